@@ -47,6 +47,8 @@ pub struct Record {
     pub received: Vec<u8>,
     /// How many input bytes the wire has lost or changed.
     pub damaged: usize,
+    /// How many output bytes it has lost or changed.
+    pub damaged_output: usize,
     /// How many `sim_noise: tick N` lines the wire has injected. N counts from 1.
     pub noise_lines: usize,
     pub stages: Vec<Stage>,

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use fastrand::Rng;
 use tokio::time::Instant;
 
-use super::{Wire, strikes, uart};
+use super::damage::Damage;
+use super::{Wire, uart};
 
 pub struct Key {
     pub byte: u8,
@@ -13,49 +13,24 @@ pub struct Key {
 }
 
 pub struct Input {
-    /// Its one-shot faults are removed as they strike.
     wire: Wire,
-    rng: Rng,
-    /// What has been sent, while any one-shot fault is left to match it.
-    history: Vec<u8>,
+    damage: Damage,
     wire_free: Instant,
     fifo_empty: Instant,
 }
 
 impl Input {
     pub fn new(wire: Wire) -> Input {
-        let (rng, now) = (Rng::with_seed(wire.seed), Instant::now());
-        Input { wire, rng, history: Vec::new(), wire_free: now, fifo_empty: now }
+        let (damage, now) = (Damage::to_input(&wire), Instant::now());
+        Input { wire, damage, wire_free: now, fifo_empty: now }
     }
 
     pub fn carry(&mut self, byte: u8, sent: Instant) -> Option<Key> {
         let transit = self.wire.pace_baud.map_or(Duration::ZERO, uart::byte_time);
         self.wire_free = self.wire_free.max(sent) + transit;
-        let byte = self.strike_once(byte)?;
-        let byte = self.strike_at_random(byte)?;
+        let byte = self.damage.strike(byte)?;
         let arrives = self.queue(self.wire_free)?;
         (byte != b'\n' || !self.wire.cr_only).then_some(Key { byte, arrives })
-    }
-
-    fn strike_once(&mut self, byte: u8) -> Option<u8> {
-        let faults = &mut self.wire.faults;
-        if !faults.is_empty() {
-            self.history.push(byte);
-        }
-        match faults.iter().position(|fault| self.history.ends_with(&fault.sequence)) {
-            Some(index) => faults.remove(index).replacement,
-            None => Some(byte),
-        }
-    }
-
-    fn strike_at_random(&mut self, byte: u8) -> Option<u8> {
-        if strikes(&mut self.rng, self.wire.drop_one_in) {
-            None
-        } else if strikes(&mut self.rng, self.wire.flip_one_in) {
-            Some(byte ^ 1 << self.rng.u8(..8))
-        } else {
-            Some(byte)
-        }
     }
 
     /// When the device takes from its FIFO a byte that reaches it at `time`, if there is room.

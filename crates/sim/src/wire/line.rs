@@ -11,6 +11,7 @@ use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, interval_at, sleep_until};
 
 use super::clock::{Clock, stamped};
+use super::damage::Damage;
 use super::input::{Input, Key};
 use super::{Split, Wire, strikes, uart};
 use crate::host::Port;
@@ -28,6 +29,7 @@ pub struct Line {
     pub recorder: Arc<Recorder>,
     wire: watch::Sender<Wire>,
     input: RefCell<Input>,
+    output_damage: RefCell<Damage>,
     /// Apart from each other, so that the timing of one fault cannot shift another.
     noise_rng: RefCell<Rng>,
     split_rng: RefCell<Rng>,
@@ -46,6 +48,7 @@ impl Line {
             recorder,
             wire: watch::Sender::default(),
             input: RefCell::new(Input::new(Wire::default())),
+            output_damage: RefCell::new(Damage::to_output(&Wire::default())),
             noise_rng: RefCell::default(),
             split_rng: RefCell::default(),
             transmitter: Mutex::new(Instant::now()),
@@ -62,6 +65,7 @@ impl Line {
         self.noise_rng.replace(seeds.fork());
         self.split_rng.replace(seeds.fork());
         self.input.replace(Input::new(wire.clone()));
+        self.output_damage.replace(Damage::to_output(&wire));
         self.sent.set(0);
         self.wire.send_replace(wire);
     }
@@ -169,7 +173,7 @@ impl Line {
             }
             let piece;
             (piece, bytes) = bytes.split_at(size);
-            let piece = self.flipped(piece);
+            let piece = self.damaged(piece);
             match self.mismatched_bauds() {
                 Some((device, host)) => self.port.write(&uart::resample(&piece, device, host)).await,
                 None => self.port.write(&piece).await,
@@ -182,14 +186,21 @@ impl Line {
         }
     }
 
-    fn flipped(&self, piece: &[u8]) -> Vec<u8> {
-        let (start, mut piece) = (self.sent.replace(self.sent.get() + piece.len()), piece.to_vec());
+    /// What is left of `piece` when it reaches the host.
+    fn damaged(&self, piece: &[u8]) -> Vec<u8> {
+        let start = self.sent.replace(self.sent.get() + piece.len());
+        let mut damage = self.output_damage.borrow_mut();
+        let mut arrived: Vec<_> = piece.iter().map(|&byte| damage.strike(byte)).collect();
         for offset in &self.wire.borrow().output_flips {
-            if let Some(byte) = offset.checked_sub(start).and_then(|index| piece.get_mut(index)) {
+            if let Some(Some(byte)) = offset.checked_sub(start).and_then(|index| arrived.get_mut(index)) {
                 *byte ^= 1 << (offset % 8);
             }
         }
-        piece
+        let count = piece.iter().zip(&arrived).filter(|(sent, arrived)| Some(**sent) != **arrived).count();
+        if count > 0 {
+            self.recorder.note(|record| record.damaged_output += count);
+        }
+        arrived.into_iter().flatten().collect()
     }
 
     /// The device's rate and the host's, if they differ.

@@ -1,6 +1,7 @@
 //! The wire between the port and the device, and what can go wrong on it.
 
 mod clock;
+mod damage;
 mod input;
 mod line;
 mod uart;
@@ -21,6 +22,12 @@ pub struct Wire {
     pub flip_one_in: Option<u32>,
     /// Each strikes once. A fault listed twice strikes the first two matches.
     pub faults: Vec<Fault>,
+    /// Loses one output byte in this many, at random.
+    pub output_drop_one_in: Option<u32>,
+    /// Flips one bit of one output byte in this many, at random.
+    pub output_flip_one_in: Option<u32>,
+    /// Like `faults`, on the way back.
+    pub output_faults: Vec<Fault>,
     /// Flips one bit of the output byte at each of these offsets, which count from when the wire was set.
     pub output_flips: Vec<usize>,
     pub fifo: Option<Fifo>,
@@ -39,7 +46,7 @@ pub struct Wire {
     pub line_baud: Option<u32>,
 }
 
-/// Damage to the input byte that first completes `sequence`.
+/// Damage to the byte that first completes `sequence`.
 #[derive(Clone, Debug)]
 pub struct Fault {
     pub sequence: Vec<u8>,

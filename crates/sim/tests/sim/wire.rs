@@ -1,6 +1,6 @@
 use std::time::{Duration, Instant};
 
-use boardhand_sim::{Split, Stage};
+use boardhand_sim::{Fault, Split, Stage};
 use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 
 use super::*;
@@ -24,6 +24,24 @@ fn noise_lands_inside_text_but_never_inside_noise() {
     assert_eq!(clean, text);
     assert_eq!(output.matches('[').count(), sim.record().noise_lines);
     assert!(sim.record().noise_lines > 10);
+}
+
+#[test]
+fn output_is_damaged_and_counted() {
+    let (sim, mut console) = start(at(Start::Shell), PROMPT);
+    sim.set_wire(Wire { output_faults: vec![Fault::drop("on"), Fault::replace("tw", b'o')], ..Wire::default() });
+    sim.print("one two one!");
+    assert_eq!(console.until("!"), "oe too one");
+    assert_eq!(sim.record().damaged_output, 2);
+
+    sim.set_wire(Wire { output_drop_one_in: Some(1), ..Wire::default() });
+    sim.print("lost");
+    sim.set_wire(Wire { output_flip_one_in: Some(1), ..Wire::default() });
+    sim.print("@@@");
+    sim.set_wire(Wire::default());
+    sim.print("!");
+    assert!(!console.until("!").contains(['@', 'l']));
+    assert_eq!(sim.record().damaged_output, 9);
 }
 
 #[cfg(target_os = "linux")]
