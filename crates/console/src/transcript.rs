@@ -20,6 +20,10 @@ use crate::{
 const LONGEST_LINE: usize = 16 * 1024;
 /// How many lifted lines are remembered, to know them again when `dmesg` repeats them.
 const REMEMBERED_LINES: usize = 4096;
+/// A stamp from here on counts from 1970, as those of `ping -D` do: no kernel has been up for 31 years.
+const DATE: Stamp = 1_000_000_000_000_000;
+/// A stamp's bracket and seconds.
+const PADDED_WIDTH: usize = 6;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Line {
@@ -57,6 +61,7 @@ pub struct Transcript {
     encoding: &'static Encoding,
     is_verbatim: bool,
     kernel_floor: Option<Stamp>,
+    kernel_ceiling: Stamp,
     lifted: HashSet<u64>,
     hasher: RandomState,
     /// Pushed bytes, of which the first `taken` have been looked at.
@@ -77,6 +82,7 @@ impl Transcript {
             encoding,
             is_verbatim: false,
             kernel_floor: None,
+            kernel_ceiling: Stamp::MAX,
             lifted: HashSet::new(),
             hasher: RandomState::new(),
             input: Vec::new(),
@@ -100,6 +106,11 @@ impl Transcript {
         self.kernel_floor = floor;
     }
 
+    /// A line stamped after `ceiling` is not the kernel's, whose clock has not come that far.
+    pub fn lift_up_to(&mut self, ceiling: Stamp) {
+        self.kernel_ceiling = ceiling;
+    }
+
     pub fn push(&mut self, bytes: &[u8]) {
         self.input.drain(..self.taken);
         self.taken = 0;
@@ -108,8 +119,8 @@ impl Transcript {
 
     /// Goes on at `cursor`, after a gap.
     pub fn skip_to(&mut self, cursor: Cursor) {
-        *self =
-            Self { is_verbatim: self.is_verbatim, kernel_floor: self.kernel_floor, ..Self::new(self.encoding, cursor) };
+        let Self { is_verbatim, kernel_floor, kernel_ceiling, .. } = *self;
+        *self = Self { is_verbatim, kernel_floor, kernel_ceiling, ..Self::new(self.encoding, cursor) };
     }
 
     /// The cursor of the next byte to be pushed.
@@ -158,7 +169,12 @@ impl Transcript {
     }
 
     fn is_live(&self, at: usize, stamp: Stamp) -> bool {
-        self.kernel_floor.is_some_and(|floor| stamp >= floor || self.is_intruder(at))
+        let is_timely = |floor| (floor..=self.kernel_ceiling).contains(&stamp);
+        // Where a command may be printing, only the kernel's very form will do: it pads its seconds.
+        let is_padded = || self.line[at..].iter().take(PADDED_WIDTH).all(|byte| *byte != b'.');
+        self.kernel_floor.is_some_and(|floor| {
+            stamp < DATE && (self.is_intruder(at) || (is_timely(floor) && (floor == 0 || is_padded())))
+        })
     }
 
     /// The floor is an estimate, but only the kernel prints inside a marker, or between a CR and its LF.
@@ -296,6 +312,15 @@ mod tests {
         let bytes = format!("{KERNEL}\r\n{old}\r\n{KERNEL}\r\n");
         let lines = lines(&mut lifting(10_000_000), [bytes.as_bytes()]);
         assert_eq!((texts(&lines, true), texts(&lines, false)), (vec![KERNEL], vec![old, KERNEL]));
+    }
+
+    #[test]
+    fn stamps_that_this_kernel_cannot_have_printed_are_output() {
+        let own = ["[1767139200.123456] 64 bytes", "a [   99.000000] later", "b [12.000500] unpadded"];
+        let mut transcript = lifting(10_000_000);
+        transcript.lift_up_to(20_000_000);
+        let lines = lines(&mut transcript, [format!("{}\r\n{KERNEL}\r\n", own.join("\r\n")).as_bytes()]);
+        assert_eq!((texts(&lines, true), texts(&lines, false)), (vec![KERNEL], own.to_vec()));
     }
 
     #[test]

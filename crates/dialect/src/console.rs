@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use boardhand_session::{Cause, Executed, Failure, Job, JobKind, Lease, Outcome, Session, Tally, lock};
+use boardhand_session::{Activity, Cause, Executed, Failure, Job, JobKind, Lease, Outcome, Session, Tally, lock};
 use boardhand_triage::State;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -25,11 +25,21 @@ pub struct Call {
     pub cancelled: CancellationToken,
 }
 
+#[derive(Clone, Default)]
+pub struct Command {
+    pub text: String,
+    /// The text with its secrets masked, for what outlasts this process.
+    pub masked: String,
+    /// Whether its output comes with a checksum. `None` decides by what the line has shown.
+    pub is_exact: Option<bool>,
+}
+
 /// What a caller believes to be on the console.
 #[derive(Clone, Copy, Debug)]
 pub struct LastTold {
     pub state: State,
     pub epoch: u64,
+    pub at: Instant,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,9 +55,8 @@ impl Console {
 
     /// Runs `command` in whatever dialect is there, after logging in if need be. It is refused if
     /// the board is no longer where the caller was `told` it is.
-    pub async fn run(&self, command: &str, told: Option<LastTold>, call: Call) -> Result<Arc<Job>, Failure> {
-        let command = command.to_owned();
-        let talk = self.talk(JobKind::Command, &command, call).await?;
+    pub async fn run(&self, command: Command, told: Option<LastTold>, call: Call) -> Result<Arc<Job>, Failure> {
+        let talk = self.talk(JobKind::Command, &command.text, call).await?;
         Ok(self.spawn(talk, |mut talk| async move {
             let result = run(&mut talk, &command, told).await;
             (talk, result)
@@ -120,6 +129,8 @@ impl Console {
             job.ended().await;
             let mut memory = lock(&self.memory);
             memory.is_nested |= job.progress().executed == Executed::Yes;
+            memory.home = None;
+            self.session.remember(|port| port.activity = Activity::Unknown);
         }
     }
 
@@ -145,19 +156,32 @@ impl Console {
     }
 }
 
-async fn run(talk: &mut Talk, command: &str, told: Option<LastTold>) -> Result<Option<i32>, Failure> {
-    if command.contains('\0') {
+async fn run(talk: &mut Talk, command: &Command, told: Option<LastTold>) -> Result<Option<i32>, Failure> {
+    let Command { text, masked, is_exact } = command;
+    if text.contains('\0') {
         return Err(Failure::new(Cause::InvalidCommand, "a command cannot hold a NUL character"));
     }
     let dialect = talk.reach_any(told).await?;
     if talk.has_awaited_key {
         return Ok(None);
     }
-    match dialect {
-        Dialect::Posix => talk.run_in_shell(command).await,
-        Dialect::PowerShell => talk.run_in_powershell(command).await,
-        Dialect::Cmd => talk.run_in_cmd(command).await,
-        Dialect::Bootloader => talk.run_in_bootloader(command).await,
-        Dialect::Prompt => talk.run_at_prompt(command).await,
+    if *is_exact == Some(true) && dialect != Dialect::Posix {
+        return Err(Failure::new(Cause::Unsupported, "only a POSIX shell can give exact output; nothing was run"));
     }
+    talk.remember_running(masked);
+    if dialect != Dialect::Posix {
+        talk.settle_in(dialect);
+    }
+    let result = match dialect {
+        Dialect::Posix => talk.run_command_in_shell(text, *is_exact).await,
+        Dialect::PowerShell => talk.run_in_powershell(text).await,
+        Dialect::Cmd => talk.run_in_cmd(text).await,
+        Dialect::Bootloader => talk.run_in_bootloader(text).await,
+        Dialect::Prompt => talk.run_at_prompt(text).await,
+    };
+    if dialect != Dialect::Posix {
+        let is_doubtful = talk.session.is_damaging();
+        talk.job().update(|progress| progress.is_output_unchecked = is_doubtful);
+    }
+    result
 }

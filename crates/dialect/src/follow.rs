@@ -3,11 +3,12 @@
 //! A command may print a panic or a whole boot log, so the signs of either count only when the
 //! board's behaviour bears them out.
 
-use std::ops::Range;
+use std::{ops::Range, sync::LazyLock};
 
 use boardhand_console::{Cursor, Line, LineKind, Stamp, is_marker};
 use boardhand_session::{Cause, Executed, Failure, Output, abridge};
 use boardhand_triage::{Phase, Prompt, State, is_banner, is_panic};
+use regex::bytes::Regex;
 use tokio::time::Instant;
 
 use crate::{
@@ -18,6 +19,13 @@ use crate::{
 /// A panic's trace is given this long to end, and so are the pauses in it.
 const TRACE: std::time::Duration = ms(2000);
 const TRACE_PAUSE: std::time::Duration = ms(150);
+
+/// How often a board that has printed a panic is asked for an echo, and how long each may take.
+const PULSES: usize = 3;
+const PULSE_WAIT: std::time::Duration = ms(300);
+
+/// How a tty, a line editor or a full-screen program shows a rubout. A dying kernel's last lines have none of it.
+static ERASING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\x08\x7f]|\^\?|\x1b\[[0-9;]*[DHJK]").expect("valid"));
 
 /// What has been seen of the board since a command was entered.
 pub(crate) struct Vigil {
@@ -30,7 +38,9 @@ pub(crate) struct Vigil {
     /// Whether the board has answered since a panic was printed.
     is_alive: bool,
     has_banner: bool,
-    /// The board's uptime, and when it was told.
+    /// Whether the command reads a log, in which even a panic with a fresh stamp may be an old one.
+    pub(crate) reads_log: bool,
+    /// The time on the kernel's clock, and when that was.
     uptime: Option<(Stamp, Instant)>,
     /// How far the output may be shown, given its unfinished line: what follows may be a prompt.
     pub(crate) shown_limit: Box<dyn Fn(&Line) -> Cursor + Send + Sync>,
@@ -63,6 +73,7 @@ impl Vigil {
             is_going_down,
             is_alive,
             has_banner,
+            reads_log: false,
             uptime,
             shown_limit,
         }
@@ -81,14 +92,16 @@ impl Vigil {
         talk.glance().reset_signs != self.reset_signs
     }
 
-    /// A stamp from the future is in a log of a longer boot, unless the kernel's clock is far ahead.
-    fn is_credible(&self, stamp: Stamp) -> bool {
+    /// The latest stamp that the kernel can have printed by now, allowing for its clock's drift.
+    fn ceiling(&self) -> Stamp {
         let now = self.uptime.map(|(uptime, told_at)| uptime + told_at.elapsed().as_micros() as Stamp);
-        now.is_none_or(|now| stamp < now + now / 20 + 2_000_000)
+        now.map_or(Stamp::MAX, |now| now + now / 20 + 2_000_000)
     }
 
     /// The next line that is not the kernel's.
     fn next_line(&mut self, talk: &mut Talk) -> Option<Line> {
+        let ceiling = self.ceiling();
+        talk.watch.transcript.lift_up_to(ceiling);
         loop {
             let line = talk.watch.transcript.next()?;
             self.is_alive &= !is_panic(&line.text);
@@ -96,7 +109,8 @@ impl Vigil {
                 self.has_banner |= is_banner(&line.text);
                 return Some(line);
             };
-            if !self.is_credible(stamp) {
+            talk.job().update(|progress| progress.output.iter_mut().for_each(|it| it.kernel_ceiling = ceiling));
+            if stamp > ceiling || self.reads_log {
                 continue;
             }
             talk.session.heard_kernel(stamp);
@@ -142,13 +156,16 @@ impl Talk {
     /// Says that the command's output starts at `start`. Until it ends, this job judges the board.
     pub(crate) fn begin_output(&mut self, start: Cursor, kernel_floor: Option<Stamp>) {
         self.watch.transcript.lift_kernel_lines(kernel_floor);
-        let output = Output { range: start..start, kernel_floor, trailer: String::new() };
+        // The ceiling rises with each line that is lifted, so a reply lifts no more than this job has.
+        let (range, trailer) = (start..start, String::new());
+        let output = Output { range, kernel_floor, kernel_ceiling: 0, trailer, is_held: false, first_copy: None };
         self.job().update(|progress| progress.output = Some(output));
     }
 
     /// Says that the output ends at `end` with `trailer`, and the job at `job_end`.
     pub(crate) fn end_output(&mut self, end: Cursor, trailer: &str, job_end: Cursor) {
         self.watch.transcript.lift_kernel_lines(self.session.options().lifts_kernel_lines.then_some(0));
+        self.watch.transcript.lift_up_to(Stamp::MAX);
         self.job().update(|progress| {
             progress.span.end = job_end;
             if let Some(output) = &mut progress.output {
@@ -213,10 +230,15 @@ impl Talk {
         if !self.has_terminal() {
             return Ok(true);
         }
+        // A pager has drawn that prompt after the panic, and would take the blank for a key.
+        if self.glance().prompt == Some(Prompt::Pager) {
+            return Ok(true);
+        }
         let (before, reset_signs) = (self.glance().end, self.glance().reset_signs);
-        for _ in 0..2 {
+        for _ in 0..PULSES {
             self.say(&[b" ", RUBOUT].concat()).await?;
-            if self.wait(ms(400), |talk| talk.now(()).filter(|_| talk.glance().end > before)).await?.is_some() {
+            let is_echoed = |talk: &mut Self| talk.now(()).filter(|_| ERASING.is_match(&talk.bytes_since(before)));
+            if self.wait(PULSE_WAIT, is_echoed).await?.is_some() {
                 return Ok(self.glance().reset_signs == reset_signs);
             }
         }

@@ -23,7 +23,7 @@ mod transfer;
 mod typing;
 
 pub use baud::find_baud;
-pub use console::{Call, Console, Goal, LastTold};
+pub use console::{Call, Command, Console, Goal, LastTold};
 pub use lock::{Key, KeySource, Lock, Step};
 pub use route::Reset;
 pub use settings::{Credentials, Dialect, Probe, Settings};

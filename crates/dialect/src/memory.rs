@@ -3,7 +3,7 @@
 use boardhand_session::Glance;
 use boardhand_triage::{Prompt, State};
 
-use crate::{Dialect, lock::Pending, typing::Pace};
+use crate::{Dialect, lock::Pending, posix::Frame, route::Home, typing::Pace};
 
 const MOST_OUTER_IDS: usize = 32;
 
@@ -12,8 +12,9 @@ pub(crate) struct Memory {
     proof: Option<Proof>,
     /// The last prompt of whatever was proven.
     pub(crate) prompt: Option<String>,
-    /// Whether the shell has our functions.
-    pub(crate) has_frame: bool,
+    /// What the shell has of our functions.
+    pub(crate) frame: Option<Frame>,
+    pub(crate) home: Option<Home>,
     /// Whether a REPL here was started from a shell, which is where leaving it leads.
     pub(crate) is_nested: bool,
     /// The ids of the last commands that started another shell, whose end they report.

@@ -35,6 +35,8 @@ pub struct Settings {
     pub dialect: Option<Dialect>,
     /// Whether a prompt that does not look like a shell's may be asked if it is one.
     pub expects_shell: bool,
+    /// Whether the user has given a pattern for the prompt.
+    pub has_own_prompt: bool,
     pub enter: &'static str,
     pub has_echo: bool,
     pub probe: Probe,

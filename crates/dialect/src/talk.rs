@@ -1,8 +1,8 @@
 //! One conversation: saying something, and waiting until the answer means something.
 
-use std::{sync::Arc, time::Duration};
+use std::{ops::Range, sync::Arc, time::Duration};
 
-use boardhand_console::{Cursor, Line};
+use boardhand_console::{Cursor, Line, Transcript};
 use boardhand_session::{Cause, Failure, Gate, Glance, Job, Lease, LinkState, Session, Watch, Writer};
 use boardhand_triage::State;
 use tokio::time::{Instant, sleep_until, timeout};
@@ -27,6 +27,8 @@ pub(crate) struct Talk {
     pub(crate) key: Key,
     /// Whether the caller has been told that the shell is locked, and that its command was not run.
     pub(crate) has_awaited_key: bool,
+    /// Whether the port's memory says that this job's command is running.
+    pub(crate) has_marked_port: bool,
     pub(crate) memory: Memory,
     pub(crate) lease: Lease,
     pub(crate) watch: Watch,
@@ -50,6 +52,7 @@ impl Talk {
             settings: call.settings,
             key: call.key,
             has_awaited_key: false,
+            has_marked_port: false,
             memory,
             lease,
             watch: Watch::new(session, glance.line_start),
@@ -67,6 +70,7 @@ impl Talk {
         if has_failed {
             self.memory.doubt();
         }
+        self.remember_end(has_failed);
         // Whoever presses Enter next must not run half a line of ours.
         if let (Some(_), Some(writer)) = (self.memory.left_typed, &self.writer) {
             writer.post(CTRL_U);
@@ -87,6 +91,10 @@ impl Talk {
 
     pub(crate) fn glance(&self) -> &Glance {
         &self.watch.glance
+    }
+
+    pub(crate) fn connection(&self) -> u64 {
+        self.connection
     }
 
     pub(crate) fn is_serial_like(&self) -> bool {
@@ -154,6 +162,25 @@ impl Talk {
             .chain([self.glance().line.as_str()])
             .collect::<Vec<_>>()
             .join("\n")
+    }
+
+    /// What has arrived from `cursor` on, as it came.
+    pub(crate) fn bytes_since(&self, cursor: Cursor) -> Vec<u8> {
+        self.session.with_log(|log| log.read(cursor..self.glance().end)).1
+    }
+
+    /// The same without the lines that `transcript` lifts.
+    pub(crate) fn own_bytes(&self, range: Range<Cursor>, mut transcript: Transcript) -> Vec<u8> {
+        let (start, bytes) = self.session.with_log(|log| log.read(range));
+        transcript.skip_to(start);
+        transcript.push(&bytes);
+        let (mut own, mut at) = (Vec::new(), 0);
+        for line in transcript.filter(Line::is_kernel) {
+            own.extend(&bytes[at..at.max((line.start - start) as usize)]);
+            at = (line.end - start) as usize;
+        }
+        own.extend(&bytes[at..]);
+        own
     }
 
     /// Whether the unfinished line began at or after `cursor`.
@@ -225,7 +252,8 @@ impl Talk {
         tokio::select! {
             biased;
             () = job.abandoned.cancelled() => Err(Failure::new(Cause::Cancelled, "the job was given up")),
-            () = self.cancelled.cancelled(), if may_cancel => Err(cancelled()),
+            // The caller may have left just after it made the job go on without it.
+            () = self.cancelled.cancelled(), if may_cancel => self.check_cancelled(),
             () = self.watch.changed() => Ok(()),
             () = sleep_until(wake) => Ok(()),
         }

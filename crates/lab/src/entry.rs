@@ -11,6 +11,7 @@ use boardhand_dialect::{Console, LastTold};
 use boardhand_session::{Job, JobKind, LinkState, Session, lock};
 use boardhand_triage::{Prompt, State};
 use jiff::Timestamp;
+use tokio::time::Instant;
 
 use crate::{
     Caller,
@@ -143,7 +144,12 @@ impl Entry {
     /// The state, which the caller is then held to know.
     pub(crate) fn tell_state(&self, caller: &Caller) -> State {
         let (epoch, state) = (self.session().glance().epoch, self.state());
-        self.reader(caller, |reader| reader.told = Some(LastTold { state, epoch }));
+        // A serial line that is down leads back to the same shell, as far as the caller knows.
+        let is_gap = state == State::Disconnected && self.session().endpoint().is_serial_like();
+        self.reader(caller, |reader| {
+            let kept = reader.told.filter(|told| is_gap && told.epoch == epoch);
+            reader.told = kept.or(Some(LastTold { state, epoch, at: Instant::now() }));
+        });
         state
     }
 

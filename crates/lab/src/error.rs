@@ -38,6 +38,7 @@ pub enum Code {
     NoEcho,
     NoisyLine,
     DamagedLine,
+    DamagedOutput,
     LineTooLong,
     LoginNeeded,
     LoginRefused,
@@ -82,7 +83,7 @@ impl Code {
             }
             Self::Stalled => "Check flow control, and that the other side is reading.",
             Self::NoPrompt => {
-                "Allow more time, or look with console_read. console_control interrupt leaves a password prompt or stops a program; an unusual prompt needs `prompt` or `promptPattern`, and a socket with no terminal ?behind=pipe."
+                "Allow more time, or look with console_read. console_control interrupt (or boardhand interrupt) leaves a password prompt or stops a program; an unusual prompt needs `prompt` or `promptPattern`, and a socket with no terminal ?behind=pipe."
             }
             Self::BoardCrashed => "Read the trace, then reset the board: board_enter with `recover` does that.",
             Self::BoardChanged => {
@@ -94,6 +95,9 @@ impl Code {
             }
             Self::NoisyLine => "Check the wiring and the baud rate, and whether a program is printing to the console.",
             Self::DamagedLine => "That much may have run. Check what it did, and the wiring, before you go on.",
+            Self::DamagedOutput => {
+                "The exit code is real, and the output may be wrong. Check the wiring. If it is safe to, run the command again: on this line its output is now checked."
+            }
             Self::LineTooLong => "Split it, for instance over several variables.",
             Self::LoginNeeded => {
                 "Set `loginUsername` and `loginPassword` in the board's config, or log in with console_send."
@@ -138,6 +142,12 @@ impl From<Failure> for Error {
     fn from(Failure { cause, message }: Failure) -> Self {
         let code = match cause {
             Cause::Busy => Code::Busy,
+            Cause::LeftRunning => {
+                return Self::new(Code::Busy, message).with_hint(
+                    "Try again later, answer it with console_send, or stop it with console_control interrupt (on the command line: boardhand interrupt).",
+                );
+            }
+            Cause::DamagedOutput => Code::DamagedOutput,
             Cause::HeldByPerson => {
                 return Self::new(Code::Busy, message).with_hint(
                     "Leave the console to them. board_events tells what they run, and when they return it.",

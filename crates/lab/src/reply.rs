@@ -39,6 +39,7 @@ pub struct Reply {
     pub terminal: Option<crate::terminal::Info>,
     pub output: Option<String>,
     pub final_newline: Option<bool>,
+    pub output_unchecked: Option<bool>,
     pub cursor: Option<Cursor>,
     pub omitted: Option<u64>,
     pub omitted_cursor: Option<Cursor>,

@@ -120,6 +120,8 @@ pub struct Run {
     pub command: String,
     /// Ends the wait, not the command. Default 30000.
     pub timeout_ms: Option<u64>,
+    /// Checksum the output, which keeps out damage and background text; stdout is then a pipe. Default: on a line that has shown damage.
+    pub exact: Option<bool>,
     /// How long to look for a prompt, for a front that waits in short turns. Default `timeout_ms`.
     #[schemars(skip)]
     pub prompt_timeout_ms: Option<u64>,

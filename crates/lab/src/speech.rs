@@ -95,6 +95,7 @@ impl<'a> Speech<'a> {
         Settings {
             dialect: self.dialect(),
             expects_shell: !self.origin.is_other_program(),
+            has_own_prompt: console.prompt.is_some(),
             enter: self.enter(),
             has_echo: console.echo,
             probe: match &console.probe {

@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use crate::{
-    Board, EventKind, Options, QUEUE_LIMIT, Writer, alarm::Alarm, clock::KernelClock, query::Queries, share::Company,
+    Board, EventKind, Options, QUEUE_LIMIT, Writer, alarm::Alarm, clock::KernelClock, port_memory::PortFile,
+    query::Queries, share::Company,
 };
 
 /// The unfinished line is looked at on every read only while it is short enough to be a prompt.
@@ -118,6 +119,9 @@ pub(crate) struct Capture {
     /// What has arrived for a [`Tap`](crate::Tap), while there is one.
     pub(crate) tapped: Option<Vec<u8>>,
     pub(crate) company: Company,
+    pub(crate) port_file: PortFile,
+    /// How often whatever took commands here has turned out to be gone, though no reset was seen.
+    pub(crate) replacements: u64,
     transcript: Transcript,
     /// The unfinished line when the phase began: a prompt from before a panic is no prompt.
     stale: (Cursor, usize),
@@ -148,6 +152,8 @@ impl Capture {
             is_closed: false,
             tapped: None,
             company: Company::default(),
+            port_file: PortFile::default(),
+            replacements: 0,
             transcript: options.transcript(0),
             stale: (0, 0),
             connections: 0,
@@ -237,7 +243,11 @@ impl Capture {
             self.raise(report, line.end);
             self.tracker.line(&line);
         }
-        let prompt = self.prompt(&self.unfinished());
+        let unfinished = self.unfinished();
+        let prompt = self.prompt(&unfinished);
+        if prompt.is_some() && !self.is_judged {
+            self.port_file.rest_at(&unfinished);
+        }
         if prompt.is_some() && self.tracker.phase() == Phase::Crashed {
             self.board.set_crashed(false);
         }
@@ -365,7 +375,7 @@ impl Capture {
             reset_signs: self.tracker.resets(),
             crash_restarts: self.tracker.crash_restarts(),
             // A serial line leads back to the same shell; any other link starts a new one.
-            epoch: self.board.resets() + if self.is_serial_like { 0 } else { self.connections },
+            epoch: self.board.resets() + self.replacements + if self.is_serial_like { 0 } else { self.connections },
             connections: self.connections,
             inputs: self.inputs,
             last_input: self.last_input,

@@ -15,6 +15,10 @@ impl KernelClock {
         self.0 = Some((stamp, Instant::now()));
     }
 
+    pub(crate) fn now(&self) -> Option<Stamp> {
+        self.0.map(|(last, heard_at)| last + heard_at.elapsed().as_micros() as Stamp)
+    }
+
     /// The earliest stamp that a line from now on can have, given the board's uptime.
     ///
     /// The stamps' clock drifts from the uptime, so the lines heard so far have a say as well.

@@ -17,7 +17,9 @@ impl Failure {
 pub enum Cause {
     /// Another job holds the lease.
     Busy,
-    /// A person does, by typing or by having taken the console.
+    /// A command that an earlier connection or process started has not ended.
+    LeftRunning,
+    /// A person holds the lease, by typing or by having taken the console.
     HeldByPerson,
     Cancelled,
     LinkLost,
@@ -39,6 +41,8 @@ pub enum Cause {
     NoisyLine,
     /// The wire made an Enter of some other byte.
     DamagedLine,
+    /// The command has ended, and its output could not be had whole.
+    DamagedOutput,
     LineTooLong,
     InvalidCommand,
     LoginNeeded,

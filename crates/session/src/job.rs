@@ -51,6 +51,11 @@ pub struct Progress {
     pub output: Option<Output>,
     /// Whether the command was sent where it could be damaged and with no echo to check.
     pub is_unverified: bool,
+    /// Whether the output crossed a line that has shown damage, with no checksum.
+    pub is_output_unchecked: bool,
+    /// The command's, from the moment that it is known. The job may still fail.
+    pub exit_code: Option<i32>,
+    pub has_ended_shell: bool,
     /// A challenge whose key is awaited.
     pub challenge: Option<Challenge>,
     /// What stood in the job's way, and has been passed.
@@ -93,8 +98,13 @@ pub enum Executed {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Output {
     pub range: Range<Cursor>,
-    /// Lines in it that are stamped at or after this are the kernel's.
+    /// Lines in it that are stamped from the floor to the ceiling are the kernel's.
     pub kernel_floor: Option<Stamp>,
+    pub kernel_ceiling: Stamp,
+    /// It is yet to be compared with its checksum, or has been, and so is told whole when the job ends.
+    pub is_held: bool,
+    /// Where it first arrived, if that copy was spoilt. Only that one has the kernel's lines in it.
+    pub first_copy: Option<Range<Cursor>>,
     /// What its text ends in that is not the command's: a prompt, or the closing marker's newline.
     pub trailer: String,
 }

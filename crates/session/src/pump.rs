@@ -47,7 +47,7 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub(crate) fn new(session: &Arc<Session>, Opened { link, part }: Opened) -> Self {
+    pub(crate) fn new(session: &Arc<Session>, Opened { link, part, memory }: Opened) -> Self {
         let Link { reader, writer, controls } = link;
         let (writer, work) = Writer::new(writer);
         match part {
@@ -63,6 +63,7 @@ impl Connection {
                 company.guest = Some(guest);
             }
         }
+        lock(&session.capture).port_file.move_to(memory);
         let client = session.endpoint().listener().and_then(Listener::client);
         session.change(|capture| capture.connect(writer, controls.clone(), client));
         let has_person = lock(&session.capture).company.has_person;

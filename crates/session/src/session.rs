@@ -266,6 +266,16 @@ impl Session {
         self.perform(Deed::WentDown { comes_back });
     }
 
+    /// Records that the shell, or whatever else took commands here, is not the one that it was.
+    pub fn count_replacement(&self) {
+        self.change(|capture| capture.replacements += 1);
+    }
+
+    /// The latest time that the kernel's clock can show now, when the board has been up for `uptime`.
+    pub fn kernel_time(&self, uptime: Stamp) -> Stamp {
+        lock(&self.capture).clock.now().unwrap_or(0).max(uptime)
+    }
+
     /// The earliest stamp of a kernel line that is live, when the board has been up for `uptime`.
     pub fn kernel_floor(&self, uptime: Option<Stamp>) -> Option<Stamp> {
         lock(&self.capture).clock.floor(uptime).filter(|_| self.options.lifts_kernel_lines)

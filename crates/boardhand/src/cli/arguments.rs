@@ -60,6 +60,11 @@ pub enum Command {
     },
     /// Run a command on a board: its output goes to stdout, and its exit code becomes ours
     Run(Run),
+    /// Stop what is running on a board's console, with Ctrl-C
+    Interrupt {
+        /// A board or a serial port
+        target: String,
+    },
     /// Use a board's console from this terminal, beside any agent
     Attach(super::attach::Attach),
     /// Copy a file to a board, or into U-Boot's memory
@@ -147,6 +152,9 @@ pub struct Run {
     /// Stop waiting after this long, and exit with 124 [default: never]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
+    /// Checksum the output, which keeps out damage and background text
+    #[arg(long)]
+    pub exact: bool,
 }
 
 #[derive(Args)]

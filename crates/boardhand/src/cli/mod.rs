@@ -26,7 +26,7 @@ use std::{
 };
 
 use boardhand_lab::{
-    Caller, Code, Environment, Error, Lab, Reply, Request, Role, Status,
+    Caller, Code, Environment, Error, Executed, Lab, Reply, Request, Role, Status,
     request::{Destination, Enter, List},
 };
 
@@ -117,6 +117,7 @@ impl Desk {
                 let (reboot, recover) = (Some(reboot), Some(recover));
                 Ok(self.enter(Enter { session: Some(target), state, reboot, recover, key, timeout_ms }).await)
             }
+            Command::Interrupt { target } => Ok(self.interrupt(target).await),
             Command::Attach(attach) => self.attach(attach).await,
             Command::Init { place, device } => self.init(&place, device),
             Command::Uninstall(place) => self.uninstall(&place),
@@ -180,7 +181,7 @@ impl Desk {
 fn exit_code(reply: &Reply) -> u8 {
     match (reply.status, reply.exit_code) {
         (Some(Status::Running | Status::NeedsInput), _) if reply.error.is_none() => TIMED_OUT,
-        _ if reply.error.is_some() => FAILED,
+        _ if reply.error.is_some() || reply.executed == Some(Executed::No) => FAILED,
         (_, Some(code)) => u8::try_from(code).unwrap_or(FAILED),
         (Some(Status::Done), None) => 0,
         _ => FAILED,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use boardhand_lab::{
-    Caller, Reply, Request, Status, Takes,
+    Caller, Locate, Locating, Reply, Request, Status, Takes,
     limits::WAIT_MS,
     request::{self, Action, Control, List, ListKind, Wait},
 };
@@ -17,10 +17,12 @@ use crate::{
 
 /// How often output is passed on.
 const TURN_MS: u64 = 100;
+/// How long an interrupted command may take to end, and its output to be checked.
+const STOP_MS: u64 = 3000;
 const PROMPT_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Desk {
-    pub(super) async fn run(&self, Run { target, command, timeout }: Run, signals: &mut Signals) -> u8 {
+    pub(super) async fn run(&self, Run { target, command, timeout, exact }: Run, signals: &mut Signals) -> u8 {
         self.warn();
         let deadline = Instant::now() + timeout.unwrap_or(Duration::from_millis(WAIT_MS));
         let time_left_ms = || deadline.saturating_duration_since(Instant::now()).as_millis() as u64;
@@ -30,6 +32,7 @@ impl Desk {
             session: Some(target),
             command: command.join(" "),
             timeout_ms: turn_ms(),
+            exact: exact.then_some(true),
             prompt_timeout_ms: Some(timeout.unwrap_or(PROMPT_TIMEOUT).as_millis() as u64),
             ..request::Run::default()
         });
@@ -51,6 +54,21 @@ impl Desk {
         }
     }
 
+    /// Succeeds once the console is at a prompt again, which the next process then knows.
+    pub(super) async fn interrupt(&self, target: String) -> u8 {
+        self.warn();
+        let control = Control { session: Some(target), action: Action::Interrupt, value: None, timeout_ms: None };
+        let mut reply = self.call(Request::Control(control)).await;
+        if reply.error.is_none() {
+            let locate = Locate { session: reply.session.clone(), how: Locating::Identify };
+            let located = self.call(Request::Locate(locate)).await;
+            (reply.state, reply.error) = (located.state, located.error);
+            reply.alerts.extend(located.alerts);
+            reply.events.extend(located.events);
+        }
+        self.conclude(&reply)
+    }
+
     /// Ctrl-C is meant for the command. Any other signal is meant for us, and leaves it running.
     async fn stop(&self, signal: u8) -> u8 {
         if signal != INTERRUPTED {
@@ -63,7 +81,7 @@ impl Desk {
         let listed = self.lab.call(&onlooker, list).await;
         let session = listed.sessions.into_iter().flatten().find(|it| it.job.is_some()).map(|it| it.session);
         if session.is_some() {
-            let control = Control { session, action: Action::Interrupt, value: None, timeout_ms: Some(500) };
+            let control = Control { session, action: Action::Interrupt, value: None, timeout_ms: Some(STOP_MS) };
             let reply = self.call(Request::Control(control)).await;
             if self.is_json { _ = self.conclude(&reply) } else { _ = pass_on(reply, false) }
         }

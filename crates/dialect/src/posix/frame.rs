@@ -1,32 +1,19 @@
 //! How a command is written for a POSIX shell, and how its start and end are read back.
 //!
-//! The shell gets three functions, once. A command is then one line of printable ASCII,
-//! `_bh ID 'COMMAND'&&eval "$_bx"`, so tabs, newlines, quotes and `!` never reach a line editor.
-//! The command is evaluated outside any function, where `cd`, `set --` and `declare` last.
+//! A command is one line of printable ASCII, `_bh SHELL ID 'COMMAND'&&eval "$_bx"`, so tabs, newlines,
+//! quotes and `!` never reach a line editor. It is evaluated outside any function, where `cd`,
+//! `set --` and `declare` last.
 
 use boardhand_console::{Encoding, MARKER, Stamp, has_stamp};
 
-/// `_bh ID TEXT [LENGTH [ESCAPED]]` checks and unescapes a command, and prints the opening marker
-/// with the uptime. `_be` prints the closing one, and `_br` brings back the last command's `$?`.
-/// Android's mksh may have `print` and no `printf`. `set -x` is off between commands, or it would trace all this.
-/// `command eval` keeps a syntax error from ending the line. zsh has no such form, and in mksh it
-/// does not help and gives the command a scope of its own.
-pub(crate) const DEFINITION: &str = concat!(
-    r#"_bh(){ _bi=$1 _bc=$2 _bu=;[ ${3:-${#2}} = ${#2} ]||{ echo "@bh$1!";return 1;};"#,
-    r#"[ -z "${4-}" ]||{ _bc=$(printf %bx "$2" 2>&-||print -- "$2"x)||return;_bc=${_bc%x};};"#,
-    r#"case ${_bt-} in *x*)_bc="set -x;$_bc";;esac;"#,
-    r#"{ read _bu </proc/uptime;} 2>&-||:;echo "@bh$1 ${_bu%% *}";};"#,
-    r#"_be(){ _bs=$? _bt=$-;echo;echo "@bh$_bi=$_bs.$_bs.";};_br(){ return ${_bs:-0};};"#,
-    r#"_bq=;[ -n "${KSH_VERSION-}${ZSH_VERSION-}" ]||_bq=command;_bx='_br&&:;'$_bq' eval "$_bc";{ _be;set +x;} 2>&-';_bv=a"#,
-);
-
-/// Only a POSIX shell answers this with `42@`, and one that has the functions above with `42@a`.
-pub(crate) const QUESTION: &str = "echo $((6*7))@${_bv-}";
-
-/// `None` if `line` is no answer to [`QUESTION`], and otherwise whether the functions are there.
-pub(crate) fn answer(line: &str) -> Option<bool> {
-    let rest = line.rsplit(' ').next()?.strip_prefix("42@")?;
-    (rest.len() <= 1 && rest.chars().all(char::is_alphabetic)).then_some(rest == "a")
+/// How a command is to be run.
+pub(super) struct Envelope<'a> {
+    pub(super) shell: &'a str,
+    pub(super) id: &'a str,
+    /// Whether the shell checks the command's length.
+    pub(super) is_counted: bool,
+    /// Whether it keeps the output, to be checked.
+    pub(super) is_kept: bool,
 }
 
 /// Text that holds only printable ASCII.
@@ -55,19 +42,21 @@ impl Payload {
         (!is_lossy).then(|| Self { text: bytes.iter().map(escape).collect(), is_escaped: true })
     }
 
-    /// The line that runs this payload by itself. Its length is checked if `is_counted`.
-    pub(crate) fn call(&self, id: &str, is_counted: bool) -> String {
-        self.call_with(id, &quote(&self.text, usize::MAX).0, is_counted)
+    /// The line that runs this payload by itself.
+    pub(super) fn call(&self, envelope: &Envelope) -> String {
+        self.call_with(&quote(&self.text, usize::MAX).0, envelope)
     }
 
     /// The line that runs it once [`store`] has put it into the shell.
-    pub(crate) fn call_stored(&self, id: &str) -> String {
-        self.call_with(id, r#""$_bc""#, true)
+    pub(super) fn call_stored(&self, envelope: &Envelope) -> String {
+        self.call_with(r#""$_bc""#, &Envelope { is_counted: true, ..*envelope })
     }
 
-    fn call_with(&self, id: &str, word: &str, is_counted: bool) -> String {
-        let length = if is_counted || self.is_escaped { format!(" {}", self.text.len()) } else { String::new() };
-        format!(r#"_bh {id} {word}{length}{}&&{CALL_END}"#, if self.is_escaped { " e" } else { "" })
+    fn call_with(&self, word: &str, &Envelope { shell, id, is_counted, is_kept }: &Envelope) -> String {
+        let flags = String::from_iter(self.is_escaped.then_some('e').into_iter().chain(is_kept.then_some('c')));
+        let rest =
+            if is_counted || !flags.is_empty() { format!(" {} {flags}", self.text.len()) } else { String::new() };
+        format!("_bh {shell} {id} {word}{}&&{CALL_END}", rest.trim_end())
     }
 }
 
@@ -119,7 +108,11 @@ pub(crate) fn marker(line: &str) -> Option<(&str, Marker)> {
             let seconds = uptime.parse::<f64>().ok().filter(|seconds| *seconds < 1e10);
             Marker::Start { uptime: seconds.map(|seconds| (seconds * 1e6) as Stamp) }
         }
-        ("=", code) => Marker::End { exit_code: code.strip_suffix('.')?.split('.').next()?.parse().ok()? },
+        ("=", codes) => {
+            let mut codes = codes.strip_suffix('.')?.split('.');
+            let code = codes.next()?;
+            Marker::End { exit_code: code.parse().ok().filter(|_| codes.next().is_none_or(|again| again == code))? }
+        }
         ("!", "") => Marker::Refused,
         _ => return None,
     };
@@ -141,8 +134,9 @@ mod tests {
 
     #[test]
     fn a_plain_command_stays_readable() {
-        let call = Payload::new("echo 'hi'", UTF_8).unwrap().call("00ff00", false);
-        assert_eq!(call, r#"_bh 00ff00 'echo '\''hi'\'''&&eval "$_bx""#);
+        let envelope = Envelope { shell: "3f1a", id: "00ff00", is_counted: false, is_kept: false };
+        let call = Payload::new("echo 'hi'", UTF_8).unwrap().call(&envelope);
+        assert_eq!(call, r#"_bh 3f1a 00ff00 'echo '\''hi'\'''&&eval "$_bx""#);
         assert_eq!(marker(&call), None);
     }
 

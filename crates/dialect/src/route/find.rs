@@ -6,7 +6,7 @@ use boardhand_session::{Cause, Failure, Gate, JobKind};
 use boardhand_triage::{Phase, Prompt, State};
 use tokio::time::Instant;
 
-use super::Stop;
+use super::{Stop, left::still_running, probe::Reader};
 use crate::{
     CTRL_U, Dialect, Goal, ms,
     talk::{Talk, Verdict, crashed, sooner},
@@ -20,8 +20,8 @@ const KERNEL_SILENCE: Duration = ms(5000);
 /// A console that never stops printing is probed after this long all the same.
 const CHATTER: Duration = ms(5000);
 const BETWEEN_PROBES: Duration = ms(2500);
-/// Each of these may go to a running program's input.
-const MOST_ENTERS: u32 = 3;
+/// Probes that something has echoed. More would show nothing new.
+const MOST_ECHOES: u32 = 4;
 
 enum Finding {
     Prompt(Prompt),
@@ -37,7 +37,9 @@ struct Search {
     started_at: Instant,
     /// When the last probe went out, and how many signs of a reset there had been.
     probed: Option<(Instant, u64)>,
-    enters: u32,
+    /// Who was found to be reading then, and how many probes have been echoed.
+    reader: Reader,
+    echoes: u32,
     /// A prompt that led nowhere, by where the log ended.
     rejected_at: Option<u64>,
 }
@@ -45,7 +47,14 @@ struct Search {
 impl Talk {
     /// Finds out where the console waits. A boot on the way is stopped only if `goal` is the bootloader.
     pub(crate) async fn locate(&mut self, goal: Option<Goal>) -> Result<Stop, Failure> {
-        let mut search = Search { goal, started_at: Instant::now(), probed: None, enters: 0, rejected_at: None };
+        let mut search = Search {
+            goal,
+            started_at: Instant::now(),
+            probed: None,
+            reader: Reader::Silent,
+            echoes: 0,
+            rejected_at: None,
+        };
         loop {
             self.rejoin().await?;
             match self.search(&mut search).await {
@@ -78,10 +87,7 @@ impl Talk {
                 Ok(None)
             }
             Some(Finding::Crash) => Err(crashed()),
-            Some(Finding::FullScreen) => Err(Failure::new(
-                Cause::NeedsInput,
-                "a full-screen program is running, which would take a command for keys",
-            )),
+            Some(Finding::FullScreen) => Err(full_screen()),
             Some(Finding::Silence) if !self.has_terminal() => self.find_promptless_shell().await.map(Some),
             Some(Finding::Silence) => self.stir(search).await.map(|()| None),
             Some(Finding::Prompt(Prompt::Bootloader)) if search.has_stopped_boot(self) => {
@@ -94,6 +100,11 @@ impl Talk {
                 self.memory.cleared_inputs = self.glance().inputs;
                 self.say(&CTRL_U.repeat(2)).await?;
                 self.until(ms(1000), |talk| talk.after(talk.memory.pace.patience(), ())).await.map(|_| None)
+            }
+            Some(Finding::Prompt(prompt)) if search.reader != Reader::Drawn && self.may_be_commands_own(prompt) => {
+                self.stir(search).await?;
+                search.rejected_at = Some(self.glance().end).filter(|_| search.reader != Reader::Drawn);
+                Ok(None)
             }
             Some(Finding::Prompt(prompt)) => {
                 let stop = self.identify(prompt).await?;
@@ -111,9 +122,19 @@ impl Talk {
 
     async fn stir(&mut self, search: &mut Search) -> Result<(), Failure> {
         let reset_signs = self.glance().reset_signs;
-        let is_echoed = self.probe().await?;
-        search.enters += u32::from(is_echoed);
+        search.reader = self.probe().await?;
+        let is_echoed = search.reader != Reader::Silent;
+        search.echoes += u32::from(is_echoed);
         search.probed = Some((Instant::now(), reset_signs));
+        // A board that is booting echoes too, and whatever was left running there is gone.
+        let left_running = self.left_running().filter(|_| matches!(self.glance().phase, Phase::Settled(_)));
+        match (search.reader, left_running) {
+            (Reader::Program | Reader::FullScreen | Reader::Editor, Some(command)) => {
+                return Err(still_running(&command));
+            }
+            (Reader::FullScreen, None) => return Err(full_screen()),
+            _ => {}
+        }
         // Whoever gives a key has seen a challenge, and where nothing is echoed it cannot land in a shell.
         let is_blind = self.glance().phase == Phase::Settled(State::Unknown) && self.glance().line.is_empty();
         if !is_echoed
@@ -148,8 +169,8 @@ impl Talk {
             (Some(prompt @ (Prompt::Unsure | Prompt::Question | Prompt::Pager)), _) => {
                 self.after(ms(500), Finding::Prompt(prompt))
             }
-            // Our Enter has drawn it, and a console that keeps printing may give it no rest.
-            (Some(Prompt::Shell), _) if search.enters > 0 => self.now(Finding::Prompt(Prompt::Shell)),
+            // Our probe has drawn it, and a console that keeps printing may give it no rest.
+            (Some(Prompt::Shell), _) if search.reader == Reader::Drawn => self.now(Finding::Prompt(Prompt::Shell)),
             (Some(prompt), Phase::Kernel) => self.after(ms(200), Finding::Prompt(prompt)),
             (Some(prompt), _) => self.after(ms(30), Finding::Prompt(prompt)),
             (None, _) if !self.has_terminal() => {
@@ -159,12 +180,16 @@ impl Talk {
         }
     }
 
-    /// A line of no known form is a prompt if a new program rests at it, or if Enter has drawn it.
+    /// A line of no known form is a prompt if a new program rests at it, or if a probe has drawn it.
     fn unfamiliar_prompt(&self, search: &Search) -> Verdict<Finding> {
         let glance = self.glance();
         let is_first = !self.is_serial_like() && glance.inputs == 0 && self.memory.left_typed.is_none();
         let is_plausible = glance.line.ends_with([' ', '#', '$', '>']) && !glance.line.trim().is_empty();
-        let is_prompt = (is_first || search.enters > 0) && (is_plausible || self.settings.dialect.is_some());
+        // An editor draws a question as readily as a prompt.
+        let is_question =
+            glance.line.ends_with(": ") && self.session.port_memory().prompt.as_ref() != Some(&glance.line);
+        let is_drawn = search.reader == Reader::Drawn && !is_question;
+        let is_prompt = (is_first || is_drawn) && (is_plausible || self.settings.dialect.is_some());
         self.after(ms(1000), Finding::Prompt(Prompt::Unsure))
             .filter(|_| is_prompt && search.rejected_at != Some(glance.end))
     }
@@ -174,7 +199,7 @@ impl Talk {
         let is_new_program = !self.is_serial_like() && glance.phase == Phase::Settled(State::Unknown);
         // We have heard all since that line was entered, so its program is still running.
         let is_running = glance.is_answering && self.job().kind == JobKind::Command;
-        if is_new_program || is_running || search.enters >= MOST_ENTERS {
+        if is_new_program || is_running || search.echoes >= MOST_ECHOES {
             return None;
         }
         let impatient = Some((Finding::Silence, search.started_at + CHATTER));
@@ -202,17 +227,27 @@ impl Search {
         self.goal != Some(Goal::Bootloader) && has_booted_since && talk.glance().countdown.is_some()
     }
 
-    fn account(&self, talk: &Talk) -> &'static str {
-        match (talk.glance().state, self.probed, self.enters) {
-            (State::Booting, ..) => "no prompt came in time: the board is still booting",
+    fn account(&self, talk: &Talk) -> String {
+        let account = match (talk.glance().state, self.probed, self.reader) {
+            (State::Booting, ..) => return "no prompt came in time: the board is still booting".into(),
             (_, None, _) => "no prompt came in time",
-            (_, _, 0) if !talk.settings.has_echo => {
+            (.., Reader::Silent) if !talk.settings.has_echo => {
                 "no prompt came, and a console without echo is probed only with `probe`"
             }
-            (_, _, 0) => {
+            (.., Reader::Silent) => {
                 "no prompt came, and a blank was not echoed: this is a password prompt, a busy bootloader or a dead line"
             }
-            _ => "no prompt came, though input is echoed: a program is running",
-        }
+            (.., Reader::Drawn) => "no prompt came, though input is echoed: a program is running",
+            _ => {
+                "no prompt came, though input is echoed: a program may be reading, so Enter was not pressed. \
+                 If this is only a prompt, such as dash's, send Enter yourself, or set `probe: \"\\r\"` in the config"
+            }
+        };
+        let left = talk.left_running().map(|command| format!("; `{command}` was left running here"));
+        account.to_owned() + &left.unwrap_or_default()
     }
+}
+
+fn full_screen() -> Failure {
+    Failure::new(Cause::NeedsInput, "a full-screen program is running, which would take a command for keys")
 }

@@ -1,16 +1,29 @@
 //! Finding out whose prompt this is. `hisilicon # ` is a bootloader's, and `# ` may be a lock's,
 //! so a shell is believed only when it has answered a question that is harmless anywhere.
 
-use boardhand_session::Failure;
+use boardhand_session::{Cause, Failure};
 use boardhand_triage::{Phase, Prompt, State, is_banner};
 
 use super::{Stop, windows::suspect, windows_shell};
 use crate::{
     CTRL_C, Dialect, ms,
-    posix::{QUESTION, answer},
+    posix::{Frame, QUESTION, answer, resembles_answer},
     talk::{STEP, Talk},
     typing::Typing,
 };
+
+/// How often the question is put before a line that spoils its answers is given up.
+const MOST_QUESTIONS: usize = 8;
+
+/// What came of asking a shell who it is.
+#[derive(PartialEq)]
+pub(crate) enum Answer {
+    Shell,
+    /// Something answered, and not as a shell does.
+    Other,
+    /// No prompt came back.
+    None,
+}
 
 impl Talk {
     /// `None` if this turns out to be no prompt.
@@ -32,7 +45,7 @@ impl Talk {
                 return Ok(Some(Stop::Locked));
             }
             (Shell | Unsure | Application, Some(Dialect::Bootloader)) if may_be_bootloader => Dialect::Bootloader,
-            (Application, None | Some(Dialect::Bootloader)) => Dialect::Prompt,
+            (Application, None | Some(Dialect::Bootloader)) if !self.may_be_root_shell() => Dialect::Prompt,
             (Application, Some(Dialect::PowerShell | Dialect::Cmd)) if self.memory.is_nested => Dialect::Prompt,
             (Unsure | Continuation, None) if !self.settings.expects_shell || self.memory.is_nested => Dialect::Prompt,
             (Continuation, _) if self.leaves_continuation().await? => return Ok(None),
@@ -40,6 +53,11 @@ impl Talk {
         };
         self.learn_prompt(dialect);
         Ok(Some(Stop::Ready(dialect)))
+    }
+
+    /// `cam#` is a router's prompt, or a shell's that has no blank or has lost it.
+    fn may_be_root_shell(&self) -> bool {
+        self.glance().line.ends_with('#') && self.settings.expects_shell && !self.settings.has_own_prompt
     }
 
     /// Takes the unfinished line to be `dialect`'s prompt, until something happens to the console.
@@ -75,31 +93,74 @@ impl Talk {
         if self.proves_to_be(likely, asked_at).await? {
             return Ok(likely.map(Stop::Ready));
         }
-        if !self.ask(QUESTION).await? {
-            return Ok(None);
+        let looks_like_shell = self.glance().prompt == Some(Prompt::Shell);
+        // One answer that was spoilt beyond recognition must not make a REPL of a shell or a bootloader.
+        let mut dialect = Dialect::Prompt;
+        for _ in 0..=usize::from(self.is_serial_like()) {
+            match self.ask_shell().await? {
+                Answer::None => return Ok(None),
+                Answer::Shell => {
+                    dialect = Dialect::Posix;
+                    break;
+                }
+                Answer::Other => {}
+            }
+            // A bootloader may well repeat the question as cmd.exe does, and is far likelier on a serial line.
+            let suspect = suspect(&self.heard).filter(|_| !self.is_serial_like());
+            if self.proves_to_be(suspect, asked_at).await? {
+                return Ok(suspect.map(Stop::Ready));
+            } else if self.glance().state == State::Locked {
+                return Ok(Some(Stop::Locked));
+            } else if may_be_bootloader && self.ask("version").await? && self.heard.iter().any(|it| is_banner(&it.text))
+            {
+                // The banner was an answer, not a reset.
+                self.session.confirm(State::Bootloader, asked_at..self.glance().end);
+                dialect = Dialect::Bootloader;
+                break;
+            }
         }
-        // A bootloader may well repeat the question as cmd.exe does, and is far likelier on a serial line.
-        let suspect = suspect(&self.heard).filter(|_| !self.is_serial_like());
-        if self.proves_to_be(suspect, asked_at).await? {
-            return Ok(suspect.map(Stop::Ready));
-        }
-        let dialect = if let Some(has_frame) = self.heard.iter().find_map(|line| answer(&line.text)) {
-            (self.memory.has_frame, self.memory.is_nested) = (has_frame, false);
-            self.session.annotate(asked_at..self.glance().line_start, None);
-            Dialect::Posix
-        } else if self.glance().state == State::Locked {
-            return Ok(Some(Stop::Locked));
-        } else if may_be_bootloader && self.ask("version").await? && self.heard.iter().any(|line| is_banner(&line.text))
-        {
-            // The banner was an answer, not a reset.
-            self.session.confirm(State::Bootloader, asked_at..self.glance().end);
-            Dialect::Bootloader
-        } else {
-            Dialect::Prompt
-        };
-        self.learn_prompt(dialect);
         self.lease.judge(false);
+        if dialect == Dialect::Prompt && looks_like_shell && self.settings.dialect == Some(Dialect::Posix) {
+            return Err(Failure::new(
+                Cause::NoRoute,
+                "`dialect` is posix, and this did not answer as such a shell does",
+            ));
+        }
+        self.learn_prompt(dialect);
+        if dialect == Dialect::Posix {
+            self.remember_shell().await?;
+            self.session.annotate(asked_at..self.glance().line_start, None);
+        }
         Ok(Some(Stop::Ready(dialect)))
+    }
+
+    /// Learns which shell this is, and what it has of our functions. News counts when it has been heard twice.
+    pub(crate) async fn ask_shell(&mut self) -> Result<Answer, Failure> {
+        let (prompt, mut heard_once) = (self.glance().line.clone(), Vec::<Option<Frame>>::new());
+        for _ in 0..MOST_QUESTIONS {
+            let is_back = self.ask(QUESTION).await?;
+            let frame = self.heard.iter().find_map(|line| answer(&line.text));
+            let is_cut = self.glance().prompt == Some(Prompt::Continuation) && self.glance().line != prompt;
+            match frame {
+                Some(frame) => {
+                    let is_expected = frame == self.memory.frame || self.memory.frame.is_none();
+                    if is_expected || heard_once.contains(&frame) || !self.is_serial_like() {
+                        (self.memory.frame, self.memory.is_nested) = (frame, false);
+                        return Ok(Answer::Shell);
+                    }
+                    heard_once.push(frame);
+                }
+                None if !self.is_serial_like() => return Ok(if is_back { Answer::Other } else { Answer::None }),
+                // The wire has entered the start of the question, and the shell waits for its end.
+                None if is_cut => {
+                    self.session.note_damage();
+                    self.interrupt_line(&prompt).await?;
+                }
+                None if self.heard.iter().any(|line| resembles_answer(&line.text)) => self.session.note_damage(),
+                None => return Ok(if is_back { Answer::Other } else { Answer::None }),
+            }
+        }
+        Err(Failure::new(Cause::NoisyLine, "this seems to be a shell, but none of its answers arrived whole"))
     }
 
     /// Whether the prompt came back after `question`.
@@ -121,7 +182,10 @@ impl Talk {
                 {
                     talk.now(())
                 }
-                prompt => talk.after(ms(300), ()).filter(|_| has_answered || prompt.is_some()),
+                prompt => {
+                    let is_spoilt = talk.heard.iter().any(|line| resembles_answer(&line.text));
+                    talk.after(ms(300), ()).filter(|_| is_spoilt || prompt.is_some())
+                }
             }
         };
         let is_back = self.until(2 * STEP, is_back).await?.is_some();

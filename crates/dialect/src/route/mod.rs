@@ -2,7 +2,9 @@
 
 mod autoboot;
 mod find;
+mod home;
 mod identify;
+mod left;
 mod pipe;
 mod probe;
 mod recover;
@@ -12,10 +14,14 @@ use boardhand_session::{Cause, Failure, Gate};
 use boardhand_triage::{Phase, State};
 
 pub use self::recover::Reset;
-pub(crate) use self::windows::{changes_shell, windows_shell};
+pub(crate) use self::{
+    home::Home,
+    identify::Answer,
+    windows::{changes_shell, windows_shell},
+};
 use crate::{
     CTRL_C, CTRL_D, Dialect, Goal, LastTold, ms,
-    talk::{STEP, Talk, crashed},
+    talk::{STEP, Talk},
     typing::Typing,
 };
 
@@ -56,6 +62,7 @@ impl Talk {
     /// Gets to something that takes commands, without resetting or booting the board.
     pub(crate) async fn reach_any(&mut self, told: Option<LastTold>) -> Result<Dialect, Failure> {
         self.watch.look();
+        let is_own_doing = self.is_own_doing(told);
         self.check_unchanged(told, self.glance().state)?;
         let mut tried = Tried::default();
         for step in 0..MOST_STEPS {
@@ -64,31 +71,11 @@ impl Talk {
                 self.check_unchanged(told, stop.state().unwrap_or(self.glance().state))?;
             }
             match stop {
-                Stop::Ready(dialect) => return Ok(dialect),
+                Stop::Ready(dialect) => return self.check_home(dialect, told, is_own_doing).map(|()| dialect),
                 gate => self.pass(gate, &mut tried).await?,
             }
         }
         Err(circling())
-    }
-
-    /// A command meant for one shell must not run in another, after a reset or a logout.
-    fn check_unchanged(&self, told: Option<LastTold>, state: State) -> Result<(), Failure> {
-        use State::{Application, Bootloader, Busy, Crashed, Disconnected, Shell, Unknown};
-        if state == Crashed && told.is_none_or(|told| told.state != Crashed) {
-            return Err(crashed());
-        }
-        let Some(told) = told.filter(|told| matches!(told.state, Shell | Bootloader | Application | Busy)) else {
-            return Ok(());
-        };
-        let news = match (told.state, state) {
-            (_, Disconnected) if !self.is_serial_like() => "the link has been lost, and its shell with it",
-            _ if told.epoch != self.glance().epoch => "the board has reset or the link has reconnected",
-            (Busy, Shell | Bootloader | Application) | (_, Unknown | Disconnected) => return Ok(()),
-            // What looked like a shell has turned out to be something else.
-            _ if self.memory.prompt.is_none() || told.state == state => return Ok(()),
-            _ => "the console has changed state",
-        };
-        Err(Failure::new(Cause::Changed, format!("{news} since the last reply, so the command was not sent")))
     }
 
     pub(crate) async fn reach(&mut self, goal: Goal, mut reboot: bool) -> Result<(), Failure> {
@@ -146,7 +133,11 @@ impl Talk {
                         _ => self.reset_from_bootloader().await?,
                     }
                 }
-                (gate, _) => self.pass(gate, &mut tried).await?,
+                (gate, _) => {
+                    // The reply names the gate, so the caller knows that the shell is a new one.
+                    self.memory.home = None;
+                    self.pass(gate, &mut tried).await?;
+                }
             }
         }
         Err(circling())
@@ -210,6 +201,7 @@ impl Talk {
         }
         let asked_at = self.glance().end;
         self.memory.doubt();
+        self.memory.home = None;
         self.say(CTRL_D).await?;
         self.until(STEP, |talk| talk.now(()).filter(|_| talk.has_new_line(asked_at))).await?;
         Ok(())

@@ -1,57 +1,172 @@
-//! Drawing a prompt from a silent console, without repeating a bootloader's last command, using up
-//! a password attempt or disturbing a running program.
+//! Drawing a prompt from a silent console, without answering a question, repeating a bootloader's
+//! last command, using up a password attempt or writing into a program's input.
+//!
+//! What comes back for Ctrl-L tells who is reading. Enter is pressed only where this port is known
+//! to have been left at a prompt that nothing else can draw.
 
-use boardhand_session::Failure;
-use boardhand_triage::Prompt;
+use std::{sync::LazyLock, time::Duration};
+
+use boardhand_console::without_escapes;
+use boardhand_session::{Activity, Failure, Owner};
+use regex::Regex;
 
 use crate::{
-    CTRL_C, CTRL_D, CTRL_U, Probe, RUBOUT, ms,
+    CTRL_C, CTRL_D, CTRL_U, Dialect, Probe, RUBOUT, ms,
     talk::{STEP, Talk},
+    typing::Typing,
 };
 
+const CTRL_L: &[u8] = b"\x0c";
+/// Ctrl-E goes to the line's end. Ctrl-U goes twice, since what a lost one leaves would run with our line.
+const EMPTY_LINE: &[u8] = b"\x05\x15\x15";
+/// How long a key may take to be echoed, and the pause that ends its echo.
+const ECHO: Duration = ms(400);
+const ECHO_END: Duration = ms(80);
+/// init may wait a second before it starts another getty.
+const RESPAWN: Duration = ms(1500);
+
+/// A jump to a row below the first, which no line editor makes.
+static SCREEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[([2-9]|[1-9][0-9]+);[0-9]+H").expect("valid"));
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reader {
+    /// Nothing echoes: a password prompt, a busy bootloader or a dead line.
+    Silent,
+    /// It has been made to draw its line.
+    Drawn,
+    /// The tty echoes, so an ordinary program is in the foreground, or a shell with no line editor.
+    Program,
+    FullScreen,
+    /// It edits a line, and shows its prompt for no key but Enter.
+    Editor,
+}
+
 impl Talk {
-    /// Whether something is listening, as far as the probe can tell.
-    pub(super) async fn probe(&mut self) -> Result<bool, Failure> {
+    pub(super) async fn probe(&mut self) -> Result<Reader, Failure> {
         if self.memory.left_typed.take() == Some(self.glance().epoch) {
             // Half a line of ours is waiting, which must not be entered.
-            return self.say(CTRL_C).await.map(|()| true);
+            return self.say(CTRL_C).await.map(|()| Reader::Drawn);
         }
-        match self.settings.probe.clone() {
-            Probe::Forbidden => Ok(false),
-            Probe::Text(text) => self.say(text.as_bytes()).await.map(|()| true),
-            Probe::BuiltIn if self.settings.has_echo => self.probe_by_echo().await,
+        let reader = match self.settings.probe.clone() {
+            Probe::Text(text) if self.left_running().is_none() => {
+                return self.say(text.as_bytes()).await.map(|()| Reader::Drawn);
+            }
+            Probe::Text(_) | Probe::BuiltIn if self.settings.has_echo => self.probe_by_echo().await?,
             // With no echo, nothing tells a shell from a password prompt.
-            Probe::BuiltIn => Ok(false),
+            _ => Reader::Silent,
+        };
+        if reader == Reader::Drawn {
+            self.allow(STEP);
+        }
+        Ok(reader)
+    }
+
+    async fn probe_by_echo(&mut self) -> Result<Reader, Failure> {
+        let echo = self.press(CTRL_L).await?;
+        if without_escapes(&echo).contains("^L") {
+            self.press(RUBOUT).await?;
+            let is_bare_shell = |owner: &Owner| matches!(owner, Owner::Shell { has_editor: false, .. });
+            return if SCREEN.is_match(&echo) {
+                Ok(Reader::FullScreen)
+            } else {
+                self.enter_if_left_at(is_bare_shell, Reader::Program).await
+            };
+        }
+        if SCREEN.is_match(&echo) {
+            return Ok(Reader::FullScreen);
+        }
+        if echo.contains('\x0c') {
+            // A tty that echoes control keys as they are does not erase them again.
+            let is_erased = self.press(RUBOUT).await?.contains('\x08');
+            return if is_erased { self.coax_editor(true).await } else { Ok(Reader::Program) };
+        }
+        if echo.contains(['\r', '\x1b']) && !self.glance().line.is_empty() {
+            return self.redraw_empty().await;
+        }
+        let erased = self.press_briefly(RUBOUT).await?;
+        // The wire may have spoilt the `^L`. The tty erases its two columns all the same.
+        if erased.contains("\x08 \x08\x08 \x08") {
+            return Ok(Reader::Program);
+        }
+        // Other output may have buried the prompt at once.
+        if echo.contains("\x1b[H") {
+            return self.redraw_empty().await;
+        }
+        if self.echoes_blank().await? || self.echoes_blank().await? {
+            self.coax_editor(false).await
+        } else {
+            Ok(Reader::Silent)
         }
     }
 
-    async fn probe_by_echo(&mut self) -> Result<bool, Failure> {
-        // Twice, since Enter would run whatever a lost one left in the line.
-        self.say(&CTRL_U.repeat(2)).await?;
-        self.until(ms(1000), |talk| talk.after(ms(100), ())).await?;
-        if self.glance().prompt.is_some() {
-            return Ok(true);
-        }
-        if !(self.echoes_blank().await? || self.echoes_blank().await?) {
-            return Ok(false);
-        }
-        // A getty would take the blank for a name, but starts over at Ctrl-D. Where the line is
-        // not empty, nothing else minds that key.
+    /// What comes back for `keys`.
+    async fn press(&mut self, keys: &[u8]) -> Result<String, Failure> {
+        self.press_within(keys, ECHO).await
+    }
+
+    async fn press_briefly(&mut self, keys: &[u8]) -> Result<String, Failure> {
+        self.press_within(keys, ECHO_END).await
+    }
+
+    async fn press_within(&mut self, keys: &[u8], limit: Duration) -> Result<String, Failure> {
+        self.forget().await?;
         let sent = self.glance().end;
-        self.say(CTRL_D).await?;
-        let has_prompted = |talk: &Self| {
-            let prompt = talk.glance().prompt.filter(|prompt| *prompt != Prompt::Question);
-            talk.now(()).filter(|_| talk.has_new_line(sent) && prompt.is_some())
-        };
-        if self.until(ms(250), has_prompted).await?.is_none() {
-            // Except zsh, which offers to list its commands. The first Enter declines.
-            let enters = 1 + usize::from(self.heard_text().contains("zsh: do you wish"));
-            self.say(self.settings.enter.repeat(enters).as_bytes()).await?;
-            // Until then our blank could pass for the end of a prompt.
-            self.until(ms(1500), |talk| talk.now(()).filter(|_| talk.has_new_line(talk.spoke_cursor + 1))).await?;
+        self.say(keys).await?;
+        if self.until(limit, |talk| talk.now(()).filter(|_| talk.glance().text_at > talk.spoke_at)).await?.is_some() {
+            self.until(ECHO, |talk| talk.after(ECHO_END, ())).await?;
         }
-        self.allow(STEP);
-        Ok(true)
+        let echo = self.own_bytes(sent..self.glance().end, self.session.options().transcript(sent));
+        Ok(String::from_utf8_lossy(&echo).into_owned())
+    }
+
+    /// A line editor has drawn its line, whose end may be half-typed text that looks like a prompt.
+    async fn redraw_empty(&mut self) -> Result<Reader, Failure> {
+        self.press_briefly(EMPTY_LINE).await?;
+        let sent = self.glance().end;
+        self.say(CTRL_L).await?;
+        let is_drawn = |talk: &Self| match talk.glance() {
+            glance if glance.end == sent => None,
+            glance if glance.prompt.is_some() => talk.now(()),
+            _ => talk.after(ECHO_END, ()),
+        };
+        self.until(ECHO, is_drawn).await.map(|_| Reader::Drawn)
+    }
+
+    /// Something that is no tty edits a line: a getty, a bootloader or firmware. `keeps_controls` if
+    /// it takes control keys into that line, from which each has to be erased again.
+    async fn coax_editor(&mut self, keeps_controls: bool) -> Result<Reader, Failure> {
+        let port = self.session.port_memory();
+        // A script at a REPL may be asking for a line, and Ctrl-C would end it.
+        let may_be_script =
+            !keeps_controls && matches!(port.activity, Activity::Running(_)) && port.owner == Owner::Other;
+        // util-linux's getty starts over only at Ctrl-D. Where the line is not empty, nothing else minds that key.
+        let start_over = [b" ", CTRL_D].concat();
+        let keys: [&[u8]; 3] = [CTRL_C, &start_over, b"\t"];
+        for key in keys.into_iter().skip(may_be_script.into()) {
+            let sent = self.glance().end;
+            self.say(key).await?;
+            let is_drawn = |talk: &Self| {
+                talk.after(ms(20), ()).filter(|_| talk.has_new_line(sent + 1) && !talk.glance().line.trim().is_empty())
+            };
+            if self.until(RESPAWN, is_drawn).await?.is_some() {
+                return Ok(Reader::Drawn);
+            }
+            self.press_briefly(&RUBOUT.repeat(key.len())).await?;
+        }
+        self.enter_if_left_at(|owner| *owner == Owner::Other, Reader::Editor).await
+    }
+
+    /// Enters a comment, if the port was left at the prompt of such an owner. That is no default answer.
+    async fn enter_if_left_at(&mut self, is_such: impl Fn(&Owner) -> bool, reader: Reader) -> Result<Reader, Failure> {
+        let port = self.session.port_memory();
+        if port.activity != Activity::AtPrompt || !is_such(&port.owner) {
+            return Ok(reader);
+        }
+        if reader == Reader::Program {
+            self.press_briefly(&CTRL_U.repeat(2)).await?;
+        }
+        let answer = self.enter_line(Typing::new("#", Dialect::Prompt)).await?;
+        self.until(RESPAWN, |talk| talk.now(()).filter(|_| talk.glance().end > answer)).await.map(|_| Reader::Drawn)
     }
 
     async fn echoes_blank(&mut self) -> Result<bool, Failure> {
@@ -63,10 +178,8 @@ impl Talk {
             let row = talk.row().left;
             talk.now(()).filter(|_| row == expected || (!talk.heard.is_empty() && row == " "))
         };
-        let is_echoed = self.until(ms(400), is_echoed).await?.is_some();
-        if !is_echoed {
-            self.say(RUBOUT).await?;
-        }
+        let is_echoed = self.until(ECHO, is_echoed).await?.is_some();
+        self.say(RUBOUT).await?;
         Ok(is_echoed)
     }
 }

@@ -78,7 +78,10 @@ impl Talk {
 }
 
 fn is_hang(failure: &Failure) -> bool {
-    matches!(failure.cause, Cause::NoPrompt | Cause::Crashed | Cause::NoEcho | Cause::Stalled | Cause::LinkLost)
+    matches!(
+        failure.cause,
+        Cause::NoPrompt | Cause::LeftRunning | Cause::Crashed | Cause::NoEcho | Cause::Stalled | Cause::LinkLost
+    )
 }
 
 fn no_reset(why: &str) -> Failure {

@@ -4,6 +4,7 @@
 //! then nothing has run, so after a mismatch the line is cleared and typed again.
 
 mod clear;
+mod damage;
 mod echo;
 mod enter;
 mod guard;
@@ -114,6 +115,7 @@ impl Talk {
                 false => talk.after(patience, false),
             });
             if is_echoed.await? != Some(true) {
+                self.note_any_damage(&expected);
                 return Ok(false);
             }
             self.memory.pace.echoed_in(sent_at.elapsed());

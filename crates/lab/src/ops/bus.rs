@@ -127,12 +127,12 @@ impl Conversation<'_> {
         let Self { visit, entry, .. } = self;
         let wait = PATIENCE + PER_CHARACTER * command.len() as u32;
         let (call, _cancel) = visit.call(entry, None, Instant::now() + wait)?;
-        let job = entry.console.run(command, entry.last_told(visit.caller), call).await?;
+        let job = entry.console.run(visit.command(command, None), entry.last_told(visit.caller), call).await?;
         timeout(wait + takes, job.ended()).await.ok();
         let mut reply = visit.report_job(entry, &job, 0, Cursor::MAX, wait + takes);
         if let (Some(Status::Done), Some(output)) = (reply.status, job.progress().output) {
             let mut whole = Excerpt::new(usize::MAX);
-            visit.reading(entry).output(output.range, output.kernel_floor, |line| {
+            visit.reading(entry).output(&output, output.range.clone(), |line| {
                 if !line.is_kernel() {
                     whole.push(line);
                 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use boardhand_session::lock;
+use boardhand_session::{Outcome, lock};
 use boardhand_triage::{Prompt, State};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
@@ -25,6 +25,8 @@ pub enum Locating {
     Recall,
     /// By that, and by a probe if it leaves doubt.
     Probe,
+    /// By a probe in any case. It is an error if that finds no prompt.
+    Identify,
     /// The caller says whether this is a bootloader. An unfamiliar prompt is then taken for one.
     Mark(bool),
 }
@@ -49,13 +51,16 @@ impl Visit<'_> {
         let (session, before) = (entry.session(), entry.session().glance());
         let is_idle = entry.running_job().is_none();
         let is_doubtful = matches!(before.state, State::Unknown | State::Shell | State::Application);
-        let probes = how == Locating::Probe && is_idle && is_doubtful;
+        let probes = how == Locating::Identify || (how == Locating::Probe && is_idle && is_doubtful);
         if probes {
             let (call, _cancel) = self.call(&entry, None, Instant::now() + SEARCH)?;
             let earlier = entry.untold_job(self.caller);
             let job = entry.console.locate(call).await?;
             self.tell_end(&entry, earlier);
             job.ended().await;
+            if let (Locating::Identify, Some(Outcome::Failed(failure))) = (how, job.progress().outcome) {
+                return Err(failure.into());
+            }
         }
         if how == Locating::Mark(true) && is_idle && before.state != State::Shell {
             take_prompt_for_bootloaders(&entry);

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use boardhand_console::Cursor;
-use boardhand_dialect::{Call, Goal, Key};
+use boardhand_dialect::{Call, Command, Goal, Key};
 use boardhand_session::{EventKind, Executed, Job, JobKind, Outcome, Watch};
 use boardhand_triage::Prompt;
 use tokio::time::{Instant, sleep_until, timeout_at};
@@ -33,7 +33,7 @@ const PROMPT_REST: Duration = Duration::from_millis(500);
 
 impl Visit<'_> {
     pub(crate) async fn run(&mut self, run: Run) -> Result<Reply, Error> {
-        let Run { session, command, timeout_ms, prompt_timeout_ms, diagnostics } = run;
+        let Run { session, command, timeout_ms, exact, prompt_timeout_ms, diagnostics } = run;
         limits::check("the command's length in bytes", command.len() as u64, limits::COMMAND_BYTES as u64)?;
         let (asked_at, timeout) = (Instant::now(), limits::wait("timeout_ms", timeout_ms.unwrap_or(30_000))?);
         let entry = self.session(session.as_deref(), Need::Link).await?;
@@ -47,7 +47,7 @@ impl Visit<'_> {
         let prompt_timeout = prompt_timeout_ms.map_or(Ok(timeout), |ms| limits::wait("prompt_timeout_ms", ms))?;
         let (call, _cancel) = self.call(&entry, None, asked_at + prompt_timeout)?;
         let (earlier, told) = (entry.untold_job(self.caller), entry.last_told(self.caller));
-        let job = entry.console.run(&command, told, call).await?;
+        let job = entry.console.run(self.command(&command, exact), told, call).await?;
         self.tell_end(&entry, earlier);
         let mut reply = self.await_job(&entry, &job, 0, asked_at, timeout).await;
         if diagnostics == Some(true) {
@@ -90,6 +90,12 @@ impl Visit<'_> {
         let job = entry.console.enter(goal, reboot.unwrap_or(false), resets, call).await?;
         self.tell_end(&entry, earlier);
         Ok(self.await_job(&entry, &job, 0, asked_at, timeout).await)
+    }
+
+    pub(super) fn command(&self, text: &str, is_exact: Option<bool>) -> Command {
+        let mut masked = text.to_owned();
+        self.lab.secrets().mask(&mut masked);
+        Command { text: text.to_owned(), masked, is_exact }
     }
 
     /// The call, and what cancels it when this request is dropped.

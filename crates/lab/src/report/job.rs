@@ -69,6 +69,9 @@ impl Visit<'_> {
         } else if progress.is_unverified {
             reply.notes.push("Unverified: this console has no echo to check the command against.".into());
         }
+        if progress.has_ended_shell && !entry.has_ended() {
+            reply.notes.push("The command has ended its shell, whose folder and variables are gone.".into());
+        }
         let explain = |reply: &mut Reply| {
             let reason = diagnose(entry.session(), waited);
             reply.reason = Some(reason);
@@ -91,6 +94,7 @@ impl Visit<'_> {
             Some(Outcome::Failed(failure)) => {
                 entry.has_told_end(self.caller, job);
                 let reason = (failure.cause == Cause::NoPrompt).then(|| explain(&mut reply));
+                reply.exit_code = progress.exit_code;
                 reply.fail(failure.clone());
                 if let (Some(reason @ crate::Reason::WrongBaud), Some(error)) = (reason, &mut reply.error) {
                     error.hint = reason.advice().into();
@@ -111,7 +115,7 @@ impl Visit<'_> {
     pub(crate) fn diagnostics(&self, entry: &Entry, job: &Job) -> Diagnostics {
         let mut diagnostics = Diagnostics::default();
         if let Some(output) = job.progress().output {
-            self.reading(entry).output(output.range, output.kernel_floor, |line| diagnostics.push(&line));
+            self.reading(entry).output(&output, output.range.clone(), |line| diagnostics.push(&line));
         }
         diagnostics
     }
@@ -129,30 +133,49 @@ impl Visit<'_> {
         sifting.kernel
     }
 
-    fn show_command(&self, entry: &Entry, Progress { span, output, .. }: &Progress, from: Cursor, reply: &mut Reply) {
+    fn show_command(&self, entry: &Entry, progress: &Progress, from: Cursor, reply: &mut Reply) {
+        let Progress { span, output, outcome, .. } = progress;
         let (mut reading, unread, budget) = (self.reading(entry), entry.unread(self.caller), self.budget());
         let mut sifting = Sifting { kernel: Excerpt::new(budget / KERNEL_SHARE), output: Excerpt::new(budget) };
         let mut diagnostics = Diagnostics::default();
         let every = reading.every_kernel_line();
         let start = if output.is_some() { span.start } else { span.end };
         sifting.earlier(&mut self.reading(entry), unread..start, output.is_none(), reply);
+        let is_withheld = output.as_ref().is_some_and(|output| output.is_held) && outcome.is_none();
         if let Some(output) = output {
             let (from, end) = (from.max(span.start), output.range.end.min(span.end));
-            reading.lines(from..output.range.start, every, |line| sifting.kernel_only(line));
+            // The kernel's lines are told as they come, even while the output is not.
+            let live = output.first_copy.clone().unwrap_or(output.range.start..end);
+            reading.lines(from..live.start, every, |line| sifting.kernel_only(line));
+            if output.is_held {
+                reading.output(output, from.max(live.start)..live.end, |line| sifting.kernel_only(line));
+            }
             reading.lost_bytes = 0;
-            reading.output(from.max(output.range.start)..end, output.kernel_floor, |line| {
+            let start = if output.is_held { output.range.start } else { from.max(output.range.start) };
+            reading.output(output, start..if is_withheld { start } else { end }, |line| {
                 diagnostics.push(&line);
-                if line.is_kernel() { sifting.kernel.push(line) } else { sifting.output.push(line) }
+                match line.is_kernel() {
+                    true if output.is_held => {}
+                    true => sifting.kernel.push(line),
+                    false => sifting.output.push(line),
+                }
             });
+            if output.first_copy.is_some() {
+                reading.lines(from.max(live.end)..output.range.start, every, |line| sifting.kernel_only(line));
+                reply.notes.push(FETCHED.into());
+            }
             reading.lines(from.max(end)..span.end, every, |line| sifting.kernel_only(line));
             reply.set_lost(reading.lost_bytes);
-        }
-        if output.is_none() && reply.exit_code.is_some() {
-            reply.notes.push("The marker before the output was damaged, so the output is only in the log.".into());
+            if is_withheld {
+                reply.notes.push(WITHHELD.into());
+            } else if progress.is_output_unchecked {
+                reply.output_unchecked = Some(true);
+                reply.notes.push(UNCHECKED.into());
+            }
         }
         let kernel = sifting.kernel.finish().text;
         reply.kernel = kernel.lines().map(Into::into).collect();
-        match output {
+        match output.as_ref().filter(|_| !is_withheld) {
             Some(output) => {
                 let mut room = budget - kernel.len().min(budget / 2);
                 if sifting.output.exceeds(room) && !diagnostics.is_empty() {
@@ -169,6 +192,11 @@ impl Visit<'_> {
 
 const NEEDS_KEY: &str = "Get the key for this challenge from the user, and give it to board_enter. Never guess.";
 const AWAITS_KEY: &str = "The shell is locked, and its key file is being watched. Follow that with console_wait, or give board_enter the user's key. Never guess.";
+const FETCHED: &str =
+    "The output arrived damaged or mixed with other text, and was fetched again from the board's copy.";
+const WITHHELD: &str =
+    "The output comes whole when the command ends and it has been checked; console_read shows it meanwhile.";
+const UNCHECKED: &str = "Unchecked: this line has damaged bytes, and this output had no checksum, so it may be wrong.";
 const UNLOCKED: &str = "The shell is unlocked now. The command was not run.";
 
 impl Reply {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use boardhand_console::{Cursor, Line, LineKind, Note, Page, Secrets, Stamp, Transcript};
-use boardhand_session::Session;
+use boardhand_session::{Output, Session};
 
 /// The log is copied this much at a time, since capture waits meanwhile.
 const STRIDE: Cursor = 256 * 1024;
@@ -13,11 +13,12 @@ pub(crate) struct Reading<'a> {
     secrets: Secrets,
     /// How much of what was asked for had been evicted.
     pub(crate) lost_bytes: u64,
+    kernel_ceiling: Stamp,
 }
 
 impl<'a> Reading<'a> {
     pub(super) fn new(session: &'a Session, secrets: Secrets) -> Self {
-        Self { session, secrets, lost_bytes: 0 }
+        Self { session, secrets, lost_bytes: 0, kernel_ceiling: Stamp::MAX }
     }
 
     /// Gives `take` what is left of `range`, piece by piece, each with its cursor.
@@ -53,6 +54,7 @@ impl<'a> Reading<'a> {
         let mut transcript = Transcript::new(self.session.options().encoding, range.start).verbatim();
         let mut page = Page::new(self.session.size().cols, self.session.size().rows);
         transcript.lift_kernel_lines(kernel_floor);
+        transcript.lift_up_to(self.kernel_ceiling);
         self.bytes(range, |at, bytes| {
             if at != transcript.end() {
                 transcript.skip_to(at);
@@ -69,14 +71,18 @@ impl<'a> Reading<'a> {
         end
     }
 
-    /// As [`lines`](Self::lines), without the later lines of a command that is typed one at a time.
-    pub(crate) fn output(&mut self, range: Range<Cursor>, kernel_floor: Option<Stamp>, mut take: impl FnMut(Line)) {
+    /// The lines of `output` in `range`, without the later lines of a command that is typed one at a time.
+    pub(crate) fn output(&mut self, output: &Output, range: Range<Cursor>, mut take: impl FnMut(Line)) {
+        let is_fetched = output.first_copy.is_some() && range.start >= output.range.start;
+        let kernel_floor = output.kernel_floor.filter(|_| !is_fetched);
+        self.kernel_ceiling = output.kernel_ceiling;
         let mut at = range.start;
         for note in self.session.with_log(|log| log.notes(range.clone())).iter().filter(|note| !note.range.is_empty()) {
             self.lines(at..note.range.start, kernel_floor, &mut take);
             at = at.max(note.range.end);
         }
         self.lines(at..range.end, kernel_floor, take);
+        self.kernel_ceiling = Stamp::MAX;
     }
 
     /// The stretches of `range` that are only our own questions and their answers.

@@ -97,6 +97,7 @@ impl Capture {
             Deed::Input { last, enters, is_persons, .. } => {
                 self.company.is_persons_turn = is_persons;
                 self.inputs += 1;
+                self.port_file.take_input(enters);
                 self.last_input = last.or(self.last_input);
                 if enters {
                     self.tracker.line_entered();
@@ -106,6 +107,7 @@ impl Capture {
             Deed::ExpectEcho { text, until } => self.alarm.expect_echo(&text, &until),
             Deed::Talks => {
                 self.company.talks += 1;
+                self.port_file.awaits_prompt = false;
                 // What we had proven to be there may not be any more. A half-typed line is theirs to clear.
                 if is_others {
                     (self.inputs, self.last_input) = (self.inputs + 1, None);

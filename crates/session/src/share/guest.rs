@@ -131,7 +131,7 @@ impl Guest {
         });
         let (reader, writer) = (Reader::new(guest.clone(), lines), Sender::new(guest.clone()));
         let link = Link { reader: Box::new(reader), writer: Box::new(writer), controls: guest.clone() };
-        Ok(Some(Opened { link, part: Part::Guest(guest) }))
+        Ok(Some(Opened { link, part: Part::Guest(guest), memory: None }))
     }
 
     pub(crate) fn serve(&self, session: &Arc<Session>) {

@@ -46,6 +46,8 @@ const LONGEST_TURN: Duration = Duration::from_secs(15);
 pub struct Opened {
     pub(crate) link: Link,
     pub(crate) part: Part,
+    /// The file that holds the port's [`PortMemory`](crate::PortMemory).
+    pub(crate) memory: Option<PathBuf>,
 }
 
 pub(crate) enum Part {
@@ -73,7 +75,7 @@ pub(crate) struct Company {
 
 impl From<Link> for Opened {
     fn from(link: Link) -> Self {
-        Self { link, part: Part::Alone }
+        Self { link, part: Part::Alone, memory: None }
     }
 }
 
@@ -84,12 +86,13 @@ pub async fn open(endpoint: &dyn Endpoint, options: &Options, wants_history: boo
     let place = options.meeting_folder.join(hex::encode(&Sha256::digest(&port)[..6]));
     let _turn = turn(place.with_extension("lock")).await;
     // Joining comes first: even an open that fails can pulse DTR, and the host may have lent the port out.
+    let memory = Some(place.with_extension("json"));
     if let Some(opened) = Guest::join(&place, wants_history).await? {
-        return Ok(opened);
+        return Ok(Opened { memory, ..opened });
     }
     let link = open_unless_lent(endpoint, options).await?;
     // With no place to meet, the port is ours alone, and others are told who has it.
-    Ok(Opened { link, part: transport::Listener::bind(&place).map_or(Part::Alone, Part::Host) })
+    Ok(Opened { link, part: transport::Listener::bind(&place).map_or(Part::Alone, Part::Host), memory })
 }
 
 /// Held from before looking for a host until there is one.

@@ -1,0 +1,102 @@
+//! A command meant for one shell must not run in another, whose folder and variables differ.
+
+use boardhand_session::{Cause, Executed, Failure};
+use boardhand_triage::State::{self, Application, Bootloader, Busy, Crashed, Disconnected, Shell, Unknown};
+
+use crate::{
+    Dialect, LastTold,
+    talk::{Talk, crashed},
+};
+
+/// Where the last command ran.
+#[derive(Clone)]
+pub(crate) struct Home {
+    /// A POSIX shell's id. Nothing else can be asked whether it is still the same.
+    shell: Option<String>,
+    epoch: u64,
+    connection: u64,
+    inputs: u64,
+    /// Whether that command was one that starts or leaves a shell.
+    is_left: bool,
+}
+
+impl Talk {
+    /// Refuses for what the console has shown since the caller was `told` where it is.
+    pub(super) fn check_unchanged(&mut self, told: Option<LastTold>, state: State) -> Result<(), Failure> {
+        if state == Crashed && told.is_none_or(|told| told.state != Crashed) {
+            return Err(crashed());
+        }
+        let Some(told) = told.filter(|told| takes_commands(told.state)) else { return Ok(()) };
+        let news = match (told.state, state) {
+            (_, Disconnected) if !self.is_serial_like() => "the link has been lost, and its shell with it",
+            _ if told.epoch != self.glance().epoch => "the board has reset, or its link or shell is a new one",
+            (Busy, Shell | Bootloader | Application) | (_, Unknown | Disconnected) => return Ok(()),
+            // What looked like a shell has turned out to be something else.
+            _ if self.memory.prompt.is_none() || told.state == state => return Ok(()),
+            _ => "the console has changed state",
+        };
+        Err(self.changed(news))
+    }
+
+    /// Whether any change of shell was the caller's own work, and has been shown to it.
+    pub(super) fn is_own_doing(&self, told: Option<LastTold>) -> bool {
+        let (glance, home) = (self.glance(), self.memory.home.as_ref());
+        let has_acted = home.is_some_and(|home| home.is_left || home.inputs != glance.inputs);
+        has_acted && told.is_some_and(|told| glance.text_at <= told.at)
+    }
+
+    /// Refuses for what the console has not shown: a respawn, or a reset while nobody was listening.
+    pub(super) fn check_home(
+        &mut self,
+        dialect: Dialect,
+        told: Option<LastTold>,
+        is_own_doing: bool,
+    ) -> Result<(), Failure> {
+        let is_relied_on = told.is_some_and(|told| takes_commands(told.state) || told.state == Unknown);
+        let epoch = self.glance().epoch;
+        self.memory.home.take_if(|home| home.epoch != epoch || is_own_doing || !is_relied_on);
+        match &self.memory.home {
+            Some(Home { shell: Some(_), .. }) if dialect == Dialect::Posix => self.check_same_shell(),
+            Some(home) if home.connection != self.glance().connections => {
+                self.session.count_replacement();
+                Err(self.changed("the link has had a gap, in which the board may have reset,"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The shell has just said who it is.
+    pub(crate) fn check_same_shell(&mut self) -> Result<(), Failure> {
+        let id = self.memory.frame.as_ref().map(|frame| &frame.shell);
+        if self.memory.home.as_ref().is_none_or(|home| home.shell.is_none() || home.shell.as_ref() == id) {
+            return Ok(());
+        }
+        self.session.count_replacement();
+        Err(self.changed("the shell has been replaced by another"))
+    }
+
+    /// Records that the caller's command goes to `dialect`.
+    pub(crate) fn settle_in(&mut self, dialect: Dialect) {
+        let shell = self.memory.frame.as_ref().filter(|_| dialect == Dialect::Posix).map(|it| it.shell.clone());
+        let (epoch, inputs) = (self.glance().epoch, self.glance().inputs);
+        self.memory.home = Some(Home { shell, epoch, connection: self.connection(), inputs, is_left: false });
+    }
+
+    /// Records that the command has started or left a shell, as it was meant to.
+    pub(crate) fn leave_home(&mut self) {
+        self.memory.home.iter_mut().for_each(|home| home.is_left = true);
+    }
+
+    fn changed(&mut self, news: &str) -> Failure {
+        self.memory.home = None;
+        let message = match self.job().progress().executed {
+            Executed::No => format!("{news} since the last reply, so the command was not run"),
+            _ => format!("{news} while the command was being entered"),
+        };
+        Failure::new(Cause::Changed, message)
+    }
+}
+
+fn takes_commands(state: State) -> bool {
+    matches!(state, Shell | Bootloader | Application | Busy)
+}

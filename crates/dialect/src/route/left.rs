@@ -1,0 +1,71 @@
+//! Keeping the port's memory true, so that the next process knows what it was left doing.
+
+use boardhand_session::{Activity, Cause, Executed, Failure, Owner, abridge};
+use boardhand_triage::Prompt;
+
+use crate::{CTRL_U, Dialect, ms, talk::Talk};
+
+const LABEL_CHARS: usize = 60;
+/// Ctrl-N asks an editor for a later line of its history, and there is none. A tty echoes it as `^N`.
+const EDITOR_TEST: &[u8] = b"\x0e ";
+
+impl Talk {
+    /// Before the command is typed, since this process may be killed at any moment.
+    pub(crate) fn remember_running(&mut self, command: &str) {
+        self.has_marked_port = true;
+        self.session.remember(|port| port.activity = Activity::Running(abridge(command, LABEL_CHARS)));
+    }
+
+    pub(crate) fn remember_end(&self, has_failed: bool) {
+        let (progress, glance) = (self.job().progress(), self.glance());
+        let may_be_running = progress.executed != Executed::No && progress.exit_code.is_none();
+        let dialect = self.memory.proven(glance);
+        self.session.remember(|port| match dialect {
+            Some(dialect) => {
+                (port.activity, port.prompt) = (Activity::AtPrompt, self.memory.prompt.clone());
+                if dialect != Dialect::Posix {
+                    port.owner = Owner::Other;
+                }
+            }
+            None if !self.has_marked_port || (has_failed && may_be_running) => {}
+            None if progress.executed == Executed::No => port.activity = Activity::AtPrompt,
+            None => port.activity = Activity::Unknown,
+        });
+    }
+
+    /// Finds out whether a shell that is new to this port has a line editor, and so can answer a probe.
+    pub(crate) async fn remember_shell(&mut self) -> Result<(), Failure> {
+        let id = self.memory.frame.as_ref().map(|frame| frame.shell.clone()).unwrap_or_default();
+        let is_known = |owner| matches!(owner, Owner::Shell { id: known, .. } if known == id && !id.is_empty());
+        if !self.checks_echo(Dialect::Posix) || is_known(self.session.port_memory().owner) {
+            return Ok(());
+        }
+        self.forget().await?;
+        let (prompt, patience) = (self.row(), self.memory.pace.patience());
+        self.say(EDITOR_TEST).await?;
+        self.until(patience, |talk| talk.now(()).filter(|_| talk.row() != prompt && talk.row().left.ends_with(' ')))
+            .await?;
+        let has_editor = !self.row().left.ends_with("^N ");
+        self.say(&CTRL_U.repeat(2)).await?;
+        self.until(patience, |talk| talk.after(ms(5), ()).filter(|_| talk.row() == prompt)).await?;
+        self.session.remember(|port| port.owner = Owner::Shell { id, has_editor });
+        Ok(())
+    }
+
+    /// The command that was not seen to end, if any.
+    pub(super) fn left_running(&self) -> Option<String> {
+        if let Activity::Running(command) = self.session.port_memory().activity { Some(command) } else { None }
+    }
+
+    /// Whether `prompt` may be only what that command has printed last.
+    pub(super) fn may_be_commands_own(&self, prompt: Prompt) -> bool {
+        let port = self.session.port_memory();
+        matches!(prompt, Prompt::Shell | Prompt::Unsure | Prompt::Continuation)
+            && matches!((port.activity, port.owner), (Activity::Running(_), Owner::Shell { .. }))
+            && port.prompt.as_ref() != Some(&self.glance().line)
+    }
+}
+
+pub(super) fn still_running(command: &str) -> Failure {
+    Failure::new(Cause::LeftRunning, format!("`{command}` was left running here, and no prompt has been seen since"))
+}

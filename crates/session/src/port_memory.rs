@@ -1,0 +1,136 @@
+//! What a port was left doing, kept on disk for the next process that opens it.
+//!
+//! A silent console cannot always show whether a shell or some other program reads it.
+
+use std::{
+    fs::{self, File},
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::{Session, lock, record};
+
+/// How long other processes distrust a line that has shown damage. The cable may have been mended.
+const DAMAGE_LASTS: SignedDuration = SignedDuration::from_hours(1);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PortMemory {
+    pub activity: Activity,
+    /// The last prompt whose owner was proven.
+    pub prompt: Option<String>,
+    pub owner: Owner,
+    damaged_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Activity {
+    #[default]
+    Unknown,
+    AtPrompt,
+    /// The start of a command that was not seen to end.
+    Running(String),
+}
+
+/// Whose prompt it was.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Owner {
+    #[default]
+    Unknown,
+    /// Without an editor it reads from the tty as any program does, as dash does.
+    Shell { id: String, has_editor: bool },
+    /// A bootloader, a REPL or a microcontroller's shell.
+    Other,
+}
+
+#[derive(Default)]
+pub(crate) struct PortFile {
+    /// `None` for a link that starts its own program.
+    path: Option<PathBuf>,
+    /// Whether the console may have come back to its prompt with no conversation there to see it.
+    pub(crate) awaits_prompt: bool,
+    is_damaging: bool,
+}
+
+impl PortFile {
+    /// An adapter that is plugged in again may get another name, and takes its memory along.
+    pub(crate) fn move_to(&mut self, path: Option<PathBuf>) {
+        let earlier = (self.path.is_some() && path != self.path).then(|| self.read());
+        if let Some(path) = path {
+            self.path = Some(path);
+            earlier.into_iter().for_each(|earlier| self.update(|memory| *memory = earlier));
+        }
+        self.is_damaging |= self.read().damaged_at.is_some_and(|at| Timestamp::now().duration_since(at) < DAMAGE_LASTS);
+        self.awaits_prompt = true;
+    }
+
+    /// A file that is missing or spoilt says nothing, which is always safe.
+    fn read(&self) -> PortMemory {
+        let bytes = self.path.as_ref().and_then(|path| fs::read(path).ok());
+        bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    }
+
+    fn update(&self, change: impl FnOnce(&mut PortMemory)) {
+        let Some(path) = &self.path else { return };
+        let before = self.read();
+        let mut memory = before.clone();
+        change(&mut memory);
+        if memory != before && write(path, &memory).is_err() {
+            // What it says is no longer true.
+            fs::remove_file(path).ok();
+        }
+    }
+
+    /// Raw input may start anything. Only a tty is sure to let half a line be erased.
+    pub(crate) fn take_input(&mut self, enters: bool) {
+        self.awaits_prompt = true;
+        self.update(|memory| {
+            if memory.activity == Activity::AtPrompt && (enters || memory.owner == Owner::Other) {
+                memory.activity = Activity::Unknown;
+            }
+        });
+    }
+
+    pub(crate) fn rest_at(&mut self, prompt: &str) {
+        if self.awaits_prompt && self.read().prompt.as_deref() == Some(prompt) {
+            self.awaits_prompt = false;
+            self.update(|memory| memory.activity = Activity::AtPrompt);
+        }
+    }
+}
+
+/// In place and padded, since truncating a file makes some file systems wait for the disk.
+fn write(path: &Path, memory: &PortMemory) -> std::io::Result<()> {
+    let mut file = File::options().write(true).open(path).or_else(|_| record::create(path))?;
+    let mut bytes = serde_json::to_vec(memory)?;
+    bytes.resize(bytes.len().max(file.metadata()?.len() as usize), b' ');
+    file.write_all(&bytes)
+}
+
+impl Session {
+    pub fn port_memory(&self) -> PortMemory {
+        lock(&self.capture).port_file.read()
+    }
+
+    pub fn remember(&self, change: impl FnOnce(&mut PortMemory)) {
+        lock(&self.capture).port_file.update(change);
+    }
+
+    /// Whether bytes have been seen to change or vanish on this line.
+    pub fn is_damaging(&self) -> bool {
+        lock(&self.capture).port_file.is_damaging
+    }
+
+    pub fn note_damage(&self) {
+        if self.endpoint().is_serial_like() {
+            let file = &mut lock(&self.capture).port_file;
+            file.is_damaging = true;
+            file.update(|memory| memory.damaged_at = Some(Timestamp::now()));
+        }
+    }
+}
