@@ -147,6 +147,12 @@ impl Client {
         }
     }
 
+    /// Ends the server with no chance to tidy up.
+    pub fn kill(&mut self) {
+        self.server.kill().expect("the server is our child");
+        self.leave();
+    }
+
     /// Closes the server's stdin, and waits until it has exited.
     pub fn leave(&mut self) -> ExitStatus {
         self.server.wait().expect("the server is our child")
@@ -183,6 +189,13 @@ impl Reply {
     pub fn mentions(self, field: &str, text: &str) -> Self {
         assert!(mentions(&self.0[field], text), "expected {text:?} under `{field}`\nin {self}");
         self
+    }
+
+    /// The same with another value for `field`.
+    pub fn with(&self, field: &str, value: Value) -> Self {
+        let mut reply = self.clone();
+        reply.0[field] = value;
+        reply
     }
 
     pub fn output(&self) -> &str {

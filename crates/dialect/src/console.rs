@@ -148,7 +148,7 @@ impl Console {
         let conversation = converse(talk);
         tokio::spawn(async move {
             let (talk, result) = conversation.await;
-            let (lease, learned) = talk.finish(result.is_err());
+            let (lease, learned) = talk.finish(result.as_ref().err().map(|failure| failure.cause));
             *lock(&memory) = learned;
             lease.end(result.map_or_else(Outcome::Failed, |exit_code| Outcome::Done { exit_code }));
         });

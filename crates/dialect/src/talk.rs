@@ -66,11 +66,12 @@ impl Talk {
         }
     }
 
-    pub(crate) fn finish(mut self, has_failed: bool) -> (Lease, Memory) {
+    pub(crate) fn finish(mut self, failure: Option<Cause>) -> (Lease, Memory) {
+        let has_failed = failure.is_some();
         if has_failed {
             self.memory.doubt();
         }
-        self.remember_end(has_failed);
+        self.remember_end(failure);
         // Whoever presses Enter next must not run half a line of ours.
         if let (Some(_), Some(writer)) = (self.memory.left_typed, &self.writer) {
             writer.post(CTRL_U);

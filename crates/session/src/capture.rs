@@ -272,6 +272,7 @@ impl Capture {
     fn announce_reset(&mut self) {
         if !self.is_judged && self.tracker.take_reset() {
             self.board.count_reset();
+            self.port_file.take_reset();
             // Elsewhere a reset ends the link, so this is a pager that shows a boot log.
             if self.is_serial_like {
                 self.screen.reset_modes();
@@ -290,6 +291,7 @@ impl Capture {
 
     pub(crate) fn went_down(&mut self, comes_back: bool) {
         self.board.count_reset();
+        self.port_file.take_reset();
         if !comes_back {
             self.tracker.forget();
             self.transcript = self.options.transcript(self.log.end());

@@ -96,6 +96,10 @@ impl PortFile {
         });
     }
 
+    pub(crate) fn take_reset(&self) {
+        self.update(|memory| memory.activity = Activity::Unknown);
+    }
+
     pub(crate) fn rest_at(&mut self, prompt: &str) {
         if self.awaits_prompt && self.read().prompt.as_deref() == Some(prompt) {
             self.awaits_prompt = false;

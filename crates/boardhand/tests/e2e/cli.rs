@@ -14,30 +14,20 @@ use crate::{
     rig::{Home, LOGIN, Rig, behind, board_at, config, shell, sim},
 };
 
-/// The exit code, stdout and stderr.
-fn boardhand(home: &Home, arguments: &[&str]) -> (i32, String, String) {
-    let output = home.command().args(arguments).output().unwrap();
-    (
-        output.status.code().unwrap(),
-        String::from_utf8(output.stdout).unwrap(),
-        String::from_utf8(output.stderr).unwrap(),
-    )
-}
-
 #[test]
 fn run_gives_the_output_on_stdout_and_the_commands_exit_code() {
     let sim = sim(board_at(Start::Login));
     let home = Home::new(&config(&sim, LOGIN, ""));
-    let (code, stdout, _) = boardhand(&home, &["run", "sim", "echo a; sleep 0.5; echo; sleep 0.5; printf b; (exit 7)"]);
+    let (code, stdout, _) = home.run(&["run", "sim", "echo a; sleep 0.5; echo; sleep 0.5; printf b; (exit 7)"]);
     assert_eq!((code, stdout.as_str()), (7, "a\n\nb"));
 
-    let (code, stdout, stderr) = boardhand(&home, &["run", "sim", "seq 20000; echo Bus' 'error"]);
+    let (code, stdout, stderr) = home.run(&["run", "sim", "seq 20000; echo Bus' 'error"]);
     assert!(code == 0 && stdout.lines().count() == 20_001 && stderr.contains("alert bus_error"), "{stderr}");
 
-    let (code, stdout, _) = boardhand(&home, &["--json", "run", "shell", "--", "echo", "-n", "local"]);
+    let (code, stdout, _) = home.run(&["--json", "run", "shell", "--", "echo", "-n", "local"]);
     assert_eq!((code, &serde_json::from_str::<Value>(&stdout).unwrap()["output"]), (0, &json!("local")));
 
-    let (code, stdout, stderr) = boardhand(&home, &["run", "sim", "echo bye; sim-panic"]);
+    let (code, stdout, stderr) = home.run(&["run", "sim", "echo bye; sim-panic"]);
     assert!(code == 255 && stdout == "bye\n" && stderr.contains("kernel_panic"), "{stdout} {stderr}");
 }
 
@@ -46,16 +36,16 @@ fn a_command_that_is_slow_to_start_leaves_stderr_empty() {
     let Some(bash) = shell("bash") else { return };
     let (_sim, rig) = behind(Wire::default(), bash);
     // bash expands PS0 between reading a line and running it.
-    assert_eq!(boardhand(&rig.home, &["run", "sim", "PS0='$(sleep 0.5)'"]).0, 0);
-    assert_eq!(boardhand(&rig.home, &["run", "sim", "echo late"]), (0, "late\n".into(), String::new()));
+    assert_eq!(rig.home.run(&["run", "sim", "PS0='$(sleep 0.5)'"]).0, 0);
+    assert_eq!(rig.home.run(&["run", "sim", "echo late"]), (0, "late\n".into(), String::new()));
 }
 
 #[test]
 fn run_fails_with_codes_of_its_own() {
     let home = Home::new("");
-    let (code, stdout, stderr) = boardhand(&home, &["run", "nowhere", "true"]);
+    let (code, stdout, stderr) = home.run(&["run", "nowhere", "true"]);
     assert!(code == 255 && stdout.is_empty() && stderr.contains("nowhere"), "{stderr}");
-    assert_eq!(boardhand(&home, &["run", "shell", "sleep 600", "--timeout", "1"]).0, 124);
+    assert_eq!(home.run(&["run", "shell", "sleep 600", "--timeout", "1"]).0, 124);
 }
 
 #[test]
@@ -72,7 +62,7 @@ fn ctrl_c_reaches_the_command() {
     assert_eq!(stdout.next().unwrap().unwrap(), "started");
     kill_process(Pid::from_child(&cli), Signal::INT).unwrap();
     assert_eq!(cli.wait().unwrap().code(), Some(130));
-    assert_eq!(boardhand(&home, &["run", "sim", "echo free"]).1, "free\n");
+    assert_eq!(home.run(&["run", "sim", "echo free"]).1, "free\n");
 }
 
 #[test]
@@ -82,13 +72,13 @@ fn ctrl_c_reaches_the_command_before_any_reply_has_come() {
     let arguments = ["--json", "run", "sim", "sh -c 'echo Bus\\ error; echo started; exec sleep 600'"];
     let cli = home.command().args(arguments).stdout(Stdio::piped()).spawn().unwrap();
     // The recording tells that boardhand has heard the command's output, and not merely that it runs.
-    eventually("the output", || boardhand(&home, &["export", "sim"]).1.contains("started\\r"));
+    eventually("the output", || home.run(&["export", "sim"]).1.contains("started\\r"));
     kill_process(Pid::from_child(&cli), Signal::INT).unwrap();
     let output = cli.wait_with_output().unwrap();
     let reply: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert!(output.status.code() == Some(130) && reply["output"].as_str().unwrap().contains("started"), "{reply}");
     assert_eq!(reply["alerts"][0]["pattern"], "bus_error", "{reply}");
-    assert_eq!(boardhand(&home, &["run", "sim", "echo free"]).1, "free\n");
+    assert_eq!(home.run(&["run", "sim", "echo free"]).1, "free\n");
 }
 
 #[test]
@@ -107,10 +97,10 @@ fn output_that_cannot_be_written_is_a_failure() {
 fn enter_and_list() {
     let sim = sim(board_at(Start::Login));
     let home = Home::new(&config(&sim, LOGIN, ""));
-    assert_eq!((boardhand(&home, &["enter", "sim", "bootloader"]).0, sim.stage()), (0, Stage::Bootloader));
-    assert_eq!(boardhand(&home, &["run", "sim", "printenv baudrate"]).1, "baudrate=115200\n");
-    assert_eq!((boardhand(&home, &["enter", "sim"]).0, sim.stage()), (0, Stage::Shell));
-    let (code, stdout, _) = boardhand(&home, &["list", "boards"]);
+    assert_eq!((home.run(&["enter", "sim", "bootloader"]).0, sim.stage()), (0, Stage::Bootloader));
+    assert_eq!(home.run(&["run", "sim", "printenv baudrate"]).1, "baudrate=115200\n");
+    assert_eq!((home.run(&["enter", "sim"]).0, sim.stage()), (0, Stage::Shell));
+    let (code, stdout, _) = home.run(&["list", "boards"]);
     assert_eq!(
         (code, stdout),
         (0, format!("boards:\n  sim (default): serial: {} at 115200 baud\n", sim.port().display()))
@@ -128,7 +118,7 @@ fn a_signal_ends_the_server_and_its_children() {
 
 #[test]
 fn the_demo_needs_nothing() {
-    let (code, stdout, stderr) = boardhand(&Home::new("this is: [broken"), &["demo"]);
+    let (code, stdout, stderr) = Home::new("this is: [broken").run(&["demo"]);
     assert_eq!((code, stderr.as_str()), (0, ""), "{stdout}");
     for shown in ["simulated", "exit code 1", "state bootloader", "alert kernel_panic"] {
         assert!(stdout.contains(shown), "no `{shown}` in {stdout}");

@@ -5,7 +5,7 @@ use std::time::Duration;
 use boardhand_sim::{Board, Cli, Gate, Login, Stage, Start, Wire};
 use serde_json::json;
 
-use crate::rig::{LOGIN, Rig, board_at, config, sim};
+use crate::rig::{LOGIN, Rig, board_at, config, shell, sim};
 
 fn with_login(login: Login) -> Board {
     Board { login: Some(login), ..board_at(Start::Login) }
@@ -81,9 +81,10 @@ fn a_password_stays_out_of_the_log_and_is_sent_only_when_asked_for() {
 
 #[test]
 fn a_board_is_picked_up_wherever_it_silently_waits() {
+    let Some(bash) = shell("bash") else { return };
     for (start, stage) in [(Start::Login, Stage::Login), (Start::Shell, Stage::Shell)] {
         for left_typed in ["", "touch ran"] {
-            let sim = sim(board_at(start));
+            let sim = sim(Board { shell: bash.clone(), ..board_at(start) });
             sim.wait_for(stage);
             if !left_typed.is_empty() {
                 Rig::on(&sim, "").call("console_send", json!({"text": left_typed}));
@@ -97,8 +98,9 @@ fn a_board_is_picked_up_wherever_it_silently_waits() {
 
 #[test]
 fn a_prompt_needs_no_blank_at_its_end() {
-    let sim = sim(board_at(Start::Shell));
-    for prompt in ["/ #", "[cam]#"] {
+    let Some(bash) = shell("bash") else { return };
+    let sim = sim(Board { shell: bash, ..board_at(Start::Shell) });
+    for prompt in ["/ #", "[cam]#", "cam#"] {
         Rig::on(&sim, "").run(&format!("PS1='{prompt}'")).gives("", 0);
         Rig::on(&sim, "").run("echo in").gives("in", 0);
     }
@@ -145,8 +147,8 @@ fn a_logout_is_told_before_anything_runs_in_the_next_shell() {
 fn a_command_that_ends_the_shell_ends_at_the_login() {
     let sim = sim(board_at(Start::Login));
     let mut rig = Rig::on(&sim, LOGIN);
-    for command in ["exit", "false || exit 1; ls"] {
-        rig.run(command).has(json!({"status": "done", "executed": "yes", "state": "login", "exit_code": null}));
+    for (command, code) in [("exit", 0), ("false || exit 1; ls", 1)] {
+        rig.run(command).gives("", code).has(json!({"state": "login"}));
     }
     rig.run("kill -9 $$").fails("board_changed").has(json!({"executed": "yes", "state": "login"}));
     let elsewhere = json!({"command": "printf 'hub login: '; read name", "timeout_ms": 2000});

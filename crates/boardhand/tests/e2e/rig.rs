@@ -17,6 +17,8 @@ use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_boardhand");
 pub const LOCAL: &str = "allow: {local: true}";
+/// Lets a server that knows nothing of a port press Enter there, which alone makes dash show its prompt.
+pub const AT_PROMPT: &str = r#"probe: "\r""#;
 pub const LOGIN: &str = "loginUsername: root, loginPassword: root";
 
 /// Holds a config and all state, so that nothing of the user's is read or written.
@@ -58,6 +60,13 @@ impl Home {
         command
     }
 
+    /// The binary's exit code, stdout and stderr.
+    pub fn run(&self, arguments: &[&str]) -> (i32, String, String) {
+        let output = self.command().args(arguments).output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        (output.status.code().unwrap(), stdout, stderr)
+    }
+
     /// Trusts the config that is found here.
     #[track_caller]
     pub fn trust(&self) {
@@ -92,7 +101,13 @@ impl Rig {
         Self::new(&config(sim, serial, ""))
     }
 
-    /// The same, and already capturing.
+    /// Kills the server, and starts another with the same config and state.
+    pub fn restart(&mut self) {
+        self.client.kill();
+        self.client = Client::start(self.home.command().arg("--json"));
+    }
+
+    /// The same as [`on`](Self::on), and already capturing.
     pub fn watching(sim: &Sim, serial: &str) -> Self {
         let mut rig = Self::on(sim, serial);
         rig.call("console_open", json!({})).has(json!({"status": "done"}));

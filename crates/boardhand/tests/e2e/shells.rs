@@ -125,8 +125,11 @@ fn a_fancy_prompt_is_no_obstacle(shell: Vec<String>) {
 }
 
 fn a_silent_shell_is_found_with_its_line_half_typed(shell: Vec<String>) {
+    // Without one, a shell that waits for a closing quote cannot be told from a program that reads.
+    let has_editor = !shell.iter().any(|word| word.ends_with("dash"));
     let (sim, mut rig) = behind(Wire::default(), shell);
-    for (text, enter) in [("", false), ("touch ran", false), ("touch ran 'open", true)] {
+    rig.run("true").gives("", 0);
+    for (text, enter) in [("", false), ("touch ran", false), ("touch ran 'open", has_editor)] {
         rig.call("console_send", json!({"text": text, "enter": enter}));
         rig.call("console_close", json!({}));
         sim.forget_output();

@@ -5,7 +5,10 @@ use std::{fs, sync::mpsc::RecvTimeoutError, time::Duration};
 use boardhand_sim::{Fault, Fifo, Split, Start, Wire};
 use serde_json::json;
 
-use crate::rig::{Rig, behind, board_at, on_every_shell, shell, sim};
+use crate::{
+    rig::{AT_PROMPT, Rig, behind, board_at, on_every_shell, shell, sim},
+    trial::{Trial, mishap},
+};
 
 on_every_shell!(
     a_damaged_command_is_typed_again,
@@ -83,7 +86,13 @@ fn kernel_lines_are_kept_apart(shell: Vec<String>) {
 
 /// An application's log, or a kernel built without stamps, cannot be told from output. Commands still have to run.
 fn chatter_without_stamps_stops_no_command(shell: Vec<String>) {
+    let is_dash = shell.iter().any(|word| word.ends_with("dash"));
     let (sim, mut rig) = behind(Wire::default(), shell);
+    // dash shows no prompt unless Enter is pressed, so it has to be known beforehand.
+    if is_dash {
+        rig.run("true").gives("", 0);
+        rig.restart();
+    }
     let (stop, stopped) = std::sync::mpsc::channel::<()>();
     std::thread::scope(|scope| {
         let (_stop, sim) = (stop, &sim);
@@ -114,7 +123,7 @@ fn a_small_fifo_slows_the_typing(shell: Vec<String>) {
     assert!(sim.record().damaged > 0, "the typing never sped up enough to find the FIFO's size");
 }
 
-/// Each command appends its own text to a file, which is the record of what really ran.
+/// Damage in both directions from the first byte, with restarts, replugs and replaced shells at any moment.
 fn a_command_runs_once_as_written_or_not_at_all(shell: Vec<String>) {
     const PIECES: [&str; 24] = [
         "a",
@@ -144,35 +153,27 @@ fn a_command_runs_once_as_written_or_not_at_all(shell: Vec<String>) {
     ];
     let seed = std::env::var("BOARDHAND_SEED").map_or(1, |seed| seed.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(seed);
-    let (sim, mut rig) = behind(Wire::default(), shell);
-    let (mut expected, mut ran) = (String::new(), 0);
-    for round in 0..40 {
-        let text: String = (0..random.usize(..40)).map(|_| PIECES[random.usize(..PIECES.len())]).collect();
-        let line = format!("{round}:{text}.");
+    let wire = |random: &mut fastrand::Rng| {
         let mut one_in = |rarity: std::ops::Range<u32>| random.bool().then(|| random.u32(rarity));
-        sim.set_wire(Wire {
-            seed: seed + round,
-            drop_one_in: one_in(60..600),
-            flip_one_in: one_in(100..600),
-            noise_one_in: one_in(30..600),
-            split: if round % 2 == 0 { Split::Random } else { Split::Whole },
+        Wire {
+            drop_one_in: one_in(100..600),
+            flip_one_in: one_in(200..600),
+            output_drop_one_in: one_in(300..1000),
+            noise_one_in: one_in(100..600),
+            output_flip_one_in: Some(random.u32(150..300)),
+            split: if random.bool() { Split::Random } else { Split::Whole },
+            seed: random.u64(..),
             ..Wire::default()
-        });
-        let code = random.i32(0..3);
-        let reply = rig.run(&format!("printf '%s\\n' '{}' | tee -a ran; (exit {code})", line.replace('\'', r"'\''")));
-        let record = fs::read_to_string(sim.home().join("ran")).unwrap_or_default();
-        let has_run = record == format!("{expected}{line}\n");
-        assert!(has_run || record == expected, "seed {seed}: {line:?} left {record:?}");
-        assert_ne!(reply["executed"], if has_run { "no" } else { "yes" }, "seed {seed}: {line:?}: {reply}");
-        if reply["executed"] != "no" {
-            reply.gives(&line, code);
-            ran += 1;
-        } else {
-            eprintln!("seed {seed}: {reply}");
         }
-        expected = record;
+    };
+    let mut trial = Trial::start(shell, wire(&mut random));
+    for round in 0..24 {
+        let text: String = (0..random.usize(..30)).map(|_| PIECES[random.usize(..PIECES.len())]).collect();
+        trial.run(&format!("<{round}:{text}."), random.u8(..3), mishap(&mut random, 6));
+        trial.sim.set_wire(wire(&mut random));
     }
-    assert!(ran >= 36 && sim.record().damaged > 10, "seed {seed}: {ran} ran, {} bytes damaged", sim.record().damaged);
+    let tally = trial.end();
+    assert!(tally.wrong.is_empty() && tally.right >= 12, "seed {seed}: {tally:#?}");
 }
 
 #[test]
@@ -222,18 +223,6 @@ fn a_console_without_echo_needs_saying_so_and_is_unverified() {
 }
 
 #[test]
-fn a_closing_marker_that_loses_a_byte_is_asked_for_again() {
-    let Some(dash) = shell("dash") else { return };
-    let (_sim, mut rig) = behind(Wire::default(), dash);
-    // The simulated wire damages only input, so an `echo` that drops a digit once stands in for the way back.
-    let lossy =
-        r#"echo() { case $1 in *=127.127.) unset -f echo; set -- "${1%7.127.}.127.";; esac; printf '%s\n' "$1"; }"#;
-    rig.run(lossy).gives("", 0);
-    rig.run("echo out; (exit 127)").gives("out", 127);
-    rig.call("console_read", json!({"cursor": 0})).mentions("output", "=12.127.");
-}
-
-#[test]
 fn kernel_lines_can_be_left_in_the_output() {
     let sim = sim(board_at(Start::Shell));
     let mut rig = Rig::on(&sim, "kernelLines: inline");
@@ -257,7 +246,7 @@ fn gbk_goes_both_ways() {
 fn a_wrong_baud_rate_is_named_and_can_be_found() {
     let sim = sim(board_at(Start::Shell));
     sim.set_wire(Wire { line_baud: Some(57_600), noise_per_second: Some(30), ..Wire::default() });
-    let mut rig = Rig::watching(&sim, "baudRate: 9600");
+    let mut rig = Rig::watching(&sim, &format!("baudRate: 9600, {AT_PROMPT}"));
     let lost = rig.call("console_run", json!({"command": "touch ran", "timeout_ms": 3000}));
     lost.has(json!({"status": "timeout", "reason": "wrong_baud", "executed": "no"}));
     let found = rig.call("console_control", json!({"action": "baud", "value": "auto"}));
@@ -298,7 +287,7 @@ fn a_command_under_way_is_not_sent_again_after_a_replug() {
 #[test]
 fn a_busy_port_names_its_holder_until_it_is_released() {
     let sim = sim(board_at(Start::Shell));
-    let (mut holder, mut other) = (Rig::watching(&sim, ""), Rig::on(&sim, ""));
+    let (mut holder, mut other) = (Rig::watching(&sim, ""), Rig::on(&sim, AT_PROMPT));
     other.run("true").fails("port_busy").mentions("error", "boardhand").mentions("error", &holder.pid().to_string());
     holder.call("console_control", json!({"action": "release"})).has(json!({"state": "disconnected"}));
     other.run("cd /usr").gives("", 0);

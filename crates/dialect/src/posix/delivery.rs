@@ -35,8 +35,6 @@ impl Talk {
             }
             let is_kept = wants_checksum && self.checksums() == Checksums::Ready;
             if framed.is_exact == Some(true) && !is_kept {
-                // The next such call looks again.
-                self.memory.frame.iter_mut().for_each(|frame| frame.checksums = Checksums::Undefined);
                 let message = "exact output needs mkfifo, tee, grep, dd, wc, md5sum and a writable /tmp on the board";
                 return Err(Failure::new(Cause::Unsupported, message));
             }

@@ -70,7 +70,11 @@ impl Talk {
                 }
             };
             let closing = self.until(ANSWER, answer).await?.flatten();
+            let is_unknown = self.heard_text().contains("not found");
             self.await_prompt().await?;
+            if is_unknown {
+                self.confirm_shell().await?;
+            }
             if let Some(Closing { exit_code, kind, .. }) = closing {
                 self.note_exit_code(framed, exit_code);
                 self.learn_prompt(Posix);

@@ -38,9 +38,9 @@ const BASE: &str = concat!(
 pub(super) const CHECKSUMS: &str = concat!(
     r#"_bk(){ [ -z "$_bd" ]||(PATH=$_bp;\rm -rf "$_bd")||:;_bd=;};"#,
     r#"_bo(){ for _bu in "${TMPDIR:-/tmp}" /dev/shm /run /data/local/tmp;do _bu=$_bu/boardhand-$1;"#,
-    r#"(PATH=$_bp;\mkdir -m 700 "$_bu"&&mkfifo "$_bu/p"&&{ (cd "$_bu";set +e;ulimit -f 8192;trap '' XFSZ;"#,
-    r#"tee o <p||true>f;true>d)& }) 2>/dev/null&&_bd=$_bu _bx=$_bq'"$_bc" >"$_bd/p" 2>&1;'$_by&&return;done;"#,
-    r#"_bv=${_bv%?}n;echo @bh000000\!;return 1;};"#,
+    r#"(PATH=$_bp;\mkdir -m 700 "$_bu"&&cd "$_bu"&&mkfifo p||exit;set +e;ulimit -f 8192;trap '' XFSZ;"#,
+    r#"(tee o <p||true>f;true>d)&true) 2>/dev/null&&_bd=$_bu _bx=$_bq'"$_bc" >"$_bd/p" 2>&1;'$_by&&return;done;"#,
+    r#"_bv=${_bv%?}N;echo @bh000000\!;return 1;};"#,
     r#"_bw(){ (PATH=$_bp;cd "$_bd"||exit;[ -e d ]||{ echo;echo "$1";} 1<>p;"#,
     r#"until \grep -qF "$1" o;do [ ! -e d ]||exec \grep -qF "$1" o;sleep 0.01||sleep 1;done) >/dev/null 2>&1;};"#,
     r#"_bj(){ dd if="$_bd/o" bs=$1 skip=$2 count=1;};"#,
@@ -49,8 +49,8 @@ pub(super) const CHECKSUMS: &str = concat!(
     r#"n=$(($(wc -c <"$_bd/o")));n=$n-$(_bn $n 0);echo $n.$n.) 2>/dev/null||:;};"#,
     r#"_bg(){ (set +ex;unset IFS;PATH=$_bp;s=$1;shift;for i;do echo $i $(_bn $s $i) "#,
     r#"$(_bj $s $i|(base64||od -An -v -tx1||hexdump -ve '1/1 "%02x"'));done;echo "@bh$_bi-") 2>/dev/null;};"#,
-    r#"_bp=$PATH:/usr/bin:/bin _bv=${_bv%?}c;for _bu in mkfifo tee grep dd wc md5sum;do "#,
-    r#"(PATH=$_bp;command -v $_bu) >/dev/null||_bv=${_bv%?}n;done"#,
+    r#"_bp=$PATH:/usr/bin:/bin _bv=${_bv%?}K;for _bu in mkfifo tee grep dd wc md5sum;do "#,
+    r#"(PATH=$_bp;command -v "$_bu") >/dev/null||_bv=${_bv%?}N;done"#,
 );
 
 /// Only a POSIX shell answers this with `42@`, and one that has our functions adds its `_bv`.
@@ -80,7 +80,7 @@ impl Frame {
     }
 
     pub(super) fn definition(&self) -> String {
-        format!("{BASE}{}u", self.shell)
+        format!("{BASE}{}U", self.shell)
     }
 }
 
@@ -93,9 +93,9 @@ pub(crate) fn answer(line: &str) -> Option<Option<Frame>> {
     }
     let (shell, letter) = value.split_at_checked(SHELL_ID_LENGTH)?;
     let checksums = match letter {
-        "u" => Checksums::Undefined,
-        "c" => Checksums::Ready,
-        "n" => Checksums::Impossible,
+        "U" => Checksums::Undefined,
+        "K" => Checksums::Ready,
+        "N" => Checksums::Impossible,
         _ => return None,
     };
     shell.bytes().all(|byte| byte.is_ascii_hexdigit()).then(|| Some(Frame { shell: shell.into(), checksums }))
@@ -114,7 +114,7 @@ mod tests {
 
     #[test]
     fn no_single_fault_makes_a_strangers_answer_of_a_shells() {
-        for whole in ["42@", "42@3f1au"] {
+        for whole in ["42@", "42@3f1aU"] {
             for at in 0..whole.len() {
                 let flips = (0..8).map(|bit| char::from(whole.as_bytes()[at] ^ 1 << bit).to_string());
                 for replacement in flips.chain([String::new()]) {

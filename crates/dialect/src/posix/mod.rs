@@ -13,7 +13,7 @@ use boardhand_console::{Cursor, Line, MARKER};
 use boardhand_session::{Cause, Executed, Failure, Session};
 use boardhand_triage::State;
 
-use self::{frame::Payload, intent::Intent, running::Run};
+use self::{frame::Payload, functions::Checksums, intent::Intent, running::Run};
 pub(crate) use self::{
     frame::{Marker, marker, new_id},
     functions::{Frame, QUESTION, answer, resembles_answer},
@@ -66,6 +66,13 @@ impl Talk {
         if is_exact == Some(true) && !intent.comes_back() {
             let message = "a command that starts or ends a shell cannot give exact output";
             return Err(Failure::new(Cause::InvalidCommand, message));
+        }
+        // What the board lacked last time may be there now.
+        if let Some(frame) = &mut self.memory.frame
+            && is_exact == Some(true)
+            && frame.checksums == Checksums::Impossible
+        {
+            frame.checksums = Checksums::Undefined;
         }
         // A link that has started the shell tells the code of whatever takes its place.
         let hides_exec = intent == Intent::MayExit && self.glance().link.terminal().is_none();

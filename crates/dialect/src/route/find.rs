@@ -79,7 +79,9 @@ impl Talk {
         }
         match self.until(self.time_left(), |talk| talk.finding(search)).await? {
             None if self.glance().state == State::Crashed => Err(crashed()),
-            None => Err(Failure::new(Cause::NoPrompt, search.account(self))),
+            None => {
+                Err(search.left_running(self).unwrap_or_else(|| Failure::new(Cause::NoPrompt, search.account(self))))
+            }
             Some(Finding::Reset) => self.stop_autoboot().await,
             // A line that only looked like a panic must not block the console for good.
             Some(Finding::Crash) if self.has_pulse().await? => {
@@ -126,13 +128,10 @@ impl Talk {
         let is_echoed = search.reader != Reader::Silent;
         search.echoes += u32::from(is_echoed);
         search.probed = Some((Instant::now(), reset_signs));
-        // A board that is booting echoes too, and whatever was left running there is gone.
-        let left_running = self.left_running().filter(|_| matches!(self.glance().phase, Phase::Settled(_)));
-        match (search.reader, left_running) {
-            (Reader::Program | Reader::FullScreen | Reader::Editor, Some(command)) => {
-                return Err(still_running(&command));
-            }
-            (Reader::FullScreen, None) => return Err(full_screen()),
+        match search.left_running(self) {
+            // It gets the time between two probes to end.
+            Some(failure) if search.echoes > 1 => return Err(failure),
+            None if search.reader == Reader::FullScreen => return Err(full_screen()),
             _ => {}
         }
         // Whoever gives a key has seen a challenge, and where nothing is echoed it cannot land in a shell.
@@ -225,6 +224,13 @@ impl Search {
     fn has_stopped_boot(&self, talk: &Talk) -> bool {
         let has_booted_since = self.probed.is_some_and(|(_, reset_signs)| reset_signs != talk.glance().reset_signs);
         self.goal != Some(Goal::Bootloader) && has_booted_since && talk.glance().countdown.is_some()
+    }
+
+    /// A board that is booting echoes too, and whatever was left running there is gone.
+    fn left_running(&self, talk: &Talk) -> Option<Failure> {
+        let is_reading = matches!(self.reader, Reader::Program | Reader::FullScreen | Reader::Editor);
+        let is_settled = matches!(talk.glance().phase, Phase::Settled(_));
+        talk.left_running().filter(|_| is_reading && is_settled).map(|command| still_running(&command))
     }
 
     fn account(&self, talk: &Talk) -> String {

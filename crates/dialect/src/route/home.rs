@@ -91,7 +91,7 @@ impl Talk {
         self.memory.home = None;
         let message = match self.job().progress().executed {
             Executed::No => format!("{news} since the last reply, so the command was not run"),
-            _ => format!("{news} while the command was being entered"),
+            _ => format!("{news} before the command was seen to end"),
         };
         Failure::new(Cause::Changed, message)
     }

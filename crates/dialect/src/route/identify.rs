@@ -1,7 +1,7 @@
 //! Finding out whose prompt this is. `hisilicon # ` is a bootloader's, and `# ` may be a lock's,
 //! so a shell is believed only when it has answered a question that is harmless anywhere.
 
-use boardhand_session::{Cause, Failure};
+use boardhand_session::{Cause, Failure, Owner};
 use boardhand_triage::{Phase, Prompt, State, is_banner};
 
 use super::{Stop, windows::suspect, windows_shell};
@@ -143,8 +143,7 @@ impl Talk {
             let is_cut = self.glance().prompt == Some(Prompt::Continuation) && self.glance().line != prompt;
             match frame {
                 Some(frame) => {
-                    let is_expected = frame == self.memory.frame || self.memory.frame.is_none();
-                    if is_expected || heard_once.contains(&frame) || !self.is_serial_like() {
+                    if self.is_expected(frame.as_ref()) || heard_once.contains(&frame) || !self.is_serial_like() {
                         (self.memory.frame, self.memory.is_nested) = (frame, false);
                         return Ok(Answer::Shell);
                     }
@@ -161,6 +160,12 @@ impl Talk {
             }
         }
         Err(Failure::new(Cause::NoisyLine, "this seems to be a shell, but none of its answers arrived whole"))
+    }
+
+    fn is_expected(&self, frame: Option<&Frame>) -> bool {
+        let known = self.memory.frame.as_ref().map(|frame| &frame.shell);
+        let Some(Frame { shell, .. }) = frame else { return known.is_none() };
+        known == Some(shell) || matches!(self.session.port_memory().owner, Owner::Shell { id, .. } if id == *shell)
     }
 
     /// Whether the prompt came back after `question`.

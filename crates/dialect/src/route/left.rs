@@ -13,12 +13,14 @@ impl Talk {
     /// Before the command is typed, since this process may be killed at any moment.
     pub(crate) fn remember_running(&mut self, command: &str) {
         self.has_marked_port = true;
-        self.session.remember(|port| port.activity = Activity::Running(abridge(command, LABEL_CHARS)));
+        let activity = Activity::Running(abridge(command, LABEL_CHARS));
+        self.session.remember(|port| (port.activity, port.prompt) = (activity, self.memory.prompt.clone()));
     }
 
-    pub(crate) fn remember_end(&self, has_failed: bool) {
+    pub(crate) fn remember_end(&self, failure: Option<Cause>) {
         let (progress, glance) = (self.job().progress(), self.glance());
-        let may_be_running = progress.executed != Executed::No && progress.exit_code.is_none();
+        let may_be_running = progress.exit_code.is_none()
+            && failure.is_some_and(|cause| !matches!(cause, Cause::Changed | Cause::Crashed | Cause::Reset));
         let dialect = self.memory.proven(glance);
         self.session.remember(|port| match dialect {
             Some(dialect) => {
@@ -27,8 +29,9 @@ impl Talk {
                     port.owner = Owner::Other;
                 }
             }
-            None if !self.has_marked_port || (has_failed && may_be_running) => {}
+            None if !self.has_marked_port => {}
             None if progress.executed == Executed::No => port.activity = Activity::AtPrompt,
+            None if may_be_running => {}
             None => port.activity = Activity::Unknown,
         });
     }
