@@ -134,7 +134,9 @@ fn top_is_one_screen_however_often_it_redraws() {
     let pid = rig.pid().to_string();
     let Some(mut top) = Terminal::open(rig, "top", &["-d", "0.1", "-p", &pid]) else { return };
     top.screen(|shown| shown["cursor"].as_u64() > Some(10_000));
-    let is_whole = |shown: &Reply| shown.output().starts_with("top - ") && shown.output().ends_with("boardhand");
+    // Where process ids have seven digits, top cuts the name short.
+    let has_name = |text: &str| text.rsplit(' ').next().is_some_and(|name| name.starts_with("board"));
+    let is_whole = |shown: &Reply| shown.output().starts_with("top - ") && has_name(shown.output());
     let shown = top.screen(is_whole).has(json!({"screen": {"cursor_visible": false}}));
     assert_eq!(shown.output().matches("COMMAND").count(), 1, "{shown}");
     assert_eq!(shown["screen"]["highlights"][0]["row"], 7, "{shown}");
