@@ -10,6 +10,7 @@ mod docs;
 #[cfg(target_os = "linux")]
 mod doctor;
 mod flash;
+mod formats;
 mod hardware_serial;
 mod host;
 mod jump;
