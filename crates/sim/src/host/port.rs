@@ -102,14 +102,7 @@ impl Port {
     }
 
     pub async fn read(&self) -> Vec<u8> {
-        self.when_plugged(async |pty| {
-            let bytes = pty.master.read().await?;
-            // A real port forgets TIOCEXCL at its last close, but a PTY only when its master goes.
-            // Left set, it would lock out all but root after a user of the port was killed.
-            let _ = termios::ioctl_tiocnxcl(&pty.slave);
-            Ok(bytes)
-        })
-        .await
+        self.when_plugged(async |pty| pty.master.read().await).await
     }
 
     pub async fn write(&self, bytes: &[u8]) {

@@ -202,3 +202,26 @@ fn a_guest_lends_the_port_out_and_both_outlast_a_replug() {
     guest.run("pwd").gives("/usr", 0);
     host.run("pwd").gives("/usr", 0);
 }
+
+#[test]
+fn a_pty_whose_emulator_holds_both_ends_is_free_after_its_host_was_killed() {
+    let sim = sim(board_at(Start::Shell));
+    let mut rig = Rig::on(&sim, "");
+    rig.run("cd /usr").gives("", 0);
+    signal(&rig, Signal::KILL);
+    rig.leave();
+    second_server(&rig.home).run("pwd").gives("/usr", 0);
+}
+
+/// Only CAP_SYS_ADMIN gets past a terminal that was left exclusive, so root without it stands for any user.
+#[test]
+#[cfg(target_os = "linux")]
+fn such_a_pty_is_free_for_a_user_who_is_not_root_too() {
+    use rustix::thread::{CapabilitySet, remove_capability_from_bounding_set};
+    let unprivileged = std::thread::spawn(|| {
+        // This holds for one thread and its children. It fails for a user who has nothing to give up.
+        remove_capability_from_bounding_set(CapabilitySet::SYS_ADMIN).ok();
+        a_pty_whose_emulator_holds_both_ends_is_free_after_its_host_was_killed();
+    });
+    unprivileged.join().unwrap();
+}

@@ -1,7 +1,8 @@
 //! Keeps other programs off a port, since two readers each get half of the bytes.
 //!
 //! Both conventions are needed: `flock` binds only programs that ask for it, and `TIOCEXCL` does
-//! not bind root.
+//! not bind root. A PTY gets only `flock`. Its `TIOCEXCL` would outlast a holder that is killed, and
+//! only root could open it to undo that.
 
 use std::{
     fs,
@@ -42,21 +43,28 @@ pub fn busy(path: &Path) -> LinkError {
     LinkError::Busy(format!("{} is in use by {holder}", path.display()))
 }
 
-#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
 fn try_lock(port: &OwnedFd, path: &Path) -> Result<(), Errno> {
     // Root has just walked past any `TIOCEXCL`. It counts unless it is a leftover on a PTY.
     #[cfg(target_os = "linux")]
-    if super::ioctl::is_exclusive(port) && holders(path).any(|pid| pid != std::process::id()) {
+    if super::ioctl::is_exclusive(port) && readers(path).iter().any(|reader| reader.pid != std::process::id()) {
         return Err(Errno::WOULDBLOCK);
     }
     flock(port, FlockOperation::NonBlockingLockExclusive)?;
-    ioctl_tiocexcl(port)
+    if is_pseudo_terminal(path) { Ok(()) } else { ioctl_tiocexcl(port) }
 }
 
 /// The holders that would compete for a port's bytes. An emulator holds both ends of its PTY, and is none.
 pub fn readers(path: &Path) -> Vec<Holder> {
-    let is_far_end = |pid| is_pseudo_terminal(path) && open_files(pid).any(|file| file.ends_with("ptmx"));
-    holders(path).filter(|&pid| !is_far_end(pid)).map(named).collect()
+    holders(path).filter(|&pid| !(is_pseudo_terminal(path) && has_master(pid, path))).map(named).collect()
+}
+
+/// A terminal program has masters too, but of other PTYs. Before Linux 4.14 they cannot be told apart.
+fn has_master(pid: u32, pty: &Path) -> bool {
+    let is_master = |fd: &fs::DirEntry| fs::read_link(fd.path()).is_ok_and(|file| file.ends_with("ptmx"));
+    entries(format!("/proc/{pid}/fd")).filter(is_master).any(|fd| {
+        let info = fs::read_to_string(format!("/proc/{pid}/fdinfo/{}", fd.file_name().display())).unwrap_or_default();
+        info.lines().find_map(|line| line.strip_prefix("tty-index:")).is_none_or(|index| pty.ends_with(index.trim()))
+    })
 }
 
 /// The processes that have `path` open, as far as /proc shows them to this user.
