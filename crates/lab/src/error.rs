@@ -176,6 +176,9 @@ impl From<Failure> for Error {
             Cause::NeedsKey | Cause::KeyUnavailable => Code::KeyUnavailable,
             Cause::AutobootMissed => Code::AutobootMissed,
             Cause::NoRoute => Code::NoRoute,
+            Cause::OwnMachine => {
+                return Self::new(Code::NoRoute, message).with_hint("Name the board, or its serial port, instead.");
+            }
             Cause::NotFound => return Self::new(Code::NotFound, message).with_hint(BOARDS_PATH),
             Cause::PermissionDenied => return Self::new(Code::PermissionDenied, message).with_hint(BOARDS_PATH),
             Cause::Unsupported => Code::Unsupported,

@@ -54,6 +54,8 @@ pub enum Cause {
     AutobootMissed,
     /// There is no known way to the state that was asked for.
     NoRoute,
+    /// The way there is a reboot, of what may be the machine that we run on.
+    OwnMachine,
     /// A file or folder on the board is missing, or may not be used.
     NotFound,
     PermissionDenied,

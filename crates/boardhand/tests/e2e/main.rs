@@ -19,6 +19,7 @@ mod labgrid;
 mod limits;
 mod locks;
 mod login;
+mod own_machine;
 mod power;
 mod powershell;
 mod probe;

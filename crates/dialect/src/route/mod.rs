@@ -5,6 +5,7 @@ mod find;
 mod home;
 mod identify;
 mod left;
+mod own_machine;
 mod pipe;
 mod probe;
 mod recover;
@@ -125,6 +126,9 @@ impl Talk {
                     ));
                 }
                 (Stop::Ready(dialect), _) => {
+                    if dialect == Dialect::Posix {
+                        self.check_is_board().await?;
+                    }
                     self.set_out();
                     tried = Tried::default();
                     keys.push(self.stop_key());

@@ -9,9 +9,9 @@ const OUTPUT_BYTES: Cursor = 16 * 1024;
 const QUOTED_CHARS: usize = 200;
 
 /// What came of one.
-pub(super) struct Ran {
+pub(crate) struct Ran {
     pub(super) exit_code: Option<i32>,
-    pub(super) lines: Vec<String>,
+    pub(crate) lines: Vec<String>,
 }
 
 impl Ran {
@@ -51,7 +51,7 @@ impl Talk {
         Ok(())
     }
 
-    pub(super) async fn run_prepared(&mut self, dialect: Dialect, command: &str) -> Result<Ran, Failure> {
+    pub(crate) async fn run_prepared(&mut self, dialect: Dialect, command: &str) -> Result<Ran, Failure> {
         let exit_code = match dialect {
             Dialect::Bootloader => self.run_in_bootloader(command).await?,
             _ => self.run_in_shell(command).await?,
