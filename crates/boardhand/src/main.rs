@@ -16,12 +16,13 @@ fn main() -> std::io::Result<ExitCode> {
     boardhand_lab::prepare_process();
     #[cfg(unix)]
     raise_descriptor_limit();
-    let arguments = (!cli::farm::is_keeper()).then(cli::Arguments::parse);
+    let arguments = (!cli::farm::is_keeper() && !cli::power::is_finisher()).then(cli::Arguments::parse);
     // Two threads at least, so that capture goes on while a reply is being made.
     let threads = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 4);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     let exit_code = match arguments {
         Some(arguments) => runtime.block_on(cli::execute(arguments)),
+        None if cli::power::is_finisher() => runtime.block_on(cli::power::finish_cycle()),
         None => runtime.block_on(cli::farm::keep_place()),
     };
     // A read from the terminal cannot be cancelled, and must not keep the process alive.

@@ -16,7 +16,8 @@ pub struct Board {
     pub ssh: Option<SshLink>,
     pub telnet: Option<TelnetLink>,
     pub adb: Option<AdbLink>,
-    pub auto_open: bool,
+    /// Set, its console is captured from the start, or only on request. Unset, from the first use of any link.
+    pub auto_open: Option<bool>,
     /// Whether its sessions are recorded, if the board says so itself.
     pub record: Option<bool>,
     /// Whether the user stands behind this board's hosts: `configured` for

@@ -67,7 +67,6 @@ pub(crate) fn defaults(config: &Config) -> Vec<Setting> {
     }
     for board in &config.boards {
         let mut add = |key: &str, value: String| add(&format!("devices.{}.{key}", board.name), value);
-        add("autoOpen", board.auto_open.to_string());
         if let Some(serial) = board.serial.as_ref().map(|link| &link.settings) {
             serial.known_baud().into_iter().for_each(|baud| add("serial.baudRate", baud.to_string()));
             add("serial.dataBits", serial.data_bits.to_string());

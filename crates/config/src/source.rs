@@ -40,7 +40,8 @@ impl ConfigSource {
         source
     }
 
-    /// The settings in force now. A fault in a file of the toolkit's is only a warning, as it is there.
+    /// The settings in force now. A fault in a file of the toolkit's is only a warning, as it is there,
+    /// unless that would leave its boards on ports that the edit may have changed.
     pub fn current(&self) -> Result<Arc<Config>, ConfigError> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         let error = match self.read(&mut state) {
@@ -48,6 +49,7 @@ impl ConfigSource {
             read => return read,
         };
         let mut config = match &state.last {
+            Some((Some(document), _)) if !document.text.is_empty() => return Err(error),
             Some((_, last)) => Config::clone(last),
             // The file may be one that forbids it.
             None => Config { is_local_unset: false, ..self.settle(read::without_file(&self.environment)?, &mut state) },

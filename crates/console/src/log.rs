@@ -8,10 +8,12 @@ use crate::Cursor;
 const TIME_STEP_MS: i64 = 5;
 /// The indexes hold one entry for this many bytes of capacity, which keeps them smaller than the log.
 const BYTES_PER_ENTRY: usize = 128;
+/// How far the log grows beyond its capacity for the sake of bytes that are to be kept.
+const MAX_KEPT_BYTES: usize = 256 << 20;
 
 /// A ring of the newest bytes. Reading never consumes, and a cursor never changes its meaning.
 pub struct Log {
-    /// At most `capacity` bytes, grown on demand. The first is at `start`.
+    /// At most `capacity` bytes, or those from `kept_from` on, grown on demand. The first is at `start`.
     bytes: VecDeque<u8>,
     capacity: usize,
     start: Cursor,
@@ -19,6 +21,9 @@ pub struct Log {
     times: VecDeque<(Cursor, i64)>,
     /// In ascending order, and not overlapping.
     notes: VecDeque<Note>,
+    kept_from: Option<Cursor>,
+    /// Where bytes never reached the log, and how many.
+    gaps: VecDeque<(Cursor, u64)>,
 }
 
 /// Text that history shows in place of the lines that start in `range`.
@@ -30,7 +35,24 @@ pub struct Note {
 
 impl Log {
     pub fn new(capacity: usize) -> Self {
-        Self { bytes: VecDeque::new(), capacity, start: 0, times: VecDeque::new(), notes: VecDeque::new() }
+        let (bytes, times, notes, gaps) = Default::default();
+        Self { bytes, capacity, start: 0, times, notes, kept_from: None, gaps }
+    }
+
+    /// Evicts nothing from `cursor` on, for a reader that must get every byte.
+    pub fn keep_from(&mut self, cursor: Cursor) {
+        self.kept_from = Some(cursor);
+    }
+
+    /// Records that so many bytes have been missed at the end.
+    pub fn note_gap(&mut self, bytes: u64) {
+        self.gaps.retain(|(at, _)| *at >= self.start);
+        self.gaps.push_back((self.end(), bytes));
+    }
+
+    /// How many bytes were missed within `range`.
+    pub fn missed(&self, range: Range<Cursor>) -> u64 {
+        self.gaps.iter().filter(|(at, _)| range.contains(at)).map(|(_, bytes)| bytes).sum()
     }
 
     /// The oldest cursor that can still be read.
@@ -47,17 +69,19 @@ impl Log {
         if starts_a_line && self.times.back().is_none_or(|(_, last)| (unix_ms - last).abs() >= TIME_STEP_MS) {
             self.times.push_back((self.end(), unix_ms));
         }
-        let excess = (self.bytes.len() + bytes.len()).saturating_sub(self.capacity);
+        let wanted = self.kept_from.map_or(0, |from| (self.end() + bytes.len() as Cursor).saturating_sub(from));
+        let capacity = self.capacity.max(wanted.min(MAX_KEPT_BYTES as Cursor).next_power_of_two() as usize);
+        let excess = (self.bytes.len() + bytes.len()).saturating_sub(capacity);
         let evicted = excess.min(self.bytes.len());
         self.bytes.drain(..evicted);
         let kept = &bytes[excess - evicted..];
         // The ring goes round all of its memory, which left to itself could be twice the capacity.
-        let room = (self.bytes.len() + kept.len()).next_power_of_two().min(self.capacity);
+        let room = (self.bytes.len() + kept.len()).next_power_of_two().min(capacity);
         self.bytes.reserve_exact(room - self.bytes.len());
         self.bytes.extend(kept);
         self.start += excess as Cursor;
 
-        let entries = self.capacity / BYTES_PER_ENTRY;
+        let entries = capacity / BYTES_PER_ENTRY;
         while self.times.get(1).is_some_and(|(at, _)| *at <= self.start || self.times.len() > entries) {
             self.times.pop_front();
         }
@@ -109,6 +133,17 @@ mod tests {
         log.append(b"0123456789", 0);
         assert_eq!(log.read(13..15), (13, b"78".to_vec()));
         assert_eq!(log.read(99..100), (16, vec![]));
+    }
+
+    #[test]
+    fn what_is_kept_outlasts_the_capacity_until_it_has_been_read() {
+        let mut log = Log::new(4);
+        log.keep_from(1);
+        log.append(b"012345678", 0);
+        assert_eq!(log.read(0..99), (1, b"12345678".to_vec()));
+        log.keep_from(9);
+        log.append(b"9", 0);
+        assert_eq!(log.read(0..99), (6, b"6789".to_vec()));
     }
 
     #[test]

@@ -14,6 +14,18 @@ pub struct Caller {
     /// Whose tool is asking. An older set's own rules hold for its tools only.
     pub set: SetName,
     pub takes: Takes,
+    pub backlog: Backlog,
+}
+
+/// What becomes of output that a caller has yet to read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Backlog {
+    /// It leaves a full log like any other.
+    Evicted,
+    Kept,
+    /// It is kept, and a link that can wait does so for the caller, as for a pipe.
+    Paced,
 }
 
 /// What a reply is held to have told the caller. A tool whose result leaves something out must not
@@ -50,7 +62,7 @@ impl Role {
 
 impl Caller {
     pub fn new(name: &str, role: Role, cwd: PathBuf) -> Self {
-        Self { name: name.into(), role, cwd, set: SetName::Native, takes: Takes::ALL }
+        Self { name: name.into(), role, cwd, set: SetName::Native, takes: Takes::ALL, backlog: Backlog::Evicted }
     }
 
     pub(crate) fn is_person(&self) -> bool {

@@ -17,6 +17,8 @@ pub struct Devices {
     pub exec: ExecTimeouts,
     /// What is wrong with the config, which may be why a device is missing.
     pub faults: Vec<String>,
+    /// Whether an edit has broken the config, so that all this is from before it.
+    pub is_stale: bool,
 }
 
 pub struct Device {
@@ -92,6 +94,7 @@ impl Lab {
             default: config.default.clone(),
             exec: config.exec.clone(),
             faults: error.chain(config.warnings.iter().cloned()).collect(),
+            is_stale: visit.config_error.is_some(),
         }
     }
 }

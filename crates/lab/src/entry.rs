@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use crate::{
-    Caller,
+    Backlog, Caller,
     boots::History,
     ops::{Hold, Typing, locate::Mark},
     plan::Origin,
@@ -94,6 +94,13 @@ impl Entry {
     pub(crate) fn has_read(&self, caller: &Caller, cursor: Cursor) {
         if caller.takes.output {
             self.reader(caller, |reader| reader.cursor = reader.cursor.max(cursor));
+            self.keep_unread(caller);
+        }
+    }
+
+    pub(crate) fn keep_unread(&self, caller: &Caller) {
+        if caller.backlog != Backlog::Evicted {
+            self.session().keep_from(self.unread(caller), caller.backlog == Backlog::Paced);
         }
     }
 

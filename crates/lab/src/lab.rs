@@ -11,8 +11,8 @@ use boardhand_link::{Holds, HostKeys};
 use boardhand_session::{EventKind, Executed, Feed, QUEUE_LIMIT, lock};
 
 use crate::{
-    Caller, Code, Error, Reply, Request, entry::Entry, errand::Errands, programs::Programs, registry::Registry,
-    request::Open,
+    Caller, Code, Error, Reply, Request, entry::Entry, errand::Errands, names::Names, programs::Programs,
+    registry::Registry, request::Open, watching::Unwatched,
 };
 
 /// How many alerts, and how many events, ride on a reply that is about something else.
@@ -24,12 +24,14 @@ pub struct Lab {
     pub(crate) environment: Environment,
     pub(crate) feed: Arc<Feed>,
     pub(crate) registry: Registry,
+    pub(crate) names: Names,
+    pub(crate) unwatched: Unwatched,
     pub(crate) slots: crate::slots::Slots,
     pub(crate) buses: boardhand_bus::Host,
     pub(crate) errands: Arc<Errands>,
     pub(crate) programs: Programs,
     pub(crate) holds: Arc<Holds>,
-    /// The last config that could be read. Open sessions go on with it while the file is broken.
+    /// The last config that could be read. Sessions that are named go on with it while the file is broken.
     last_config: Mutex<Option<Arc<Config>>>,
     pub(crate) secrets: Arc<Mutex<Secrets>>,
     pub(crate) usb_watch: tokio::sync::OnceCell<Result<(), Error>>,
@@ -44,6 +46,8 @@ pub(crate) struct Visit<'a> {
     pub(crate) config_error: Option<Error>,
     /// The session that the request has turned out to be about.
     pub(crate) entry: Option<Arc<Entry>>,
+    /// Notes for the reply, whatever becomes of the request.
+    remarks: Vec<String>,
 }
 
 impl Lab {
@@ -55,6 +59,8 @@ impl Lab {
         let errands = Errands::new(environment.state_dir.clone(), Arc::clone(&feed));
         let holds = Holds::new(environment.state_dir.join("places"));
         Self {
+            names: Names::new(&environment.state_dir),
+            unwatched: Default::default(),
             source,
             environment,
             feed,
@@ -133,7 +139,7 @@ impl Lab {
     /// Starts to capture the boards that ask for it. A failure becomes an event.
     pub async fn auto_open(self: Arc<Self>, caller: Caller) {
         let mut opening = tokio::task::JoinSet::new();
-        for board in self.visit(&caller).config.boards.iter().filter(|board| board.auto_open) {
+        for board in self.visit(&caller).config.boards.iter().filter(|board| board.auto_open == Some(true)) {
             let (lab, caller, name) = (self.clone(), caller.clone(), board.name.clone());
             opening.spawn(async move {
                 let open = Open { target: Some(name.clone()), ..Open::default() };
@@ -159,6 +165,7 @@ impl Lab {
 
     /// Frees every port and ends every child.
     pub async fn close_all(&self) {
+        self.errands.leave().await;
         tokio::join!(self.registry.close(self.registry.entries()), self.programs.end_all());
     }
 
@@ -174,7 +181,8 @@ impl Lab {
         let config = last.clone().unwrap_or_default();
         drop(last);
         self.keep_secrets_of(&config);
-        Visit { lab: self, caller, config, config_error: current.err().map(Error::from), entry: None }
+        let config_error = current.err().map(Error::from);
+        Visit { lab: self, caller, config, config_error, entry: None, remarks: Vec::new() }
     }
 
     pub(crate) fn keep_secret(&self, secret: &str) {
@@ -204,6 +212,12 @@ impl Visit<'_> {
         self.config_error.clone().map_or(Ok(()), Err)
     }
 
+    pub(crate) fn remark(&mut self, note: String) {
+        if !self.remarks.contains(&note) {
+            self.remarks.push(note);
+        }
+    }
+
     /// Lets a crash that is being printed end, and stores what the reply may tell of.
     async fn settle(&self) {
         let board = self.entry.as_ref().map(|entry| entry.session().board().name());
@@ -221,6 +235,7 @@ impl Visit<'_> {
             reply.state = Some(entry.tell_state(self.caller));
             reply.cursor.get_or_insert(entry.unread(self.caller));
         }
+        reply.notes.extend_from_slice(&self.remarks);
         // One of these may say why a setting that would allow it does not count.
         if reply.error.as_ref().is_some_and(|error| error.code == Code::NotAllowed) {
             reply.notes.extend_from_slice(&self.config.warnings);

@@ -3,7 +3,10 @@
 mod remote;
 mod ssh;
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 use boardhand_config::{Authority, LinkKind, SetName, SshLogin, Target, with_parameters};
 use boardhand_link::{
@@ -31,11 +34,19 @@ pub(crate) struct Origin {
     pub(crate) port: Option<String>,
     /// As its endpoint says, once there is one.
     pub(crate) has_terminal: bool,
+    /// Whether it was opened only because another link of its board was used.
+    pub(crate) is_implied: bool,
+    /// The first request to open such a session, which then counts in the place of `request`.
+    pub(crate) later_request: OnceLock<Open>,
 }
 
 impl Origin {
     pub(crate) fn board(&self) -> Option<&str> {
         if let Target::Board { name, .. } = &self.target { Some(name) } else { None }
+    }
+
+    pub(crate) fn is_unasked(&self) -> bool {
+        self.is_implied && self.later_request.get().is_none()
     }
 
     /// The same for whatever may not be opened twice at once.
@@ -72,7 +83,16 @@ impl Visit<'_> {
             Target::Listen { address, .. } if address.port() != 0 => Some(address.to_string()),
             _ => serial.as_ref().map(|serial| resolved(&serial.port).to_string()),
         };
-        Origin { target, request: request.clone(), identity, unresolved: serial, port, has_terminal: true }
+        Origin {
+            target,
+            request: request.clone(),
+            identity,
+            unresolved: serial,
+            port,
+            has_terminal: true,
+            is_implied: false,
+            later_request: OnceLock::new(),
+        }
     }
 
     fn serial_settings(&self, target: &Target, request: &Open) -> Option<Result<SerialSettings, Error>> {

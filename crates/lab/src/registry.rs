@@ -29,8 +29,6 @@ impl Default for Room {
 struct Inner {
     /// Oldest first.
     entries: Vec<Arc<Entry>>,
-    /// How many sessions of each kind there have been. A name is never used twice.
-    counts: HashMap<&'static str, u64>,
     boards: HashMap<String, Arc<Board>>,
     turns: HashMap<String, Weak<Semaphore>>,
     room: Room,
@@ -71,24 +69,23 @@ impl Registry {
         }
     }
 
-    /// Adds what `start` makes of a new name and the board, which is the session's own if it has no name.
+    /// Adds what `start` makes of the board, which is the session's own if it has no name.
     pub(crate) fn add(
         &self,
         place: OwnedSemaphorePermit,
-        kind: &'static str,
+        name: &str,
         board: Option<&str>,
         feed: &Arc<Feed>,
-        start: impl FnOnce(&str, Arc<Board>) -> Entry,
+        start: impl FnOnce(Arc<Board>) -> Entry,
     ) -> Arc<Entry> {
         let mut inner = lock(&self.0);
-        let name = format!("{kind}_{}", inner.counts.entry(kind).and_modify(|count| *count += 1).or_insert(1));
         let board = match board {
             Some(board) => {
                 inner.boards.entry(board.to_owned()).or_insert_with(|| Board::new(board, feed.clone())).clone()
             }
-            None => Board::new(&name, feed.clone()),
+            None => Board::new(name, feed.clone()),
         };
-        let entry = Arc::new(start(&name, board));
+        let entry = Arc::new(start(board));
         inner.entries.push(entry.clone());
         place.forget();
         entry

@@ -175,6 +175,9 @@ pub struct SessionInfo {
     pub at_password: bool,
     /// The file that `SAVE2FILE_PATH` asks for.
     pub transcript: Option<String>,
+    /// Whether it was opened only because another link of its board was used.
+    #[serde(skip)]
+    pub is_unasked: bool,
 }
 
 #[skip_serializing_none]

@@ -14,11 +14,12 @@ use crate::{
     errand::Files,
     limits,
     plan::Origin,
-    request::{DialectName, KernelLines, LineEndingName},
+    request::{DialectName, KernelLines, LineEndingName, Open},
 };
 
 pub(crate) struct Speech<'a> {
     origin: &'a Origin,
+    request: &'a Open,
     config: &'a Config,
     pub(crate) board: Option<&'a Board>,
     pub(crate) console: ConsoleSettings,
@@ -34,7 +35,7 @@ impl<'a> Speech<'a> {
         let unconfigured =
             || ConsoleSettings { key_provider: config.key_provider.clone(), ..ConsoleSettings::default() };
         let mut console = configured.unwrap_or_else(unconfigured);
-        let request = &origin.request;
+        let request = origin.later_request.get().unwrap_or(&origin.request);
         if let Some(label) = &request.encoding {
             console.encoding = config::encoding(label).map_err(|why| Error::invalid(format!("`encoding`: {why}")))?;
         }
@@ -43,7 +44,7 @@ impl<'a> Speech<'a> {
         }
         console.lift_kernel_lines =
             request.kernel_lines.map_or(console.lift_kernel_lines, |it| it == KernelLines::Separate);
-        Ok(Self { origin, config, board, console })
+        Ok(Self { origin, request, config, board, console })
     }
 
     pub(crate) fn options(&self, size: Size, is_serial_like: bool, state_dir: &Path) -> Options {
@@ -115,7 +116,7 @@ impl<'a> Speech<'a> {
 
     /// CR is what the Enter key sends. Some devices act on nothing else, and U-Boot takes CRLF for two.
     pub(crate) fn enter(&self) -> &'static str {
-        match (self.origin.request.line_ending, self.console.line_ending) {
+        match (self.request.line_ending, self.console.line_ending) {
             (Some(LineEndingName::Lf), _) | (None, Some(LineEnding::Lf)) => "\n",
             (Some(LineEndingName::Crlf), _) | (None, Some(LineEnding::CrLf)) => "\r\n",
             // Only a terminal makes a newline of it.
@@ -125,7 +126,7 @@ impl<'a> Speech<'a> {
     }
 
     fn dialect(&self) -> Option<Dialect> {
-        match (self.origin.request.dialect, self.console.dialect) {
+        match (self.request.dialect, self.console.dialect) {
             (Some(DialectName::Posix), _) | (None, config::Dialect::Posix) => Some(Dialect::Posix),
             (Some(DialectName::Powershell), _) | (None, config::Dialect::PowerShell) => Some(Dialect::PowerShell),
             (Some(DialectName::Cmd), _) | (None, config::Dialect::Cmd) => Some(Dialect::Cmd),

@@ -22,6 +22,11 @@ pub trait Endpoint: Send + Sync {
         Ok(None)
     }
 
+    /// What tells this from another that has been reached by the same name, such as a USB adapter's numbers.
+    fn fingerprint(&self) -> Option<String> {
+        None
+    }
+
     /// The serial port's name as another program would open it now.
     fn device(&self) -> Option<String> {
         None
@@ -134,6 +139,12 @@ pub trait Uart: Send + Sync {
     /// Sets both lines at once, since a state in between resets some boards.
     async fn set_lines(&self, lines: ModemLines) -> Result<(), LinkError>;
 
+    /// `false` where it is known beforehand that no break would leave, as on a PTY.
+    fn can_break(&self) -> bool {
+        true
+    }
+
+    /// Fails if no break has left, since the key that follows one would then be plain input.
     async fn send_break(&self, length: Duration) -> Result<(), LinkError>;
 }
 

@@ -23,6 +23,8 @@ const READ_BYTES: usize = 16 * 1024;
 const REST: Duration = Duration::from_millis(60);
 /// How long a host that is leaving may take to let go of the port.
 const HANDOVER: Duration = Duration::from_millis(500);
+/// How much output may wait for a reader that sets the pace.
+const MAX_BACKLOG_BYTES: u64 = 1 << 20;
 /// Shells give 128 plus the signal's number when they are killed, as they are by a reboot.
 const KILLED: i32 = 128;
 
@@ -169,10 +171,18 @@ impl Pump {
         let mut buffer = vec![0; READ_BYTES];
         let mut rest = std::pin::pin!(sleep(REST));
         let mut is_resting = false;
+        let mut pacer = self.session.pacer.subscribe();
         loop {
+            // Only what the job has offered counts, so that the reader is always able to end the wait.
+            let is_behind = |read: u64| {
+                self.session.job().is_some_and(|job| job.progress().span.end.saturating_sub(read) > MAX_BACKLOG_BYTES)
+            };
+            let read = *pacer.borrow_and_update();
+            let waits = read.is_some_and(is_behind);
             tokio::select! {
                 order = self.orders.recv() => return order,
-                read = connection.reader.read(&mut buffer) => {
+                _ = pacer.changed(), if waits => rest.as_mut().reset(Instant::now() + REST),
+                read = connection.reader.read(&mut buffer), if !waits => {
                     let Ok(length @ 1..) = read else {
                         self.session.change(|capture| capture.rest());
                         return None;
@@ -185,7 +195,7 @@ impl Pump {
                     }
                     is_resting = false;
                 }
-                () = &mut rest, if !is_resting => {
+                () = &mut rest, if !is_resting && !waits => {
                     self.session.change(|capture| capture.rest());
                     is_resting = true;
                 }

@@ -9,7 +9,7 @@ use std::{
 use boardhand_console::{Cursor, Encoding, Log, Snapshot, Stamp, Transcript};
 use boardhand_link::{Endpoint, LinkError, Size};
 use boardhand_triage::{BootLog, Phase, Prompt, Prompts, Rules, State};
-use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 
 use crate::{
     Board, Cause, Client, Failure, Glance, Job, LinkState, Writer,
@@ -57,6 +57,8 @@ pub struct Session {
     pub(crate) job: Mutex<Option<Arc<Job>>>,
     pub(crate) holder: Mutex<Option<Arc<Job>>>,
     pub(crate) hosting: Mutex<Option<Hosting>>,
+    /// How far a reader has got whose pace the link is to keep.
+    pub(crate) pacer: watch::Sender<Option<Cursor>>,
 }
 
 impl Session {
@@ -81,6 +83,7 @@ impl Session {
             job: Mutex::default(),
             holder: Mutex::default(),
             hosting: Mutex::default(),
+            pacer: watch::Sender::new(None),
         });
         let connection = link.map(|link| Connection::new(&session, link));
         if connection.is_none() {
@@ -124,6 +127,18 @@ impl Session {
     /// Looks at the log, which holds up capture: copy out, and do the work afterwards.
     pub fn with_log<T>(&self, look: impl FnOnce(&Log) -> T) -> T {
         look(&lock(&self.capture).log)
+    }
+
+    /// Keeps the log from `cursor` on, for a reader that must get every byte. If it `sets_pace`, a
+    /// link that can wait does so while a job's output piles up.
+    pub fn keep_from(&self, cursor: Cursor, sets_pace: bool) {
+        // Output that is held back until it has been checked has not been shown, though it was passed.
+        let held = self.job().and_then(|job| job.progress().output).filter(|output| output.is_held);
+        lock(&self.capture).log.keep_from(held.map_or(cursor, |output| cursor.min(output.range.start)));
+        // A board's own console goes on printing, whether it is read or not.
+        if sets_pace && !self.endpoint.is_serial_like() {
+            self.pacer.send_replace(Some(cursor));
+        }
     }
 
     pub fn size(&self) -> Size {

@@ -6,7 +6,7 @@ mod attach;
 mod demo;
 mod doctor;
 pub mod farm;
-mod power;
+pub mod power;
 mod recordings;
 mod reference;
 mod run;
@@ -26,7 +26,7 @@ use std::{
 };
 
 use boardhand_lab::{
-    Caller, Code, Environment, Error, Executed, Lab, Reply, Request, Role, Status,
+    Backlog, Caller, Code, Environment, Error, Executed, Lab, Reply, Request, Role, Status,
     request::{Destination, Enter, List},
 };
 
@@ -38,7 +38,7 @@ use crate::{mcp, signals::Signals, text};
 const FAILED: u8 = 255;
 const TIMED_OUT: u8 = 124;
 
-/// Stdout has refused something, as a full disk does, so no command may count as a success.
+/// Output was evicted unread, or stdout has refused it as a full disk does, so no command may count as a success.
 static HAS_LOST_OUTPUT: AtomicBool = AtomicBool::new(false);
 
 /// The lab, as the person at the command line uses it.
@@ -68,10 +68,22 @@ pub async fn execute(arguments: Arguments) -> ExitCode {
     };
     let environment = Environment::of_process().serving_yaml(yaml.as_deref(), tools);
     let config = config.or(yaml);
-    let caller = Caller::new("cli", Role::Person, environment.cwd.clone());
+    let backlog = match command {
+        // JSON is printed only at the end, so nothing could wait for it to be taken.
+        Some(Command::Run(_)) if json => Backlog::Kept,
+        Some(Command::Run(_)) => Backlog::Paced,
+        _ => Backlog::Evicted,
+    };
+    let caller = Caller { backlog, ..Caller::new("cli", Role::Person, environment.cwd.clone()) };
     let desk = Desk { lab: Arc::new(Lab::new(config, environment)), caller, is_json: json, flags };
     let exit_code = desk.execute(command.unwrap_or(Command::Mcp), allow).await;
+    if !must_exit_at_once {
+        desk.await_cycles().await;
+    }
     desk.lab.close_all().await;
+    desk.lab.cycling_boards().iter().for_each(|board| {
+        tell(format_args!("boardhand: exiting during a power cycle of {board}, which may be off for now"));
+    });
     if !must_exit_at_once {
         desk.await_releases().await;
     }

@@ -1,6 +1,6 @@
 //! `boardhand run`: the output on stdout as it comes, and all else on stderr.
 
-use std::time::Duration;
+use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use boardhand_lab::{
     Caller, Locate, Locating, Reply, Request, Status, Takes,
@@ -9,7 +9,7 @@ use boardhand_lab::{
 };
 use tokio::time::Instant;
 
-use super::{Desk, arguments::Run, exit_code, show, tell};
+use super::{Desk, HAS_LOST_OUTPUT, arguments::Run, exit_code, show, tell};
 use crate::{
     signals::{INTERRUPTED, Signals},
     text,
@@ -36,17 +36,22 @@ impl Desk {
             prompt_timeout_ms: Some(timeout.unwrap_or(PROMPT_TIMEOUT).as_millis() as u64),
             ..request::Run::default()
         });
+        let mut last_notes = Vec::new();
         loop {
-            let reply = tokio::select! {
+            let mut reply = tokio::select! {
                 reply = self.call(request) => reply,
                 signal = signals.next() => return self.stop(signal).await,
             };
+            HAS_LOST_OUTPUT.fetch_or(reply.lost_bytes.is_some(), Relaxed);
             let is_running =
                 matches!(reply.status, Some(Status::Running | Status::NeedsInput)) && reply.error.is_none();
             let goes_on = is_running && time_left_ms() > 0;
             if self.is_json && !(goes_on && reply.status == Some(Status::Running)) {
                 return self.conclude(&reply);
             }
+            // What holds for the whole command is in the reply of every turn.
+            let told = std::mem::replace(&mut last_notes, reply.notes.clone());
+            reply.notes.retain(|note| !told.contains(note) || reply.lost_bytes.is_some());
             if !(pass_on(reply.clone(), goes_on) && goes_on) {
                 return exit_code(&reply);
             }

@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod boot;
+mod breaks;
 mod builds;
 mod buses;
 mod cli;
@@ -9,6 +10,7 @@ mod damage;
 mod docs;
 #[cfg(target_os = "linux")]
 mod doctor;
+mod eviction;
 mod flash;
 mod formats;
 mod hardware_serial;
@@ -19,6 +21,7 @@ mod labgrid;
 mod limits;
 mod locks;
 mod login;
+mod names;
 mod own_machine;
 mod power;
 mod powershell;
@@ -53,5 +56,6 @@ mod transfer;
 mod triage;
 mod trial;
 mod usb;
+mod watching;
 mod windows;
 mod wire;

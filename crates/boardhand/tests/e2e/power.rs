@@ -2,16 +2,22 @@
 
 use std::{
     fs,
-    io::{Read, Write},
+    io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
+    process::Stdio,
     thread,
 };
 
 use boardhand_sim::{Stage, Start};
 use boardhand_testbed::{Board, require};
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use crate::rig::{Home, LOGIN, Rig, Wicket, board_at, config, sim};
+use crate::{
+    host::{eventually, signal},
+    rig::{Home, LOGIN, Rig, Wicket, board_at, config, sim},
+    sharing::second_server,
+};
 
 const RESET: &str = "power: {reset: [sh, -c, 'echo reset >relay']}";
 
@@ -117,8 +123,7 @@ fn a_config_that_was_merely_found_runs_nothing_until_it_is_trusted() {
 /// let go, and returns the line requests that it got.
 fn chip(mut client: TcpStream) -> Vec<u8> {
     const IAC: u8 = 255;
-    let (mut bytes, mut requests) =
-        (std::io::BufReader::new(client.try_clone().unwrap()).bytes().flatten(), Vec::new());
+    let (mut bytes, mut requests) = (BufReader::new(client.try_clone().unwrap()).bytes().flatten(), Vec::new());
     while bytes.any(|byte| byte == IAC) {
         match bytes.next() {
             Some(verb @ (251 | 253)) => client.write_all(&[IAC, 251 + (253 - verb), bytes.next().unwrap()]).unwrap(),
@@ -160,4 +165,82 @@ fn a_cycle_that_ends_halfway_says_that_the_board_is_off() {
     rig.run("true").gives("", 0);
     let cycled = rig.call("board_power", json!({"action": "cycle"}));
     cycled.mentions("error", "switched off, but not on again").has(json!({"state": "unknown"}));
+}
+
+/// Its `off` tells the test that the board is off, and then waits for a word. Its `on` leaves a line.
+const CYCLE: &str = "devices: {cam: {power: {offMs: 1, on: [sh, -c, 'echo on >>switched'],
+    off: [sh, -c, 'echo off >relay; read go <gate; echo off >>switched']}}}";
+
+fn switched(home: &Home) -> String {
+    fs::read_to_string(home.path().join("switched")).unwrap_or_default()
+}
+
+#[test]
+fn ctrl_c_in_a_cycle_waits_until_the_board_is_on() {
+    let home = Home::new(CYCLE);
+    let [relay, gate] = ["relay", "gate"].map(|name| Wicket::new(&home, name));
+    let mut cli = home.command().args(["power", "cam", "cycle"]).stderr(Stdio::piped()).spawn().unwrap();
+    relay.hear();
+    kill_process(Pid::from_child(&cli), Signal::INT).unwrap();
+    let told = BufReader::new(cli.stderr.as_mut().unwrap()).lines().next();
+    gate.say("go");
+    assert_eq!((cli.wait().unwrap().code(), switched(&home).as_str()), (Some(130), "off\non\n"));
+    assert!(told.unwrap().unwrap().contains("finishing the power cycle"));
+}
+
+#[test]
+fn an_interrupted_cycle_switches_the_board_on() {
+    let mut rig = Rig::new(CYCLE);
+    let [relay, _gate] = ["relay", "gate"].map(|name| Wicket::new(&rig.home, name));
+    rig.call("board_power", json!({"action": "cycle", "timeout_ms": 0})).has(json!({"status": "running"}));
+    relay.hear();
+    let ended = rig.call("console_control", json!({"action": "interrupt", "timeout_ms": 120_000}));
+    ended.has(json!({"status": "done"})).mentions("notes", "not left off");
+    assert_eq!(switched(&rig.home), "on\n");
+}
+
+#[test]
+fn a_cycle_is_finished_after_the_server_has_exited_or_been_killed() {
+    for ending in [Signal::TERM, Signal::KILL] {
+        let mut rig = Rig::with(CYCLE, |server| server.stderr(Stdio::null()));
+        let [relay, gate] = ["relay", "gate"].map(|name| Wicket::new(&rig.home, name));
+        rig.begin("board_power", json!({"action": "cycle"}));
+        relay.hear();
+        signal(&rig, ending);
+        rig.leave();
+        gate.say("go");
+        eventually("the power", || switched(&rig.home).ends_with("on\n"));
+        assert_eq!(switched(&rig.home), "off\non\n");
+    }
+}
+
+#[test]
+fn an_exit_leaves_no_board_held_down_by_a_modem_line() {
+    for power in
+        ["{off: {lines: 'rts=1'}, on: {lines: 'rts=0'}, offMs: 30000}", "{cycle: {lines: 'rts=1, 20000ms, rts=0'}}"]
+    {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = format!("rfc2217://{}", listener.local_addr().unwrap());
+        let server = thread::spawn(move || chip(listener.accept().unwrap().0));
+        let mut rig = Rig::new(&format!("devices: {{esp: {{serial: {{port: '{port}'}}, power: {power}}}}}"));
+        rig.call("board_power", json!({"action": "cycle", "timeout_ms": 0})).has(json!({"status": "running"}));
+        rig.leave();
+        assert_eq!(server.join().unwrap(), [11, 12], "{power}");
+    }
+}
+
+#[test]
+fn a_cycle_that_nobody_could_finish_is_told_to_the_next_caller() {
+    let sim = sim(board_at(Start::Shell));
+    let power = "power: {off: [sh, -c, 'echo off >relay; read go <gate'], on: ['false'], offMs: 1}";
+    let mut rig = Rig::new(&config(&sim, "", power));
+    let [relay, gate] = ["relay", "gate"].map(|name| Wicket::new(&rig.home, name));
+    rig.begin("board_power", json!({"action": "cycle"}));
+    relay.hear();
+    signal(&rig, Signal::KILL);
+    rig.leave();
+    gate.say("go");
+    let mut next = second_server(&rig.home);
+    eventually("the word", || next.call("console_open", json!({}))["notes"].to_string().contains("left off"));
+    assert!(!next.call("console_open", json!({}))["notes"].to_string().contains("left off"));
 }

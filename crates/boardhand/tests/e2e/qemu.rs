@@ -161,15 +161,11 @@ fn output_is_exact_while_the_kernel_talks() {
 }
 
 #[test]
-fn real_faults_raise_their_alerts_and_sysrq_works() {
-    let Some((board, mut rig)) = at_shell() else { return };
+fn real_faults_raise_their_alerts() {
+    let Some((_board, mut rig)) = at_shell() else { return };
     rig.run("(ulimit -s 256; sh -c 'f(){ f; }; f')").has(json!({"exit_code": 139})).mentions("alerts", "segfault");
     let starved = rig.run("dd if=/dev/zero of=/dev/null bs=200M count=1");
     starved.has(json!({"exit_code": 137, "state": "shell"})).mentions("alerts", "oom");
-    // A PTY cannot carry the break itself.
-    board.send_break();
-    rig.call("console_control", json!({"action": "sysrq", "value": "h"}));
-    board.wait_for("sysrq: HELP");
 }
 
 #[test]

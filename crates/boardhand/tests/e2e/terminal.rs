@@ -332,3 +332,12 @@ fn resources_and_prompts_are_listed_and_filled() {
         Text(crate::prompts::text(&mut client, name, json!({"issue": "it hangs", "terminalId": "t1"}))).has(expected);
     }
 }
+
+#[test]
+fn a_read_says_how_much_has_left_the_log() {
+    let mut server = Server::start("logBytes: 65536", &[]);
+    server.create(json!({}));
+    server.write("seq 100000");
+    eventually("the last line", || server.call("read_terminal", json!({"mode": "tail"})).0.contains("\n100000\n"));
+    server.call("read_terminal", json!({"mode": "head", "since": 1})).has("Truncated: Yes\nLost Bytes: ");
+}

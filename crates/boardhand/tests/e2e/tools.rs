@@ -105,7 +105,7 @@ fn a_serial_port_takes_its_controls() {
         |action, value| rig.call("console_control", json!({"session": "serial_1", "action": action, "value": value}));
     control("baud", "4000000").has(json!({"baud": 4_000_000}));
     control("baud", "49").fails("invalid_argument");
-    control("break", "10").has(json!({"status": "done"}));
+    control("break", "10").fails("unsupported");
     control("lines", "dtr=0 rts=1, 10ms, rts=0").fails("unsupported");
 }
 
@@ -185,7 +185,7 @@ fn a_config_that_was_merely_found_needs_trust() {
 }
 
 #[test]
-fn a_broken_config_is_named_and_open_sessions_go_on() {
+fn a_broken_config_is_named_and_a_session_goes_on_under_its_own_name() {
     let sim = sim(board_at(Start::Shell));
     let mut rig = Rig::new("devices:\n  sim:\n    serial: {loginPassword: hunter2, port: [\n");
     assert!(!rig.run("true").fails("invalid_config").mentions("error", "line").to_string().contains("hunter2"));
@@ -193,7 +193,7 @@ fn a_broken_config_is_named_and_open_sessions_go_on() {
     rig.run("true").gives("", 0);
     rig.call("board_list", json!({"kind": "boards"})).mentions("notes", "baudRate");
     fs::write(rig.home.config(), "devices: [").unwrap();
-    rig.run("echo still").gives("still", 0);
+    rig.run_in("serial_1", "echo still").gives("still", 0).mentions("notes", "The config cannot be read");
 }
 
 #[test]

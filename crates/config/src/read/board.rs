@@ -40,7 +40,7 @@ pub fn board(name: &str, field: Field, Inherited { exec, alerts }: &Inherited) -
         ssh: remote::ssh(device.get("ssh"), &mut approval)?,
         telnet: remote::telnet(device.get("telnet"), &mut approval)?,
         adb: remote::adb(device.get("adb"), &mut approval)?,
-        auto_open: device.get("autoOpen").parse(flag)?.unwrap_or(false),
+        auto_open: device.get("autoOpen").parse(flag)?,
         record: device.get("record").parse(flag)?,
         trusted: approval.0,
         psh: unlock::psh(device.get("psh"))?,

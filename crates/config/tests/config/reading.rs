@@ -104,7 +104,7 @@ devices:
     assert_eq!(config.allow, allow);
 
     let board = config.board("mcu").unwrap();
-    assert!(board.auto_open && board.trusted && board.vendor_cli.is_some());
+    assert!(board.auto_open == Some(true) && board.trusted && board.vendor_cli.is_some());
     assert_eq!(board.reboot_command.as_deref(), Some("reset"));
     let SerialLink { settings, console } = board.serial.clone().unwrap();
     assert_eq!(settings.port, Port::Usb { vendor: 0x403, product: 0x6001, serial: Some("A1".into()) });

@@ -55,12 +55,15 @@ pub struct AdbCommand {
 }
 
 impl Visit<'_> {
-    pub(crate) async fn adb(&self, AdbCommand { serial, command, timeout_ms }: AdbCommand) -> Result<Reply, Error> {
+    pub(crate) async fn adb(&mut self, AdbCommand { serial, command, timeout_ms }: AdbCommand) -> Result<Reply, Error> {
         limits::check("the command's length in bytes", command.len() as u64, limits::COMMAND_BYTES as u64)?;
         let (mut line, limit) = (line::parse(&command)?, limits::wait("timeout_ms", timeout_ms)?);
         if let Some(serial) = serial.filter(|_| line.device.is_empty()) {
             line.device = vec!["-s".into(), serial];
         }
+        // The device may have been chosen by the config.
+        self.check_config()?;
+        self.watch_adb_device(&line.device).await;
         let (last, others) = line.args.split_last().map_or(("", &[][..]), |(last, others)| (last, others));
         let is_port = |word: &str| word.strip_prefix("tcp:").is_some_and(|port| port.parse::<u16>().is_ok());
         let rebinds = line.args.first().is_none_or(|first| first != "--no-rebind");

@@ -3,25 +3,36 @@
 //! An errand belongs to a board and not to a session, since a board that is off may have no port.
 //! Like a job, it goes on without its caller.
 
+mod finisher;
 mod program;
 mod steps;
 
 use std::{
     collections::HashMap,
+    fs,
     path::{Path, PathBuf},
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
+    time::Duration,
 };
 
 use boardhand_console::Cursor;
 use boardhand_session::{EventKind, Feed, FileLock, Lease, lock, record};
-use tokio::{sync::watch, time::Instant};
+use serde::{Deserialize, Serialize};
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout},
+};
 use tokio_util::sync::CancellationToken;
 
+pub use self::finisher::{FINISHER_COMMAND, finish_cycle};
 pub(crate) use self::steps::{Step, play};
-use crate::{Code, Error, entry::Entry, farm::Claim};
+use crate::{Code, Error, Lab, entry::Entry, farm::Claim};
+
+/// Of the second that our exit may take, modem lines get this much to reach their last state.
+const LAST_LINES: Duration = Duration::from_millis(400);
 
 /// What an errand leaves the board as.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,17 +58,20 @@ pub(crate) struct Plan {
 }
 
 /// A board's files in the state folder.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Files {
     output: PathBuf,
     /// Locked for the length of an errand, and while a flasher has the port.
     turn: PathBuf,
     pub(crate) loan: PathBuf,
+    /// Exists from the start of a power cycle until someone has seen its end.
+    cycle: PathBuf,
 }
 
 impl Files {
     pub(crate) fn of(state_dir: &Path, board: &str) -> Self {
         let file = |ending| state_dir.join("commands").join(record::file_name(board) + ending);
-        Self { output: file(".log"), turn: file(".lock"), loan: file(".lent") }
+        Self { output: file(".log"), turn: file(".lock"), loan: file(".lent"), cycle: file(".cycle") }
     }
 }
 
@@ -71,6 +85,9 @@ pub(crate) struct Errand {
     /// Where the console's log ended at the start.
     pub(crate) since: Cursor,
     pub(crate) cancelled: CancellationToken,
+    leaving: CancellationToken,
+    /// From the moment that it switches the board off, until it has switched it on again.
+    is_cycling: AtomicBool,
     files: Files,
     ending: watch::Sender<Option<Ending>>,
     /// A caller has been told that it is running, and not how it ended.
@@ -96,12 +113,33 @@ impl Ending {
 pub(crate) struct Errands {
     state_dir: PathBuf,
     pub(crate) feed: Arc<Feed>,
+    /// Cuts the pauses between modem lines short, as their port is about to be closed.
+    pub(crate) leaving: CancellationToken,
     last: Mutex<HashMap<String, Arc<Errand>>>,
 }
 
 impl Errands {
     pub(crate) fn new(state_dir: PathBuf, feed: Arc<Feed>) -> Arc<Self> {
-        Arc::new(Self { state_dir, feed, last: Mutex::default() })
+        Arc::new(Self { state_dir, feed, leaving: CancellationToken::new(), last: Mutex::default() })
+    }
+
+    /// A command can be run without us. Modem lines cannot be set, and may be holding a board down.
+    pub(crate) async fn leave(&self) {
+        self.leaving.cancel();
+        let mut errands = Vec::from_iter(lock(&self.last).values().cloned());
+        errands.retain(|errand| errand.plan.steps.iter().any(|step| matches!(step, Step::Pulse(_))));
+        let ended = async {
+            for errand in errands {
+                errand.ended().await;
+            }
+        };
+        timeout(LAST_LINES, ended).await.ok();
+    }
+
+    /// Whether a power cycle has outlived its process and was never finished. This is told once.
+    pub(crate) fn take_cut_cycle(&self, board: &str) -> bool {
+        let Files { cycle, turn, .. } = Files::of(&self.state_dir, board);
+        cycle.exists() && !FileLock::is_taken(&turn) && fs::remove_file(cycle).is_ok()
     }
 
     pub(crate) fn last(&self, board: &str) -> Option<Arc<Errand>> {
@@ -124,6 +162,8 @@ impl Errands {
         let errand = Arc::new(Errand {
             since: plan.console.as_ref().map_or(0, |console| console.session().glance().end),
             cancelled: CancellationToken::new(),
+            leaving: self.leaving.clone(),
+            is_cycling: AtomicBool::new(false),
             files,
             ending: watch::Sender::new(None),
             is_untold: AtomicBool::new(false),
@@ -141,7 +181,24 @@ impl Errands {
     }
 }
 
+impl Lab {
+    /// The boards that have been switched off, and are yet to be switched on again.
+    pub fn cycling_boards(&self) -> Vec<String> {
+        let last = lock(&self.errands.last);
+        last.values().filter(|errand| errand.is_cycling()).map(|errand| errand.plan.board.clone()).collect()
+    }
+
+    /// Waits for the end of a board's cycle, and tells why it has failed.
+    pub async fn await_cycle(&self, board: &str) -> Option<String> {
+        Some(self.masked(&self.errands.last(board)?.ended().await?.failure()?))
+    }
+}
+
 impl Errand {
+    pub(crate) fn is_cycling(&self) -> bool {
+        self.is_cycling.load(Relaxed)
+    }
+
     pub(crate) fn ending(&self) -> Option<Ending> {
         self.ending.borrow().clone()
     }

@@ -64,12 +64,12 @@ pub(super) async fn run(
 
 /// Out of reach of a Ctrl-C that is meant for us.
 #[cfg(unix)]
-fn apart(command: &mut Command) -> &mut Command {
+pub(super) fn apart(command: &mut Command) -> &mut Command {
     command.process_group(0)
 }
 
 #[cfg(windows)]
-fn apart(command: &mut Command) -> &mut Command {
+pub(super) fn apart(command: &mut Command) -> &mut Command {
     const CREATE_NO_WINDOW: u32 = 0x0800_0000;
     command.creation_flags(CREATE_NO_WINDOW)
 }

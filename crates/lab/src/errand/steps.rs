@@ -1,14 +1,19 @@
 //! Carrying an errand out, and keeping the board's sessions true to what it does.
 
-use std::{fs::File, sync::Arc, time::Duration};
+use std::{
+    fs::{self, File},
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use boardhand_config::{HostCommand, LineSequence};
 use boardhand_link::{Hold, Uart};
-use boardhand_session::{FileLock, JobKind, Lease, Outcome, Session};
+use boardhand_session::{FileLock, JobKind, Lease, Outcome, Session, record};
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
 
-use super::{Effect, Ending, Errand, lock_file, program};
+use super::{Effect, Ending, Errand, finisher::Finisher, lock_file, program};
 use crate::{Code, Error, farm::CLIENT_VARIABLES, limits::BREAK_MS};
 
 /// A port that belongs to the chip itself is gone for as long as the chip takes to restart.
@@ -23,15 +28,29 @@ pub(crate) enum Step {
     /// Has the board's labgrid farm do this power action.
     Farm(&'static str),
     Pulse(LineSequence),
+    /// Stands between the off and the on of a cycle, which are a plan's last steps.
     Pause(Duration),
     /// Asks Linux itself, which listens even after a panic.
     SysRqReboot,
 }
 
-pub(crate) async fn play(uart: &dyn Uart, LineSequence(steps): &LineSequence) -> Result<(), Error> {
+/// What a step is taken with.
+#[derive(Clone, Copy)]
+struct Means<'a> {
+    hold: Option<&'a Hold>,
+    output: &'a File,
+    turn: &'a FileLock,
+    cancelled: &'a CancellationToken,
+}
+
+pub(crate) async fn play(
+    uart: &dyn Uart,
+    LineSequence(steps): &LineSequence,
+    hurry: &CancellationToken,
+) -> Result<(), Error> {
     for (lines, pause) in steps {
         uart.set_lines(*lines).await?;
-        sleep(*pause).await;
+        hurry.run_until_cancelled(sleep(*pause)).await;
     }
     Ok(())
 }
@@ -52,12 +71,19 @@ impl Errand {
             let mut ending = Ending { at: Instant::now(), exit_code: None, error: None };
             let mut steps_done = 0;
             ending.error = self.take_all(&output, &turn, &mut ending.exit_code, &mut steps_done).await.err();
+            if self.is_cycling.swap(false, Relaxed) || ending.failure().is_none() {
+                fs::remove_file(&self.files.cycle).ok();
+            }
             turn.end();
             let has_failed = ending.failure().is_some();
             let is_untouched = steps_done == 0 && effect != Effect::Rewrites;
             if let Some(why) = ending.failure().filter(|_| steps_done > 0 && effect == Effect::Restarts) {
                 let code = ending.error.as_ref().map_or(Code::Io, |error| error.code);
                 ending.error = Some(Error::new(code, format!("the board was switched off, but not on again: {why}")));
+            }
+            let is_cut_short = |error: &&mut Error| matches!(error.code, Code::Cancelled | Code::LimitExceeded);
+            if let Some(error) = ending.error.as_mut().filter(is_cut_short).filter(|_| is_untouched) {
+                error.message += ", so the board may be off";
             }
             match (self.console().zip(before), effect) {
                 (_, Effect::SwitchesOn) => {}
@@ -97,22 +123,61 @@ impl Errand {
             Some(claim) => Some(claim.take().await?),
             None => None,
         };
-        for step in &self.plan.steps {
-            self.take(step, hold.as_ref(), output, turn, exit_code).await?;
+        let (steps, cycle) = match &self.plan.steps[..] {
+            [steps @ .., off, Step::Pause(time), on] => (steps, Some((off, *time, on))),
+            steps => (steps, None),
+        };
+        let means = Means { hold: hold.as_ref(), output, turn, cancelled: &self.cancelled };
+        for step in steps {
+            self.take(step, means, exit_code).await?;
             if exit_code.is_some_and(|code| code != 0) {
-                break;
+                return Ok(());
             }
             *steps_done += 1;
         }
-        Ok(())
+        match cycle {
+            Some(cycle) => self.cycle(cycle, means, exit_code, steps_done).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Once the board may be off, neither an interrupt nor our exit keeps it from being switched on.
+    async fn cycle(
+        &self,
+        (off, time, on): (&Step, Duration, &Step),
+        means: Means<'_>,
+        exit_code: &mut Option<i32>,
+        steps_done: &mut usize,
+    ) -> Result<(), Error> {
+        self.is_cycling.store(true, Relaxed);
+        // It tells the next process, should no finisher be of use.
+        record::create(&self.files.cycle).ok();
+        let finisher = match on {
+            Step::Run(on) => Finisher::start(&self.files, time, on).await.ok(),
+            _ => None,
+        };
+        let switched = self.take(off, means, exit_code).await;
+        let may_be_off = match &switched {
+            Ok(()) => exit_code.is_none_or(|code| code == 0),
+            Err(error) => error.code == Code::Cancelled,
+        };
+        match on {
+            _ if !may_be_off => {}
+            Step::Pulse(_) => _ = self.leaving.run_until_cancelled(sleep(time)).await,
+            _ => sleep(time).await,
+        }
+        finisher.into_iter().for_each(Finisher::dismiss);
+        if !may_be_off {
+            return switched;
+        }
+        *steps_done += 1;
+        self.take(on, Means { cancelled: &CancellationToken::new(), ..means }, exit_code).await
     }
 
     async fn take(
         &self,
         step: &Step,
-        hold: Option<&Hold>,
-        output: &File,
-        turn: &FileLock,
+        Means { hold, output, turn, cancelled }: Means<'_>,
         exit_code: &mut Option<i32>,
     ) -> Result<(), Error> {
         let link = self.console().map(|console| console.glance().link);
@@ -133,7 +198,7 @@ impl Errand {
                 if let Some(console) = console {
                     console.release().await;
                 }
-                let ran = program::run(command, &[], output, &loan, &self.cancelled).await;
+                let ran = program::run(command, &[], output, &loan, cancelled).await;
                 loan.end();
                 *exit_code = ran.as_ref().ok().copied();
                 let reclaimed = match console {
@@ -144,16 +209,16 @@ impl Errand {
             }
             (Step::Run(command), _) => {
                 *exit_code = None;
-                *exit_code = Some(program::run(command, &[], output, turn, &self.cancelled).await?);
+                *exit_code = Some(program::run(command, &[], output, turn, cancelled).await?);
             }
             (Step::Farm(action), _) => {
                 let (claim, hold) =
                     self.plan.claim.as_ref().zip(hold).ok_or(Error::invalid("the board is no place"))?;
                 let command = claim.power_command(hold, action)?;
                 *exit_code = None;
-                *exit_code = Some(program::run(&command, CLIENT_VARIABLES, output, turn, &self.cancelled).await?);
+                *exit_code = Some(program::run(&command, CLIENT_VARIABLES, output, turn, cancelled).await?);
             }
-            (Step::Pulse(sequence), _) => play(uart()?, sequence).await?,
+            (Step::Pulse(sequence), _) => play(uart()?, sequence, &self.leaving).await?,
             (Step::Pause(time), _) => sleep(*time).await,
             (Step::SysRqReboot, console) => {
                 uart()?.send_break(Duration::from_millis(BREAK_MS)).await?;

@@ -24,6 +24,9 @@ use crate::{
 
 /// The longest break, and the longest sequence of modem lines.
 const LONGEST_HOLD_MS: u64 = 30_000;
+/// The kernel names SysRq in the first line of its answer.
+const SYSRQ_ANSWER_BYTES: Cursor = 256;
+const RUBOUT: &[u8] = b"\x7f";
 
 impl Visit<'_> {
     pub(crate) async fn control(
@@ -35,7 +38,9 @@ impl Visit<'_> {
                 Action::Interrupt => {
                     let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(3000))?;
                     errand.cancelled.cancel();
-                    return Ok(self.await_errand(&errand, deadline).await);
+                    let note =
+                        errand.is_cycling().then_some("A power cycle is finished, so that the board is not left off.");
+                    return Ok(note.into_iter().fold(self.await_errand(&errand, deadline).await, Reply::note));
                 }
                 Action::Reclaim => self.lab.errands.check_idle(&errand.plan.board)?,
                 _ => {}
@@ -73,14 +78,13 @@ impl Visit<'_> {
                     return Err(expected("one letter or digit, such as h for help"));
                 };
                 uart()?.send_break(Duration::from_millis(BREAK_MS)).await?;
-                session.send(&[key]).await?;
-                return self.await_quiet(&entry).await;
+                return self.press_sysrq_key(&entry, key).await;
             }
             Action::Lines => {
                 let sequence: LineSequence = value.parse().map_err(|_| expected(LineSequence::FORM))?;
                 let length = sequence.length().as_millis().try_into().unwrap_or(u64::MAX);
                 limits::check("the sequence's length in milliseconds", length, LONGEST_HOLD_MS)?;
-                play(uart()?, &sequence).await?;
+                play(uart()?, &sequence, &self.lab.errands.leaving).await?;
             }
             Action::Baud if value.eq_ignore_ascii_case("auto") => {
                 let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(30_000))?;
@@ -148,6 +152,21 @@ impl Visit<'_> {
                 self.await_quiet(entry).await
             }
         }
+    }
+
+    /// A server may drop a break and not say so, and a board may not heed one. Then the key is echoed.
+    async fn press_sysrq_key(&self, entry: &Entry, key: u8) -> Result<Reply, Error> {
+        let (session, before) = (entry.session(), entry.session().glance().end);
+        session.send(&[key]).await?;
+        let reply = self.await_quiet(entry).await?;
+        let (_, answer) = session.with_log(|log| log.read(before..before + SYSRQ_ANSWER_BYTES));
+        if answer.first() != Some(&key) || String::from_utf8_lossy(&answer).to_lowercase().contains("sysrq") {
+            return Ok(reply);
+        }
+        session.send(RUBOUT).await?;
+        let error = Error::new(Code::Unsupported, "the board took the key for plain input, so it has been erased")
+            .with_hint("Check that the link passes a break on, and that the kernel has SysRq on its serial console.");
+        Ok(Reply { status: None, error: Some(error), ..reply })
     }
 
     /// What the board says in answer to a control.

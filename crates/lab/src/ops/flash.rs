@@ -23,6 +23,7 @@ const PORT: &str = "{port}";
 impl Visit<'_> {
     pub(crate) async fn flash(&mut self, Flash { board, recipe, image, timeout_ms }: Flash) -> Result<Reply, Error> {
         let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(45_000))?;
+        self.check_config()?;
         let board = self.board(board.as_deref())?;
         let recipe = find(&board, recipe.as_deref())?;
         let command = recipe.command.clone().map_err(untrusted)?;

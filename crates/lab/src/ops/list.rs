@@ -62,6 +62,7 @@ impl Visit<'_> {
             unread_bytes: entry.unread_bytes(self.caller),
             opened_at: entry.opened_at,
             ended: entry.has_ended(),
+            is_unasked: entry.origin.is_unasked(),
             at_password: entry.session().glance().prompt == Some(Prompt::Password),
         }
     }

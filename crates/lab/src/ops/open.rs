@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use boardhand_config::{SetName, Target, TargetError};
-use boardhand_link::Size;
+use boardhand_link::{Endpoint, Size};
 use boardhand_session::Session;
 
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Whether a session that has ended will do, as it does for reading.
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Need {
     Link,
     Log,
@@ -31,7 +31,18 @@ pub(super) fn terminal_size(cols: u16, rows: u16) -> Result<Size, Error> {
 
 impl Visit<'_> {
     pub(crate) async fn open(&mut self, open: Open) -> Result<Reply, Error> {
-        let (entry, is_new) = self.connect(&open, false).await?;
+        let (mut entry, mut is_new) = self.connect(&open, false).await?;
+        // The first to ask for a console gets the settings asked for, though it was captured before.
+        if entry.origin.is_unasked() {
+            Speech::new(&self.origin(entry.origin.target.clone(), &open), &self.config)?;
+            let Open { encoding, kernel_lines, cols, rows, .. } = &open;
+            if encoding.is_none() && kernel_lines.is_none() && cols.or(*rows).is_none() {
+                is_new = entry.origin.later_request.set(open).is_ok();
+            } else if entry.running_job().is_none() {
+                entry.session().close().await;
+                (entry, is_new) = self.connect(&open, false).await?;
+            }
+        }
         let place = entry.session().endpoint().describe();
         let note = if is_new && entry.session().endpoint().listener().is_some() {
             format!("Listening on {place}.")
@@ -53,13 +64,30 @@ impl Visit<'_> {
             named => named,
         };
         let entry = match found {
-            Some(entry) => entry,
+            Some(entry) => {
+                if need == Need::Link {
+                    self.tell_broken_config(&entry);
+                }
+                if !entry.has_ended() {
+                    self.watch_board(&entry.origin.target, need).await;
+                }
+                entry
+            }
             None => self.connect(&open, true).await?.0,
         };
+        entry.keep_unread(self.caller);
         let speech = Speech::new(&entry.origin, &self.config)?;
         entry.session().set_prompts(speech.prompts());
         entry.session().set_alert_rules(speech.alerts());
         Ok(self.entry.insert(entry).clone())
+    }
+
+    /// A session's own name means its own link whatever the config says, so that one can still be used.
+    fn tell_broken_config(&mut self, entry: &Entry) {
+        if let (Some(error), Some(_)) = (&self.config_error, entry.origin.board()) {
+            let (name, place) = (entry.session().name(), entry.session().endpoint().describe());
+            self.remark(format!("The config cannot be read, and {name} is still on {place}: {}", error.message));
+        }
     }
 
     pub(super) fn target(&self, name: Option<&str>) -> Result<Target, Error> {
@@ -101,6 +129,20 @@ impl Visit<'_> {
     /// A session for `open`, and whether it is new. A port's one session is always reused.
     pub(crate) async fn connect(&mut self, open: &Open, reuses: bool) -> Result<(Arc<Entry>, bool), Error> {
         let origin = self.origin(self.target(open.target.as_deref())?, open);
+        if let Some(board) = origin.board() {
+            // The edit that broke the config may have moved the board.
+            self.check_config()?;
+            if self.lab.errands.take_cut_cycle(board) {
+                self.remark(format!("boardhand exited during a power cycle, so {board} may have been left off."));
+            }
+        }
+        // First, since what the console prints may be why this link cannot be had.
+        self.watch_board(&origin.target, Need::Link).await;
+        let (entry, is_new) = self.find_or_start(origin, reuses).await?;
+        Ok((self.entry.insert(entry).clone(), is_new))
+    }
+
+    pub(crate) async fn find_or_start(&self, origin: Origin, reuses: bool) -> Result<(Arc<Entry>, bool), Error> {
         let reuses = reuses || origin.port.is_some();
         let _turn = if reuses { self.lab.registry.turn(origin.place()).await } else { None };
         let existing = self.existing(&origin, Need::Link).filter(|_| reuses);
@@ -110,7 +152,7 @@ impl Visit<'_> {
             None => self.start(origin).await?,
         };
         self.history(&entry);
-        Ok((self.entry.insert(entry).clone(), is_new))
+        Ok((entry, is_new))
     }
 
     pub(crate) async fn start(&self, mut origin: Origin) -> Result<Arc<Entry>, Error> {
@@ -139,11 +181,27 @@ impl Visit<'_> {
             (SetName::Toolkit, _) if origin.unresolved.is_some() => "serial",
             _ => endpoint.kind(),
         };
-        Ok(self.lab.registry.add(place, kind, board.as_deref(), &self.lab.feed, |name, board| {
-            let session = Session::start(name, endpoint, link, board, options);
+        let name = self.new_name(kind, &origin, &*endpoint);
+        Ok(self.lab.registry.add(place, &name, board.as_deref(), &self.lab.feed, |board| {
+            let session = Session::start(&name, endpoint, link, board, options);
             let tapes = self.start_tapes(&session, origin.board());
             Entry::new(session, origin, tapes)
         }))
+    }
+
+    /// `endpoint` has been opened, and so knows which adapter or ADB device it leads to.
+    fn new_name(&self, kind: &str, origin: &Origin, endpoint: &dyn Endpoint) -> String {
+        let Open { command, cwd, env, .. } = &origin.request;
+        let is_local = matches!(origin.target, Target::Shell | Target::PowerShell | Target::Pty | Target::Pipe);
+        let folder = is_local.then(|| self.caller.cwd.join(cwd.as_deref().unwrap_or_default()));
+        let link = (origin.board(), endpoint.describe(), &origin.port, endpoint.fingerprint());
+        let target = format!("{link:?} {command:?} {folder:?} {env:?}");
+        loop {
+            let name = self.lab.names.give(kind, &target);
+            if self.config.board(&name).is_none() {
+                return name;
+            }
+        }
     }
 
     /// A board whose serial settings have been edited gives its port up to the new ones.

@@ -60,6 +60,7 @@ pub(super) fn actions(board: &Board) -> Vec<String> {
 impl Visit<'_> {
     pub(crate) async fn power(&mut self, Power { board, action, timeout_ms }: Power) -> Result<Reply, Error> {
         let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(45_000))?;
+        self.check_config()?;
         let board = self.board(board.as_deref())?;
         let steps = steps(&board, action)?.ok_or_else(|| {
             if self.config.board(&board.name).is_none() {
@@ -155,6 +156,7 @@ impl Visit<'_> {
     /// The ways to reset the board that `name` stands for, the gentlest first.
     async fn reset_plans(&mut self, name: Option<&str>) -> Result<Vec<Plan>, Error> {
         let Ok(board) = self.board(name) else { return Ok(Vec::new()) };
+        self.check_config()?;
         self.check_idle(&board)?;
         let (console, mut plans) = (self.console_of(&board).await.ok().flatten(), Vec::new());
         for action in [PowerAction::Reset, PowerAction::Cycle] {
@@ -198,7 +200,7 @@ impl Visit<'_> {
         };
         // A place may turn out to have no power.
         if plans.iter().all(|plan| matches!(plan.steps[..], [Step::Farm(_)]))
-            && entry.session().glance().link.uart().is_some()
+            && entry.session().glance().link.uart().is_some_and(|uart| uart.can_break())
         {
             let (board, label) = (entry.session().board().name().to_owned(), "SysRq b".to_owned());
             let (steps, console) = (vec![Step::SysRqReboot], Some(entry.clone()));

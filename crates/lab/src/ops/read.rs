@@ -11,6 +11,7 @@ use crate::{
     entry::Entry,
     lab::Visit,
     limits,
+    report::Reading,
     request::{Read, View},
     search::Search,
 };
@@ -44,29 +45,30 @@ impl Visit<'_> {
         let entry = self.session(read.session.as_deref(), Need::Log).await?;
         let (oldest, newest) = entry.session().with_log(|log| (log.start(), log.end()));
         let searches = read.grep.is_some() || read.tail.is_some() || read.save_to.is_some();
-        let from = read.cursor.unwrap_or(if searches { oldest } else { entry.unread(self.caller) });
+        let from = read.cursor.unwrap_or(if searches { 0 } else { entry.unread(self.caller) });
         if from > newest {
             return Err(Error::invalid(format!("cursor {from} is past the end of the log, which is {newest}")));
         }
 
         let budget = if read.save_to.is_some() { usize::MAX } else { budget };
         let mut reply = Reply::of(Status::Done);
-        reply.set_lost(if view == View::Screen { 0 } else { oldest.saturating_sub(from) });
-        let range = from.max(oldest)..newest;
+        let (mut reading, range) = (self.reading(&entry), from.max(oldest)..newest);
+        reading.lost_bytes = if view == View::Screen { 0 } else { oldest.saturating_sub(from) };
         let end = match view {
             View::Screen => self.show_screen(&entry, budget, &mut reply),
-            View::Hex => self.read_hex(&entry, range, selection.tail, budget, &mut reply),
+            View::Hex => read_hex(&mut reading, range, selection.tail, budget, &mut reply),
             View::Text if read.cursor.is_some() && !searches => {
-                self.read_page(&entry, range, &selection, budget, &mut reply)
+                self.read_page(&entry, &mut reading, range, &selection, budget, &mut reply)
             }
             View::Text => {
                 let mut excerpt = if selection.tail.is_some() { Excerpt::tail(budget) } else { Excerpt::new(budget) };
-                let end = self.select(&entry, range, &selection, |line| excerpt.push(line));
+                let end = self.select(&entry, &mut reading, range, &selection, |line| excerpt.push(line));
                 reply.set_output(excerpt.finish(), "");
                 end
             }
         };
         selection.grep.map_or(Ok(()), |grep| grep.finish("Use a simpler pattern, or a later `cursor`."))?;
+        reply.set_lost(reading.lost_bytes);
         reply.cursor = Some(end);
         match &read.save_to {
             Some(path) => self.save(Path::new(path), &mut reply)?,
@@ -77,8 +79,15 @@ impl Visit<'_> {
     }
 
     /// Gives `take` the selected lines of `range`, and returns where to go on.
-    fn select(&self, entry: &Entry, range: Range<Cursor>, selection: &Selection, mut take: impl FnMut(Line)) -> Cursor {
-        let mut last = VecDeque::new();
+    fn select(
+        &self,
+        entry: &Entry,
+        reading: &mut Reading,
+        range: Range<Cursor>,
+        selection: &Selection,
+        mut take: impl FnMut(Line),
+    ) -> Cursor {
+        let (mut last, mut has_passed_over) = (VecDeque::new(), false);
         let mut keep = |mut line: Line| {
             let time = selection.timestamps.then(|| entry.session().with_log(|log| log.time_at(line.start))).flatten();
             if let Some(time) = time.and_then(|time| Timestamp::from_millisecond(time).ok()) {
@@ -86,10 +95,11 @@ impl Visit<'_> {
             }
             let Some(tail) = selection.tail else { return take(line) };
             last.push_back(line);
+            has_passed_over |= last.len() > tail;
             last.drain(..last.len().saturating_sub(tail));
         };
         let (mut before, mut after) = (VecDeque::new(), 0);
-        let end = self.reading(entry).history(range, |line| match &selection.grep {
+        let end = reading.history(range, |line| match &selection.grep {
             None => keep(line),
             Some(grep) => {
                 let is_match = grep.finds(&line.text);
@@ -101,6 +111,11 @@ impl Visit<'_> {
                 before.drain(..before.len().saturating_sub(selection.context));
             }
         });
+        // A tail that starts after the log's first line has all that was asked for.
+        if has_passed_over {
+            reading.lost_bytes =
+                last.front().map_or(0, |first| entry.session().with_log(|log| log.missed(first.start..end)));
+        }
         last.into_iter().for_each(take);
         end
     }
@@ -109,6 +124,7 @@ impl Visit<'_> {
     fn read_page(
         &self,
         entry: &Entry,
+        reading: &mut Reading,
         range: Range<Cursor>,
         selection: &Selection,
         budget: usize,
@@ -117,7 +133,7 @@ impl Visit<'_> {
         // No byte makes more than a character, so this window is about a page.
         let window = range.start..range.end.min(range.start + budget as Cursor);
         let (mut text, mut left_out) = (String::new(), None);
-        let end = self.select(entry, window.clone(), selection, |line| {
+        let end = self.select(entry, reading, window.clone(), selection, |line| {
             let is_cut = line.kind == LineKind::Piece && window.end < range.end;
             if !text.is_empty() && line.start > range.start && (is_cut || text.len() + line.text.len() > budget) {
                 left_out.get_or_insert(line.start);
@@ -130,22 +146,6 @@ impl Visit<'_> {
         reply.set_output(Fitted { text, omitted: None }, "");
         let end = left_out.unwrap_or(if end > range.start || window.end == range.end { end } else { window.end });
         reply.set_rest(end..if left_out.is_some() || window.end < range.end { range.end } else { end });
-        end
-    }
-
-    fn read_hex(
-        &self,
-        entry: &Entry,
-        range: Range<Cursor>,
-        tail: Option<usize>,
-        budget: usize,
-        reply: &mut Reply,
-    ) -> Cursor {
-        let start = tail.map_or(range.start, |tail| range.end.saturating_sub(tail as Cursor).max(range.start));
-        let end = range.end.min(start.saturating_add(budget as Cursor / 2));
-        let output = reply.output.insert(String::new());
-        self.reading(entry).bytes(start..end, |_, bytes| *output += &hex::encode(bytes));
-        reply.set_rest(end..range.end);
         end
     }
 
@@ -162,6 +162,23 @@ impl Visit<'_> {
         reply.saved_to = Some(path.display().to_string());
         Ok(())
     }
+}
+
+fn read_hex(
+    reading: &mut Reading,
+    range: Range<Cursor>,
+    tail: Option<usize>,
+    budget: usize,
+    reply: &mut Reply,
+) -> Cursor {
+    let wanted = tail.map_or(0, |tail| range.end.saturating_sub(tail as Cursor));
+    reading.lost_bytes = reading.lost_bytes.min(range.start.saturating_sub(wanted));
+    let start = wanted.max(range.start);
+    let end = range.end.min(start.saturating_add(budget as Cursor / 2));
+    let output = reply.output.insert(String::new());
+    reading.bytes(start..end, |_, bytes| *output += &hex::encode(bytes));
+    reply.set_rest(end..range.end);
+    end
 }
 
 impl Reply {

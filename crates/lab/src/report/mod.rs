@@ -56,8 +56,7 @@ impl Reply {
     pub(crate) fn set_lost(&mut self, bytes: u64) {
         if bytes > 0 {
             self.lost_bytes = Some(bytes);
-            self.notes
-                .push(format!("Gap: the first {bytes} bytes of this have been evicted from the log (see `logBytes`)."));
+            self.notes.push(format!("Gap: {bytes} bytes of this have been evicted from the log (see `logBytes`)."));
         }
     }
 }

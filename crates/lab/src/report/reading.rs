@@ -24,6 +24,7 @@ impl<'a> Reading<'a> {
     /// Gives `take` what is left of `range`, piece by piece, each with its cursor.
     pub(crate) fn bytes(&mut self, range: Range<Cursor>, mut take: impl FnMut(Cursor, &[u8])) {
         let end = range.end.min(self.session.with_log(|log| log.end()));
+        self.lost_bytes += self.session.with_log(|log| log.missed(range.start..end));
         // A secret may lie across the edge of a piece.
         let margin = self.secrets.longest() as Cursor;
         let mut read = || {

@@ -20,11 +20,13 @@ pub(super) struct SerialControls {
     /// The endpoint's, so that changes outlast this link.
     settings: watch::Sender<SerialSettings>,
     ending: OnceLock<Ending>,
+    can_break: bool,
 }
 
 impl SerialControls {
     pub fn new(device: Arc<Device>, settings: watch::Sender<SerialSettings>) -> Self {
-        Self { device: watch::Sender::new(Some(device)), settings, ending: OnceLock::new() }
+        let can_break = device.is_uart();
+        Self { device: watch::Sender::new(Some(device)), settings, ending: OnceLock::new(), can_break }
     }
 
     fn device(&self) -> Result<Arc<Device>, LinkError> {
@@ -87,8 +89,16 @@ impl Uart for SerialControls {
         .await
     }
 
+    fn can_break(&self) -> bool {
+        self.can_break
+    }
+
     async fn send_break(&self, length: Duration) -> Result<(), LinkError> {
         let (device, mut open) = (self.device()?, self.device.subscribe());
+        if !self.can_break {
+            let port = &self.settings.borrow().port;
+            return Err(LinkError::Unsupported(format!("{port} is no UART, and cannot send a break")));
+        }
         // A task of its own, so that the break ends even if the caller stops waiting.
         let task = tokio::spawn(async move {
             set_break(device.clone(), true).await?;

@@ -132,6 +132,10 @@ impl Endpoint for SerialEndpoint {
         Ok(Some(blocking::run(move || endpoint.permitted_path()).await?.display().to_string()))
     }
 
+    fn fingerprint(&self) -> Option<String> {
+        self.adapter.get().map(Remembered::fingerprint)
+    }
+
     fn device(&self) -> Option<String> {
         match (&self.settings.borrow().port, &*self.moved_to.borrow()) {
             (_, Some(path)) | (Port::Path(path), None) => Some(path.display().to_string()),

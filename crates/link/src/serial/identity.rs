@@ -2,6 +2,8 @@
 //!
 //! Typing at the wrong board is worse than waiting for the right one, so doubt is a refusal.
 
+use std::fmt::Debug;
+
 use super::ports::{Adapter, UsbIdentity};
 
 /// Why no single adapter was found.
@@ -31,6 +33,16 @@ impl<Socket: Clone + PartialEq> Remembered<Socket> {
 
     pub fn first_path(&self) -> &str {
         &self.adapter.path
+    }
+
+    /// The socket counts only for an adapter that its numbers do not tell from others.
+    pub fn fingerprint(&self) -> String
+    where
+        Socket: Debug,
+    {
+        let Adapter { usb: UsbIdentity { vendor, product, serial, interface, .. }, socket, .. } = &self.adapter;
+        let socket = socket.as_ref().filter(|_| self.had_twin || serial.is_none());
+        format!("{vendor:04x}:{product:04x} {serial:?} {interface:?} {socket:?}")
     }
 
     /// The adapter's path now. Its old path is no evidence: another may have taken it.
@@ -133,6 +145,14 @@ mod tests {
         let twins = ["usb0", "usb1"].map(|path| Adapter { socket: None, ..adapter(path, None, 0) });
         let ours = Remembered::at("usb0", &twins[..1]).unwrap();
         assert_eq!(ours.find(&twins), ambiguous(&["usb0", "usb1"]));
+    }
+
+    #[test]
+    fn another_adapter_under_the_same_name_has_another_fingerprint() {
+        let of = |serial, socket| Remembered::at("usb0", &[adapter("usb0", serial, socket)]).unwrap().fingerprint();
+        assert_eq!(of(Some("A"), 1), of(Some("A"), 2));
+        assert_ne!(of(Some("A"), 1), of(Some("B"), 1));
+        assert_ne!(of(None, 1), of(None, 2));
     }
 
     #[test]

@@ -92,6 +92,11 @@ impl Device {
         Ok(Self { port, closing: AtomicBool::new(false), transmitting: AtomicBool::new(true) })
     }
 
+    /// A driver that cannot send a break says so when it is asked for one.
+    pub fn is_uart(&self) -> bool {
+        true
+    }
+
     pub fn port(&self) -> &SerialPort {
         &self.port
     }

@@ -163,11 +163,18 @@ impl Uart for ComPort {
         let port = self.clone();
         // A task of its own, so that the break ends even if the caller stops waiting.
         let task = tokio::spawn(async move {
-            port.send(&[switch(BREAK_ON, true)])?;
+            let (start, end) = ([switch(BREAK_ON, true)], [switch(BREAK_ON, false)]);
+            // A server that sends no break confirms its end all the same, so the start has to be confirmed too.
+            if let Err(error) = port.request("a break", &start).await {
+                return port.send(&end).and(Err(error));
+            }
             sleep(length).await;
-            port.request("a break", &[switch(BREAK_ON, false)]).await
+            port.request("the end of a break", &end).await
         });
-        task.await.map_err(|_| LinkError::closed())?
+        task.await.map_err(|_| LinkError::closed())?.map_err(|error| match error {
+            LinkError::Invalid(why) | LinkError::Io(why) => LinkError::Unsupported(why),
+            other => other,
+        })
     }
 }
 

@@ -110,8 +110,15 @@ impl Uart for FixedLine {
         Err(LinkError::Unsupported("telnet:// cannot set modem lines; rfc2217:// can".into()))
     }
 
+    fn can_break(&self) -> bool {
+        self.wire.look(|state| state.protocol.has_begun())
+    }
+
     /// The server chooses the length.
     async fn send_break(&self, _: Duration) -> Result<(), LinkError> {
+        if !self.can_break() {
+            return Err(LinkError::Unsupported("this server does not speak telnet, and cannot send a break".into()));
+        }
         self.wire.change(|state| state.protocol.send_break())
     }
 }

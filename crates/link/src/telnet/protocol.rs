@@ -101,6 +101,11 @@ impl Protocol {
         self.has_begun && self.state(Side::Ours, BINARY) != State::Asked
     }
 
+    /// Whether the server has shown that it speaks telnet, so that it would not pass a command on as data.
+    pub fn has_begun(&self) -> bool {
+        self.has_begun
+    }
+
     pub fn com_port(&self) -> State {
         self.state(Side::Ours, COM_PORT)
     }

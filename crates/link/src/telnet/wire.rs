@@ -53,6 +53,10 @@ impl Wire {
         result.ok_or_else(LinkError::closed)
     }
 
+    pub fn look<T>(&self, look: impl FnOnce(&Shared) -> T) -> T {
+        look(&self.0.borrow())
+    }
+
     /// Waits until `find` finds something. `None` if the link ends first.
     pub async fn until<T>(&self, find: impl Fn(&Shared) -> Option<T>) -> Option<T> {
         let mut changes = self.0.subscribe();

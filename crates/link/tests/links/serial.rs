@@ -165,14 +165,11 @@ async fn what_a_pty_lacks_does_not_fail_its_opening() {
 }
 
 #[tokio::test]
-async fn closing_cuts_a_break_short() {
-    let (board, link) = Board::deaf().await.unwrap();
-    let controls = link.controls.clone();
-    let uart = controls.uart().unwrap();
-    uart.send_break(Duration::ZERO).await.unwrap();
-    let (sent, _) = tokio::join!(biased; uart.send_break(Duration::MAX), close(link));
-    sent.unwrap();
-    board.assert_freed().await;
+async fn a_pty_sends_no_break_and_says_so() {
+    let (_board, link) = Board::deaf().await.unwrap();
+    let uart = link.controls.uart().unwrap();
+    assert!(!uart.can_break());
+    assert_error!(uart.send_break(Duration::ZERO).await.unwrap_err(), Unsupported, "break");
 }
 
 #[tokio::test]

@@ -235,6 +235,15 @@ async fn urgent_data_loses_no_byte_and_a_break_is_a_command() {
     peer.write_all(b"after.").await.unwrap();
     assert_eq!(until(&mut link.reader, ".").await, "before after");
 
-    link.controls.uart().unwrap().send_break(Duration::ZERO).await.unwrap();
-    assert_eq!(peer.read_u16().await.unwrap(), 0xfff3, "a server that has not negotiated is sent nothing else");
+    let controls = link.controls.clone();
+    let uart = controls.uart().unwrap();
+    assert_error!(uart.send_break(Duration::ZERO).await.unwrap_err(), Unsupported, "does not speak telnet");
+    peer.write_all(b"\xff\xfb\x03negotiated.").await.unwrap();
+    until(&mut link.reader, ".").await;
+    uart.send_break(Duration::ZERO).await.unwrap();
+    let mut heard = Vec::new();
+    while !heard.ends_with(b"\xff\xf3") {
+        heard.push(peer.read_u8().await.unwrap());
+    }
+    assert!(!heard.starts_with(b"\xff\xf3"), "the refused break was sent");
 }

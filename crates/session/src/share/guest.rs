@@ -219,6 +219,7 @@ impl Guest {
             ToGuest::Missed(bytes) => session.change(|capture| {
                 let text = format!("[boardhand: {bytes} bytes were missed here, as this process fell behind]");
                 capture.log.annotate(Note { range: end..end, text: Some(text) });
+                capture.log.note_gap(bytes);
             }),
             ToGuest::Deed(deed) => session.apply(deed.shifted(self.offset.load(Relaxed)), Origin::Host),
             ToGuest::Done(id, result) => {
@@ -267,6 +268,10 @@ impl Uart for Guest {
 
     async fn set_lines(&self, ModemLines { dtr, rts }: ModemLines) -> Result<(), LinkError> {
         self.control(Control::Lines { dtr, rts }).await
+    }
+
+    fn can_break(&self) -> bool {
+        !lock(&self.state).port.lacks_break
     }
 
     async fn send_break(&self, length: Duration) -> Result<(), LinkError> {

@@ -117,7 +117,11 @@ fn admit(session: &Session, visitor: &Visitor, wants_history: bool) -> (Cursor, 
 
 fn port(session: &Session) -> PortState {
     let link = lock(&session.capture).link.clone();
-    PortState { baud: link.uart().map(|uart| uart.baud()), is_released: matches!(link, LinkState::Released) }
+    PortState {
+        baud: link.uart().map(|uart| uart.baud()),
+        is_released: matches!(link, LinkState::Released),
+        lacks_break: link.uart().is_some_and(|uart| !uart.can_break()),
+    }
 }
 
 /// Sends the log from `at` on, with each queued message in its place.

@@ -81,6 +81,8 @@ pub(super) enum ToGuest {
 pub(super) struct PortState {
     pub(super) baud: Option<u32>,
     pub(super) is_released: bool,
+    #[serde(default)]
+    pub(super) lacks_break: bool,
 }
 
 #[derive(Serialize, Deserialize)]

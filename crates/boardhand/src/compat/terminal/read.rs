@@ -102,7 +102,8 @@ impl Terminal {
             format!("Next Read Cursor: {}", reply.cursor.unwrap_or(0)),
             format!("Returned Chars: {chars}\nOriginal Chars: {}", chars + cut),
         ];
-        lines.extend((counts.omitted > 0 || cut > 0).then(|| "Truncated: Yes".into()));
+        lines.extend((counts.omitted > 0 || cut > 0 || reply.lost_bytes.is_some()).then(|| "Truncated: Yes".into()));
+        lines.extend(reply.lost_bytes.map(|bytes| format!("Lost Bytes: {bytes} (evicted from the log; see logBytes)")));
         let cleanup = if read.clean_ansi == Some(false) { "Disabled" } else { "Enabled" };
         lines.extend(is_raw.then(|| format!("Raw Replay: Enabled\nANSI Cleanup: {cleanup}")));
         lines.extend((cut > 0).then(|| format!("Context Guard: Truncated to {max_chars} chars (omitted {cut} chars)")));

@@ -68,6 +68,8 @@ impl Terminal {
 
     async fn output(&self, id: &str) -> Result<String, String> {
         let lines = Lines { tail: DEFAULT_LINES, max_chars: limits::MOST_REPLY_CHARS, ..self.no_lines() };
-        Ok(self.act(id, Action::Lines(lines)).await?.1.output.unwrap_or_default())
+        let (_, reply) = self.act(id, Action::Lines(lines)).await?;
+        let gap = reply.lost_bytes.map(|bytes| format!("[... {bytes} bytes evicted from the log ...]\n"));
+        Ok(gap.unwrap_or_default() + &reply.output.unwrap_or_default())
     }
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{
     Kind, Outcome, SHOWN, Toolkit,
     exec::{ending, run},
-    words::{alerts, lines, or, output},
+    words::{alerts, gap, lines, or, output},
 };
 
 /// How much is shown of an output that is not classified, and of one whose failure no error explains.
@@ -53,7 +53,7 @@ impl Toolkit {
             Some(found) => lines([report(found), "=== LAST OUTPUT ===".into(), tail(&output(&reply), LAST_LINES)]),
             None => tail(&output(&reply), PLAIN_LINES),
         };
-        let text = lines([format!("[session: {session_id}] {verdict}"), body, alerts([&reply])]);
+        let text = lines([format!("[session: {session_id}] {verdict}"), body, gap(&reply), alerts([&reply])]);
         if end.is_ok() { Ok(text) } else { Err(text) }
     }
 }

@@ -21,8 +21,15 @@ impl Toolkit {
         self.door.lab.devices(&self.door.caller)
     }
 
-    /// The device of this name, or else the default one.
+    /// The device to connect to: that of this name, or else the default one.
     pub(super) fn device(&self, name: Option<&str>) -> Result<Device, String> {
+        match self.devices() {
+            Devices { is_stale: true, faults, .. } => Err(lines(faults)),
+            _ => self.last_known_device(name),
+        }
+    }
+
+    fn last_known_device(&self, name: Option<&str>) -> Result<Device, String> {
         let Devices { all, default, faults, .. } = self.devices();
         let names = or(all.iter().map(|device| device.name.as_str()).collect::<Vec<_>>().join(", "), "(none)");
         let name = name.filter(|name| !name.is_empty()).or(default.as_deref());
@@ -34,7 +41,7 @@ impl Toolkit {
     }
 
     pub(super) fn device_of(&self, session: &SessionInfo) -> Option<Device> {
-        self.device(Some(session.board.as_ref()?)).ok()
+        self.last_known_device(Some(session.board.as_ref()?)).ok()
     }
 
     /// Says that `device` has no such link, and what in the config may be to blame.
@@ -46,7 +53,7 @@ impl Toolkit {
         let Devices { all, faults, .. } = self.devices();
         let blocks = match device.as_deref() {
             Some("all") => all.iter().map(|it| format!("--- Device: {} ---\n{}", it.name, links(it))).collect(),
-            name => vec![self.device(name).map(|it| format!("Device: {}\n{}", it.name, links(&it)))?],
+            name => vec![self.last_known_device(name).map(|it| format!("Device: {}\n{}", it.name, links(&it)))?],
         };
         let warnings = faults.iter().map(|fault| format!("Warning: {fault}"));
         Ok(lines([or(blocks.join("\n\n"), "No devices are configured."), lines(warnings)]))

@@ -12,7 +12,10 @@ use super::{
     resident::is_resident,
     sessions::Session,
     stream::{clears, line},
-    words::{alerts, beside_output, checked, exit_code, failure, interrupter, lines, login_tool, notes, or, output},
+    words::{
+        alerts, beside_output, checked, exit_code, failure, interrupter, lines, login_tool, notes, or, output,
+        output_with_gap,
+    },
 };
 
 const DELAY_MS: u64 = 1000;
@@ -52,7 +55,11 @@ impl Toolkit {
             let typed = Request::Send(line(&session, &command, delay.unwrap_or(DELAY_MS)));
             let reply = checked(kind, self.ask(SHOWN, typed).await)?;
             let remark = "[typed at a login or a locked shell, so there is no exit code]".into();
-            return Ok(lines([or(output(&earlier) + &output(&reply), "(no output)"), remark, alerts([&reply])]));
+            return Ok(lines([
+                or(output_with_gap(&earlier) + &output_with_gap(&reply), "(no output)"),
+                remark,
+                alerts([&reply]),
+            ]));
         }
 
         let ExecTimeouts { resident_commands, sampling, fallback } = device.map_or(self.devices().exec, |it| it.exec);

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::{
     Kind, Outcome, Toolkit,
     open::{Opened, SerialOpen},
-    words::{failure, lines, login_tool, output, word},
+    words::{failure, lines, login_tool, output, output_with_gap, word},
 };
 
 /// Enough for a boot, and less than a client waits.
@@ -79,7 +79,8 @@ impl Toolkit {
         if reply.error.is_none() && reply.status == Some(Status::Done) {
             let (outcome, details) = success(reply.passed.as_deref().unwrap_or_default());
             let takes = Takes { output: true, ..Takes::NOTHING };
-            let banner = if opened.is_new { output(&self.unread(id, None, takes).await) } else { String::new() };
+            let banner =
+                if opened.is_new { output_with_gap(&self.unread(id, None, takes).await) } else { String::new() };
             return Ok((outcome, if details.is_empty() { banner } else { details }));
         }
         // Closing would take away a challenge that can still be answered, or a boot that is still followed.

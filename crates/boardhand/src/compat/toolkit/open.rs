@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::{
     Kind, Outcome, Toolkit, sessions,
-    words::{failure, lines, or, output},
+    words::{failure, lines, or, output_with_gap},
 };
 
 /// How long a new session is listened to: on a link of our own, and through a program.
@@ -89,7 +89,8 @@ impl Toolkit {
             _ => return Err(self.lacks(&self.device(name.as_deref())?, "serial (port is none)")),
         };
         let baud = baud_rate.or(link.map(|link| link.baud_rate)).unwrap_or(115_200);
-        let before = self.active(Kind::Serial).await;
+        let mut before = self.active(Kind::Serial).await;
+        before.retain(|session| !session.is_unasked);
         if let Some(session) = before.iter().find(|session| is_same(&session.target, Some(place))) {
             return Ok((Opened { session: session.clone(), is_new: false }, baud));
         }
@@ -147,7 +148,7 @@ impl Toolkit {
     async fn banner(&self, id: &str, listen_ms: u64) -> String {
         let (session, time) = (Some(id.into()), Some(listen_ms));
         let listen = Request::Wait(Wait { session, pattern: None, quiet_ms: time, timeout_ms: time });
-        or(lines([output(&self.ask(Takes { output: true, ..Takes::NOTHING }, listen).await)]), "(no banner)")
+        or(lines([output_with_gap(&self.ask(Takes { output: true, ..Takes::NOTHING }, listen).await)]), "(no banner)")
     }
 }
 

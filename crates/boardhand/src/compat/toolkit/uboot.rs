@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::{
     Kind, Outcome, Toolkit,
-    words::{checked, failure, output},
+    words::{checked, failure, output_with_gap},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -52,7 +52,7 @@ impl Toolkit {
             let give_up = Control { session, action: Action::Interrupt, value: None, timeout_ms: None };
             self.ask(Takes { job_end: true, ..Takes::NOTHING }, Request::Control(give_up)).await;
         }
-        let printed = output(&self.unread(&session_id, None, Takes { output: true, ..Takes::NOTHING }).await);
+        let printed = output_with_gap(&self.unread(&session_id, None, Takes { output: true, ..Takes::NOTHING }).await);
         let head = match reply.status {
             Some(Status::Done) => Ok(entered(reply.passed.as_deref().unwrap_or_default())),
             Some(Status::Running | Status::Timeout) => Err(format!("Timeout after {seconds}s waiting for U-Boot.")),

@@ -20,9 +20,15 @@ pub fn or(text: String, placeholder: &str) -> String {
 /// The kernel's lines, and what is missing from the output.
 pub fn beside_output(reply: &Reply) -> String {
     let kernel = reply.kernel.iter().map(|line| format!("[kernel] {line}"));
-    let lost =
-        reply.lost_bytes.map(|bytes| format!("[the first {bytes} bytes were evicted from the log; see logBytes]"));
-    lines(kernel.chain(lost))
+    lines(kernel.chain([gap(reply)]))
+}
+
+pub fn gap(reply: &Reply) -> String {
+    reply.lost_bytes.map(|bytes| format!("[{bytes} bytes were evicted from the log; see logBytes]")).unwrap_or_default()
+}
+
+pub fn output_with_gap(reply: &Reply) -> String {
+    if reply.lost_bytes.is_some() { lines([gap(reply), output(reply)]) } else { output(reply) }
 }
 
 pub fn exit_code(reply: &Reply) -> String {

@@ -254,7 +254,7 @@ fn the_menu_sets_the_port_and_none_of_its_keys_reach_the_board() {
     person.types("\x1d?").sees("q quit");
     person.types("\x1ds57600\r").sees("Done: 57600 baud");
     person.types("\x1ds7\r").sees("Not done");
-    person.types("\x1db").sees("Done: a break");
+    person.types("\x1db").sees("cannot send a break");
     person.types("\x1dn").sees("with a return");
     sim.print("\r\nstair\ncase\n");
     person.sees("\ncase").types("\x1d\x1d");

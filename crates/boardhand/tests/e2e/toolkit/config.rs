@@ -129,3 +129,28 @@ fn a_file_that_was_merely_found_does_not_get_the_password() {
     });
     kit.fails("ssh_shell_open", json!({})).has("SSH connection failed: the variable BOARD_PASSWORD counts only after");
 }
+
+#[test]
+fn a_broken_edit_does_not_lead_to_the_devices_old_port() {
+    let [old, new] = [(); 2].map(|()| sim(board_at(Start::Shell)));
+    let mut kit = Kit::on(&old, "");
+    kit.ok("serial_open", json!({}));
+    write(&kit.path(CONFIG), crate::rig::config(&new, "baudRate: fast", ""));
+    for tool in ["serial_open", "serial_shell_login"] {
+        kit.fails(tool, json!({})).has("baudRate");
+    }
+    assert_eq!(old.record().received, b"");
+    kit.exec("serial_1", "true").has("The config cannot be read");
+}
+
+#[test]
+fn a_port_that_ssh_has_had_captured_is_still_there_to_be_opened() {
+    let Some((sim, _sshd, config)) = crate::watching::two_links("") else { return };
+    let mut kit = Kit::new(&config);
+    kit.ok("ssh_shell_login", json!({}));
+    kit.ok("serial_list", json!({})).has("serial_1");
+    kit.ok("serial_open", json!({})).has("Session serial_1 opened on");
+    kit.verb("write", "serial_1", json!({"command": "true"}));
+    sim.wait_until(|record| record.received.len() >= 5);
+    assert_eq!(sim.record().received, b"true\n");
+}

@@ -25,7 +25,8 @@ impl Visit<'_> {
             starts.drain(..starts.len().saturating_sub(wanted.scrollback));
         });
         let scrollback = starts.front().copied().filter(|_| counts.total > starts.len());
-        let from = wanted.since.or(scrollback).unwrap_or(0).clamp(oldest, newest);
+        let asked_from = wanted.since.or(scrollback).unwrap_or(0);
+        let from = asked_from.clamp(oldest, newest);
         counts.has_earlier = from > wanted.since.unwrap_or(0);
 
         let budget = wanted.max_chars.min(limits::MOST_REPLY_CHARS);
@@ -56,6 +57,8 @@ impl Visit<'_> {
         if entry.session().glance().modes.is_full_screen && !wanted.is_verbatim && !entry.has_ended() {
             reply.cursor = Some(self.show_screen(entry, budget, reply));
             counts.omitted = 0;
+        } else {
+            reply.set_lost(oldest.saturating_sub(asked_from));
         }
         counts
     }

@@ -24,6 +24,11 @@ pub fn set_lines(terminal: impl AsFd, lines: ModemLines) -> io::Result<()> {
     exchange(&terminal, Request::SetLines, with_lines(levels, lines)).map(drop)
 }
 
+pub fn has_lines(terminal: impl AsFd) -> bool {
+    let is_unknown_request = |error: io::Error| matches!(error.raw_os_error(), Some(libc::ENOTTY | libc::EINVAL));
+    !exchange(terminal, Request::GetLines, 0).is_err_and(is_unknown_request)
+}
+
 pub fn has_unsent(terminal: impl AsFd) -> bool {
     exchange(terminal, Request::CountUnsent, 0).is_ok_and(|count| count > 0)
 }

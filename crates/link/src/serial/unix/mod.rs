@@ -62,6 +62,11 @@ impl Device {
         &self.port
     }
 
+    /// A PTY or a virtual console reports success for a break that it drops. Its lack of modem lines gives it away.
+    pub fn is_uart(&self) -> bool {
+        !is_pseudo_terminal(&self.path) && ioctl::has_lines(&self.port)
+    }
+
     /// Waits for pending output to leave, and keeps pending input.
     pub fn configure(&self, settings: &SerialSettings) -> io::Result<()> {
         let mut line = self.port.get_configuration()?;

@@ -1,0 +1,87 @@
+//! Capturing a board's serial console while its other links are used, since only that shows a panic.
+
+use std::{collections::HashMap, sync::Mutex, time::Duration};
+
+use boardhand_config::{Board, LinkKind, Target};
+use boardhand_session::lock;
+use tokio::time::{Instant, timeout};
+
+use crate::{lab::Visit, ops::Need, plan::Origin, request::Open};
+
+/// How long the console may hold up a call that is meant for another link.
+const OPEN_LIMIT: Duration = Duration::from_secs(5);
+/// An attempt that takes this long to fail, as with a terminal server that is off, is not made at every call.
+const SLOW_FAILURE: Duration = Duration::from_secs(2);
+const RETRY_AFTER_SLOW_FAILURE: Duration = Duration::from_secs(60);
+
+/// The last failure to open each console, by its identity.
+#[derive(Default)]
+pub(crate) struct Unwatched(Mutex<HashMap<String, Attempt>>);
+
+#[derive(Clone)]
+struct Attempt {
+    why: String,
+    next_at: Instant,
+}
+
+impl Visit<'_> {
+    /// If `target` is a board's other link, has its console captured or says why it is not. Merely
+    /// reading a log opens nothing.
+    pub(crate) async fn watch_board(&mut self, target: &Target, need: Need) {
+        let Target::Board { name, link: LinkKind::Ssh | LinkKind::Telnet | LinkKind::Adb } = target else { return };
+        if !self.config.board(name).is_some_and(|board| board.serial.is_some() && board.auto_open != Some(false)) {
+            return;
+        }
+        let open = Open { target: Some(format!("{name}/{}", LinkKind::Serial)), ..Open::default() };
+        let console = self.origin(Target::Board { name: name.clone(), link: LinkKind::Serial }, &open);
+        if let Err(why) = self.capture(Origin { is_implied: true, ..console }, need).await {
+            self.remark(format!(
+                "Nobody is watching {name}'s serial console, so a crash would look like silence: {why}."
+            ));
+        }
+    }
+
+    /// The same for a single `adb` command, whose `options` choose its device.
+    pub(crate) async fn watch_adb_device(&mut self, options: &[String]) {
+        let serial = match options {
+            [] => None,
+            [option, serial] if option == "-s" => Some(serial),
+            _ => return,
+        };
+        let is_meant = |board: &&Board| board.adb.as_ref().is_some_and(|adb| adb.serial.as_ref() == serial);
+        if let [board] = Vec::from_iter(self.config.boards.iter().filter(is_meant))[..] {
+            self.watch_board(&Target::Board { name: board.name.clone(), link: LinkKind::Adb }, Need::Link).await;
+        }
+    }
+
+    async fn capture(&self, console: Origin, need: Need) -> Result<(), String> {
+        // A session with other line settings will do, and must not be closed for the config's.
+        let open = self.lab.registry.entries().into_iter().find(|entry| {
+            let is_same_port = entry.origin.port == console.port || entry.origin.unresolved == console.unresolved;
+            entry.origin.target == console.target && is_same_port && !entry.has_ended()
+        });
+        let (failures, identity) = (&self.lab.unwatched.0, console.identity.clone());
+        let last = lock(failures).get(&identity).cloned();
+        match (open, last) {
+            (Some(entry), _) => {
+                lock(failures).remove(&identity);
+                return entry.session().glance().link.why_down().map_or(Ok(()), |why| Err(why.into()));
+            }
+            (None, Some(Attempt { why, next_at })) if need == Need::Log || Instant::now() < next_at => return Err(why),
+            (None, None) if need == Need::Log => return Err("its session has ended".into()),
+            (None, _) => {}
+        }
+        let started_at = Instant::now();
+        let why = match timeout(OPEN_LIMIT, self.find_or_start(console, true)).await {
+            Ok(Ok(_)) => {
+                lock(failures).remove(&identity);
+                return Ok(());
+            }
+            Ok(Err(error)) => error.message,
+            Err(_) => format!("it did not open within {} s", OPEN_LIMIT.as_secs()),
+        };
+        let pause = if started_at.elapsed() < SLOW_FAILURE { Duration::ZERO } else { RETRY_AFTER_SLOW_FAILURE };
+        lock(failures).insert(identity, Attempt { why: why.clone(), next_at: Instant::now() + pause });
+        Err(why)
+    }
+}
