@@ -67,6 +67,20 @@ fn output_that_cannot_be_checked_is_not_given_as_whole() {
 }
 
 #[test]
+fn a_secret_in_what_is_fetched_again_stays_out_of_the_log() {
+    let Some(dash) = shell("dash") else { return };
+    let (sim, _) = behind(Wire::default(), dash);
+    fs::write(sim.home().join("secret"), "tr0ub4dor\nend\n").unwrap();
+    sim.set_wire(Wire { output_faults: vec![Fault::drop("\nend")], ..Wire::default() });
+    let mut rig = Rig::on(&sim, "loginUsername: root, loginPassword: tr0ub4dor");
+    let reply = rig.call("console_run", json!({"command": "cat secret", "exact": true}));
+    reply.gives("*********\nend", 0).mentions("notes", "fetched again");
+    let log = rig.call("console_read", json!({"cursor": 0, "view": "hex", "max_chars": 100_000}));
+    let log = String::from_utf8(hex::decode(log.output()).unwrap()).unwrap();
+    assert!(log.contains("_bg 256 0") && !log.contains("tr0ub4dor") && !log.contains("dHIwdWI0ZG9y"), "{log}");
+}
+
+#[test]
 fn exact_output_is_refused_where_it_cannot_be_had() {
     let sim = sim(board_at(Start::Bootloader));
     let refused = Rig::on(&sim, "").call("console_run", json!({"command": "echo x", "exact": true}));

@@ -2,25 +2,13 @@
 //!
 //! The command is never run again. What is fetched goes into the log, so that every reader finds it there.
 
-use std::{collections::BTreeSet, time::Duration};
-
-use base64::{Engine, prelude::BASE64_STANDARD};
 use boardhand_console::{Cursor, MARKER, Transcript};
 use boardhand_session::{Cause, Failure, Output, Tap};
 use boardhand_triage::State;
 
 use super::{Framed, closing::Sum, new_id};
-use crate::{Dialect::Posix, ms, talk::Talk, typing::Typing};
+use crate::{Dialect::Posix, ms, talk::Talk};
 
-/// Blocks are this size, times a power of two. One of the smallest mostly survives a fault in 250 bytes.
-const SMALLEST_BLOCK: usize = 64;
-const LARGEST_BLOCK: usize = 2048;
-const FIRST_BLOCK: usize = 256;
-const BLOCKS_A_ROUND: usize = 16;
-/// Rounds in a row that bring nothing, before the line is given up.
-const MOST_EMPTY_ROUNDS: usize = 12;
-/// How long a board may take over one block.
-const BLOCK_TIME: Duration = ms(3000);
 /// A guest hands the log's new bytes to its host in messages of this size.
 const PIECE_BYTES: usize = 16 * 1024;
 
@@ -66,33 +54,6 @@ impl Talk {
             .is_some()
     }
 
-    async fn fetch(&mut self, sum: &Sum) -> Result<Vec<u8>, Failure> {
-        let mut copy = Copy::new(sum.length).ok_or_else(|| Failure::new(Cause::DamagedOutput, "it is too long"))?;
-        let (mut size, mut empty_rounds) = (FIRST_BLOCK, 0);
-        while !copy.missing.is_empty() && empty_rounds < MOST_EMPTY_ROUNDS {
-            let (request, blocks) = copy.request(size, self.line_room());
-            self.enter_line(Typing::new(&request, Posix)).await?;
-            let has_ended = |talk: &Self| match talk.heard.last() {
-                Some(line) if line.text.contains(MARKER) => talk.now(()),
-                _ if talk.heard.len() >= blocks => talk.after(ms(200), ()),
-                _ => talk.after(if talk.glance().prompt.is_some() { ms(300) } else { BLOCK_TIME }, ()),
-            };
-            self.until(BLOCK_TIME * blocks as u32 + self.wire_time(3 * size * blocks), has_ended).await?;
-            let arrived = self.heard.iter().filter(|line| copy.take(size, &line.text).is_some()).count();
-            self.await_prompt().await?;
-            empty_rounds = if arrived == 0 { empty_rounds + 1 } else { 0 };
-            size = match arrived {
-                _ if arrived == blocks => (2 * size).min(LARGEST_BLOCK),
-                _ if 2 * arrived < blocks => (size / 2).max(SMALLEST_BLOCK),
-                _ => size,
-            };
-        }
-        if digest(sum.length, 0, &copy.bytes) == sum.digest {
-            return Ok(copy.bytes);
-        }
-        Err(Failure::new(Cause::DamagedOutput, "it could not be fetched again either"))
-    }
-
     /// Adds `bytes` to the log as the terminal would have sent them, before the prompt, and makes that the output.
     async fn put_into_log(&mut self, bytes: &[u8]) -> Result<(), Failure> {
         let text = Vec::from_iter(bytes.split(|byte| *byte == b'\n')).join(&b"\r\n"[..]);
@@ -133,54 +94,8 @@ impl Talk {
     }
 }
 
-/// Output on its way here, block by block.
-struct Copy {
-    bytes: Vec<u8>,
-    /// Where each piece of the smallest size starts that has not come.
-    missing: BTreeSet<usize>,
-}
-
-impl Copy {
-    /// The shell keeps no more than this.
-    const MOST_BYTES: usize = 8 * 1024 * 1024;
-
-    fn new(length: usize) -> Option<Self> {
-        (length <= Self::MOST_BYTES)
-            .then(|| Self { bytes: vec![0; length], missing: (0..length).step_by(SMALLEST_BLOCK).collect() })
-    }
-
-    /// A line of at most `room` characters that asks for the first missing blocks, and how many.
-    fn request(&self, size: usize, room: usize) -> (String, usize) {
-        let (mut line, mut blocks, mut from) = (format!("_bg {size}"), 0, 0);
-        while let Some(start) = self.missing.range(from..).next()
-            && blocks < BLOCKS_A_ROUND
-            && line.len() + 8 <= room
-        {
-            line += &format!(" {}", start / size);
-            (blocks, from) = (blocks + 1, (start / size + 1) * size);
-        }
-        (line, blocks)
-    }
-
-    /// Takes the block in `line`, if it is whole: its index, its sum, and its bytes in hex or base64.
-    fn take(&mut self, size: usize, line: &str) -> Option<()> {
-        let mut words = line.split_whitespace();
-        let (index, sum) = (words.next()?.parse::<usize>().ok()?, words.next()?);
-        let text = String::from_iter(words);
-        let mut readings = hex::decode(&text).into_iter().chain(BASE64_STANDARD.decode(&text));
-        let block = readings.find(|block| digest(size, index, block) == sum)?;
-        let start = index.checked_mul(size)?;
-        // A job that the command has left behind may have added to the last.
-        let room = self.bytes.get_mut(start..)?;
-        let length = room.len().min(size);
-        room[..length].copy_from_slice(block.get(..length)?);
-        (start..start + length).step_by(SMALLEST_BLOCK).for_each(|piece| _ = self.missing.remove(&piece));
-        Some(())
-    }
-}
-
 /// As `_bn` gives it. The block's place is in the sum, so a damaged index spoils it too.
-fn digest(size: usize, index: usize, bytes: &[u8]) -> String {
+pub(super) fn digest(size: usize, index: usize, bytes: &[u8]) -> String {
     let mut context = md5::Context::new();
     context.consume(format!("{size} {index}\n"));
     context.consume(bytes);

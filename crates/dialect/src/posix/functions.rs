@@ -47,7 +47,7 @@ pub(super) const CHECKSUMS: &str = concat!(
     r#"_bn(){ m=$( (echo $1 $2;_bj $1 $2)|md5sum);echo ${m%"${m#????????}"};};"#,
     r#"_bf(){ (set +ex;unset IFS;PATH=$_bp;_bw "@bh$_bi-";[ -e "$_bd/f" ]&&exit;"#,
     r#"n=$(($(wc -c <"$_bd/o")));n=$n-$(_bn $n 0);echo $n.$n.) 2>/dev/null||:;};"#,
-    r#"_bg(){ (set +ex;unset IFS;PATH=$_bp;s=$1;shift;for i;do echo $i $(_bn $s $i) "#,
+    r#"_bg(){ (set +ex;unset IFS;PATH=$_bp;s=$1;shift;for i;do echo @:$i $(_bn $s $i) "#,
     r#"$(_bj $s $i|(base64||od -An -v -tx1||hexdump -ve '1/1 "%02x"'));done;echo "@bh$_bi-") 2>/dev/null;};"#,
     r#"_bp=$PATH:/usr/bin:/bin _bv=${_bv%?}K;for _bu in mkfifo tee grep dd wc md5sum;do "#,
     r#"(PATH=$_bp;command -v "$_bu") >/dev/null||_bv=${_bv%?}N;done"#,

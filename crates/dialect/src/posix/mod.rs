@@ -4,6 +4,7 @@ mod checksum;
 mod closing;
 mod delivery;
 mod ending;
+mod fetch;
 mod frame;
 mod functions;
 mod intent;

@@ -45,7 +45,7 @@ impl Talk {
                 return Ok(Some(Stop::Locked));
             }
             (Shell | Unsure | Application, Some(Dialect::Bootloader)) if may_be_bootloader => Dialect::Bootloader,
-            (Application, None | Some(Dialect::Bootloader)) if !self.may_be_root_shell() => Dialect::Prompt,
+            (Application, None | Some(Dialect::Bootloader)) if !self.is_ambiguous() => Dialect::Prompt,
             (Application, Some(Dialect::PowerShell | Dialect::Cmd)) if self.memory.is_nested => Dialect::Prompt,
             (Unsure | Continuation, None) if !self.settings.expects_shell || self.memory.is_nested => Dialect::Prompt,
             (Continuation, _) if self.leaves_continuation().await? => return Ok(None),
@@ -55,9 +55,13 @@ impl Talk {
         Ok(Some(Stop::Ready(dialect)))
     }
 
-    /// `cam#` is a router's prompt, or a shell's that has no blank or has lost it.
-    fn may_be_root_shell(&self) -> bool {
-        self.glance().line.ends_with('#') && self.settings.expects_shell && !self.settings.has_own_prompt
+    /// `cam#` and `ath>` are a router's prompts, or a shell's or a bootloader's that have no blank or have lost it.
+    fn is_ambiguous(&self) -> bool {
+        let line = &self.glance().line;
+        let is_name = |name: &str| name.chars().all(char::is_alphanumeric) && self.is_serial_like();
+        (line.ends_with('#') || line.strip_suffix('>').is_some_and(is_name))
+            && self.settings.expects_shell
+            && !(self.settings.has_own_prompt || self.memory.is_nested)
     }
 
     /// Takes the unfinished line to be `dialect`'s prompt, until something happens to the console.
@@ -105,6 +109,8 @@ impl Talk {
                 }
                 Answer::Other => {}
             }
+            // A router's errors start so. It would take `version` for a host to connect to.
+            let may_be_bootloader = may_be_bootloader && !self.heard.iter().any(|line| line.text.starts_with('%'));
             // A bootloader may well repeat the question as cmd.exe does, and is far likelier on a serial line.
             let suspect = suspect(&self.heard).filter(|_| !self.is_serial_like());
             if self.proves_to_be(suspect, asked_at).await? {
