@@ -10,7 +10,7 @@ use cap_std::fs::{Dir, OpenOptions};
 
 use super::file::{folded, is_protected, locate, place};
 use super::{Authority, Refusal};
-use crate::Config;
+use crate::{Config, paths};
 
 /// Where other programs keep credentials. Other dot-names can be read, since builds land in them.
 const CREDENTIALS: [&str; 12] = [
@@ -33,6 +33,8 @@ pub struct Arrival {
     folder: Dir,
     temporary: String,
     name: OsString,
+    #[cfg(unix)]
+    file: File,
 }
 
 impl Authority {
@@ -84,7 +86,10 @@ impl Authority {
         }
         let (root, rest) = match self {
             Self::Agent(allow) => place(&asked, cwd, allow, config)?,
-            Self::Person => (asked.parent().unwrap_or(cwd).into(), asked.file_name().unwrap_or_default().into()),
+            Self::Person => {
+                let real = asked.is_symlink().then(|| paths::resolve(&asked)).flatten().unwrap_or(asked);
+                (real.parent().unwrap_or(cwd).into(), real.file_name().unwrap_or_default().into())
+            }
         };
         let path = dunce::simplified(&root.join(&rest)).into();
         Ok(Arrival::start(&root, &rest, temporary).map(|(file, arrival)| (file, path, arrival)))
@@ -104,13 +109,49 @@ impl Arrival {
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = folder.open_with(temporary, options.read(true).write(true).create_new(true))?;
-        Ok((file.into_std(), Self { folder, temporary: temporary.into(), name: name.into() }))
+        let file = folder.open_with(temporary, options.read(true).write(true).create_new(true))?.into_std();
+        let arrival = Self {
+            folder,
+            temporary: temporary.into(),
+            name: name.into(),
+            #[cfg(unix)]
+            file: file.try_clone()?,
+        };
+        Ok((file, arrival))
     }
 
-    /// Gives it its name, in place of whatever had that.
+    /// Gives it its name. A file that had that name hands on its mode and owner.
     pub fn complete(self) -> io::Result<()> {
+        #[cfg(unix)]
+        if let Some(old) = self.folder.symlink_metadata(&self.name).ok().filter(|old| old.is_file())
+            && !self.inherit(&old)?
+        {
+            return self.write_in_place();
+        }
         self.folder.rename(&self.temporary, &self.folder, &self.name)
+    }
+
+    /// `false` if it cannot be given to the `old` file's owner, as only root can.
+    #[cfg(unix)]
+    fn inherit(&self, old: &cap_std::fs::Metadata) -> io::Result<bool> {
+        use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+
+        use cap_std::fs::MetadataExt as _;
+
+        let new = self.file.metadata()?;
+        let has_owner = (new.uid(), new.gid()) == (old.uid(), old.gid())
+            || fchown(&self.file, Some(old.uid()), Some(old.gid())).is_ok();
+        // A board's bytes get no set-ID bits. Some file systems have no modes, and the file is good without.
+        self.file.set_permissions(fs::Permissions::from_mode(old.mode() & 0o777)).ok();
+        Ok(has_owner)
+    }
+
+    #[cfg(unix)]
+    fn write_in_place(&self) -> io::Result<()> {
+        io::Seek::rewind(&mut &self.file)?;
+        let mut old = self.folder.open_with(&self.name, OpenOptions::new().write(true).truncate(true))?;
+        io::copy(&mut &self.file, &mut old)?;
+        old.sync_all()
     }
 }
 

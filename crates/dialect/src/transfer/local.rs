@@ -52,12 +52,12 @@ pub(super) async fn unpack(packed: &File, mut into: File, most: u64) -> Result<(
     with(packed, move |packed| io::copy(&mut GzDecoder::new(packed).take(most), &mut into).map(drop)).await
 }
 
-/// The mode that a copy of `file` gets on the board, where it may replace one of the mode `old`.
-pub(super) fn mode(file: &File, old: Option<u32>) -> Result<u32, Failure> {
+/// The mode that a copy of `file` gets on the board, if it is a new file there.
+pub(super) fn mode(file: &File) -> Result<u32, Failure> {
     let mut start = Vec::new();
     rewound(file)?.take(4).read_to_end(&mut start).map_err(failed)?;
     let is_program = start.starts_with(b"#!") || start == b"\x7fELF";
-    Ok(own_mode(file).or(old).unwrap_or(if is_program { 0o755 } else { 0o644 }))
+    Ok(own_mode(file).unwrap_or(if is_program { 0o755 } else { 0o644 }))
 }
 
 #[cfg(unix)]

@@ -46,7 +46,7 @@ pub(super) fn replace(place: &Confined, bytes: &[u8]) -> Result<(), Error> {
     let draft = rest.with_file_name(format!(".boardhand-{:016x}", fastrand::u64(..)));
     let mut file = root.open_with(&draft, OpenOptions::new().write(true).create_new(true)).map_err(failed)?;
     let written = earlier
-        .map_or(Ok(()), |metadata| file.set_permissions(metadata.permissions()))
+        .map_or(Ok(()), |metadata| inherit(&file, &metadata))
         .and_then(|()| file.write_all(bytes))
         .and_then(|()| file.sync_all());
     drop(file);
@@ -54,6 +54,19 @@ pub(super) fn replace(place: &Confined, bytes: &[u8]) -> Result<(), Error> {
         root.remove_file(&draft).ok();
         failed(error)
     })
+}
+
+/// Gives `file` the mode of the `old` one, and its owner as far as this user may.
+fn inherit(file: &cap_std::fs::File, old: &cap_std::fs::Metadata) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::fchown;
+
+        use cap_std::fs::MetadataExt;
+
+        fchown(file, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(file, None, Some(old.gid()))).ok();
+    }
+    file.set_permissions(old.permissions())
 }
 
 fn not_a_file() -> io::Error {

@@ -19,7 +19,7 @@ fn folders_are_entered_and_all_else_is_named() {
     rig.run("mkdir -p bin/app/app lib; mkfifo fifo; echo old >target; ln -s target link; cd lib").gives("", 0);
     rig.transfer(&way, "push", "app", ".").has(json!({"status": "done", "transfer": {"remote": "./app"}}));
     rig.transfer(&way, "push", "app", "../link").has(json!({"status": "done"}));
-    rig.run("cat app ../link ../target; chmod 4755 app").gives("newnewold", 0);
+    rig.run("cat app ../link ../target; chmod 4755 app").gives("newnewnew", 0);
     rig.transfer(&way, "pull", "logs/today/", "app").has(json!({"status": "done"}));
     assert_eq!(mode(home.join("logs/today/app")), 0o755);
 

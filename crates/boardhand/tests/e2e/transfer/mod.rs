@@ -3,6 +3,7 @@
 mod board;
 mod console;
 mod files;
+mod modes;
 mod network;
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
@@ -51,7 +52,7 @@ impl Rig {
     #[track_caller]
     fn round_trip(&mut self, way: &Value, method: &str, bytes: &[u8], remote: &str) -> [Reply; 2] {
         self.has_file("out", bytes);
-        fs::write(self.home.path().join("back"), "old").unwrap();
+        fs::remove_file(self.home.path().join("back")).ok();
         let transfer = json!({"method": method, "bytes": bytes.len(), "total_bytes": bytes.len()});
         let done = json!({"status": "done", "transfer": transfer, "alerts": [], "events": [], "output": null});
         let pushed = self.transfer(way, "push", "out", remote).has(done.clone());

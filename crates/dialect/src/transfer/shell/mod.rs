@@ -10,7 +10,7 @@ use boardhand_link::Channels;
 use boardhand_session::{Cause, Direction, Failure, Method};
 
 use self::{
-    script::{MISMATCH, NO_FOLDER, NO_MODE, NO_RIGHT, Place},
+    script::{IN_PLACE, MISMATCH, NO_FOLDER, NO_MODE, NO_RIGHT, Place},
     survey::{Kind, Survey},
 };
 use super::{Order, Ran, local};
@@ -18,6 +18,10 @@ use crate::{Dialect, talk::Talk};
 
 /// How often an answer is asked for that arrives damaged.
 const SURVEYS: usize = 4;
+/// As many symbolic links in a row as Linux follows.
+const MAX_LINKS: usize = 40;
+/// A link to one of these stands for one command. To write through it would replace them all.
+const MULTI_CALL_PROGRAMS: [&str; 4] = ["busybox", "toybox", "toolbox", "coreutils"];
 
 pub(super) struct Copy<'a> {
     talk: &'a mut Talk,
@@ -53,16 +57,22 @@ impl<'a> Copy<'a> {
             self.place.go_inside(&self.order.name);
             survey = self.survey().await?;
         }
+        let survey = self.follow_links(survey).await?;
         if matches!(survey.kind, Kind::Folder | Kind::Special) {
             return Err(self.not_regular());
         }
         let (hash, length) = (survey.hash()?, local::length(&self.order.local)?);
-        let mode = local::mode(&self.order.local, (survey.kind == Kind::File).then_some(survey.mode))?;
+        let (mode, owner) = match survey.kind {
+            // A link that is replaced must not hand on the set-ID bits of the program behind it.
+            Kind::File if survey.is_link => (survey.mode & 0o777, None),
+            Kind::File => (survey.mode, survey.owner),
+            _ => (local::mode(&self.order.local)?, None),
+        };
         self.talk.tally(|tally| tally.total_bytes = Some(length));
         let sum = local::sum(&self.order.local, hash).await?;
         let is_packed = self.carry(methods, &survey).await?;
 
-        let ran = self.script(&self.place.install(is_packed, hash, &sum, mode)).await?;
+        let ran = self.script(&self.place.install(is_packed, hash, &sum, mode, owner)).await?;
         match ran.exit_code {
             Some(0) => self.talk.agree(length, Some(hash.label(&sum))),
             Some(MISMATCH) => return Err(mismatch(&ran)),
@@ -72,7 +82,30 @@ impl<'a> Copy<'a> {
             self.talk
                 .tally(|tally| tally.notes.push(format!("The board's file system did not take the mode {mode:o}.")));
         }
+        if ran.mentions(IN_PLACE) {
+            let note = "The file was written in place, since only so could it keep its owner.";
+            self.talk.tally(|tally| tally.notes.push(note.into()));
+        }
         Ok(())
+    }
+
+    /// Goes on to the file that a symbolic link leads to, and surveys that.
+    async fn follow_links(&mut self, mut survey: Survey) -> Result<Survey, Failure> {
+        for _ in 0..MAX_LINKS {
+            if !(survey.is_link && survey.kind == Kind::File) {
+                return Ok(survey);
+            }
+            let target = self.ask(&self.place.link_target(), |target| Some(target.to_owned())).await?;
+            let name = target.rsplit('/').next().unwrap_or_default();
+            if MULTI_CALL_PROGRAMS.iter().any(|program| name.split('.').next() == Some(program)) {
+                let note = format!("{} was a link to {target}. It is replaced, and that is left alone.", self.place);
+                self.talk.tally(|tally| tally.notes.push(note));
+                return Ok(survey);
+            }
+            self.place.follow(&survey.folder, &target);
+            survey = self.survey().await?;
+        }
+        Err(Failure::new(Cause::TransferFailed, format!("too many symbolic links lead to {}", self.place)))
     }
 
     async fn pull(&mut self, methods: &[Method]) -> Result<(), Failure> {
@@ -93,7 +126,8 @@ impl<'a> Copy<'a> {
             return Err(mismatch(&ran));
         }
         self.talk.check_interrupted()?;
-        self.order.complete(survey.mode).await?;
+        // A board must not hand out the set-ID and sticky bits here.
+        self.order.complete(survey.mode & 0o777).await?;
         self.talk.agree(length, Some(hash.label(&sum)));
         Ok(())
     }
@@ -120,13 +154,17 @@ impl<'a> Copy<'a> {
 
     async fn survey(&mut self) -> Result<Survey, Failure> {
         self.talk.tally(|tally| tally.remote = self.place.to_string());
-        let script = self.place.survey(self.order.direction);
+        self.ask(&self.place.survey(self.order.direction), Survey::parse).await
+    }
+
+    /// Runs a `script` that prints its answer twice, until that can be read.
+    async fn ask<T>(&mut self, script: &str, parse: fn(&str) -> Option<T>) -> Result<T, Failure> {
         let mut tries = 0;
         loop {
-            let ran = self.script(&script).await?;
+            let ran = self.script(script).await?;
             tries += 1;
-            let (cause, what) = match (ran.exit_code, Survey::parse(&ran.lines)) {
-                (Some(0), Some(survey)) => return Ok(survey),
+            let (cause, what) = match (ran.exit_code, survey::answer(&ran.lines).and_then(parse)) {
+                (Some(0), Some(answer)) => return Ok(answer),
                 (Some(NO_FOLDER), _) => (Cause::NotFound, format!("cannot enter the folder of {}", self.place)),
                 (Some(NO_RIGHT), _) => {
                     let verb = if self.order.direction == Direction::Push { "write beside" } else { "read" };

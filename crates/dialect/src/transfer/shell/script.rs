@@ -8,7 +8,7 @@ use boardhand_link::shell_word;
 use boardhand_session::Direction;
 use regex::Regex;
 
-use super::survey::{PREFIX, TOOLS};
+use super::survey::{LINK, PREFIX, TOOLS};
 use crate::{
     posix::new_id,
     transfer::{hash::Hash, wire::EndMark},
@@ -20,6 +20,8 @@ pub(super) const NO_RIGHT: i32 = 4;
 pub(super) const MISMATCH: i32 = 5;
 /// Printed when `chmod` fails, as it does on FAT.
 pub(super) const NO_MODE: &str = "@nomode";
+/// Printed when the old file was written over, since a new one could not be given to its owner.
+pub(super) const IN_PLACE: &str = "@inplace";
 
 /// The `cd /data &&` that a custom ZMODEM command may start with.
 static LEADING_CD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\s*(cd\s[^;&]+)(?:&&|;)").expect("valid"));
@@ -53,6 +55,14 @@ impl Place {
         if !self.names_folder() {
             self.folder = format!("{self}/");
         }
+        self.name = name.into();
+    }
+
+    /// Takes the file to be a symbolic link in `folder`, and goes on to its `target`.
+    pub(super) fn follow(&mut self, folder: &str, target: &str) {
+        let (rest, name) = target.split_at(target.rfind('/').map_or(0, |slash| slash + 1));
+        self.folder =
+            if rest.starts_with('/') { rest.into() } else { format!("{}/{rest}", folder.trim_end_matches('/')) };
         self.name = name.into();
     }
 
@@ -91,11 +101,21 @@ impl Place {
     pub(super) fn survey(&self, direction: Direction) -> String {
         let (file, part) = (self.file(), &self.part);
         let right = match direction {
-            Direction::Push => format!("[ -d {file} ]||{{ true>{part}&&rm -f {part};}}"),
+            Direction::Push => {
+                format!("[ -d {file} ]||{{ [ -h {file} ]&&[ -f {file} ];}}||{{ true>{part}&&rm -f {part};}}")
+            }
             Direction::Pull => format!("[ ! -e {file} ]||[ -r {file} ]"),
         };
         self.script(&format!(
-            r#"{right}||exit {NO_RIGHT};t=;for c in {TOOLS};do command -v $c>/dev/null&&t=$t,$c;done;set -- $(\ls -lnLd {file} 2>/dev/null);t="{PREFIX}$t ${{1-x}} ${{5-0}} $PWD";printf '%s\n' "$t" "$t""#
+            r#"{right}||exit {NO_RIGHT};t=;for c in {TOOLS};do command -v $c>/dev/null&&t=$t,$c;done;[ -h {file} ]&&t=$t{LINK};set -- $(\ls -lnLd {file} 2>/dev/null);t="{PREFIX}$t ${{1-x}} ${{3-x}} ${{4-x}} ${{5-0}} $PWD";printf '%s\n' "$t" "$t""#
+        ))
+    }
+
+    /// Prints what the file is a symbolic link to, twice.
+    pub(super) fn link_target(&self) -> String {
+        let file = self.file();
+        self.script(&format!(
+            r#"t=$(readlink {file} 2>/dev/null)||{{ t=$(\ls -ld {file})||exit;t=${{t#*{file}" -> "}};}};printf '{PREFIX}%s\n' "$t" "$t""#
         ))
     }
 
@@ -119,11 +139,26 @@ impl Place {
     }
 
     /// Unpacks and checks the part, and renames it. It is gone afterwards either way.
-    pub(super) fn install(&self, is_packed: bool, hash: Hash, sum: &str, mode: u32) -> String {
+    ///
+    /// Only root can give a file to another `owner`. Anyone else writes into the old file, as `cp` does.
+    pub(super) fn install(
+        &self,
+        is_packed: bool,
+        hash: Hash,
+        sum: &str,
+        mode: u32,
+        owner: Option<(u32, u32)>,
+    ) -> String {
         let (file, part, hash) = (self.file(), &self.part, hash.program());
         let unpack = if is_packed { "umask 077;mv -f $p $p.gz&&gzip -dc <$p.gz >$p||exit;" } else { "" };
+        // Before `chmod`, since it clears the set-ID bits.
+        let give = owner.map_or_else(String::new, |(user, group)| {
+            format!(
+                r#"set -- $(\ls -lnd $p);[ "$3:$4" = {user}:{group} ]||chown {user}:{group} $p 2>/dev/null||{{ cat $p >|{file}||exit;echo {IN_PLACE};sync {file} 2>/dev/null;exit 0;}};"#
+            )
+        });
         self.script(&format!(
-            r#"p={part};trap 'rm -f $p $p.gz' EXIT;{unpack}case $({hash} <$p) in '{sum} '*);;*)exit {MISMATCH};esac;sync $p 2>/dev/null;chmod {mode:o} $p||echo {NO_MODE};mv -f $p {file}||exit;sync . 2>/dev/null;exit 0"#
+            r#"p={part};trap 'rm -f $p $p.gz' EXIT;{unpack}case $({hash} <$p) in '{sum} '*);;*)exit {MISMATCH};esac;sync $p 2>/dev/null;{give}chmod {mode:o} $p||echo {NO_MODE};mv -f $p {file}||exit;sync . 2>/dev/null;exit 0"#
         ))
     }
 

@@ -6,6 +6,8 @@ use crate::transfer::{hash::Hash, unsupported};
 
 pub(super) const TOOLS: &str = "md5sum sha256sum sha1sum cksum gzip base64 hexdump od stty rz lrz sz lsz";
 pub(super) const PREFIX: &str = "@has";
+/// Follows the tools if the file is a symbolic link.
+pub(super) const LINK: &str = ",link";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -18,19 +20,21 @@ pub(super) enum Kind {
 pub(super) struct Survey {
     tools: Vec<String>,
     pub(super) kind: Kind,
-    /// Without the set-ID and sticky bits, which a board must not hand out here.
+    /// The other fields are about what the link leads to.
+    pub(super) is_link: bool,
     pub(super) mode: u32,
+    /// The numbers of the user and the group, if `ls` tells them.
+    pub(super) owner: Option<(u32, u32)>,
     pub(super) length: u64,
     /// The absolute path of the file's folder.
     pub(super) folder: String,
 }
 
 impl Survey {
-    /// From `@has,md5sum,gzip -rw-r--r-- 12 /tmp`, said twice.
-    pub(super) fn parse(lines: &[String]) -> Option<Self> {
-        let answers: Vec<_> = lines.iter().filter_map(|line| Some(line.split_once(PREFIX)?.1)).collect();
-        let answer = answers.first().filter(|first| answers.get(1) == Some(first))?;
-        let [tools, rights, length, folder] = answer.splitn(4, ' ').collect::<Vec<_>>()[..] else { return None };
+    /// From `@has,md5sum,gzip -rw-r--r-- 0 0 12 /tmp`.
+    pub(super) fn parse(answer: &str) -> Option<Self> {
+        let words = Vec::from_iter(answer.splitn(6, ' '));
+        let [tools, rights, user, group, length, folder] = words[..] else { return None };
         Some(Self {
             tools: tools.split(',').map(Into::into).collect(),
             kind: match rights.chars().next()? {
@@ -39,7 +43,9 @@ impl Survey {
                 'd' => Kind::Folder,
                 _ => Kind::Special,
             },
-            mode: rights.chars().skip(1).take(9).fold(0, |mode, right| mode << 1 | u32::from(right.is_lowercase())),
+            is_link: tools.ends_with(LINK),
+            mode: mode(rights),
+            owner: user.parse().ok().zip(group.parse().ok()),
             length: length.parse().unwrap_or(0),
             folder: folder.into(),
         })
@@ -53,4 +59,19 @@ impl Survey {
         let none = || unsupported("the board has none of md5sum, sha256sum, sha1sum and cksum to check a copy with");
         Hash::OF_SHELLS.into_iter().find(|hash| self.has(hash.program())).ok_or_else(none)
     }
+}
+
+/// The answer that `lines` hold twice, since a console may damage one.
+pub(super) fn answer(lines: &[String]) -> Option<&str> {
+    let mut answers = lines.iter().filter_map(|line| Some(line.split_once(PREFIX)?.1));
+    answers.next().filter(|first| answers.next() == Some(first))
+}
+
+/// From `-rwsr-xr-x`.
+fn mode(rights: &str) -> u32 {
+    let bits = |(place, right): (usize, char)| {
+        let special = if "sStT".contains(right) { 0o4000 >> (place / 3) } else { 0 };
+        special | if right.is_lowercase() { 0o400 >> place } else { 0 }
+    };
+    rights.chars().skip(1).take(9).enumerate().map(bits).fold(0, |mode, bits| mode | bits)
 }
