@@ -15,6 +15,7 @@
 //! ```
 
 mod chunk;
+mod controls;
 mod excerpt;
 #[cfg(test)]
 mod fuzz;
@@ -23,18 +24,20 @@ mod log;
 mod marker;
 mod mask;
 mod page;
+mod returns;
 mod row;
 mod screen;
 mod stamp;
 mod transcript;
 
 pub use chunk::{text_chunk, without_escapes};
+pub use controls::with_pictures;
 pub use encoding_rs::{Encoding, UTF_8};
 pub use excerpt::{Excerpt, Fitted, Omitted};
 pub use keys::{KEY_NAMES, key, key_in};
 pub use log::{Log, Note};
-pub use marker::{MARKER, is_marker};
-pub use mask::{EchoMask, Secrets};
+pub use marker::{MARKER, is_marker, marked_uptime};
+pub use mask::{Begun, EchoMask, Secrets};
 pub use page::Page;
 pub use row::Row;
 pub use screen::{Modes, Screen, Snapshot, Span};

@@ -1,5 +1,7 @@
 //! The lines that a dialect has a shell print around a command's output.
 
+use crate::Stamp;
+
 /// Starts each marker. It is never typed together with a command's id, so no echo can pass for one.
 pub const MARKER: &str = "@bh";
 
@@ -10,4 +12,11 @@ pub fn is_marker(line: impl AsRef<[u8]>) -> bool {
         Some(rest) => rest.iter().all(|byte| byte.is_ascii_hexdigit() || b" .=!-\r".contains(byte)),
         None => !line.is_empty() && marker.starts_with(line),
     }
+}
+
+/// The board's uptime, if `line` ends in an opening marker that tells it.
+pub fn marked_uptime(line: &str) -> Option<Stamp> {
+    let seconds: f64 = line.rsplit_once(MARKER)?.1.split(' ').nth(1)?.parse().ok()?;
+    // A kernel's stamp has ten digits of seconds at most.
+    (seconds < 1e10).then_some((seconds * 1e6) as Stamp)
 }

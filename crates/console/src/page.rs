@@ -5,7 +5,9 @@ use std::collections::VecDeque;
 use unicode_width::UnicodeWidthStr;
 
 use crate::{
-    Cursor, Line, LineKind, Row, has_stamp,
+    Cursor, Line, LineKind,
+    controls::Controls,
+    has_stamp,
     row::{Cells, is_shown, moves_between_lines},
 };
 
@@ -22,6 +24,8 @@ pub struct Page {
     at: usize,
     /// That line's text, once the cursor has moved in it.
     open: Option<Cells>,
+    controls: Controls,
+    folded: u64,
 }
 
 struct Held {
@@ -39,17 +43,28 @@ impl Held {
 
 impl Page {
     pub fn new(cols: u16, rows: u16) -> Self {
-        Self { cols: cols.max(1).into(), rows: rows.into(), lines: VecDeque::new(), at: 0, open: None }
+        Self {
+            cols: cols.max(1).into(),
+            rows: rows.into(),
+            lines: VecDeque::new(),
+            at: 0,
+            open: None,
+            controls: Controls::Pictured,
+            folded: 0,
+        }
+    }
+
+    /// Leaves control characters that are data as they are. Otherwise each shows as its picture, such as `␀`.
+    pub fn exact(self) -> Self {
+        Self { controls: Controls::Kept, ..self }
     }
 
     /// Gives `take` the lines that can no longer change.
     pub fn push(&mut self, mut line: Line, mut take: impl FnMut(Line)) {
         let is_at_bottom = self.at == self.lines.len();
-        if line.is_kernel() || (is_at_bottom && line.kind == LineKind::Whole && !moves_between_lines(&line.text)) {
-            line.text.truncate(line.text.trim_end_matches('\r').len());
-            if !line.text.chars().all(is_shown) {
-                line.text = Row::text(&line.text);
-            }
+        let text = line.text.trim_end_matches('\r');
+        if line.is_kernel() || (is_at_bottom && line.kind == LineKind::Whole && text.chars().all(is_shown)) {
+            line.text.truncate(text.len());
             self.lines.push_back(Held { line, is_outside: false });
             self.at += usize::from(is_at_bottom);
         } else {
@@ -61,7 +76,8 @@ impl Page {
         }
     }
 
-    pub fn finish(mut self, take: impl FnMut(Line)) {
+    /// Returns how many texts were left out because their line was drawn again.
+    pub fn finish(mut self, take: impl FnMut(Line)) -> u64 {
         self.close(LineKind::Piece);
         // What is blank from the cursor on has been erased, or was never written.
         while self.lines.len() > self.at && self.lines.pop_back_if(|held| held.line.text.is_empty()).is_some() {}
@@ -69,16 +85,19 @@ impl Page {
             self.lines[self.at].line.kind = LineKind::Whole;
         }
         self.lines.into_iter().filter(|held| !held.is_outside).map(|held| held.line).for_each(take);
+        self.folded
     }
 
     fn write(&mut self, line: &Line) {
         let text = if line.kind == LineKind::Whole { line.text.trim_end_matches('\r') } else { &line.text };
         // Elsewhere a return goes to the start of the line, however wide the program believes it to be.
         let cols = if moves_between_lines(text) { self.cols } else { usize::MAX };
+        // A program that moves between lines, or has gone up to this one, means to write over what is there.
+        let parts_at_returns = cols == usize::MAX && self.next() == self.lines.len();
         let mut chars = text.chars();
         loop {
             let cells = self.cells(line.start);
-            cells.cols = cols;
+            (cells.cols, cells.parts_at_returns) = (cols, parts_at_returns);
             let Some((action, parameter)) = cells.write(&mut chars) else { break };
             let (row, col) = cells.position();
             let count = parameter.clamp(1, self.rows.max(1));
@@ -95,6 +114,7 @@ impl Page {
         }
         let held = &mut self.lines[self.at].line;
         held.end = held.end.max(line.end);
+        self.take_parted();
         if line.kind == LineKind::Whole || self.cells(line.start).len() >= LONGEST_PIECE {
             self.close(line.kind);
             self.at = self.next();
@@ -106,13 +126,30 @@ impl Page {
         if self.at == self.lines.len() {
             self.lines.push_back(blank(start, false));
         }
-        self.open.get_or_insert_with(|| Cells::new(&self.lines[self.at].line.text, self.cols))
+        let cells = self.open.get_or_insert_with(|| Cells::new(&self.lines[self.at].line.text, self.cols));
+        cells.controls = self.controls;
+        cells
+    }
+
+    /// Puts the lines that bare returns have ended before the cursor's line.
+    fn take_parted(&mut self) {
+        let Some(Cells { returns, .. }) = &mut self.open else { return };
+        self.folded += std::mem::take(&mut returns.folded);
+        let Line { start, end, .. } = self.lines[self.at].line;
+        for text in returns.lines.drain(..) {
+            let line = Line { start, end, text, kind: LineKind::Whole };
+            self.lines.insert(self.at, Held { line, is_outside: false });
+            self.at += 1;
+        }
     }
 
     fn close(&mut self, kind: LineKind) {
+        self.open.iter_mut().for_each(Cells::settle);
+        self.take_parted();
         if let Some(cells) = self.open.take() {
-            let held = &mut self.lines[self.at];
-            (held.line.text, held.line.kind) = (cells.text(), kind);
+            let (held, text) = (&mut self.lines[self.at], cells.text());
+            self.folded += u64::from(!text.starts_with(&held.line.text));
+            (held.line.text, held.line.kind) = (text, kind);
             held.is_outside &= held.line.text.is_empty();
         }
     }
@@ -193,6 +230,45 @@ mod tests {
         ] {
             assert_eq!(folded(output), shown, "{output:?}");
         }
+    }
+
+    #[test]
+    fn a_bare_return_ends_a_line_that_is_no_bar() {
+        for output in [
+            "line one\rline two\rline 3",
+            "line 1\rline 10\rline 10",
+            "battery 80%\rhumidity 90%",
+            "cpu0 10%\rcpu1 20%\rcpu1 5%",
+            "12/31 door open\r12/31 door shut",
+            "t=1\rt=-1",
+        ] {
+            assert_eq!(folded(output), output.replace('\r', "\n"));
+        }
+        assert_eq!(folded("\rone\r\0two\r\0\nWriting 99%\rDone\n"), "one\ntwo\nWriting 99%\nDone\n");
+        let many = Vec::from_iter((0..20_000).map(|number| format!("line {number}")));
+        assert!(folded(&many.join("\r")) == many.join("\n"));
+    }
+
+    #[test]
+    fn a_bar_in_one_line_ends_in_its_last_state_with_nothing_left_over() {
+        for (output, shown) in [
+            ("get 9% 900 kB/s\rget 99% 1 MB/s", "get 99% 1 MB/s"),
+            ("block 1 of 2\rblock 2 of 2\r", "block 2 of 2"),
+            ("\rErasing at 0x1f00\rErasing at 0xab00", "Erasing at 0xab00"),
+            ("\r[1/2] Compiling a\x1b[K\r[2/2] Linking\x1b[K", "[2/2] Linking"),
+            ("wait |\rwait /\rwait -", "wait -"),
+            ("downloading\r\x1b[Kdone", "done"),
+            ("downloading\r           \rdone", "done"),
+            ("$ echo a\r\x1b[7Cb", "$ echo b"),
+        ] {
+            assert_eq!(folded(output), shown, "{output:?}");
+        }
+    }
+
+    #[test]
+    fn control_characters_show_unless_they_are_for_the_terminal() {
+        assert_eq!(folded("a\0b\0\0\x01\x0c\x7f\n\0c\x1b[m\0d"), "a␀b␀␀␁␌␡\n␀c␀d");
+        assert_eq!(folded("\x1b[1m\0\0\0a\x1b[m\x0f\0\0\x07b\x1b[J\0\0"), "ab");
     }
 
     #[test]

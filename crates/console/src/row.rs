@@ -2,6 +2,11 @@
 
 use std::str::Chars;
 
+use crate::{
+    controls::{Controls, skip_padding},
+    returns::Returns,
+};
+
 pub(crate) const ESC: char = '\x1b';
 const BETWEEN_LINES: [char; 5] = ['A', 'B', 'E', 'F', 'J'];
 /// How far a cursor movement may reach past the text, so that a few bytes cannot ask for megabytes.
@@ -41,6 +46,15 @@ impl Row {
         let Self { left, right } = Self::fold(text, None);
         left + &right
     }
+
+    /// Each text that a return has parted from the others, with a newline between them.
+    pub(crate) fn parts(text: &str) -> String {
+        let text = text.trim_end_matches('\r');
+        if !text.contains('\r') {
+            return Self::text(text);
+        }
+        Vec::from_iter(text.split('\r').map(Self::text).filter(|part| !part.trim().is_empty())).join("\n")
+    }
 }
 
 pub(crate) fn is_shown(char: char) -> bool {
@@ -60,20 +74,40 @@ pub(crate) struct Cells {
     pub(crate) cols: usize,
     /// Where the cursor was saved, and how long the line was when the cursor then jumped away.
     saved: Option<(usize, Option<usize>)>,
+    pub(crate) controls: Controls,
+    /// Whether text after a return leaves the text before it to `returns`, and does not overwrite it.
+    pub(crate) parts_at_returns: bool,
+    pub(crate) returns: Returns,
+    /// Nothing has been printed since a return.
+    has_returned: bool,
 }
 
 impl Cells {
     pub(crate) fn new(text: &str, cols: usize) -> Self {
-        Self { cells: text.chars().collect(), at: 0, cols: cols.max(1), saved: None }
+        Self {
+            cells: text.chars().collect(),
+            at: 0,
+            cols: cols.max(1),
+            saved: None,
+            controls: Controls::Dropped,
+            parts_at_returns: false,
+            returns: Returns::default(),
+            has_returned: false,
+        }
     }
 
     /// Takes `chars` up to a control sequence that concerns other lines too, and returns that.
     pub(crate) fn write(&mut self, chars: &mut Chars) -> Option<(char, usize)> {
         loop {
             match chars.next()? {
-                '\r' => self.at = self.row_start(),
+                '\r' => {
+                    // Telnet sends a bare return with a NUL after it.
+                    skip_padding(chars, 1);
+                    self.go_to_start();
+                }
                 '\x08' => self.back(),
-                ESC => match escape(chars) {
+                // One NUL after a colour is data, as from `grep --color -Z`.
+                ESC => match escape(chars).inspect(|_| skip_padding(chars, 2)) {
                     Some(Escape::Control(action, count)) if BETWEEN_LINES.contains(&action) => {
                         return Some((action, count));
                     }
@@ -83,9 +117,30 @@ impl Cells {
                     _ => {}
                 },
                 char if is_shown(char) => self.put(char),
-                _ => {}
+                char => match self.controls.of(char) {
+                    Some(char) => self.put(char),
+                    None => skip_padding(chars, 2),
+                },
             }
         }
+    }
+
+    fn go_to_start(&mut self) {
+        self.settle();
+        self.returns.is_leading |= self.cells.is_empty();
+        (self.at, self.has_returned) = (self.row_start(), true);
+    }
+
+    /// Nothing more is added to the text since the last return.
+    pub(crate) fn settle(&mut self) {
+        self.returns.settle(&self.cells);
+    }
+
+    fn erase_from(&mut self, at: usize) {
+        if self.parts_at_returns {
+            self.returns.erase(&self.cells[at..], at == 0);
+        }
+        self.cells.truncate(at);
     }
 
     /// What was drawn elsewhere meanwhile is a status line, such as apt's, and no part of this one.
@@ -127,6 +182,9 @@ impl Cells {
     }
 
     fn put(&mut self, char: char) {
+        if std::mem::take(&mut self.has_returned) && self.parts_at_returns && self.at == 0 && !self.cells.is_empty() {
+            self.returns.go_back_over(self.cells.drain(..).collect());
+        }
         self.at += 1;
         self.pad();
         self.cells[self.at - 1] = char;
@@ -151,9 +209,10 @@ impl Cells {
             ('A', _) => self.at = self.at.checked_sub(count.saturating_mul(self.cols)).unwrap_or(self.at),
             ('C', _) => self.forward_to(self.at + count),
             ('D', _) => self.at = self.at.saturating_sub(count),
+            ('G', 0 | 1) => self.go_to_start(),
             ('G', _) => self.forward_to(self.row_start() + count - 1),
-            ('K' | 'J', 0) => self.cells.truncate(at),
-            ('K', 2) => self.cells.clear(),
+            ('K' | 'J', 0) => self.erase_from(at),
+            ('K', 2) => self.erase_from(0),
             ('P', _) => drop(self.cells.drain(at..length.min(at + count))),
             // What a full-screen program draws elsewhere follows on, so that none of it is lost.
             ('H' | 'f', _) => {

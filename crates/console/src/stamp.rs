@@ -33,7 +33,8 @@ pub fn find_stamp(text: &str) -> Option<(Range<usize>, Stamp)> {
     })
 }
 
-fn scan(bytes: &[u8]) -> Option<Scan> {
+/// The stamp whose `[` comes just before `bytes`.
+pub(crate) fn scan(bytes: &[u8]) -> Option<Scan> {
     let (mut stamp, mut has_seconds, mut fraction) = (0, false, None);
     for (at, &byte) in bytes.iter().enumerate() {
         match (byte, fraction) {

@@ -56,10 +56,18 @@ pub struct Rest {
     pub kernel: Option<String>,
 }
 
+/// What a line's text is, where the line has returns or escape sequences.
+#[derive(Clone, Copy)]
+enum Form {
+    Shown,
+    Verbatim,
+    Parted,
+}
+
 /// Takes bytes with [`push`](Self::push), and yields the lines that they complete.
 pub struct Transcript {
     encoding: &'static Encoding,
-    is_verbatim: bool,
+    form: Form,
     kernel_floor: Option<Stamp>,
     kernel_ceiling: Stamp,
     lifted: HashSet<u64>,
@@ -80,7 +88,7 @@ impl Transcript {
     pub fn new(encoding: &'static Encoding, start: Cursor) -> Self {
         Self {
             encoding,
-            is_verbatim: false,
+            form: Form::Shown,
             kernel_floor: None,
             kernel_ceiling: Stamp::MAX,
             lifted: HashSet::new(),
@@ -96,7 +104,12 @@ impl Transcript {
 
     /// Leaves returns and escape sequences in all lines but the kernel's, for a [`Page`](crate::Page).
     pub fn verbatim(self) -> Self {
-        Self { is_verbatim: true, ..self }
+        Self { form: Form::Verbatim, ..self }
+    }
+
+    /// Lets no return overwrite anything: a line's text has a newline in place of each.
+    pub fn parted(self) -> Self {
+        Self { form: Form::Parted, ..self }
     }
 
     /// From here on, a line stamped at or after `floor` is the kernel's. `None` lifts nothing.
@@ -119,8 +132,8 @@ impl Transcript {
 
     /// Goes on at `cursor`, after a gap.
     pub fn skip_to(&mut self, cursor: Cursor) {
-        let Self { is_verbatim, kernel_floor, kernel_ceiling, .. } = *self;
-        *self = Self { is_verbatim, kernel_floor, kernel_ceiling, ..Self::new(self.encoding, cursor) };
+        let Self { form, kernel_floor, kernel_ceiling, .. } = *self;
+        *self = Self { form, kernel_floor, kernel_ceiling, ..Self::new(self.encoding, cursor) };
     }
 
     /// The cursor of the next byte to be pushed.
@@ -157,7 +170,11 @@ impl Transcript {
     }
 
     fn text(&self, bytes: &[u8]) -> String {
-        if self.is_verbatim { self.decode(bytes).into_owned() } else { Row::text(&self.decode(bytes)) }
+        match self.form {
+            Form::Shown => Row::text(&self.decode(bytes)),
+            Form::Verbatim => self.decode(bytes).into_owned(),
+            Form::Parted => Row::parts(&self.decode(bytes)),
+        }
     }
 
     /// The places in the unfinished line at which a kernel line may start.

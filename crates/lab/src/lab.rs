@@ -251,7 +251,6 @@ impl Visit<'_> {
         if news.left > 0 {
             reply.notes.push(format!("{} more alerts and events are queued; board_events takes them.", news.left));
         }
-        let secrets = self.lab.secrets();
-        reply.texts().for_each(|text| secrets.mask(text));
+        reply.mask(&self.lab.secrets());
     }
 }

@@ -47,6 +47,7 @@ pub use adb::AdbCommand;
 pub use boardhand_bus as bus;
 pub use boardhand_config::ExecTimeouts;
 pub use boardhand_config::{Environment, LogLevel, SetName};
+pub use boardhand_console::with_pictures;
 #[cfg(windows)]
 pub use boardhand_link::prepare_process;
 pub use boardhand_link::{KEEPER_COMMAND, PlaceInfo, keep_place};

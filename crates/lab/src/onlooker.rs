@@ -10,7 +10,7 @@ impl Lab {
     pub fn latest_alerts(&self, most: usize) -> (Vec<Alert>, usize) {
         let (mut alerts, left) = self.feed.peek(most);
         let secrets = self.secrets();
-        alerts.iter_mut().flat_map(Alert::texts).for_each(|text| secrets.mask(text));
+        alerts.iter_mut().flat_map(Alert::texts).for_each(|text| secrets.mask_excerpt(text));
         (alerts, left)
     }
 

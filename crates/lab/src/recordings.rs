@@ -65,7 +65,8 @@ impl Lab {
             None if file.is_file() => vec![file],
             None => return Err(Error::new(Code::NotFound, format!("there is no recording of {which}")).with_hint(hint)),
         };
-        match record::export(&parts, format, out).and_then(|remarks| out.flush().map(|()| remarks)) {
+        self.keep_secrets_of(&self.config());
+        match record::export(&parts, format, self.secrets(), out).and_then(|remarks| out.flush().map(|()| remarks)) {
             // As after `| head`.
             Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(Vec::new()),
             result => result.map_err(|error| Error::new(Code::Io, error.to_string()).with_hint(hint)),

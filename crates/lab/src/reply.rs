@@ -1,13 +1,13 @@
 //! What every request is answered with.
 
-use boardhand_console::Cursor;
+use boardhand_console::{Cursor, Secrets};
 use boardhand_link::{NetworkAdapter, UsbDevice};
 use boardhand_session::{Alert, Direction, Event, Executed, Method};
 use boardhand_triage::{Boot, Comparison, Diagnostics, State};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::Error;
+use crate::{Error, Gate, slots::ListenerEvent};
 
 /// A field that does not apply is absent. `docs/replies.md` describes each.
 #[skip_serializing_none]
@@ -22,7 +22,7 @@ pub struct Reply {
     pub error: Option<Error>,
     pub challenge: Option<String>,
     pub attempts_left: Option<u32>,
-    pub passed: Option<Vec<crate::Gate>>,
+    pub passed: Option<Vec<Gate>>,
     pub location: Option<crate::Location>,
     pub baud: Option<u32>,
     pub notes: Vec<String>,
@@ -45,6 +45,7 @@ pub struct Reply {
     pub omitted_cursor: Option<Cursor>,
     pub skipped_cursor: Option<Cursor>,
     pub lost_bytes: Option<u64>,
+    pub folded: Option<u64>,
     pub saved_to: Option<String>,
     pub transfer: Option<TransferInfo>,
     pub bus: Option<boardhand_bus::Answer>,
@@ -85,6 +86,7 @@ pub enum Reason {
     FullScreen,
     AtLogin,
     Crashed,
+    LockedUp,
     WrongBaud,
     Disconnected,
 }
@@ -209,21 +211,49 @@ impl Reply {
         self
     }
 
-    /// Every field that may hold a board's or a caller's text.
-    pub(crate) fn texts(&mut self) -> impl Iterator<Item = &mut String> {
-        let error = self.error.iter_mut().map(|error| &mut error.message);
-        let error = error.chain(self.bus.iter_mut().flat_map(|answer| answer.texts()));
-        let alerts = self.alerts.iter_mut().flat_map(Alert::texts);
-        let events = self.events.iter_mut().map(|event| &mut event.detail);
-        let sessions =
-            self.sessions.iter_mut().flatten().flat_map(|info| info.job.iter_mut().chain([&mut info.target]));
-        let plain = self.notes.iter_mut().chain(&mut self.kernel).chain(&mut self.last_shown).chain(&mut self.output);
-        let plain = plain.chain(self.diagnostics.iter_mut().flat_map(Diagnostics::texts));
-        let plain = plain.chain(self.terminal.iter_mut().flat_map(crate::terminal::Info::texts));
-        let plain = plain.chain(self.transfer.iter_mut().flat_map(|info| [&mut info.local, &mut info.remote]));
-        let plain = plain.chain(self.boots.iter_mut().flatten().flat_map(Boot::texts));
-        let plain = plain.chain(self.comparison.iter_mut().flat_map(Comparison::texts));
-        error.chain(alerts).chain(events).chain(sessions).chain(plain).chain(&mut self.program_output)
+    /// Masks every field that may hold a board's or a caller's text.
+    pub(crate) fn mask(&mut self, secrets: &Secrets) {
+        self.whole_texts().for_each(|text| secrets.mask(text));
+        self.excerpts().for_each(|text| secrets.mask_excerpt(text));
+    }
+
+    fn whole_texts(&mut self) -> impl Iterator<Item = &mut String> {
+        let error = self.error.iter_mut().flat_map(|error| [&mut error.message, &mut error.hint]);
+        let gates = self.passed.iter_mut().flatten().flat_map(|gate| match gate {
+            Gate::Login { user: text } | Gate::Autoboot { key: text, .. } => vec![text],
+            Gate::Lock { profile, challenge, .. } => vec![profile, challenge],
+            Gate::OpenLock => Vec::new(),
+        });
+        let listener = self.listener.iter_mut().flat_map(|info| &mut info.events).filter_map(|event| match event {
+            ListenerEvent::Fault { message } => Some(message),
+            _ => None,
+        });
+        let adb = self.adb.iter_mut().flatten();
+        let plain = self.notes.iter_mut().chain(&mut self.kernel).chain(&mut self.output).chain(&mut self.challenge);
+        plain
+            .chain(&mut self.saved_to)
+            .chain(error)
+            .chain(gates)
+            .chain(listener)
+            .chain(adb.flat_map(|info| info.model.iter_mut().chain([&mut info.serial, &mut info.target])))
+            .chain(self.bus.iter_mut().flat_map(|answer| answer.texts()))
+            .chain(self.boards.iter_mut().flatten().flat_map(|info| &mut info.links))
+            .chain(self.sessions.iter_mut().flatten().map(|info| &mut info.target))
+            .chain(self.diagnostics.iter_mut().flat_map(Diagnostics::texts))
+            .chain(self.transfer.iter_mut().flat_map(|info| [&mut info.local, &mut info.remote]))
+    }
+
+    /// Single lines, and text that may have been cut before it was masked.
+    fn excerpts(&mut self) -> impl Iterator<Item = &mut String> {
+        let plain = self.last_shown.iter_mut().chain(&mut self.program_output);
+        plain
+            .chain(self.alerts.iter_mut().flat_map(Alert::texts))
+            .chain(self.events.iter_mut().map(|event| &mut event.detail))
+            .chain(self.error.iter_mut().map(|error| &mut error.message))
+            .chain(self.sessions.iter_mut().flatten().flat_map(|info| &mut info.job))
+            .chain(self.terminal.iter_mut().flat_map(crate::terminal::Info::texts))
+            .chain(self.boots.iter_mut().flatten().flat_map(Boot::texts))
+            .chain(self.comparison.iter_mut().flat_map(Comparison::texts))
     }
 }
 

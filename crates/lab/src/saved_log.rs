@@ -57,8 +57,8 @@ impl Lab {
         notes.extend((*dropped > 0).then(|| format!("{dropped} of the least grave alerts are left out.")));
         self.keep_secrets_of(&config);
         let secrets = self.secrets();
-        alerts.iter_mut().flat_map(|alert| alert.texts()).for_each(|text| secrets.mask(text));
-        boots.iter_mut().flat_map(|boot| boot.texts()).for_each(|text| secrets.mask(text));
+        alerts.iter_mut().flat_map(|alert| alert.texts()).for_each(|text| secrets.mask_excerpt(text));
+        boots.iter_mut().flat_map(|boot| boot.texts()).for_each(|text| secrets.mask_excerpt(text));
         Ok((findings, notes))
     }
 }

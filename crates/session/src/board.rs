@@ -1,10 +1,11 @@
 //! What the sessions of one board share.
 
 use std::sync::{
-    Arc,
+    Arc, Mutex,
     atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
+use boardhand_triage::HeardLines;
 use tokio::sync::watch;
 
 use crate::Feed;
@@ -18,12 +19,15 @@ pub struct Board {
     pub(crate) changed: watch::Sender<()>,
     resets: AtomicU64,
     crashed: AtomicBool,
+    /// The kernel has reported a lockup, and no shell has answered since.
+    locked_up: AtomicBool,
+    pub(crate) heard_lines: Mutex<HeardLines>,
 }
 
 impl Board {
     pub fn new(name: &str, feed: Arc<Feed>) -> Arc<Self> {
-        let (changed, resets, crashed) = Default::default();
-        Arc::new(Self { name: name.to_owned(), feed, changed, resets, crashed })
+        let (changed, resets, crashed, locked_up, heard_lines) = Default::default();
+        Arc::new(Self { name: name.to_owned(), feed, changed, resets, crashed, locked_up, heard_lines })
     }
 
     pub fn name(&self) -> &str {
@@ -37,6 +41,15 @@ impl Board {
     pub(crate) fn count_reset(&self) {
         self.resets.fetch_add(1, Relaxed);
         self.set_crashed(false);
+        self.set_locked_up(false);
+    }
+
+    pub fn is_locked_up(&self) -> bool {
+        self.locked_up.load(Relaxed)
+    }
+
+    pub(crate) fn set_locked_up(&self, locked_up: bool) {
+        self.locked_up.store(locked_up, Relaxed);
     }
 
     pub(crate) fn is_crashed(&self) -> bool {

@@ -114,6 +114,10 @@ pub(crate) struct Capture {
     pub(crate) last_input: Option<u8>,
     /// A command is running, and its job will say whether a crash or reset was real.
     pub(crate) is_judged: bool,
+    /// Where the log ended when that command was entered.
+    pub(crate) judged_from: Cursor,
+    /// The last lockup on this link, until a prompt follows it.
+    locked_up_at: Option<Cursor>,
     /// For good: a session that has merely ended can be reclaimed.
     pub(crate) is_closed: bool,
     /// What has arrived for a [`Tap`](crate::Tap), while there is one.
@@ -126,7 +130,7 @@ pub(crate) struct Capture {
     /// The unfinished line when the phase began: a prompt from before a panic is no prompt.
     stale: (Cursor, usize),
     connections: u64,
-    heard_at: Instant,
+    pub(crate) heard_at: Instant,
     text_at: Instant,
 }
 
@@ -134,6 +138,7 @@ impl Capture {
     pub(crate) fn new(session: &str, board: Arc<Board>, options: Options, endpoint: &dyn Endpoint) -> Self {
         Self {
             session: session.to_owned(),
+            alarm: Alarm::new(options.alerts.clone(), board.clone(), endpoint.is_serial_like()),
             board,
             is_serial_like: endpoint.is_serial_like(),
             log: Log::new(options.log_bytes),
@@ -142,19 +147,20 @@ impl Capture {
             size: options.size,
             link: LinkState::Released,
             tracker: Tracker::new(options.prompts.clone()),
-            alarm: Alarm::new(options.alerts.clone()),
             clock: KernelClock::default(),
             mask: None,
             clients: VecDeque::new(),
             inputs: 0,
             last_input: None,
             is_judged: false,
+            judged_from: 0,
+            locked_up_at: None,
             is_closed: false,
             tapped: None,
             company: Company::default(),
             port_file: PortFile::default(),
             replacements: 0,
-            transcript: options.transcript(0),
+            transcript: options.transcript(0).parted(),
             stale: (0, 0),
             connections: 0,
             heard_at: Instant::now(),
@@ -189,9 +195,10 @@ impl Capture {
     }
 
     fn line(&mut self, line: &Line) {
-        if !self.alarm.is_echo(line) {
+        let heard = self.alarm.line(line);
+        if !heard.is_mere_text {
             let (phase_at, resets) = (self.tracker.phase_at(), self.tracker.resets());
-            self.tracker.line(line);
+            self.track(line);
             if self.tracker.phase_at() != phase_at {
                 self.stale = self.transcript.unfinished_extent();
             }
@@ -204,13 +211,35 @@ impl Capture {
         {
             self.clock.heard(stamp);
         }
-        self.alarm.line(line).into_iter().for_each(|report| self.raise(report, line.end));
+        heard.reports.into_iter().for_each(|report| self.raise(report, line.end));
+    }
+
+    /// The board's state is told by what a line shows in the end.
+    fn track(&mut self, line: &Line) {
+        match line.text.rsplit_once('\n') {
+            Some((_, last)) => self.tracker.line(&Line { text: last.into(), ..*line }),
+            None => self.tracker.line(line),
+        }
+    }
+
+    /// Raw input has been sent, which `enters` a line or not.
+    pub(crate) fn input(&mut self, enters: bool) {
+        let may_be_shell = matches!(self.tracker.phase(), Phase::Settled(State::Shell | State::Unknown));
+        let is_free = !self.alarm.replays.is_answering() || self.prompt(&self.unfinished()) == Some(Prompt::Shell);
+        self.alarm.input(enters && may_be_shell && is_free);
+        if enters {
+            self.tracker.line_entered();
+        }
     }
 
     fn raise(&mut self, report: Report, line_end: Cursor) {
         if !report.is_update && report.finding.is_firmware_crash() {
             self.tracker.firmware_crashed(line_end);
             self.stale = self.transcript.unfinished_extent();
+        }
+        if !report.is_update && report.finding.is_lockup() {
+            self.locked_up_at = Some(report.finding.cursor);
+            self.board.set_locked_up(true);
         }
         let is_live = !self.is_judged && !self.tracker.is_shell_answering();
         if !self.is_in_history() {
@@ -241,7 +270,7 @@ impl Capture {
         let line = kernel.unwrap_or(rest.line);
         for report in self.alarm.unfinished(&line) {
             self.raise(report, line.end);
-            self.tracker.line(&line);
+            self.track(&line);
         }
         let unfinished = self.unfinished();
         let prompt = self.prompt(&unfinished);
@@ -253,7 +282,16 @@ impl Capture {
         }
         if matches!(prompt, Some(Prompt::Login | Prompt::Activate | Prompt::Locked | Prompt::Shell | Prompt::VendorCli))
         {
-            self.alarm.prompt(self.transcript.unfinished_extent().0);
+            let (start, _) = self.transcript.unfinished_extent();
+            self.alarm.prompt(start);
+            if self.locked_up_at.take_if(|at| *at < start).is_some() {
+                self.board.set_locked_up(false);
+            }
+        }
+        let is_asking =
+            matches!(prompt, Some(Prompt::Pager | Prompt::Question | Prompt::Password | Prompt::Continuation));
+        if prompt.is_some() && !is_asking && !self.is_judged {
+            self.alarm.answered();
         }
         self.tracker.rest(prompt);
         self.answer_at_rest();
@@ -265,6 +303,7 @@ impl Capture {
         self.announce_reset();
         let is_crashed = self.tracker.phase() == Phase::Crashed && self.prompt(&self.unfinished()).is_none();
         if is_crashed && !self.is_judged && self.board.set_crashed(true) {
+            self.alarm.crashed().into_iter().for_each(|report| self.raise(report, self.log.end()));
             self.post(EventKind::Crashed, "the board has crashed");
         }
     }
@@ -273,6 +312,7 @@ impl Capture {
         if !self.is_judged && self.tracker.take_reset() {
             self.board.count_reset();
             self.port_file.take_reset();
+            self.alarm.replays.forget_clock();
             // Elsewhere a reset ends the link, so this is a pager that shows a boot log.
             if self.is_serial_like {
                 self.screen.reset_modes();
@@ -292,9 +332,11 @@ impl Capture {
     pub(crate) fn went_down(&mut self, comes_back: bool) {
         self.board.count_reset();
         self.port_file.take_reset();
+        self.alarm.answered();
+        self.alarm.replays.forget_clock();
         if !comes_back {
             self.tracker.forget();
-            self.transcript = self.options.transcript(self.log.end());
+            self.transcript = self.options.transcript(self.log.end()).parted();
         }
     }
 
@@ -314,6 +356,8 @@ impl Capture {
         self.tracker.confirm(state, range.start, range.end);
         // A microcontroller shows the same prompt after a real crash or restart.
         if matches!(state, State::Shell | State::Bootloader) {
+            self.board.set_locked_up(false);
+            self.alarm.answered();
             self.alarm.analysis.boots.take_back(&range);
             self.board.feed.mark_printed(&self.session, &range);
         }
@@ -341,7 +385,9 @@ impl Capture {
             self.board.set_crashed(false);
         }
         self.link = LinkState::Up { writer, controls };
-        self.transcript = self.options.transcript(end);
+        self.transcript = self.options.transcript(end).parted();
+        self.alarm.answered();
+        self.alarm.replays.forget_clock();
         self.connections += 1;
         self.last_input = None;
         (self.heard_at, self.text_at) = (Instant::now(), Instant::now());

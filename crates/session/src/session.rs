@@ -174,10 +174,10 @@ impl Session {
         lock(&self.capture).alarm.analysis.boots.is_changed()
     }
 
-    /// The boots that have changed since the last call. None while a command may be printing old ones.
+    /// The boots that have changed since the last call, without what a running command may only be printing.
     pub fn take_boots(&self) -> Vec<BootLog> {
         let capture = &mut *lock(&self.capture);
-        if capture.is_judged { Vec::new() } else { capture.alarm.analysis.boots.take_changed() }
+        capture.alarm.analysis.boots.take_changed(if capture.is_judged { capture.judged_from } else { Cursor::MAX })
     }
 
     /// Changes the capture, and wakes whoever waits on it.

@@ -33,13 +33,30 @@ impl Analysis {
 
     /// What `line` has brought to light, or added to.
     pub fn line(&mut self, line: &Line, heard_ms: Option<i64>) -> Vec<Report> {
+        self.take(line, heard_ms, true)
+    }
+
+    /// The same for text that a return went back over. It may be one state of a progress bar, so
+    /// boots are not compared by it.
+    pub fn overwritten(&mut self, line: &Line, heard_ms: Option<i64>) -> Vec<Report> {
+        self.take(line, heard_ms, false)
+    }
+
+    /// A line that a command prints from an old log is no fault. It can still begin a boot, in case it is not old.
+    pub fn replayed(&mut self, line: &Line, heard_ms: Option<i64>) {
+        self.boots.line(line, Said::of(&line.text), heard_ms);
+    }
+
+    fn take(&mut self, line: &Line, heard_ms: Option<i64>, is_kept: bool) -> Vec<Report> {
         let said = Said::of(&line.text);
         let turn = self.boots.line(line, said, heard_ms);
         if turn.has_begun {
             self.scanner.close();
         }
         let is_in_report = self.scanner.line(line, said, heard_ms);
-        self.boots.keep(said, is_in_report);
+        if is_kept {
+            self.boots.keep(said, is_in_report);
+        }
         self.reports(heard_ms, turn.boot_loop)
     }
 

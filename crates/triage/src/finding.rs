@@ -85,6 +85,11 @@ impl Finding {
         self.severity == Severity::Fatal && self.crash.is_some() && self.pattern != KERNEL_PANIC
     }
 
+    /// Whether the kernel has found a processor stuck.
+    pub fn is_lockup(&self) -> bool {
+        self.crash.as_ref().is_some_and(|it| ["soft_lockup", "hard_lockup", "rcu_stall"].contains(&it.kind.as_str()))
+    }
+
     pub(crate) fn repeats(&self, other: &Self) -> bool {
         self.pattern == other.pattern
             && Said::of(&self.detail).text == Said::of(&other.detail).text

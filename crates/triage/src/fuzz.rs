@@ -54,6 +54,6 @@ fn a_live_console_may_pause_anywhere() {
             tracker.rest(tracker.prompt(&rest.text));
         }
         assert!(reports.iter().all(|report| report.finding.cursor <= input.len() as u64));
-        assert!(analysis.boots.take_changed().len() <= 3);
+        assert!(analysis.boots.take_changed(u64::MAX).len() <= 3);
     });
 }

@@ -75,6 +75,17 @@ fn sign(line: &str) -> Option<usize> {
     may_match.then(|| MATCHER.matches(line).iter().next()).flatten()
 }
 
+/// Whether `line` is from a system that goes down, or from a bootloader that starts.
+pub(crate) fn tells_of_restart(line: &str) -> bool {
+    sign(line)
+        .is_some_and(|at| SIGNS.get(at).is_none_or(|(phase, _)| matches!(phase, Phase::Stopping | Phase::Firmware)))
+}
+
+/// The same, or from a kernel that starts.
+pub(crate) fn tells_of_boot(line: &str) -> bool {
+    sign(line).is_some() && !is_panic(line)
+}
+
 pub fn is_banner(line: &str) -> bool {
     line.starts_with("U-Boot ") || line.starts_with("barebox ")
 }

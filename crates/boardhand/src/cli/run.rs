@@ -1,11 +1,16 @@
 //! `boardhand run`: the output on stdout as it comes, and all else on stderr.
 
-use std::{sync::atomic::Ordering::Relaxed, time::Duration};
+use std::{
+    io::{self, IsTerminal},
+    sync::atomic::Ordering::Relaxed,
+    time::Duration,
+};
 
 use boardhand_lab::{
     Caller, Locate, Locating, Reply, Request, Status, Takes,
     limits::WAIT_MS,
     request::{self, Action, Control, List, ListKind, Wait},
+    with_pictures,
 };
 use tokio::time::Instant;
 
@@ -96,7 +101,9 @@ impl Desk {
 
 /// Whether stdout has taken the output.
 fn pass_on(mut reply: Reply, goes_on: bool) -> bool {
-    let is_shown = show(text::output(&reply));
+    // A terminal would hide a NUL, and a program such as `xargs -0` needs it as it is.
+    let output = text::output(&reply);
+    let is_shown = show(if io::stdout().is_terminal() { with_pictures(&output) } else { output });
     let is_plain = goes_on || matches!(reply.status, Some(Status::Done | Status::Closed)) && reply.error.is_none();
     if is_plain {
         // These notes speak of tools, and of a log that ends with this process.

@@ -218,8 +218,8 @@ fn a_crash_that_is_only_printed_is_not_one() {
     std::fs::write(sim.home().join("log"), format!("{log}\n")).unwrap();
     let mut rig = Rig::on(&sim, "");
     rig.run("sleep 0.2; grep -c 'Kernel panic - not syncing' log").gives("1", 0).has(json!({"alerts": []}));
-    let printed = rig.run("cat log; sleep 2").gives(log, 0).mentions("alerts", "kernel_panic");
-    printed.has(json!({"state": "shell", "events": []}));
+    let printed = rig.run("cat log; sleep 2").gives(log, 0);
+    printed.has(json!({"state": "shell", "alerts": [], "events": []}));
 
     // This boot lasted longer than any machine's that runs these tests.
     let saved = "[999999998.000000] Kernel panic - not syncing: old\n[999999999.000000] reboot: Restarting system";

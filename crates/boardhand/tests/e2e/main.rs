@@ -6,6 +6,7 @@ mod breaks;
 mod builds;
 mod buses;
 mod cli;
+mod controls;
 mod damage;
 mod docs;
 #[cfg(target_os = "linux")]
@@ -47,6 +48,7 @@ mod shells;
 #[cfg(target_os = "linux")]
 mod soak;
 mod sockets;
+mod split_secrets;
 mod ssh;
 mod terminal;
 mod text;

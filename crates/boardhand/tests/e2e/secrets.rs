@@ -76,8 +76,7 @@ fn a_planted_secret_is_in_no_reply_log_recording_error_or_process() {
     let (done, masked) = (json!({"status": "done"}), Value::from(secrets.map(|it| "*".repeat(it.len())).join(" ")));
     let failed = |code: &str| json!({"error": {"code": code}});
     let target = |rest: &str| json!({"target": format!("ssh://{USER}:{IN_TARGET}@127.0.0.1:{rest}")});
-    let crash =
-        r#"s=$(cat shown); echo "[ 9.000000] $s[7]: segfault at 0 ip 0 sp 0 error 6 in $s"; echo "a.c:1:1: error: $s""#;
+    let crash = r#"s=$(cat shown); echo "[$(cut -d' ' -f1 /proc/uptime)0000] $s[7]: segfault at 0 ip 0 sp 0 error 6 in $s"; echo "a.c:1:1: error: $s""#;
     for (tool, arguments, expected) in [
         ("console_run", run("printf 'Password: '; read line"), json!({"status": "needs_input"})),
         ("console_send", json!({"secret": SENT}), json!({"error": null})),

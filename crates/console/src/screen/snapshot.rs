@@ -9,6 +9,7 @@ use alacritty_terminal::{
         cell::{Cell, Flags},
     },
 };
+use unicode_width::UnicodeWidthStr;
 
 use crate::Secrets;
 
@@ -65,11 +66,18 @@ impl Snapshot {
 
     /// Masks `secrets`, also where the edge of the screen has cut one in two.
     pub fn mask(&mut self, secrets: &Secrets) {
-        let mut whole = self.lines.concat();
-        secrets.mask(&mut whole);
-        for line in self.lines.iter_mut().rev() {
-            *line = whole.split_off(whole.len() - line.len());
+        // A full row goes on in the next, which matters to where a kernel line ends.
+        let end = |line: &String| if line.width() < usize::from(self.cols) { "\n" } else { "" };
+        let mut whole = Vec::from_iter(self.lines.iter().flat_map(|line| line.bytes().chain(end(line).bytes())));
+        secrets.mask_unfinished(&mut whole);
+        let mut rest = &whole[..];
+        for line in &mut self.lines {
+            let (row, after) = rest.split_at(line.len());
+            rest = &after[end(line).len()..];
+            *line = String::from_utf8_lossy(row).into();
         }
+        // The row before it has scrolled away.
+        self.lines.iter_mut().take(1).for_each(|line| secrets.mask_excerpt(line));
     }
 }
 

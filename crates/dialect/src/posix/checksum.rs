@@ -29,7 +29,7 @@ impl Talk {
                 Failure::new(Cause::DamagedOutput, message)
             })?;
             let end = memchr::memmem::rfind(&bytes, last_line.as_bytes()).unwrap_or(bytes.len());
-            self.put_into_log(&bytes[..end]).await?;
+            self.put_into_log(framed.command, &bytes[..end]).await?;
         }
         self.job().update(|progress| progress.is_output_unchecked = false);
         Ok(())
@@ -55,12 +55,13 @@ impl Talk {
     }
 
     /// Adds `bytes` to the log as the terminal would have sent them, before the prompt, and makes that the output.
-    async fn put_into_log(&mut self, bytes: &[u8]) -> Result<(), Failure> {
+    async fn put_into_log(&mut self, command: &str, bytes: &[u8]) -> Result<(), Failure> {
         let text = Vec::from_iter(bytes.split(|byte| *byte == b'\n')).join(&b"\r\n"[..]);
         let (last, prompt, since) =
             (format!("{MARKER}{}-", new_id()), self.glance().line.clone(), self.glance().line_start);
         let prompt = self.session.options().encoding.encode(&prompt).0;
-        // A panic or a boot log in it is only text.
+        // A panic or a boot log in it is only text, and a kernel's lines in it are old.
+        self.session.expect_echo(command, &last);
         self.lease.judge(true);
         let tap = Tap::open(&self.session);
         let all = [b"\r\n", &text[..], b"\r\n", last.as_bytes(), b"\r\n", &prompt].concat();

@@ -1,5 +1,6 @@
 //! Getting our functions and a command into the shell, over lines that any editor takes.
 
+use boardhand_console::MARKER;
 use boardhand_session::{Cause, Failure};
 use boardhand_triage::Prompt;
 
@@ -41,6 +42,8 @@ impl Talk {
             if framed.is_callers {
                 self.settle_in(Posix);
             }
+            // After the definitions, whose question has an echo of its own.
+            self.session.expect_echo(framed.command, &format!("{MARKER}{}", framed.id));
             let shell = self.memory.frame.as_ref().map(|frame| frame.shell.clone()).unwrap_or_default();
             let envelope = Envelope { shell: &shell, id: &framed.id, is_counted: self.is_serial_like(), is_kept };
             let mut call = payload.call(&envelope);

@@ -10,7 +10,7 @@ mod functions;
 mod intent;
 mod running;
 
-use boardhand_console::{Cursor, Line, MARKER};
+use boardhand_console::{Cursor, Line};
 use boardhand_session::{Cause, Executed, Failure, Session};
 use boardhand_triage::State;
 
@@ -106,7 +106,6 @@ impl Talk {
         let payload = Payload::new(text, encoding).ok_or_else(|| unwritable(encoding))?;
         let mut may_have_run = false;
         for _ in 0..DELIVERIES {
-            self.session.expect_echo(framed.command, &format!("{MARKER}{}", framed.id));
             let delivered = self.deliver(&payload, &framed).await;
             let is_kept = delivered.inspect_err(|_| self.session.expect_echo("", ""))?;
             let run = self.follow_framed(&framed, is_kept).await?;

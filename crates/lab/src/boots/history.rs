@@ -132,7 +132,7 @@ impl History {
             });
             symbols::resolve(&elf, new_crashes);
             let secrets = lock(&self.secrets).clone();
-            log.texts().for_each(|text| secrets.mask(text));
+            log.texts().for_each(|text| secrets.mask_excerpt(text));
 
             if let Some(Err(error)) = folder.as_ref().map(|folder| folder.write(&log)) {
                 kept.problem = Some(format!("Boot {number} could not be stored, and ends with this session: {error}."));

@@ -69,6 +69,7 @@ impl Visit<'_> {
         };
         selection.grep.map_or(Ok(()), |grep| grep.finish("Use a simpler pattern, or a later `cursor`."))?;
         reply.set_lost(reading.lost_bytes);
+        reply.set_folded(reading.folded);
         reply.cursor = Some(end);
         match &read.save_to {
             Some(path) => self.save(Path::new(path), &mut reply)?,

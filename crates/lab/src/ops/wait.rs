@@ -50,8 +50,7 @@ impl Condition {
                 }
                 continue;
             }
-            let echo = self.echo.take();
-            *window += echo.and_then(|echo| line.text.strip_prefix(&echo)).unwrap_or(&line.text);
+            *window += without_echo(&line.text, self.echo.take().as_deref());
             window.extend((line.kind == LineKind::Whole && spans_lines).then_some('\n'));
             if pattern.is_match(window) {
                 return Some(line.end);
@@ -63,8 +62,17 @@ impl Condition {
         let line = line.left + &line.right;
         let is_echo = self.echo.as_ref().is_some_and(|echo| echo.starts_with(&line));
         let matches = !line.is_empty() && !is_echo && !is_marker(&line) && pattern.is_match(&(window.clone() + &line));
+        let parted = rest.line.text.rsplit_once('\n').map(|(ended, _)| without_echo(ended, self.echo.as_deref()));
+        let matches = matches || parted.is_some_and(|ended| !ended.is_empty() && pattern.is_match(ended));
         (matches || rest.kernel.is_some_and(|kernel| pattern.is_match(&kernel))).then(|| watch.transcript.end())
     }
+}
+
+/// A line editor breaks a long `echo` with returns, or draws it again after one.
+fn without_echo<'a>(text: &'a str, echo: Option<&str>) -> &'a str {
+    let Some(echo) = echo else { return text };
+    let is_echo = |part: &str| echo.starts_with(part.trim_end()) || part.trim_end().ends_with(echo);
+    text.strip_prefix(echo).unwrap_or(if text.split('\n').any(is_echo) { "" } else { text })
 }
 
 impl Visit<'_> {
@@ -104,6 +112,7 @@ impl Visit<'_> {
         let (session, started_at) = (entry.session(), Instant::now());
         let knows_of_crash = entry.last_told(self.caller).is_some_and(|told| told.state == State::Crashed);
         let (mut watch, mut window) = (Watch::new(session, from), String::new());
+        watch.transcript = session.options().transcript(from).parted();
         let mut fatal_at = None;
         let (status, upto) = loop {
             watch.look();

@@ -41,6 +41,14 @@ impl Visit<'_> {
         }
         let mut reply = self.job_status(entry, job, &progress, waited);
         if job.kind == JobKind::Command {
+            if let (None, Some(output)) = (&progress.outcome, &progress.output)
+                && !output.is_held
+                && let Some(at) = self.reading(entry).unfinished_secret()
+                && (output.range.start..progress.span.end).contains(&at)
+            {
+                progress.span.end = at;
+                reply.notes.push(HELD_BACK.into());
+            }
             self.show_command(entry, &progress, from, &mut reply);
         } else if let Some(tally) = &progress.transfer {
             self.show_transfer(entry, &progress, tally, &mut reply);
@@ -150,7 +158,7 @@ impl Visit<'_> {
             if output.is_held {
                 reading.output(output, from.max(live.start)..live.end, |line| sifting.kernel_only(line));
             }
-            reading.lost_bytes = 0;
+            (reading.lost_bytes, reading.folded) = (0, 0);
             let start = if output.is_held { output.range.start } else { from.max(output.range.start) };
             reading.output(output, start..if is_withheld { start } else { end }, |line| {
                 diagnostics.push(&line);
@@ -160,6 +168,7 @@ impl Visit<'_> {
                     false => sifting.output.push(line),
                 }
             });
+            reply.set_folded(reading.folded);
             if output.first_copy.is_some() {
                 reading.lines(from.max(live.end)..output.range.start, every, |line| sifting.kernel_only(line));
                 reply.notes.push(FETCHED.into());
@@ -197,6 +206,8 @@ const FETCHED: &str =
 const WITHHELD: &str =
     "The output comes whole when the command ends and it has been checked; console_read shows it meanwhile.";
 const UNCHECKED: &str = "Unchecked: this line has damaged bytes, and this output had no checksum, so it may be wrong.";
+const HELD_BACK: &str =
+    "The output ends in what may be the start of a secret; console_wait gives that once more has come.";
 const UNLOCKED: &str = "The shell is unlocked now. The command was not run.";
 
 impl Reply {

@@ -2,10 +2,12 @@
 
 mod errand;
 mod job;
+mod lines;
 mod reading;
 mod reason;
 mod screen;
 mod transfer;
+mod window;
 
 use std::ops::Range;
 
@@ -20,7 +22,7 @@ use crate::{Reply, entry::Entry, lab::Visit, limits};
 
 impl Visit<'_> {
     pub(crate) fn reading<'a>(&self, entry: &'a Entry) -> Reading<'a> {
-        Reading::new(entry.session(), self.lab.secrets())
+        Reading::new(entry.session(), self.lab.secrets(), self.caller.is_person())
     }
 
     /// How many characters of output a reply may hold.
@@ -39,6 +41,7 @@ impl Visit<'_> {
         let end = reading.history(range, |line| excerpt.push(line));
         reply.set_output(excerpt.finish(), "");
         reply.set_lost(reading.lost_bytes);
+        reply.set_folded(reading.folded);
         entry.has_read(self.caller, end);
     }
 }
@@ -51,6 +54,13 @@ impl Reply {
         self.output = Some(text.strip_suffix('\n').unwrap_or(text).to_owned());
         self.omitted = omitted.map(|omitted| omitted.chars);
         self.omitted_cursor = omitted.map(|omitted| omitted.cursor);
+    }
+
+    pub(crate) fn set_folded(&mut self, states: u64) {
+        if states > 0 {
+            self.folded = Some(states);
+            self.notes.push("The earlier states of a line that was drawn again are left out; the log has them.".into());
+        }
     }
 
     pub(crate) fn set_lost(&mut self, bytes: u64) {

@@ -2,46 +2,68 @@
 
 use std::ops::Range;
 
-use boardhand_console::{Cursor, Line, LineKind, Note, Page, Secrets, Stamp, Transcript};
+use boardhand_console::{Cursor, Line, LineKind, Note, Secrets, Stamp, Transcript};
 use boardhand_session::{Output, Session};
 
-/// The log is copied this much at a time, since capture waits meanwhile.
-const STRIDE: Cursor = 256 * 1024;
+use super::{
+    lines::Lines,
+    window::{STRIDE, Window, unfinished_secret},
+};
+
+/// How far a run of returns is followed, to see what is on its other side.
+const RETURNS_BYTES: Cursor = 16;
 
 pub(crate) struct Reading<'a> {
     session: &'a Session,
     secrets: Secrets,
+    window: Window,
+    /// Whether control characters in a command's output stay as they are, for a program that takes it.
+    is_exact: bool,
     /// How much of what was asked for had been evicted.
     pub(crate) lost_bytes: u64,
+    /// How many states of progress bars were left out.
+    pub(crate) folded: u64,
     kernel_ceiling: Stamp,
 }
 
 impl<'a> Reading<'a> {
-    pub(super) fn new(session: &'a Session, secrets: Secrets) -> Self {
-        Self { session, secrets, lost_bytes: 0, kernel_ceiling: Stamp::MAX }
+    pub(super) fn new(session: &'a Session, secrets: Secrets, is_exact: bool) -> Self {
+        let secrets = secrets.also_in(session.options().encoding);
+        Self {
+            session,
+            secrets,
+            window: Window::default(),
+            is_exact,
+            lost_bytes: 0,
+            folded: 0,
+            kernel_ceiling: Stamp::MAX,
+        }
     }
 
     /// Gives `take` what is left of `range`, piece by piece, each with its cursor.
     pub(crate) fn bytes(&mut self, range: Range<Cursor>, mut take: impl FnMut(Cursor, &[u8])) {
         let end = range.end.min(self.session.with_log(|log| log.end()));
         self.lost_bytes += self.session.with_log(|log| log.missed(range.start..end));
-        // A secret may lie across the edge of a piece.
-        let margin = self.secrets.longest() as Cursor;
         let mut read = || {
             let mut at = range.start;
             while at < end {
-                let (from, (first, mut bytes)) = self.session.with_log(|log| {
-                    let from = at.max(log.start()).min(end);
-                    (from, log.read(from.saturating_sub(margin)..end.min(from + STRIDE) + margin))
-                });
+                if !self.window.range.contains(&at) {
+                    self.window = Window::new(self.session, &self.secrets, at..end);
+                }
+                let from = at.max(self.window.range.start).min(end);
                 self.lost_bytes += from - at;
-                at = end.min(from + STRIDE);
-                self.secrets.mask_bytes(&mut bytes);
-                take(from, &bytes[from.saturating_sub(first) as usize..at.saturating_sub(first) as usize]);
+                at = end.min(self.window.range.end);
+                take(from, self.window.get(from..at));
             }
         };
         // Megabytes take a while, and this thread's other tasks may be capturing.
         if end.saturating_sub(range.start) > STRIDE { tokio::task::block_in_place(read) } else { read() }
+    }
+
+    /// Where the log ends in the beginning of a secret. A reader who goes further gets that masked,
+    /// whatever it turns out to be.
+    pub(crate) fn unfinished_secret(&self) -> Option<Cursor> {
+        unfinished_secret(self.session, &self.secrets)
     }
 
     /// Gives `take` the lines of `range`, with those stamped from `kernel_floor` on lifted out of the
@@ -50,25 +72,25 @@ impl<'a> Reading<'a> {
         &mut self,
         range: Range<Cursor>,
         kernel_floor: Option<Stamp>,
+        take: impl FnMut(Line),
+    ) -> Cursor {
+        self.lines_as(false, range, kernel_floor, take)
+    }
+
+    fn lines_as(
+        &mut self,
+        is_exact: bool,
+        range: Range<Cursor>,
+        kernel_floor: Option<Stamp>,
         mut take: impl FnMut(Line),
     ) -> Cursor {
-        let mut transcript = Transcript::new(self.session.options().encoding, range.start).verbatim();
-        let mut page = Page::new(self.session.size().cols, self.session.size().rows);
+        let mut transcript = Transcript::new(self.session.options().encoding, range.start);
         transcript.lift_kernel_lines(kernel_floor);
         transcript.lift_up_to(self.kernel_ceiling);
-        self.bytes(range, |at, bytes| {
-            if at != transcript.end() {
-                transcript.skip_to(at);
-            }
-            transcript.push(bytes);
-            transcript.by_ref().for_each(|line| page.push(line, &mut take));
-        });
-        let rest = transcript.rest().line;
-        let end = rest.end;
-        if !rest.text.is_empty() {
-            page.push(rest, &mut take);
-        }
-        page.finish(take);
+        let mut lines = Lines::new(transcript, self.session.size(), self.secrets.clone(), is_exact);
+        self.bytes(range, |at, bytes| lines.push(at, bytes, &mut take));
+        let (end, folded) = lines.finish(&mut take);
+        self.folded += folded;
         end
     }
 
@@ -78,12 +100,25 @@ impl<'a> Reading<'a> {
         let kernel_floor = output.kernel_floor.filter(|_| !is_fetched);
         self.kernel_ceiling = output.kernel_ceiling;
         let mut at = range.start;
+        if self.starts_at_return(&range) {
+            take(Line { start: at, end: at, text: String::new(), kind: LineKind::Whole });
+        }
         for note in self.session.with_log(|log| log.notes(range.clone())).iter().filter(|note| !note.range.is_empty()) {
-            self.lines(at..note.range.start, kernel_floor, &mut take);
+            self.lines_as(self.is_exact, at..note.range.start, kernel_floor, &mut take);
             at = at.max(note.range.end);
         }
-        self.lines(at..range.end, kernel_floor, take);
+        self.lines_as(self.is_exact, at..range.end, kernel_floor, take);
         self.kernel_ceiling = Stamp::MAX;
+    }
+
+    /// Whether a bare return parts `range` from the text before it, to which it must not be joined.
+    fn starts_at_return(&self, range: &Range<Cursor>) -> bool {
+        let read = |range| self.session.with_log(|log| log.read(range).1);
+        let before = read(range.start.saturating_sub(RETURNS_BYTES)..range.start);
+        let after = read(range.start..range.end.min(range.start + RETURNS_BYTES));
+        let neighbours = [before.iter().rfind(|byte| **byte != b'\r'), after.iter().find(|byte| **byte != b'\r')];
+        (before.ends_with(b"\r") || after.starts_with(b"\r"))
+            && neighbours.iter().all(|byte| byte.is_some_and(|byte| *byte != b'\n'))
     }
 
     /// The stretches of `range` that are only our own questions and their answers.
@@ -104,15 +139,17 @@ impl<'a> Reading<'a> {
             self.lines_before_note(at..noted.start, text.is_none(), &mut take);
             let hidden = at.max(noted.start)..noted.end.min(range.end);
             if let Some(mut text) = text {
-                self.secrets.mask(&mut text);
+                self.secrets.mask_excerpt(&mut text);
                 take(Line { start: hidden.start, end: hidden.end, text, kind: LineKind::Whole });
             }
             at = hidden.start.max(hidden.end);
+            let folded = self.folded;
             self.lines(hidden, self.every_kernel_line(), |line| {
                 if line.is_kernel() {
                     take(line);
                 }
             });
+            self.folded = folded;
         }
         self.lines(at..range.end, None, take)
     }

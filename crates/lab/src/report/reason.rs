@@ -26,6 +26,7 @@ pub(crate) fn diagnose(session: &Session, waited: Duration) -> Reason {
     let is_running = session.job().is_some_and(|job| job.is_running() && job.progress().output.is_some());
     // A running command's silence is not broken by the kernel's lines.
     let printed_at = if is_running { glance.text_at } else { glance.heard_at };
+    let is_printing = printed_at.elapsed() < RECENT.min(waited / 2);
     match (glance.state, glance.prompt) {
         (State::Crashed, _) if !is_running => Reason::Crashed,
         (State::Disconnected, _) => Reason::Disconnected,
@@ -34,7 +35,8 @@ pub(crate) fn diagnose(session: &Session, waited: Duration) -> Reason {
         _ if glance.modes.is_full_screen => Reason::FullScreen,
         _ if is_asking(&glance) => Reason::WaitingForInput,
         (_, None) if glance.link.uart().is_some() && ends_in_garbage(session, glance.end) => Reason::WrongBaud,
-        _ if printed_at.elapsed() < RECENT.min(waited / 2) => Reason::StillPrinting,
+        _ if session.board().is_locked_up() && !(is_running && is_printing) => Reason::LockedUp,
+        _ if is_printing => Reason::StillPrinting,
         (_, Some(_)) => Reason::WaitingForInput,
         _ if glance.line.ends_with(": ") => Reason::WaitingForInput,
         _ => Reason::Silent,
@@ -62,6 +64,9 @@ impl Reason {
             Self::FullScreen => "A full-screen program is running. console_send gives it keys, and shows its screen.",
             Self::AtLogin => "It is at a login. board_enter logs in with the configured user.",
             Self::Crashed => "The board has crashed.",
+            Self::LockedUp => {
+                "The kernel has reported a lockup, and no prompt has come since. board_boots has the fault; board_enter with recover resets a board that stays hung."
+            }
             Self::WrongBaud => {
                 "What arrives is not text, so the baud rate is probably wrong. console_control baud auto finds it while the board prints."
             }

@@ -6,12 +6,15 @@ use crate::{Highlight, Reply, ScreenInfo, entry::Entry, lab::Visit};
 
 /// More than this many are a program's colour scheme, and mark nothing out.
 const MOST_HIGHLIGHTS: usize = 50;
+/// What is on a screen was most likely drawn by this much of the log.
+const DRAWN_BYTES: Cursor = 64 * 1024;
 
 impl Visit<'_> {
     /// Makes the screen the reply's output, in as many whole rows as fit. Returns where the log ends.
     pub(crate) fn show_screen(&self, entry: &Entry, budget: usize, reply: &mut Reply) -> Cursor {
         let (mut screen, end) = entry.session().screen();
-        screen.mask(&self.lab.secrets());
+        let (_, drawn) = entry.session().with_log(|log| log.read(end.saturating_sub(DRAWN_BYTES)..end));
+        screen.mask(&self.lab.secrets().with_pieces_in(&drawn));
         let mut chars = 0;
         let fits = |line: &&String| {
             chars += line.chars().count() + 1;

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use boardhand_console::{Encoding, UTF_8};
+use boardhand_console::{Encoding, Secrets, UTF_8};
 use boardhand_link::Size;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
@@ -14,6 +14,7 @@ use serde_json::json;
 use super::{
     Piece,
     format::{Entry, Header, VERSION, What},
+    masking::Masking,
     text_log::Lines,
 };
 
@@ -32,11 +33,19 @@ pub enum ExportFormat {
 
 type Sink<'a> = Box<dyn FnMut(u64, Piece) -> io::Result<()> + 'a>;
 
-/// Writes out one session's parts. Returns a remark about each line that had to be passed over.
-pub fn export(parts: &[PathBuf], format: ExportFormat, out: &mut dyn Write) -> io::Result<Vec<String>> {
+/// Writes out one session's parts, masked anew: a secret may not have been known when they were
+/// recorded. Returns a remark about each line that had to be passed over.
+pub fn export(
+    parts: &[PathBuf],
+    format: ExportFormat,
+    secrets: Secrets,
+    out: &mut dyn Write,
+) -> io::Result<Vec<String>> {
     let Some(first) = parts.first() else { return Ok(Vec::new()) };
     let (header, _) = open(first)?;
-    let (mut sink, mut remarks, mut last_ms) = (sink(&header, format, out)?, Vec::new(), 0);
+    let encoding = Encoding::for_label(header.encoding.as_bytes()).unwrap_or(UTF_8);
+    let mut sink = masked(sink(&header, encoding, format, out)?, secrets.also_in(encoding));
+    let (mut remarks, mut last_ms) = (Vec::new(), 0);
     for path in parts {
         let (_, mut file) = open(path)?;
         for number in 2.. {
@@ -85,8 +94,32 @@ fn piece(what: What) -> Option<Piece> {
     })
 }
 
-fn sink<'a>(header: &Header, format: ExportFormat, out: &'a mut dyn Write) -> io::Result<Sink<'a>> {
-    let (encoding, started) = (Encoding::for_label(header.encoding.as_bytes()).unwrap_or(UTF_8), header.started);
+fn masked(mut sink: Sink, secrets: Secrets) -> Sink {
+    let mut masking = Masking::default();
+    Box::new(move |ms, mut piece| {
+        let bytes = match &mut piece {
+            Piece::Bytes(bytes) => {
+                return masking.push(bytes, &secrets).map_or(Ok(()), |bytes| sink(ms, Piece::Bytes(bytes)));
+            }
+            Piece::Note(text) => {
+                secrets.mask(text);
+                masking.holds_little().then(|| masking.release()).flatten()
+            }
+            Piece::Lost(_) | Piece::Resize(_) => masking.holds_little().then(|| masking.release()).flatten(),
+            Piece::End => masking.release(),
+        };
+        bytes.map_or(Ok(()), |bytes| sink(ms, Piece::Bytes(bytes)))?;
+        sink(ms, piece)
+    })
+}
+
+fn sink<'a>(
+    header: &Header,
+    encoding: &'static Encoding,
+    format: ExportFormat,
+    out: &'a mut dyn Write,
+) -> io::Result<Sink<'a>> {
+    let started = header.started;
     Ok(match format {
         ExportFormat::Raw => {
             Box::new(move |_, piece| if let Piece::Bytes(bytes) = piece { out.write_all(&bytes) } else { Ok(()) })

@@ -149,7 +149,7 @@ impl Follower {
         let (size, has_ended) = (capture.size, capture.is_closed && !is_behind);
         drop(capture);
 
-        let secrets = lock(&self.secrets).clone();
+        let secrets = lock(&self.secrets).clone().also_in(self.session.options().encoding);
         let mut pieces = Vec::from_iter((start > self.at).then(|| Piece::Lost(start - self.at)));
         pieces.extend((std::mem::replace(&mut self.size, size) != size).then_some(Piece::Resize(size)));
         let mut from = 0;

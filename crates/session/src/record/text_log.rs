@@ -6,7 +6,7 @@ use std::{
     path::PathBuf,
 };
 
-use boardhand_console::{Encoding, Transcript};
+use boardhand_console::{Encoding, Line, Page, Transcript};
 use jiff::Timestamp;
 
 use super::{Piece, Tape, folder};
@@ -48,7 +48,7 @@ pub(super) struct Lines(Transcript);
 
 impl Lines {
     pub(super) fn new(encoding: &'static Encoding) -> Self {
-        Self(Transcript::new(encoding, 0))
+        Self(Transcript::new(encoding, 0).verbatim())
     }
 
     /// The lines that `piece` ends.
@@ -56,13 +56,21 @@ impl Lines {
         let lines = match piece {
             Piece::Bytes(bytes) => {
                 self.0.push(bytes);
-                self.0.by_ref().map(|line| line.text).collect()
+                self.0.by_ref().flat_map(shown).collect()
             }
             Piece::Lost(bytes) => vec![format!("[boardhand: {bytes} bytes were not recorded]")],
             Piece::Note(text) => vec![text.replace(char::is_control, " ")],
             Piece::Resize(_) => Vec::new(),
-            Piece::End => Vec::from_iter(Some(self.0.rest().line.text).filter(|text| !text.is_empty())),
+            Piece::End => shown(self.0.rest().line),
         };
         lines.iter().map(|line| format!("[{at:.3}] {line}\n")).collect()
     }
+}
+
+/// As a reply would show `line` by itself. Earlier lines are written by now, and stay as they are.
+fn shown(line: Line) -> Vec<String> {
+    let (mut page, mut texts) = (Page::new(u16::MAX, 1), Vec::new());
+    page.push(line, |line| texts.push(line.text));
+    page.finish(|line| texts.push(line.text));
+    texts
 }

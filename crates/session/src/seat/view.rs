@@ -3,17 +3,23 @@
 use std::{
     collections::VecDeque,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use boardhand_console::{Cursor, Note, Secrets};
 use boardhand_link::Size;
 use encoding_rs::Decoder;
 use serde::Serialize;
-use tokio::sync::{mpsc, watch};
+use tokio::{
+    sync::{mpsc, watch},
+    time::{Instant, sleep_until},
+};
 
 use crate::{Session, lock};
 
 const STRIDE: Cursor = 32 * 1024;
+/// The beginning of a secret waits for its rest until the console has paused for this long.
+const PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -51,6 +57,8 @@ pub struct View {
     notes_shown: usize,
     size: Option<Size>,
     why_down: Option<String>,
+    /// Until when the beginning of a secret is held back.
+    held_until: Option<Instant>,
 }
 
 impl View {
@@ -70,6 +78,7 @@ impl View {
             notes_shown: 0,
             size: None,
             why_down: None,
+            held_until: None,
         }
     }
 
@@ -93,6 +102,7 @@ impl View {
                 tokio::select! {
                     sight = self.told.1.recv() => return sight,
                     _ = self.changed.changed() => {}
+                    () = sleep_until(self.held_until.unwrap_or_else(Instant::now)), if self.held_until.is_some() => {}
                 }
             }
         }
@@ -100,7 +110,7 @@ impl View {
 
     /// Queues what is new. Returns whether the session has ended or is closed.
     fn look(&mut self) -> bool {
-        let secrets = lock(&self.secrets).clone();
+        let secrets = lock(&self.secrets).clone().also_in(self.session.options().encoding);
         let capture = lock(&self.session.capture);
         let log = &capture.log;
         let start = self.at.max(log.start());
@@ -109,20 +119,32 @@ impl View {
         let shown = if start == self.at { self.notes_shown } else { 0 };
         let note = log.notes(start..end + 1).into_iter().filter(is_shown).nth(shown);
         let end = note.as_ref().map_or(end, |note| note.range.start);
-        // The end of a secret is masked even if its start has been shown.
-        let (first, mut bytes) = log.read(start.saturating_sub(secrets.longest() as Cursor)..end);
+        let reach = secrets.reach() as Cursor;
+        let (first, mut bytes) = log.read(start.saturating_sub(reach)..end + reach);
         let (size, is_closed, is_current) = (capture.size, capture.is_closed, end == log.end());
         let why_down = capture.usable_link().why_down().map(str::to_owned);
         let has_ended = matches!(capture.link, crate::LinkState::Ended { .. });
+        let is_open = first + bytes.len() as Cursor == log.end() && why_down.is_none() && !is_closed;
+        let (pause_at, is_persons_turn) = (capture.heard_at + PAUSE, capture.company.is_persons_turn);
         drop(capture);
+
+        let begun = secrets.begun(&bytes).filter(|begun| is_open && !begun.is_harmless());
+        let held = begun.filter(|begun| note.is_none() && !begun.is_interrupted && Instant::now() < pause_at);
+        self.held_until = held.map(|_| pause_at);
+        let end = held.map_or(end, |begun| (first + begun.at as Cursor).clamp(start, end));
+        // What a person types, such as `root` where the password is `root1234`, is theirs to see.
+        if begun.is_some() && !is_persons_turn {
+            secrets.mask_unfinished(&mut bytes)
+        } else {
+            secrets.mask_bytes(&mut bytes)
+        }
 
         if self.size.replace(size) != Some(size) {
             self.sights.push_back(Sight::Size { cols: size.cols, rows: size.rows });
         }
         self.sights.extend((start > self.at).then(|| Sight::Missed { bytes: start - self.at }));
         (self.at, self.notes_shown) = (end, if end > start { 0 } else { shown });
-        secrets.mask_bytes(&mut bytes);
-        if let bytes @ [_, ..] = &bytes[(start - first) as usize..] {
+        if let bytes @ [_, ..] = &bytes[(start - first) as usize..(end - first) as usize] {
             let mut text = String::with_capacity(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0));
             let _ = self.decoder.decode_to_string(bytes, &mut text, false);
             self.sights.push_back(Sight::Output { text, cursor: end });

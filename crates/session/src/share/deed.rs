@@ -99,9 +99,7 @@ impl Capture {
                 self.inputs += 1;
                 self.port_file.take_input(enters);
                 self.last_input = last.or(self.last_input);
-                if enters {
-                    self.tracker.line_entered();
-                }
+                self.input(enters);
             }
             Deed::Mask(secret) => self.mask = self.company.guest.is_none().then(|| EchoMask::new(&secret)),
             Deed::ExpectEcho { text, until } => self.alarm.expect_echo(&text, &until),
@@ -118,8 +116,16 @@ impl Capture {
                 if is_judged && is_others {
                     self.tracker.line_entered();
                 }
-                if std::mem::replace(&mut self.is_judged, is_judged) && !is_judged {
-                    self.announce();
+                match (std::mem::replace(&mut self.is_judged, is_judged), is_judged) {
+                    (false, true) => {
+                        self.judged_from = self.log.end();
+                        self.alarm.entered();
+                    }
+                    (true, false) => {
+                        self.alarm.replays.end();
+                        self.announce();
+                    }
+                    _ => {}
                 }
             }
             Deed::Confirm(state, range) => self.confirm(state, range),

@@ -40,6 +40,8 @@ pub(super) struct Draft {
     pub(super) is_used: bool,
     pub(super) has_entry: bool,
     pub(super) stopped_at: Option<Cursor>,
+    /// The last lockup, unless a prompt has come since.
+    locked_up_at: Option<Cursor>,
     /// How many boots in a row had failed before it, and where it did so itself.
     pub(super) failures_before: u32,
     pub(super) failed_at: Option<Cursor>,
@@ -63,6 +65,7 @@ impl Draft {
             is_used: false,
             has_entry: false,
             stopped_at: None,
+            locked_up_at: None,
             failures_before,
             failed_at: None,
             is_changed: true,
@@ -145,7 +148,15 @@ impl Draft {
         }
     }
 
+    /// The system has shown at `cursor` that it runs.
+    pub(super) fn answers_at(&mut self, cursor: Cursor) {
+        self.is_changed |= self.locked_up_at.take_if(|at| *at < cursor).is_some();
+    }
+
     pub(super) fn fault(&mut self, Report { finding, is_update, .. }: &Report) {
+        if !is_update && finding.is_lockup() {
+            self.locked_up_at = Some(finding.cursor);
+        }
         let known = self.faults.iter().position(|fault| fault.cursor == finding.cursor);
         let earlier = self.faults.iter().position(|fault| fault.repeats(finding));
         match (known, earlier) {
@@ -171,7 +182,9 @@ impl Draft {
         self.is_changed = true;
     }
 
-    pub(super) fn boot(&self, is_last: bool) -> Boot {
+    /// Without any deadly fault from `doubted` on.
+    pub(super) fn boot(&self, is_last: bool, doubted: Cursor) -> Boot {
+        let is_sure = |fault: &&Finding| !fault.is_deadly() || fault.cursor < doubted;
         let mut start_ms = Some(0);
         let stage = |(at, &(stage, moment)): (usize, &(StageName, Moment))| {
             let next = self.stages.get(at + 1).map(|(_, next)| next);
@@ -182,8 +195,9 @@ impl Draft {
             let end_ms = start_ms.zip(duration_ms).map(|(start, duration)| start + duration);
             Stage { stage, cursor: moment.cursor, start_ms: std::mem::replace(&mut start_ms, end_ms), duration_ms }
         };
-        let outcome = match self.deadly_fault() {
+        let outcome = match self.deadly_fault().filter(is_sure) {
             Some(_) => Outcome::Crashed,
+            None if self.locked_up_at.is_some() => Outcome::LockedUp,
             None if self.is_up() => Outcome::Up,
             None if is_last => Outcome::Incomplete,
             None => Outcome::Reset,
@@ -197,7 +211,7 @@ impl Draft {
             version: self.version.clone(),
             attended: self.is_attended,
             stages: self.stages.iter().enumerate().map(stage).collect(),
-            faults: self.faults.clone(),
+            faults: self.faults.iter().filter(is_sure).cloned().collect(),
         }
     }
 }

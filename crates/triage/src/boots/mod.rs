@@ -40,6 +40,8 @@ pub enum Outcome {
     /// It has reached a login, a shell or a microcontroller's application.
     Up,
     Crashed,
+    /// Its kernel has reported a lockup, and no prompt has come since.
+    LockedUp,
     /// Another boot began before it was up.
     Reset,
     /// The log ends before it is up.

@@ -45,7 +45,7 @@ impl Boots {
     }
 
     pub fn list(&self) -> Vec<Boot> {
-        self.drafts.iter().enumerate().map(|(at, draft)| draft.boot(at + 1 == self.drafts.len())).collect()
+        self.drafts.iter().enumerate().map(|(at, draft)| draft.boot(at + 1 == self.drafts.len(), Cursor::MAX)).collect()
     }
 
     /// Where the boot begins that `cursor` is in.
@@ -59,31 +59,43 @@ impl Boots {
 
     /// The boots that have changed since this was last asked, on a clock that counts from 1970.
     /// Those that are over are forgotten.
-    pub fn take_changed(&mut self) -> Vec<BootLog> {
-        let mut changed = Vec::new();
-        for (boot, draft) in self.list().into_iter().zip(&mut self.drafts) {
-            if std::mem::take(&mut draft.is_changed) {
-                let timestamp = draft.start.heard_ms.and_then(|ms| Timestamp::from_millisecond(ms).ok());
-                changed.push(BootLog { boot: Boot { timestamp, ..boot }, lines: draft.lines.clone() });
-            }
+    ///
+    /// A command that has run since `doubted` may only be printing the boots and deadly faults from
+    /// there on. They are left for a later call.
+    pub fn take_changed(&mut self, doubted: Cursor) -> Vec<BootLog> {
+        let sure = self.drafts.iter().take_while(|draft| draft.start.cursor < doubted).count();
+        let (mut changed, has_more) = (Vec::new(), sure < self.drafts.len());
+        for (at, draft) in self.drafts.iter_mut().enumerate().take(sure).filter(|(_, draft)| draft.is_changed) {
+            let boot = draft.boot(at + 1 == sure, doubted);
+            draft.is_changed = boot.faults.len() < draft.faults.len() || (has_more && at + 1 == sure);
+            let timestamp = draft.start.heard_ms.and_then(|ms| Timestamp::from_millisecond(ms).ok());
+            changed.push(BootLog { boot: Boot { timestamp, ..boot }, lines: draft.lines.clone() });
         }
-        self.drafts.drain(..self.drafts.len().saturating_sub(1));
+        self.drafts.drain(..sure.saturating_sub(1));
         changed
     }
 
     /// The lines in `range` have turned out to be text that a command printed.
     pub fn take_back(&mut self, range: &Range<Cursor>) {
+        let printed = self.drafts.iter_mut().filter(|draft| range.contains(&draft.start.cursor));
+        let faults = Vec::from_iter(printed.flat_map(|draft| std::mem::take(&mut draft.faults)));
         self.drafts.retain(|draft| !range.contains(&draft.start.cursor));
         if let Some(draft) = self.drafts.back_mut() {
+            // What was news in the middle of an old boot's log has happened in this one.
+            for finding in faults.into_iter().filter(|fault| !fault.is_deadly()) {
+                draft.fault(&Report { finding, is_update: false, is_open: false });
+            }
             draft.faults.retain(|fault| !(fault.is_deadly() && range.contains(&fault.cursor)));
             draft.failed_at.take_if(|at| range.contains(at));
             draft.stopped_at.take_if(|at| range.contains(at));
             draft.is_used = draft.is_up();
+            draft.answers_at(range.end);
         }
     }
 
     /// The console rests at a login or a shell's prompt, which starts at `cursor`.
     pub fn prompt(&mut self, cursor: Cursor, heard_ms: Option<i64>) {
+        self.drafts.back_mut().into_iter().for_each(|draft| draft.answers_at(cursor));
         let is_booting = |draft: &&mut Draft| {
             matches!(draft.stage(), Some(StageName::Kernel | StageName::Init)) && draft.deadly_fault().is_none()
         };

@@ -21,6 +21,13 @@ pub(crate) struct Family {
     pub(super) end: LazyLock<Regex>,
 }
 
+impl Family {
+    /// Whether it is a Linux kernel that prints these.
+    pub(crate) fn is_kernels(&self) -> bool {
+        matches!(self.style, Style::Kernel | Style::Process)
+    }
+}
+
 /// How a report tells where the trouble was.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Style {

@@ -80,7 +80,7 @@ fn boot(log: &[&str]) -> BootLog {
     for (start, text) in (0..).zip(log.concat().lines()) {
         analysis.line(&Line { start, end: start + 1, text: text.into(), kind: LineKind::Whole }, None);
     }
-    analysis.boots.take_changed().remove(0)
+    analysis.boots.take_changed(u64::MAX).remove(0)
 }
 
 #[test]

@@ -44,7 +44,7 @@ fn the_everyday_flow() {
     let starved = kit.exec("serial_2", "dd if=/dev/zero of=/dev/null bs=200M count=1");
     starved.has("[exit code: 137]\nalerts: [{\"pattern\":\"oom\",\"timestamp\":\"");
     kit.exec("serial_2", "true").lacks("alerts");
-    kit.exec("serial_2", "dmesg | grep 'Out of memory'").has("\"pattern\":\"oom\"");
+    kit.exec("serial_2", "dmesg | grep 'Out of memory'").has("Killed process").lacks("alerts");
 
     let id = json!({"session_id": "serial_2"});
     kit.ok("serial_uboot_state", id.clone()).has("Environment: system (via ").has("U-Boot mark: clear");

@@ -63,8 +63,8 @@ fn crashes_and_boots_that_a_command_prints_are_only_reported() {
     fs::write(sim.home().join("log"), [ESP_START, ESP_CRASH, ESP_START, ZEPHYR_FAULT, linux].concat()).unwrap();
     let mut rig = Rig::on(&sim, "");
     let printed = rig.run("cat log; sleep 1").has(json!({"exit_code": 0, "state": "shell", "events": []}));
-    assert_eq!(each(&printed["alerts"], "pattern"), json!(["esp_panic", "mcu_fault", "kernel_panic", "boot_loop"]));
-    assert_eq!(each(&printed["alerts"], "printed"), json!([true, true, true, true]));
+    assert_eq!(each(&printed["alerts"], "pattern"), json!(["esp_panic", "mcu_fault"]));
+    assert_eq!(each(&printed["alerts"], "printed"), json!([true, true]));
     rig.call("board_boots", json!({})).has(json!({"boots": []}));
     rig.run("grep -c 'ZEPHYR FATAL ERROR 0' log").gives("1", 0).has(json!({"alerts": []}));
 }

@@ -2,6 +2,7 @@
 
 mod boots;
 mod crashes;
+mod old_lines;
 mod real_board;
 mod symbols;
 

@@ -35,8 +35,7 @@ fn each_crash_is_one_record_and_a_changed_argument_is_the_only_difference() {
         (json!(["oom_kill"]), json!(["dd"]))
     );
     starved.mentions("alerts", "Killed process").mentions("alerts", "__alloc_pages");
-    let replay = rig.run("dmesg").has(json!({"exit_code": 0, "state": "shell", "events": []}));
-    assert_eq!(each(&replay["alerts"], "pattern"), json!(["segfault", "oom"]));
+    rig.run("dmesg").has(json!({"exit_code": 0, "state": "shell", "alerts": [], "events": []}));
 
     let panic = rig.run("echo c >/proc/sysrq-trigger").has(json!({"status": "crashed"}));
     assert_eq!(

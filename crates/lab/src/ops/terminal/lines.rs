@@ -101,7 +101,7 @@ impl Visit<'_> {
         for note in entry.session().with_log(|log| log.notes(range.clone())) {
             copy(at..note.range.start, &mut take);
             if let Some(mut text) = note.text {
-                secrets.mask(&mut text);
+                secrets.mask_excerpt(&mut text);
                 take(Line { start: note.range.start, end: note.range.end, text: text + "\r", kind: LineKind::Whole });
             }
             at = at.max(note.range.end);
