@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use boardhand_console::{Cursor, Line, marked_uptime};
+use boardhand_console::{Cursor, Line, find_stamp, has_stamp, marked_uptime};
 use boardhand_triage::{Analysis, Boots, Replays, Report, Rules, is_panic};
 use jiff::Timestamp;
 use tokio::{sync::watch, time::Instant};
@@ -22,6 +22,8 @@ pub(crate) struct Alarm {
     parts_taken: (Cursor, usize),
     /// A panic that was taken for an old one. It counts after all if the board turns out to be down.
     old_panic: Option<Line>,
+    /// A live line has cut an old one in two, whose rest is still to come.
+    is_old_line_cut: bool,
     started_at: Instant,
     /// When the last bytes arrived.
     heard_ms: Option<i64>,
@@ -50,6 +52,7 @@ impl Alarm {
             typed: None,
             parts_taken: (0, 0),
             old_panic: None,
+            is_old_line_cut: false,
             started_at: Instant::now(),
             heard_ms: None,
             boots_changed: watch::Sender::default(),
@@ -95,7 +98,7 @@ impl Alarm {
     /// The shell has come back from its command.
     pub(crate) fn answered(&mut self) {
         self.replays.end();
-        self.old_panic = None;
+        (self.old_panic, self.is_old_line_cut) = (None, false);
     }
 
     /// The board is down.
@@ -119,7 +122,7 @@ impl Alarm {
         let mut heard = Heard::default();
         let last = self.earlier_parts(line, &mut heard);
         let last = last.as_ref().unwrap_or(line);
-        if !self.is_echo(last) && !self.replays.may_be_old(&last.text, self.now_ms(), &lock(&self.board.heard_lines)) {
+        if !self.is_echo(last) && !self.may_be_old(&last.text) {
             heard.reports.extend(self.analysis.unfinished(last, self.heard_ms));
         }
         heard.reports
@@ -140,8 +143,29 @@ impl Alarm {
         Some(part(taken, last))
     }
 
+    /// The kernel prints whenever it must, so a live line may start in the middle of an old one.
     fn part(&mut self, line: &Line, is_last: bool, heard: &mut Heard) {
-        let is_old = self.replays.line(&line.text, self.now_ms(), &mut lock(&self.board.heard_lines));
+        let intruder = self.replays.is_answering().then(|| second_stamp(&line.text)).flatten();
+        let Some(at) = intruder.filter(|at| self.may_be_old(&line.text[..*at])) else {
+            let is_rest = !has_stamp(&line.text) && std::mem::take(&mut self.is_old_line_cut);
+            let is_old = self.is_old(&line.text) || is_rest;
+            return self.take(line, is_old, is_last, heard);
+        };
+        let live = Line { start: line.start + at as Cursor, text: line.text[at..].into(), ..*line };
+        let is_old = self.is_old(&live.text);
+        self.is_old_line_cut = !is_old;
+        self.take(&live, is_old, is_last, heard);
+    }
+
+    fn is_old(&mut self, text: &str) -> bool {
+        self.replays.line(text, self.now_ms(), &mut lock(&self.board.heard_lines))
+    }
+
+    fn may_be_old(&self, text: &str) -> bool {
+        self.replays.may_be_old(text, self.now_ms(), &lock(&self.board.heard_lines))
+    }
+
+    fn take(&mut self, line: &Line, is_old: bool, is_last: bool, heard: &mut Heard) {
         let is_echo = self.is_echo(line);
         heard.is_mere_text = is_echo || (is_old && self.replays.only_reads_raw());
         match (is_echo, is_old) {
@@ -167,4 +191,9 @@ impl Alarm {
             self.boots_changed.send_replace(());
         }
     }
+}
+
+fn second_stamp(text: &str) -> Option<usize> {
+    let (first, _) = find_stamp(text)?;
+    Some(first.end + find_stamp(&text[first.end..])?.0.start)
 }

@@ -50,7 +50,9 @@ fn an_old_oops_is_no_news_and_a_live_one_beside_it_is() {
     rig.call("console_run", fetched).has(quiet.clone()).mentions("notes", "fetched again");
     assert_eq!(each(&boots(&mut rig)[0]["faults"], "symbol"), json!(["heard"]));
 
-    let mixed = rig.run(&format!("dmesg; {}; dmesg | tail; echo Bus' 'error", oops(2, "live")));
+    // The live one lands in the middle of an old line, once the console has caught up.
+    let cut = format!("printf '[    0.500000] '; sleep 1; {}; echo mmc1: err''or", oops(2, "live"));
+    let mixed = rig.run(&format!("dmesg; {cut}; dmesg | tail; echo Bus' 'error"));
     assert_eq!(each(&mixed["alerts"], "symbol"), json!(["live", null]), "{mixed}");
     assert_eq!((each(&mixed["alerts"], "count"), &mixed["alerts"][1]["pattern"]), (json!([1, 1]), &json!("bus_error")));
     let boots = boots(&mut rig);
