@@ -225,7 +225,7 @@ fn a_crash_that_is_only_printed_is_not_one() {
     let saved = "[999999998.000000] Kernel panic - not syncing: old\n[999999999.000000] reboot: Restarting system";
     std::fs::write(sim.home().join("console-ramoops"), format!("{saved}\n")).unwrap();
     rig.run("cat console-ramoops; sleep 1").gives(saved, 0);
-    rig.run("cat console-*; sleep 1").gives("", 0).mentions("kernel", "Restarting");
+    rig.run("cat console-*; sleep 1").gives(saved, 0).has(json!({"kernel": [], "events": []}));
     rig.run("echo alive").gives("alive", 0);
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use boardhand_sim::{Device, Fault, Sim, Start, Wire};
+use boardhand_sim::{Board, Bootloader, Device, Fault, Sim, Start, Wire};
 use serde_json::json;
 
 use crate::{
@@ -109,6 +109,13 @@ fn a_spoilt_handshake_makes_no_repl_of_a_shell() {
 }
 
 #[test]
+fn a_bootloader_with_a_routers_prompt_gives_its_exit_code() {
+    let bootloader = Bootloader { prompt: "ath>".into(), ..Bootloader::default() };
+    let sim = sim(Board { bootloader, ..board_at(Start::Bootloader) });
+    Rig::on(&sim, "").run("false").gives("", 1);
+}
+
+#[test]
 fn the_real_boards_output_is_whole_on_a_damaging_line() {
     let Some(board) = booted() else { return };
     let wire = wire_to(board.serial());
@@ -125,7 +132,7 @@ fn the_real_boards_output_is_whole_on_a_damaging_line() {
     for _ in 0..5 {
         rig.run("echo x >>/tmp/ran; seq 400").gives(&numbers(400), 0);
     }
-    rig.run("wc -l </tmp/ran; ls /tmp | wc -l").gives("5\n2", 0);
+    rig.run("wc -l </tmp/ran; ls -A /tmp | wc -l").gives("5\n2", 0);
 }
 
 #[test]

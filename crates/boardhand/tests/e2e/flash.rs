@@ -6,7 +6,7 @@ use boardhand_sim::{Sim, Start};
 use serde_json::json;
 
 use crate::{
-    rig::{Home, LOGIN, Rig, Wicket, board_at, config, sim},
+    rig::{AT_PROMPT, Home, LOGIN, Rig, Wicket, board_at, config, sim},
     sharing::second_server,
 };
 
@@ -22,7 +22,7 @@ fn bench(recipes: &str) -> (Sim, Rig, [Wicket; 3]) {
     let app = "app: {command: [sh, flasher, '{port}', '{image}']";
     let rig = Rig::new(&config(
         &sim,
-        LOGIN,
+        &format!("{LOGIN}, {AT_PROMPT}"),
         &format!("flash: {{{app}{recipes}}}, power: {{reset: [sh, -c, 'echo >relay']}}"),
     ));
     fs::write(rig.home.path().join("flasher"), FLASHER).unwrap();

@@ -7,7 +7,7 @@ use boardhand_testbed::mcp::Client;
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 use serde_json::{Value, json};
 
-use crate::rig::{BINARY, Home, LOCAL, LOGIN, Rig, board_at, config, sim};
+use crate::rig::{AT_PROMPT, BINARY, Home, LOCAL, LOGIN, Rig, board_at, config, sim};
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
@@ -148,7 +148,7 @@ fn a_storm_of_alerts_keeps_the_fatal_one_and_a_thousand_in_all() {
 #[test]
 fn a_full_disk_stops_the_recording_and_nothing_else() {
     let sim = sim(board_at(Start::Shell));
-    let mut rig = Rig::on(&sim, LOGIN);
+    let mut rig = Rig::on(&sim, &format!("{LOGIN}, {AT_PROMPT}"));
     rig.run("echo before").gives("before", 0).has(json!({"events": []}));
     limit(&rig, Resource::Fsize, 0);
     let reply = rig.run("echo during").gives("during", 0);

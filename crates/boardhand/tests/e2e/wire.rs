@@ -287,7 +287,7 @@ fn a_command_under_way_is_not_sent_again_after_a_replug() {
 #[test]
 fn a_busy_port_names_its_holder_until_it_is_released() {
     let sim = sim(board_at(Start::Shell));
-    let (mut holder, mut other) = (Rig::watching(&sim, ""), Rig::on(&sim, AT_PROMPT));
+    let (mut holder, mut other) = (Rig::watching(&sim, AT_PROMPT), Rig::on(&sim, AT_PROMPT));
     other.run("true").fails("port_busy").mentions("error", "boardhand").mentions("error", &holder.pid().to_string());
     holder.call("console_control", json!({"action": "release"})).has(json!({"state": "disconnected"}));
     other.run("cd /usr").gives("", 0);

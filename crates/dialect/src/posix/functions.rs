@@ -37,7 +37,7 @@ const BASE: &str = concat!(
 /// `_bg SIZE INDEX...` prints blocks of the copy, each with its sum, and `_bk` removes it.
 pub(super) const CHECKSUMS: &str = concat!(
     r#"_bk(){ [ -z "$_bd" ]||(PATH=$_bp;\rm -rf "$_bd")||:;_bd=;};"#,
-    r#"_bo(){ for _bu in "${TMPDIR:-/tmp}" /dev/shm /run /data/local/tmp;do _bu=$_bu/boardhand-$1;"#,
+    r#"_bo(){ for _bu in "${TMPDIR:-/tmp}" /dev/shm /run /data/local/tmp;do _bu=$_bu/.boardhand-$1;"#,
     r#"(PATH=$_bp;\mkdir -m 700 "$_bu"&&cd "$_bu"&&mkfifo p||exit;set +e;ulimit -f 8192;trap '' XFSZ;"#,
     r#"(tee o <p||true>f;true>d)&true) 2>/dev/null&&_bd=$_bu _bx=$_bq'"$_bc" >"$_bd/p" 2>&1;'$_by&&return;done;"#,
     r#"_bv=${_bv%?}N;echo @bh000000\!;return 1;};"#,

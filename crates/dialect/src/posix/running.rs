@@ -147,7 +147,7 @@ impl Talk {
             signs.has_complaint = is_complaint(prompt.and_then(|prompt| text.strip_prefix(prompt)).unwrap_or(text));
             let may_have_ended = signs.has_complaint || self.job().is_interrupted();
             signs.has_buried_prompt |= may_have_ended && prompt.is_some_and(|prompt| text.contains(prompt));
-            if text.contains(&framed.id) && text.contains(['-', '=']) {
+            if text.contains(&framed.id) && (text.starts_with(MARKER) || resembles_closing(text, &framed.id)) {
                 signs.output_end.get_or_insert(line.start);
             }
             return;

@@ -1,7 +1,7 @@
 //! Finding out whose prompt this is. `hisilicon # ` is a bootloader's, and `# ` may be a lock's,
 //! so a shell is believed only when it has answered a question that is harmless anywhere.
 
-use boardhand_session::{Cause, Failure, Owner};
+use boardhand_session::{Cause, Failure, JobKind, Owner};
 use boardhand_triage::{Phase, Prompt, State, is_banner};
 
 use super::{Stop, windows::suspect, windows_shell};
@@ -58,7 +58,9 @@ impl Talk {
     /// `cam#` and `ath>` are a router's prompts, or a shell's or a bootloader's that have no blank or have lost it.
     fn is_ambiguous(&self) -> bool {
         let line = &self.glance().line;
-        let is_name = |name: &str| name.chars().all(char::is_alphanumeric) && self.is_serial_like();
+        // Only a command's exit code is worth the questions at what is most often a router.
+        let may_ask = self.is_serial_like() && self.job().kind == JobKind::Command;
+        let is_name = |name: &str| may_ask && name.chars().all(|char| char.is_alphanumeric() || "_.-".contains(char));
         (line.ends_with('#') || line.strip_suffix('>').is_some_and(is_name))
             && self.settings.expects_shell
             && !(self.settings.has_own_prompt || self.memory.is_nested)

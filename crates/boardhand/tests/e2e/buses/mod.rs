@@ -186,7 +186,7 @@ fn a_crash_is_no_silence(bench: &mut Bench) {
     bench.client.run_in("pc/serial", "PATH=$PATH:/opt/tools").gives("", 0);
     let capturing = bench.client.begin("bus_can", capture);
     bench.sh("until pidof candump; do sleep 0.1; done");
-    bench.sh(r#"echo "[$(cut -d' ' -f1 /proc/uptime)0000] Kernel panic - not syncing: Fatal exception" >/dev/ttyS1"#);
+    bench.sh(r#"printf '[%8s0000] Kernel panic - not syncing: test\n' $(cut -d' ' -f1 /proc/uptime) >/dev/ttyS1"#);
     bench.client.finish(capturing).has(json!({"status": "crashed", "bus": null})).mentions("alerts", "kernel_panic");
 }
 

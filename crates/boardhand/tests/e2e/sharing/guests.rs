@@ -14,7 +14,7 @@ use serde_json::json;
 use super::second_server;
 use crate::{
     host::{mode, pty, signal},
-    rig::{LOGIN, Rig, behind, board_at, shell, sim},
+    rig::{AT_PROMPT, LOGIN, Rig, behind, board_at, shell, sim},
 };
 
 fn host_and_guest() -> Option<(Sim, Rig, Client)> {
@@ -183,10 +183,11 @@ fn a_guest_lends_the_port_out_and_both_outlast_a_replug() {
     let sim = sim(Board { login: None, ..board_at(Start::Shell) });
     sim.wait_for(Stage::Shell);
     let mut host = Rig::watching(&sim, "");
+    host.run("true").gives("", 0);
     let mut guest = second_server(&host.home);
     guest.call("console_control", json!({"action": "release"})).has(json!({"status": "done"}));
     second_server(&host.home).run("true").fails("disconnected").has(json!({"executed": "no"}));
-    Rig::on(&sim, "").run("cd /usr").gives("", 0);
+    Rig::on(&sim, AT_PROMPT).run("cd /usr").gives("", 0);
     guest.call("console_control", json!({"action": "reclaim"})).has(json!({"status": "done"}));
     guest.run("pwd").gives("/usr", 0);
     host.run("pwd").gives("/usr", 0);

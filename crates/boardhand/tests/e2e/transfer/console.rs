@@ -139,10 +139,8 @@ fn the_command_line_copies_and_a_signal_cancels() {
     rig.has_file("app", &binary(2_000_000));
     let mut terminal = Rig::local();
     let command = [BINARY, "--config", &rig.home.config().display().to_string(), "push", "sim", "app", "app"];
-    terminal.call(
-        "console_open",
-        json!({"target": "pty", "command": command, "cwd": rig.home.path(), "env": {"TERM": "xterm"}}),
-    );
+    let env = json!({"TERM": "xterm", "BOARDHAND_STATE_DIR": rig.home.path().join("state")});
+    terminal.call("console_open", json!({"target": "pty", "command": command, "cwd": rig.home.path(), "env": env}));
     let bar = json!({"session": "pty_1", "pattern": "KiB/1.91 MiB .* by zmodem, about .* left", "timeout_ms": 120_000});
     terminal.call("console_wait", bar).has(json!({"status": "matched"}));
     let interrupt = json!({"session": "pty_1", "keys": ["ctrl-c"], "wait_for": "never", "timeout_ms": 120_000});
