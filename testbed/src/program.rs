@@ -15,7 +15,7 @@ const PYTHON_REST: &str = "libpython3.11-stdlib";
 /// The start of a command line that runs `name`; append the arguments.
 ///
 /// It can fetch `actionlint`, `bash`, `busybox`, `dash`, `gdb`, `less`, `micropython`, `mksh`, `pwsh`,
-/// `python3`, `shellcheck`, `socat`, `tmux`, `top`, `vim` and `zsh`.
+/// `python3`, `shellcheck`, `socat`, `sqlite3`, `tmux`, `top`, `vim` and `zsh`.
 pub fn program(name: &str) -> Result<Vec<String>, Missing> {
     match on_path(name) {
         Some(path) => Ok(vec![path.display().to_string()]),
@@ -38,7 +38,7 @@ pub(crate) fn on_path(name: &str) -> Option<PathBuf> {
 fn fetched(name: &str) -> Result<Vec<String>, Missing> {
     let (path, packages): (_, &[_]) = match name {
         "bash" | "busybox" | "dash" | "mksh" => (format!("bin/{name}"), &[name]),
-        "less" | "shellcheck" | "socat" | "tmux" => (format!("usr/bin/{name}"), &[name]),
+        "less" | "shellcheck" | "socat" | "sqlite3" | "tmux" => (format!("usr/bin/{name}"), &[name]),
         "gdb" => ("usr/bin/gdb".into(), &["gdb", PYTHON_CORE, PYTHON_REST]),
         "python3" => ("usr/bin/python3.11".into(), &["python3.11-minimal", PYTHON_CORE, PYTHON_REST]),
         // Plain zsh looks for its line editor in a fixed place that no variable can move.

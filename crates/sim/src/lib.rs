@@ -31,4 +31,4 @@ pub use board::{Board, Bootloader, Cli, CliFlavour, Flavour, Gate, Login, Psh, P
 pub use device::Device;
 pub use record::{Record, Stage};
 pub use sim::Sim;
-pub use wire::{Fault, Fifo, Split, Wire};
+pub use wire::{BurstFifo, Fault, Fifo, Split, Wire};

@@ -12,9 +12,9 @@ use crate::wire::{Key, Line};
 
 pub const CTRL_C: u8 = 0x03;
 const CTRL_D: u8 = 0x04;
-const CTRL_U: u8 = 0x15;
-const BACKSPACE: u8 = 0x08;
-const DELETE: u8 = 0x7f;
+pub const CTRL_U: u8 = 0x15;
+pub const BACKSPACE: u8 = 0x08;
+pub const DELETE: u8 = 0x7f;
 
 /// How a prompt edits its line.
 #[derive(Clone, Copy)]

@@ -8,6 +8,7 @@ pub(crate) mod kernel;
 mod login;
 mod monitor;
 mod psh;
+mod rtos;
 pub(crate) mod shell;
 
 use std::time::Duration;

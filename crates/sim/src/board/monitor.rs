@@ -50,6 +50,16 @@ impl<'a, 'line> Monitor<'a, 'line> {
                 Some(line) if line.is_empty() && !self.is_barebox() => {}
                 Some(line) => last = line,
             }
+            while self.is_barebox() && has_open_quote(&last) {
+                self.terminal.say("> ").await;
+                match self.terminal.read_line(editor).await {
+                    Some(more) => last = format!("{last}\n{more}"),
+                    None => {
+                        self.terminal.say("<INTERRUPT>\n").await;
+                        last.clear();
+                    }
+                }
+            }
             if !last.trim().is_empty() {
                 self.terminal.note(|record| record.commands.push(last.clone()));
                 if let Break(exit) = self.run_line(&last).await {
@@ -159,6 +169,16 @@ impl<'a, 'line> Monitor<'a, 'line> {
         self.terminal.say(&format!("{message}\n")).await;
         false
     }
+}
+
+fn has_open_quote(line: &str) -> bool {
+    let mut parser = Parser::new(line, true);
+    while !parser.is_done() {
+        if parser.command(&BTreeMap::new(), true).is_err() {
+            return true;
+        }
+    }
+    false
 }
 
 fn hex(word: &str) -> u32 {

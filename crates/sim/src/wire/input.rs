@@ -17,19 +17,21 @@ pub struct Input {
     damage: Damage,
     wire_free: Instant,
     fifo_empty: Instant,
+    /// When the burst FIFO is next emptied, and how many bytes it has taken until then.
+    burst: (Instant, u32),
 }
 
 impl Input {
     pub fn new(wire: Wire) -> Input {
         let (damage, now) = (Damage::to_input(&wire), Instant::now());
-        Input { wire, damage, wire_free: now, fifo_empty: now }
+        Input { wire, damage, wire_free: now, fifo_empty: now, burst: (now, 0) }
     }
 
     pub fn carry(&mut self, byte: u8, sent: Instant) -> Option<Key> {
         let transit = self.wire.pace_baud.map_or(Duration::ZERO, uart::byte_time);
         self.wire_free = self.wire_free.max(sent) + transit;
         let byte = self.damage.strike(byte)?;
-        let arrives = self.queue(self.wire_free)?;
+        let arrives = self.queue(self.wire_free).and_then(|time| self.queue_for_burst(time))?;
         (byte != b'\n' || !self.wire.cr_only).then_some(Key { byte, arrives })
     }
 
@@ -43,12 +45,23 @@ impl Input {
             taken
         })
     }
+
+    fn queue_for_burst(&mut self, time: Instant) -> Option<Instant> {
+        let Some(fifo) = self.wire.burst_fifo else { return Some(time) };
+        let (emptied_at, taken) = &mut self.burst;
+        if time >= *emptied_at {
+            let periods = (time - *emptied_at).div_duration_f64(fifo.period) as u32 + 1;
+            (*emptied_at, *taken) = (*emptied_at + fifo.period * periods, 0);
+        }
+        *taken += 1;
+        (*taken <= fifo.size).then_some(if fifo.delivers_at_once { time } else { *emptied_at })
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Fault, Fifo};
+    use crate::{BurstFifo, Fault, Fifo};
 
     fn through(wire: &Wire, bytes: &[u8]) -> Vec<u8> {
         let (mut input, now) = (Input::new(wire.clone()), Instant::now());
@@ -76,5 +89,7 @@ mod tests {
     fn a_burst_overruns_the_fifo() {
         let wire = Wire { fifo: Some(Fifo { size: 4, bytes_per_second: 1000 }), ..Wire::default() };
         assert_eq!(through(&wire, b"abcdefgh"), b"abcd");
+        let wire = Wire { burst_fifo: Some(BurstFifo { size: 3, ..BurstFifo::SMALL }), ..Wire::default() };
+        assert_eq!(through(&wire, b"abcdefgh"), b"abc");
     }
 }

@@ -6,6 +6,8 @@ mod input;
 mod line;
 mod uart;
 
+use std::time::Duration;
+
 pub(crate) use clock::stamped;
 pub(crate) use input::Key;
 pub(crate) use line::Line;
@@ -31,6 +33,7 @@ pub struct Wire {
     /// Flips one bit of the output byte at each of these offsets, which count from when the wire was set.
     pub output_flips: Vec<usize>,
     pub fifo: Option<Fifo>,
+    pub burst_fifo: Option<BurstFifo>,
     /// Ignores LF in the input.
     pub cr_only: bool,
     pub split: Split,
@@ -69,6 +72,19 @@ impl Fault {
 pub struct Fifo {
     pub size: u32,
     pub bytes_per_second: u32,
+}
+
+/// A receive FIFO that the device empties once in each period. What does not fit is lost.
+#[derive(Clone, Copy, Debug)]
+pub struct BurstFifo {
+    pub size: u32,
+    pub period: Duration,
+    /// Whether a byte is taken, and so echoed, as it arrives. Its place is still not free until the period ends.
+    pub delivers_at_once: bool,
+}
+
+impl BurstFifo {
+    pub const SMALL: BurstFifo = BurstFifo { size: 16, period: Duration::from_millis(5), delivers_at_once: true };
 }
 
 /// How output is cut up. About 0.1 ms passes between pieces; a slow reader may still join them.
