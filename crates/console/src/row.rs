@@ -241,6 +241,8 @@ pub(crate) fn escape(chars: &mut Chars) -> Option<Escape> {
             let digits = sequence.split(|char: char| !char.is_ascii_digit()).next().unwrap_or("");
             Some(Escape::Control(action, digits.parse::<u16>().map_or(0, usize::from)))
         }
+        // One flipped bit makes `_` of `[`, so only the string that is in use, for pictures, may hide text.
+        '_' if !chars.as_str().starts_with('G') => Some(Escape::Other),
         ']' | 'P' | 'X' | '^' | '_' => {
             if chars.find(|char| matches!(char, '\x07' | &ESC))? == ESC {
                 chars.next()?;

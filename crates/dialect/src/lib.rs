@@ -9,6 +9,7 @@ mod baud;
 mod bootloader;
 mod cmd;
 mod console;
+mod continuation;
 mod follow;
 mod lock;
 mod login;

@@ -3,7 +3,13 @@
 use boardhand_session::Glance;
 use boardhand_triage::{Prompt, State};
 
-use crate::{Dialect, lock::Pending, posix::Frame, route::Home, typing::Pace};
+use crate::{
+    Dialect,
+    lock::Pending,
+    posix::Frame,
+    route::Home,
+    typing::{LineEditor, Pace},
+};
 
 const MOST_OUTER_IDS: usize = 32;
 
@@ -26,6 +32,7 @@ pub(crate) struct Memory {
     /// How many terminal queries had been answered when the shell's line was last known to be empty.
     pub(crate) answers: u64,
     pub(crate) pace: Pace,
+    pub(crate) editor: LineEditor,
     /// Attempts in a row of which nothing at all was echoed.
     pub(crate) silent_attempts: usize,
     /// Lines in a row from which a bootloader did not delete their guard.

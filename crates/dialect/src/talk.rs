@@ -8,7 +8,7 @@ use boardhand_triage::State;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::{CTRL_U, Call, Key, Settings, memory::Memory, ms};
+use crate::{Call, Key, Settings, memory::Memory, ms};
 
 /// How many lines a talk keeps to look back on. A command's output is not among them.
 const HEARD_LINES: usize = 400;
@@ -74,7 +74,7 @@ impl Talk {
         self.remember_end(failure);
         // Whoever presses Enter next must not run half a line of ours.
         if let (Some(_), Some(writer)) = (self.memory.left_typed, &self.writer) {
-            writer.post(CTRL_U);
+            writer.post(&self.clearing_keys());
         }
         self.watch.transcript.by_ref().for_each(drop);
         let end = self.watch.transcript.rest().line.end;

@@ -63,7 +63,7 @@ const BUILT_IN: [(Prompt, &str); 14] = [
     ),
     (
         Prompt::Application,
-        r"^\.\.\. $|^(>>>|In \[\d+\]:|\((gdb|lldb|Pdb)\)|(uart|rtt|shell):~\$|(nsh|ghci|sqlite|mysql|esp32\w*|msh \S*|ftp|sftp)>) ?$|^[A-Za-z][\w.-]*(\([\w-]+\))?[#>]$",
+        r"^ *\.\.\.[>:]? +$|^(>>>|In \[\d+\]:|\((gdb|lldb|Pdb)\)|(uart|rtt|shell):~\$|(nsh|ghci|sqlite|mysql|esp32\w*|msh \S*|ftp|sftp)>) ?$|^[A-Za-z][\w.-]*(\([\w-]+\))?[#>]$",
     ),
     (Prompt::Continuation, r"^(d?quote|heredoc|cmdsubst)?> $"),
     (Prompt::Shell, r"(^|[^#])# $|[$❯] $|(^|[^\d ] ?)% $|^[#$]$|^\[?[\w.-]+@[\w.-]+[: ].*[^#][#$]$"),
@@ -120,7 +120,10 @@ mod tests {
             (Some(Locked), &["locked> "]),
             (Some(Pager), &[" --More-- ", "(END)", ":"]),
             (Some(Question), &["Continue? [Y/n] ", "rm: remove 'a'? ", "Quit anyway? (y or n) "]),
-            (Some(Application), &[">>> ", "(gdb) ", "uart:~$ ", "Router#", "Router(config-if)#", "Switch>"]),
+            (
+                Some(Application),
+                &[">>> ", "...     ", "   ...> ", "(gdb) ", "uart:~$ ", "Router#", "Router(config-if)#", "Switch>"],
+            ),
             (Some(Continuation), &["> ", "dquote> "]),
             (
                 Some(Shell),

@@ -4,17 +4,38 @@ use boardhand_console::Row;
 use boardhand_session::{Cause, Failure};
 use boardhand_triage::Prompt;
 
-use crate::{CTRL_C, CTRL_U, Dialect, ms, talk::Talk};
+use super::{CTRL_Q, Echoer, Typing, resembles};
+use crate::{CTRL_C, CTRL_U, Dialect, RUBOUT, ms, talk::Talk};
 
-/// Undoes a byte that the wire turned into Ctrl-S.
-const CTRL_Q: &[u8] = b"\x11";
 const ATTEMPTS: u32 = 6;
 /// Each erased attempt makes the unfinished line longer, and a long one is not looked at as a prompt.
 const MOST_ERASED_BYTES: usize = 1024;
 
+/// As many as NSH and msh can hold.
+const FIRMWARE_LINE: usize = 80;
+
 impl Talk {
-    /// `is_silent` says that nothing at all was echoed.
-    pub(super) async fn clear_line(&mut self, listener: Dialect, prompt: &Row, is_silent: bool) -> Result<(), Failure> {
+    /// What empties a half-typed line when there is no time to see that it has.
+    pub(crate) fn clearing_keys(&self) -> Vec<u8> {
+        let editor = &self.memory.editor;
+        let is_firmware = editor.echoer == Echoer::Firmware && self.memory.prompt.as_ref() == Some(&editor.prompt);
+        if is_firmware { RUBOUT.repeat(editor.room.clamp(FIRMWARE_LINE, MOST_ERASED_BYTES)) } else { CTRL_U.to_vec() }
+    }
+
+    /// Clears what was typed of `line`. `is_silent` says that nothing at all was echoed.
+    pub(super) async fn clear_attempt(
+        &mut self,
+        line: &Typing<'_>,
+        prompt: &Row,
+        is_silent: bool,
+    ) -> Result<(), Failure> {
+        if line.is_at_prompt() && self.rub_out_command(line, prompt).await? {
+            return Ok(());
+        }
+        self.clear_line(line.listener, prompt, is_silent).await
+    }
+
+    async fn clear_line(&mut self, listener: Dialect, prompt: &Row, is_silent: bool) -> Result<(), Failure> {
         if is_silent {
             // Something may be running after all, and Ctrl-C could ruin its work.
             self.say(&[CTRL_Q, CTRL_U].concat()).await?;
@@ -33,6 +54,28 @@ impl Talk {
         }
         let buried = self.memory.prompt.clone().filter(|_| prompt.left.is_empty());
         self.interrupt_line(&buried.unwrap_or(prompt.left.clone())).await
+    }
+
+    /// Counts a command that has to be typed again though its Enter seemed to arrive, in `retypes`.
+    pub(crate) fn count_retype(&mut self, retypes: &mut u32) -> Result<(), Failure> {
+        self.memory.pace.is_wary = true;
+        *retypes += 1;
+        if *retypes < ATTEMPTS {
+            Ok(())
+        } else {
+            Err(Failure::new(Cause::NoisyLine, "the command's Enter never arrived"))
+        }
+    }
+
+    /// Clears a `command` that a prompt has drawn again instead of taking it.
+    pub(crate) async fn clear_redrawn(&mut self, command: &str) -> Result<(), Failure> {
+        self.forget().await?;
+        let bare = Row { left: self.memory.editor.prompt.clone(), right: String::new() };
+        self.rub_out(command.len(), &bare).await?;
+        if self.row() != bare {
+            self.abandon_line().await?;
+        }
+        Ok(())
     }
 
     /// Clears a line that seemed to have been entered.
@@ -86,7 +129,7 @@ impl Talk {
 
     /// Clears the line with Ctrl-C, whose proof is a new prompt on a new line.
     pub(crate) async fn interrupt_line(&mut self, prompt: &str) -> Result<(), Failure> {
-        let kind = self.session.classify(prompt);
+        let (kind, known) = (self.session.classify(prompt), self.memory.prompt.clone().unwrap_or_default());
         for attempt in 1..=ATTEMPTS {
             self.forget().await?;
             let (sent, typed) = (self.watch.transcript.end(), self.row());
@@ -101,6 +144,9 @@ impl Talk {
                 // With no prompt to go by, a new line may be chatter and prove nothing.
                 _ if prompt.is_empty() => talk.after(ms(30), ()).filter(|_| talk.has_heard_interrupt(&typed)),
                 glance if glance.line == prompt => talk.after(ms(2), ()),
+                // The prompt that the line was typed at had come back damaged.
+                glance if !known.is_empty() && glance.line == known => talk.after(ms(30), ()),
+                glance if glance.prompt.is_some() && resembles(prompt, &glance.line) => talk.after(ms(50), ()),
                 _ if talk.heard.iter().skip(1).any(|line| line.text.starts_with(prompt)) => talk.now(()),
                 // A stray byte, or the blank that tested a bootloader, had passed for the prompt's end.
                 glance if glance.prompt.is_some() && prompt.starts_with(&glance.line) => talk.after(ms(30), ()),

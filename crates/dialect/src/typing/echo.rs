@@ -1,14 +1,37 @@
 //! Recognising what was typed in what came back.
 
-use boardhand_console::Row;
+use boardhand_console::{Cursor, Row};
 
 use super::Typing;
 use crate::{Dialect, talk::Talk};
+
+/// The most text that one damaged byte leaves, when it breaks an escape sequence such as `ESC [ K`.
+pub(super) const LONGEST_DEBRIS: usize = 3;
 
 impl Talk {
     /// The unfinished line.
     pub(crate) fn row(&self) -> Row {
         self.watch.transcript.unfinished(self.session.size().cols.into())
+    }
+
+    /// The rows since the typing began, joined as if an editor had wrapped them.
+    pub(super) fn shown(&self) -> String {
+        String::from_iter(self.heard.iter().map(|line| line.text.as_str())) + &self.row().left
+    }
+
+    /// What has come back from `cursor` on, as it is in the log.
+    pub(crate) fn bytes_since(&self, cursor: Cursor) -> Vec<u8> {
+        self.session.with_log(|log| log.read(cursor..self.watch.transcript.end().max(cursor))).1
+    }
+
+    /// Whether all of `typed` has come back but for its characters beyond ASCII, of which it has some.
+    pub(super) fn has_dropped_non_ascii(&self, typed: &str, prompt: &Row) -> bool {
+        !typed.is_ascii() && self.shown() == prompt.left.clone() + &typed.replace(|char: char| !char.is_ascii(), "")
+    }
+
+    /// Whether the unfinished line is what the wire may have made of `prompt`.
+    pub(crate) fn is_damaged_prompt(&self, prompt: &str) -> bool {
+        self.is_serial_like() && resembles(&self.glance().line, prompt)
     }
 
     /// Whether the editor still holds a line that ends like `text`: the wire can turn Enter into a
@@ -50,9 +73,41 @@ fn is_spread_over<'a>(text: &str, lines: impl Iterator<Item = &'a str>, allows_c
     shown == text.len()
 }
 
+/// How many bytes of `expected` are missing from `shown`, if nothing else is wrong with it.
+pub(super) fn missing_bytes(expected: &str, shown: &str) -> Option<usize> {
+    let mut rest = expected.bytes();
+    shown.bytes().all(|byte| rest.any(|it| it == byte)).then(|| expected.len() - shown.len())
+}
+
+/// Whether one damaged byte could have made `line` of `prompt`, or none has.
+pub(crate) fn resembles(line: &str, prompt: &str) -> bool {
+    let (length, full) = (line.chars().count(), prompt.chars().count());
+    let same = |(a, b): &(char, char)| a == b;
+    let start = line.chars().zip(prompt.chars()).take_while(same).count();
+    let end = line.chars().rev().zip(prompt.chars().rev()).take_while(same).count();
+    // A damaged colour code leaves several characters. A byte that became a return or a newline hides those before it.
+    let is_whole = start + end >= full && start > 0 && end > 0 && length >= full;
+    let has_debris = line.strip_prefix(prompt).is_some_and(|rest| rest.chars().count() <= LONGEST_DEBRIS);
+    let is_cut = length >= 2 && prompt.ends_with(line);
+    // A byte that became a backspace takes its neighbour along.
+    let is_near =
+        (start + end + 1 >= full && length.abs_diff(full) <= 1) || (start + end >= length && length + 2 == full);
+    length > 0 && full > 0 && (is_whole || has_debris || is_cut || is_near)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_damaged_prompt_is_known_again() {
+        for line in ["STM32MP> ", "STM3MP> ", "STM32MP>!", "P> ", "STM32[1mMP> ", "ST2MP> ", "STM32MP> ;[K"] {
+            assert!(resembles(line, "STM32MP> "), "{line:?}");
+        }
+        for line in ["", " ", "Name> ", "crc ==> ", "=> help"] {
+            assert!(!resembles(line, "=> "), "{line:?}");
+        }
+    }
 
     #[test]
     fn chatter_hides_no_damage() {

@@ -15,6 +15,8 @@ const GUARD: &str = "#";
 const UNGUARD: &[u8] = b"\x01\x04";
 /// After this many failures in a row to delete the guard, the bootloader is taken to have no line editor.
 const MOST_KEPT_GUARDS: u32 = 3;
+/// This much of a line, drawn from its start, shows that the guard is gone.
+const PROVING_BYTES: usize = 8;
 
 /// By its bytes in UTF-8. GBK's common characters have no such byte.
 pub(super) fn is_near_enter(char: char) -> bool {
@@ -34,11 +36,17 @@ impl Talk {
         let expected = Row { left: prompt.left.clone(), right: text.trim_end().to_owned() };
         // The editor sends the line, or as many backspaces, three times.
         let patience = self.memory.pace.patience() + self.wire_time(3 * text.len());
-        self.say(UNGUARD).await?;
+        let (before, from) = (self.row(), self.watch.transcript.end());
+        self.say_paced(UNGUARD).await?;
         let is_bare = |talk: &Self| if talk.row() == expected { talk.now(true) } else { talk.after(patience, false) };
         let is_bare = self.until(4 * patience, is_bare).await? == Some(true);
-        self.memory.kept_guards = if is_bare { 0 } else { self.memory.kept_guards + 1 };
-        Ok(is_bare)
+        // The text is proven already, so damage to the rest of its second drawing does not matter.
+        let start = [b"\x08", &text.as_bytes()[..text.len().min(PROVING_BYTES)]].concat();
+        let is_drawn = self.heard.is_empty() && self.bytes_since(from).windows(start.len()).any(|bytes| bytes == start);
+        self.memory.pace.is_wary |= is_drawn && !is_bare;
+        let has_moved = self.row().left.len() < before.left.len();
+        self.memory.kept_guards = if has_moved { 0 } else { self.memory.kept_guards + 1 };
+        Ok(is_bare || is_drawn)
     }
 
     /// Fails if the wire has entered the start of `line`, which was typed after `guard`, and that may have run.

@@ -6,22 +6,33 @@
 mod clear;
 mod damage;
 mod echo;
+mod editor;
 mod enter;
 mod guard;
 mod pace;
+mod program;
+mod room;
+mod unchecked;
 
 use boardhand_console::{Cursor, Encoding, Row};
 use boardhand_session::{Cause, Failure, JobKind};
 use boardhand_triage::{Prompt, State};
-use tokio::time::Instant;
 
-use self::guard::is_near_enter;
-pub(crate) use self::pace::Pace;
+use self::{echo::missing_bytes, guard::is_near_enter, pace::FIRST_PIECE, room::too_long};
+pub(crate) use self::{
+    echo::resembles,
+    editor::{Echoer, LineEditor},
+    pace::Pace,
+    program::Program,
+    room::only_ascii,
+};
 use crate::{
     Dialect, ms,
     talk::{Talk, crashed},
 };
 
+/// Undoes a byte that the wire turned into Ctrl-S.
+const CTRL_Q: &[u8] = b"\x11";
 /// Attempts that bring no echo at all, or stop at the same length, before that is taken as the rule.
 const SAME_RESULTS: usize = 4;
 /// No bootloader's line is shorter than this.
@@ -35,17 +46,43 @@ pub(crate) struct Typing<'a> {
     is_command: bool,
     /// How many characters came back in each failed attempt whose echo merely stopped.
     echoed: Vec<usize>,
+    /// Attempts in which only the ASCII came back.
+    filtered: usize,
+    /// How many bytes of this attempt have gone out, and how many of them are known to have arrived.
+    sent: usize,
+    proven: usize,
+    /// The pace before the first attempt.
+    first_pace: Option<Pace>,
 }
 
 impl<'a> Typing<'a> {
     /// A line of our own. [`Dialect::Prompt`] stands for any listener that is not known better.
     pub(crate) fn new(text: &'a str, listener: Dialect) -> Self {
-        Self { text, listener, is_command: false, echoed: Vec::new() }
+        Self {
+            text,
+            listener,
+            is_command: false,
+            echoed: Vec::new(),
+            filtered: 0,
+            sent: 0,
+            proven: 0,
+            first_pace: None,
+        }
     }
 
     pub(crate) fn command(text: &'a str, listener: Dialect) -> Self {
         Self { is_command: true, ..Self::new(text, listener) }
     }
+}
+
+/// How an attempt has failed.
+#[derive(Clone, Copy)]
+enum Miss {
+    /// This many bytes did not come back, or not in time.
+    Lost(usize),
+    Garbled,
+    /// Other lines came between.
+    Unclear,
 }
 
 impl Talk {
@@ -71,6 +108,8 @@ impl Talk {
         }
         self.forget().await?;
         let prompt = self.row();
+        (line.sent, line.proven) = (0, 0);
+        line.first_pace.get_or_insert_with(|| self.memory.pace.clone());
         if !matches!(line.listener, Dialect::Posix | Dialect::PowerShell) {
             self.session.expect_echo(line.text, "");
         }
@@ -81,15 +120,37 @@ impl Talk {
         let guard = self.guard(line);
         let text = [guard, line.text, self.padding(&prompt, line)].concat();
         self.memory.left_typed = Some(self.glance().epoch);
-        if !self.type_checked(&text, line, &prompt).await? {
-            self.check_early_enter(line, guard, &prompt)?;
-        } else if (guard.is_empty() || self.unguard(line.text, &prompt).await?)
-            && let Some(answer) = self.press_enter(line).await?
-        {
-            self.memory.pace.succeeded();
-            return Ok(Some(answer));
+        let miss = if self.type_checked(&text, line, &prompt).await? {
+            let known = self.memory.prompt.clone().filter(|known| resembles(&prompt.left, known));
+            if !guard.is_empty() && !self.unguard(line.text, &prompt).await? {
+                Miss::Garbled
+            } else if let Some(answer) = self.press_enter(line, known.as_ref().unwrap_or(&prompt.left)).await? {
+                self.memory.pace.succeeded();
+                return Ok(Some(answer));
+            } else {
+                Miss::Lost(1)
+            }
+        } else if let Err(failure) = self.check_early_enter(line, guard, &prompt) {
+            self.memory.pace.is_wary = true;
+            // What followed that Enter is in the line. The first failure says more than one of clearing it.
+            self.clear_attempt(line, &prompt, false).await.ok();
+            return Err(failure);
+        } else {
+            self.miss(&(prompt.left.clone() + &text[..line.sent]))
+        };
+        self.recover(line, guard, &prompt, miss).await.map(|()| None)
+    }
+
+    /// Why the console does not show `expected`.
+    fn miss(&self, expected: &str) -> Miss {
+        let shown = self.shown();
+        match missing_bytes(expected, &shown) {
+            // A FIFO that is full loses the end of a piece, and noise any byte of it.
+            Some(1) if !expected.starts_with(&shown) => Miss::Garbled,
+            Some(bytes) => Miss::Lost(bytes),
+            None if self.heard.is_empty() => Miss::Garbled,
+            None => Miss::Unclear,
         }
-        self.recover(line, guard, &prompt).await.map(|()| None)
     }
 
     /// Blanks that take a shell's line past the end of a row. BusyBox ends a full row with a
@@ -101,15 +162,15 @@ impl Talk {
     }
 
     /// Whether all of `text` came back.
-    async fn type_checked(&mut self, text: &str, line: &Typing<'_>, prompt: &Row) -> Result<bool, Failure> {
-        let mut typed = 0;
-        while typed < text.len() {
+    async fn type_checked(&mut self, text: &str, line: &mut Typing<'_>, prompt: &Row) -> Result<bool, Failure> {
+        let most_bytes = self.memory.pace.piece.min(if self.may_overflow(line) { FIRST_PIECE } else { usize::MAX });
+        while line.sent < text.len() {
             let is_wary = self.memory.pace.is_wary || line.listener == Dialect::Bootloader;
-            let piece = next_piece(&text[typed..], self.memory.pace.piece, is_wary);
-            typed += piece.len();
-            let expected = prompt.left.clone() + &text[..typed];
-            let (sent_at, patience) = (Instant::now(), self.memory.pace.patience() + self.wire_time(piece.len()));
-            self.say(&self.session.options().encoding.encode(piece).0).await?;
+            let piece = next_piece(&text[line.sent..], most_bytes, is_wary);
+            line.sent += piece.len();
+            let expected = prompt.left.clone() + &text[..line.sent];
+            self.say_paced(&self.session.options().encoding.encode(piece).0).await?;
+            let (sent_at, patience) = (self.spoke_at, self.memory.pace.patience() + self.wire_time(piece.len()));
             let is_echoed = self.until(4 * patience, |talk| match talk.shows(&expected, line) {
                 true => talk.now(true),
                 false => talk.after(patience, false),
@@ -119,42 +180,29 @@ impl Talk {
                 return Ok(false);
             }
             self.memory.pace.echoed_in(sent_at.elapsed());
+            line.proven = line.sent;
         }
         Ok(true)
+    }
+
+    /// Sends `bytes` once the receiver has had its time for those before them.
+    async fn say_paced(&mut self, bytes: &[u8]) -> Result<(), Failure> {
+        self.await_pace().await?;
+        self.memory.pace.sent(bytes.len());
+        self.say(bytes).await
+    }
+
+    async fn await_pace(&mut self) -> Result<(), Failure> {
+        match self.memory.pace.wait() {
+            Some(time) => self.pause(time).await,
+            None => Ok(()),
+        }
     }
 
     /// How long `bytes` take on the wire.
     pub(crate) fn wire_time(&self, bytes: usize) -> std::time::Duration {
         let baud = self.glance().link.uart().map_or(115_200, |uart| uart.baud());
         ms(1000) * (10 * bytes) as u32 / baud.max(1)
-    }
-
-    /// For a link that loses nothing, and for a console that has no echo.
-    async fn type_unchecked(&mut self, line: &Typing<'_>, prompt: &Row) -> Result<Cursor, Failure> {
-        let start = self.watch.transcript.end();
-        if self.is_serial_like() {
-            self.job().update(|progress| progress.is_unverified = progress.is_unverified || line.is_command);
-            self.memory.left_typed = Some(self.glance().epoch);
-            self.say_slowly(&self.session.options().encoding.encode(line.text).0).await?;
-            return self.enter(line, "").await.map(|()| start);
-        }
-        let is_marked = line.listener == Dialect::Posix && (line.is_command || !self.has_terminal());
-        if is_marked || line.listener == Dialect::PowerShell {
-            return self.enter(line, line.text).await.map(|()| start);
-        }
-        // With no marker to tell where the answer starts, the echo has to be out of the way first.
-        self.memory.left_typed = Some(self.glance().epoch);
-        self.say(&self.session.options().encoding.encode(line.text).0).await?;
-        let expected = prompt.left.clone() + line.text;
-        // cmd.exe is sure to echo, however busy its machine.
-        let rest = ms(if line.listener == Dialect::Cmd { 2000 } else { 200 });
-        let is_echoed = |talk: &Self| if talk.shows(&expected, line) { talk.now(()) } else { talk.after(rest, ()) };
-        self.until(5 * rest, is_echoed).await?;
-        let (typed, has_echo) =
-            (self.watch.transcript.end(), self.watch.transcript.end() > start || line.text.is_empty());
-        self.enter(line, "").await?;
-        // With no echo, the next line is already the answer.
-        Ok(if has_echo { self.end_of_line(ms(2000)).await?.unwrap_or(typed) } else { typed })
     }
 
     /// Sends what cannot be checked, slowly enough for a small FIFO.
@@ -180,7 +228,7 @@ impl Talk {
     }
 
     /// Clears the line after a failed attempt, unless there is no point in another.
-    async fn recover(&mut self, line: &mut Typing<'_>, guard: &str, prompt: &Row) -> Result<(), Failure> {
+    async fn recover(&mut self, line: &mut Typing<'_>, guard: &str, prompt: &Row, miss: Miss) -> Result<(), Failure> {
         match (self.glance().state, self.glance().prompt) {
             (State::Crashed, _) => return Err(crashed()),
             (State::Booting, _) | (_, Some(Prompt::Countdown)) => {
@@ -189,35 +237,46 @@ impl Talk {
             }
             _ => {}
         }
-        let row = self.row();
-        let is_silent = self.heard.is_empty() && row == *prompt;
-        let echo = row.left.strip_prefix(&prompt.left).and_then(|echo| echo.strip_prefix(guard));
+        let (shown, is_silent) = (self.shown(), self.heard.is_empty() && self.row() == *prompt);
+        let echo = shown.strip_prefix(&prompt.left).and_then(|echo| echo.strip_prefix(guard));
         line.echoed.extend(echo.filter(|echo| line.text.starts_with(echo)).map(str::len));
+        line.filtered +=
+            usize::from(line.is_at_prompt() && self.has_dropped_non_ascii(&line.text[..line.sent], prompt));
         self.memory.silent_attempts = if is_silent { self.memory.silent_attempts + 1 } else { 0 };
-        self.clear_line(line.listener, prompt, is_silent).await?;
+        if let Miss::Lost(bytes) = miss {
+            self.memory.pace.overran(bytes);
+        }
+        self.clear_attempt(line, prompt, is_silent).await?;
 
-        let may_go_on = self.memory.pace.failed();
+        let may_go_on =
+            if matches!(miss, Miss::Garbled) { self.memory.pace.garbled() } else { self.memory.pace.failed() };
         let longest = line.echoed.iter().copied().max().unwrap_or(0);
         let stops_at_limit = line.echoed.iter().filter(|echoed| **echoed == longest).count() >= SAME_RESULTS - 1;
         let what = if self.job().kind == JobKind::Command { "the command" } else { "a line" };
         Err(if self.memory.silent_attempts > SAME_RESULTS {
             self.memory.silent_attempts = 0;
             Failure::new(Cause::NoEcho, format!("{what} was typed and not echoed, so Enter was never pressed"))
+        } else if line.filtered >= SAME_RESULTS - 1 {
+            self.excuse_failures(line);
+            only_ascii()
         } else if stops_at_limit
             && (SHORTEST_LIMIT..line.text.len()).contains(&longest)
             && line.listener != Dialect::Posix
         {
-            self.memory.pace = Pace::default();
-            let length = line.text.len();
-            Failure::new(
-                Cause::LineTooLong,
-                format!("the command has {length} characters, and this console takes {longest}"),
-            )
+            self.excuse_failures(line);
+            too_long(line.text.len(), longest)
         } else if may_go_on {
             return Ok(());
         } else {
             Failure::new(Cause::NoisyLine, format!("{what} never came back as typed, so Enter was never pressed"))
         })
+    }
+
+    /// The failures of `line` were the console's refusal of it, and no fault of the wire.
+    fn excuse_failures(&mut self, line: &mut Typing) {
+        if let Some(pace) = line.first_pace.take() {
+            self.memory.pace = pace;
+        }
     }
 }
 

@@ -3,20 +3,22 @@
 //! Nothing is added to the command's own line: it is short, and the simple parser has no `$?`.
 //! No empty line is ever entered, because that repeats the last command.
 
+mod status;
+
 use std::sync::LazyLock;
 
-use boardhand_console::{Cursor, MARKER};
+use boardhand_console::{Cursor, Row};
 use boardhand_session::{Cause, Executed, Failure};
 use boardhand_triage::{Phase, Prompt, State};
 use regex::Regex;
 
 use crate::{
     Dialect::Bootloader,
+    continuation::{is_open, may_continue_in_hush},
     follow::{Turn, Vigil, reset},
     ms,
-    posix::{Marker, marker, new_id},
     talk::{Talk, Verdict},
-    typing::Typing,
+    typing::{Echoer, Typing, resembles},
 };
 
 /// No build takes a longer line. Shorter limits show in the echo.
@@ -24,14 +26,34 @@ const LONGEST_LINE: usize = 4096;
 /// With no echo to show the limit, the smallest common one has to be assumed.
 const LONGEST_UNCHECKED_LINE: usize = 250;
 
+/// How often a blank is sent to one line that looks like a prompt.
+const MOST_TESTS: u32 = 4;
+/// Hush's prompt for the rest of a command.
+const CONTINUATION: &str = "> ";
+
 static RESETS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(^|[;&]) *(reset|poweroff)( +-[a-z]+)*[ ;]*$").expect("valid"));
 
+#[derive(Clone, Copy)]
 enum Rest {
     Prompt,
+    Continuation,
+    /// A kernel is printing.
     Booting,
+    /// What looks like a login or a shell.
+    Booted,
     /// The wire has made a Tab of Enter, and the line has been drawn again after its completions.
     NotEntered,
+}
+
+/// A line that looked like a prompt, and has not shown that it listens.
+struct Tested {
+    rest: Rest,
+    line: String,
+    /// Where the log ended before the first test, and after the last.
+    end: Cursor,
+    tested_at: Cursor,
+    tests: u32,
 }
 
 impl Talk {
@@ -43,30 +65,48 @@ impl Talk {
         self.job().update(|progress| progress.span.start = typed_at);
         let mut answer = self.start_in_bootloader(command).await?;
 
-        let (mut tested_at, mut tests) = (0, 0);
+        let (mut tested, mut retypes) = (None::<Tested>, 0);
         loop {
-            match self.follow(&mut vigil, |talk| talk.bootloader_at_rest(command, answer, tested_at, tests)).await? {
-                Turn::Line(_) => {}
-                Turn::Rest(Rest::Booting) if vigil.is_surprised(self) => return Err(reset()),
-                Turn::Left | Turn::Rest(Rest::Booting) => break,
-                Turn::Rest(Rest::NotEntered) => {
+            let rest = match self.follow(&mut vigil, |talk| talk.bootloader_at_rest(command, answer, &tested)).await? {
+                Turn::Line(_) => continue,
+                Turn::Left => break,
+                Turn::Rest(rest) => rest,
+            };
+            let (line, end) = (self.glance().line.clone(), self.watch.transcript.end());
+            let earlier = tested.take().filter(|tested| tested.tested_at == end);
+            let mut seen = earlier.unwrap_or(Tested { rest, line, end, tested_at: end, tests: 0 });
+            match rest {
+                Rest::Booting | Rest::Booted if vigil.is_surprised(self) => return Err(reset()),
+                Rest::Booting => break,
+                Rest::Booted if !self.settings.has_echo || self.answers_keys(Echoer::Firmware).await? => break,
+                Rest::NotEntered => {
                     self.take_back_enter();
                     self.abandon_line().await?;
+                    self.count_retype(&mut retypes)?;
                     answer = self.start_in_bootloader(command).await?;
+                    continue;
                 }
-                Turn::Rest(Rest::Prompt) => {
-                    let (line, end) = (self.glance().line.clone(), self.watch.transcript.end());
+                Rest::Continuation if self.is_listening().await? => {
+                    self.end_output(answer, "", seen.end);
+                    return Err(self.cancel_entry(is_open(command)).await);
+                }
+                Rest::Prompt if self.is_listening().await? => {
                     let prompt = self.memory.prompt.clone().unwrap_or_default();
-                    let trailer = line.rfind(prompt.trim_end()).map_or(&*line, |at| &line[at..]).to_owned();
-                    if self.is_listening().await? {
-                        self.end_output(end, &trailer, end);
-                        self.job().update(|progress| progress.executed = Executed::Yes);
-                        self.session.confirm(State::Bootloader, typed_at..end);
-                        return Ok(self.ask_status().await.unwrap_or_default());
-                    }
-                    (tests, tested_at) = (if tested_at == end { tests + 1 } else { 1 }, end);
+                    let at = seen.line.rfind(prompt.trim_end());
+                    self.memory.pace.is_wary |=
+                        at.is_none() && self.session.classify(&seen.line) != Some(Prompt::Bootloader);
+                    self.end_output(seen.end, &seen.line[at.unwrap_or(0)..], seen.end);
+                    self.job().update(|progress| progress.executed = Executed::Yes);
+                    self.session.confirm(State::Bootloader, typed_at..seen.end);
+                    return self.ask_status().await;
                 }
+                Rest::Booted | Rest::Continuation | Rest::Prompt => {}
             }
+            // A line that has changed is judged anew.
+            if self.glance().line == seen.line && !self.has_new_line(end + 1) {
+                seen.tested_at = self.glance().end;
+            }
+            tested = Some(Tested { tests: seen.tests + 1, ..seen });
         }
         self.memory.doubt();
         self.lease.judge(false);
@@ -106,28 +146,35 @@ impl Talk {
         self.begin_output(answer, self.session.kernel_floor(None));
     }
 
-    /// `tests` blanks have gone unechoed while the log ended at `tested_at`.
-    fn bootloader_at_rest(&self, command: &str, answer: Cursor, tested_at: Cursor, tests: u32) -> Verdict<Rest> {
-        let glance = self.glance();
-        let (line, prompt) = (glance.line.trim_end(), self.memory.prompt.as_deref().unwrap_or_default().trim_end());
+    fn bootloader_at_rest(&self, command: &str, answer: Cursor, tested: &Option<Tested>) -> Verdict<Rest> {
+        let (glance, known) = (self.glance(), self.memory.prompt.as_deref().unwrap_or_default());
+        let (line, prompt) = (glance.line.trim_end(), known.trim_end());
+        // The wire may have dropped the blank.
+        if let Some(tested) = tested.as_ref().filter(|tested| tested.tested_at == glance.end) {
+            return self.after(ms(500) * tested.tests, tested.rest).filter(|_| tested.tests < MOST_TESTS);
+        }
+        let is_first_line = glance.line_start <= answer;
         match glance.phase {
             _ if glance.end <= answer => None,
             _ if self.has_new_line(answer) && line.strip_prefix(prompt).map(str::trim) == Some(command.trim()) => {
                 self.after(ms(500), Rest::NotEntered).filter(|_| !prompt.is_empty())
             }
-            // The wire may have dropped the blank.
-            _ if glance.end == tested_at => self.after(ms(500) * tests, Rest::Prompt).filter(|_| tests < 4),
             _ if Some(&glance.line) == self.memory.prompt.as_ref() => self.now(Rest::Prompt),
             _ if line == prompt || glance.prompt == Some(Prompt::Bootloader) => self.after(ms(50), Rest::Prompt),
+            _ if is_first_line && resembles(&glance.line, CONTINUATION) && may_continue_in_hush(command) => {
+                self.after(ms(300), Rest::Continuation)
+            }
             // `echo -n` leaves the prompt on its line; `crc32` pauses after `==> `.
             _ if !prompt.is_empty() && line.ends_with(prompt) && !line.ends_with("==>") => {
                 self.after(ms(300), Rest::Prompt)
             }
-            Phase::Kernel | Phase::Stopping => {
-                let kernel_speaks = glance.heard_at > glance.text_at + ms(100);
-                if kernel_speaks { self.now(Rest::Booting) } else { self.after(ms(500), Rest::Booting) }
+            _ if self.is_damaged_prompt(known) => self.after(ms(500), Rest::Prompt),
+            // Any command can print `Starting kernel ...`, so it takes the kernel's own word.
+            Phase::Kernel | Phase::Stopping if glance.heard_at > glance.text_at + ms(100) => self.now(Rest::Booting),
+            Phase::Kernel | Phase::Stopping if glance.heard_at > glance.text_at => self.after(ms(500), Rest::Booting),
+            Phase::Settled(State::Login | State::Shell | State::Locked) if glance.prompt.is_some() => {
+                self.after(ms(500), Rest::Booted)
             }
-            Phase::Settled(State::Login | State::Shell) => self.after(ms(500), Rest::Booting),
             _ => None,
         }
     }
@@ -137,41 +184,23 @@ impl Talk {
         if !self.settings.has_echo {
             return Ok(true);
         }
-        let (expected, start) = (self.glance().line.clone() + " ", self.glance().line_start);
+        let (before, start) = (self.glance().line.clone(), self.glance().line_start);
         self.say(b" ").await?;
         let echoed = |talk: &Self| {
-            let is_echoed = talk.glance().line == expected;
+            let is_echoed = talk.glance().line.strip_prefix(&before) == Some(" ");
             talk.now(is_echoed).filter(|_| is_echoed || talk.has_new_line(start + 1))
         };
-        Ok(self.until(self.memory.pace.patience(), echoed).await? == Some(true))
-    }
-
-    /// The last command's `$?`, if this bootloader has one. Enter then repeats only this `echo`.
-    async fn ask_status(&mut self) -> Result<Option<i32>, Failure> {
-        let (id, asked_at) = (new_id(), self.glance().line_start);
-        self.lease.judge(false);
-        self.memory.doubt();
-        let answer = self.enter_line(Typing::new(&format!("echo {MARKER}{id}=$?."), Bootloader)).await?;
-        let is_back = |talk: &Self| match talk.glance() {
-            _ if !talk.has_new_line(answer + 1) => None,
-            glance if Some(&glance.line) == talk.memory.prompt.as_ref() => talk.now(()),
-            glance => talk.after(ms(50), ()).filter(|_| glance.prompt == Some(Prompt::Bootloader)),
-        };
-        if self.until(ms(3000), is_back).await?.is_some() {
-            self.learn_prompt(Bootloader);
-            let end = self.glance().line_start;
-            let output_end = self
-                .job()
-                .progress()
-                .output
-                .filter(|output| output.range.end > asked_at + output.trailer.len() as Cursor);
-            self.session.annotate(output_end.map_or(asked_at, |_| answer)..end, None);
-            self.job().update(|progress| progress.span.end = end);
+        if let Some(is_echoed) = self.until(self.memory.pace.patience(), echoed).await? {
+            return Ok(is_echoed);
         }
-        Ok(self.heard.iter().find_map(|line| match marker(&line.text) {
-            Some((marked, Marker::End { exit_code })) if marked == id => Some(exit_code),
-            _ => None,
-        }))
+        // The wire may have made another character of it, which must not stay in the line.
+        let is_stray = self.glance().line.strip_prefix(&before).is_some_and(|added| added.chars().count() == 1);
+        if !is_stray || !self.answers_keys(Echoer::Firmware).await? {
+            return Ok(false);
+        }
+        self.memory.pace.is_wary = true;
+        self.forget().await?;
+        self.rub_out(1, &Row { left: before, right: String::new() }).await.map(|_| true)
     }
 
     /// Resumes the boot that was stopped.

@@ -1,0 +1,138 @@
+//! A bootloader's exit code.
+//!
+//! It can be asked for only once, since the question is a command too and sets `$?` anew. So the
+//! answer holds the code several times over, and is read even where it is damaged.
+
+use std::sync::LazyLock;
+
+use boardhand_console::{Cursor, MARKER};
+use boardhand_session::{Cause, Failure};
+use boardhand_triage::Prompt;
+use regex::Regex;
+
+use crate::{
+    Dialect::Bootloader,
+    ms,
+    posix::new_id,
+    talk::{STEP, Talk},
+    typing::Typing,
+};
+
+const COPY: &str = "=$?.";
+/// Two of them outlast any two damaged bytes.
+const COPIES: usize = 4;
+/// How often the question is typed whose Enter has only drawn it again.
+const ATTEMPTS: usize = 3;
+
+static CODE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"=(-?[0-9]+|\$\?)\.").expect("valid"));
+
+#[derive(Debug, PartialEq, Eq)]
+struct Status {
+    /// `None` if this bootloader has no `$?`.
+    exit_code: Option<i32>,
+    is_damaged: bool,
+}
+
+impl Talk {
+    /// The last command's `$?`, if this bootloader has one. Enter then repeats only this `echo`.
+    pub(super) async fn ask_status(&mut self) -> Result<Option<i32>, Failure> {
+        let asked_at = self.glance().line_start;
+        self.lease.judge(false);
+        self.memory.doubt();
+        let (answer, status) = self.hear_status().await.map_err(|failure| unread(failure.cause, &failure.message))?;
+        self.memory.pace.is_wary |= status.as_ref().is_none_or(|status| status.is_damaged);
+        // The command has its result, whatever happens to the link now.
+        if self.shows_bare_prompt() || self.redraw_prompt().await {
+            self.learn_prompt(Bootloader);
+            let end = self.glance().line_start;
+            let output_end = self
+                .job()
+                .progress()
+                .output
+                .filter(|output| output.range.end > asked_at + output.trailer.len() as Cursor);
+            self.session.annotate(output_end.map_or(asked_at, |_| answer).min(end)..end, None);
+            self.job().update(|progress| progress.span.end = progress.span.end.max(end));
+        }
+        status
+            .map(|status| status.exit_code)
+            .ok_or_else(|| unread(Cause::NoisyLine, "the answer to `echo $?` was damaged"))
+    }
+
+    /// Returns where the answer starts, and what it says.
+    async fn hear_status(&mut self) -> Result<(Cursor, Option<Status>), Failure> {
+        let question = format!("echo {MARKER}{}{}", new_id(), COPY.repeat(COPIES));
+        for _ in 0..ATTEMPTS {
+            let answer = self.enter_line(Typing::new(&question, Bootloader)).await?;
+            // As it is in the log, because a damaged newline lets the prompt overwrite it.
+            let status = |talk: &Self| read(&String::from_utf8_lossy(&talk.bytes_since(answer)).replace(&question, ""));
+            let is_redrawn =
+                |talk: &Self| talk.has_new_line(answer) && talk.glance().line.trim_end().ends_with(&question);
+            let is_back = |talk: &Self| match talk.glance() {
+                glance if glance.end <= answer => None,
+                glance if Some(&glance.line) == talk.memory.prompt.as_ref() && status(talk).is_some() => talk.now(()),
+                glance if glance.prompt == Some(Prompt::Bootloader) => talk.after(ms(50), ()),
+                _ => talk.after(ms(500), ()).filter(|_| status(talk).is_some() || is_redrawn(talk)),
+            };
+            self.until(STEP, is_back).await?;
+            if status(self).is_some() || !is_redrawn(self) {
+                return Ok((answer, status(self)));
+            }
+            self.abandon_line().await?;
+        }
+        Err(Failure::new(Cause::NoisyLine, "the Enter after `echo $?` never arrived"))
+    }
+
+    fn shows_bare_prompt(&self) -> bool {
+        let glance = self.glance();
+        let is_prompt = Some(&glance.line) == self.memory.prompt.as_ref() || glance.prompt == Some(Prompt::Bootloader);
+        is_prompt && self.row().right.is_empty()
+    }
+
+    /// Whether a prompt that came back damaged has been replaced by a good one.
+    async fn redraw_prompt(&mut self) -> bool {
+        self.memory.pace.is_wary = true;
+        self.abandon_line().await.is_ok()
+    }
+}
+
+/// What most copies in `answer` say, if at least two do.
+fn read(answer: &str) -> Option<Status> {
+    if answer.contains("Unknown command 'echo'") {
+        return Some(Status { exit_code: None, is_damaged: false });
+    }
+    let copies = Vec::from_iter(CODE.captures_iter(answer).map(|copy| copy.extract::<1>().1[0]));
+    let count = |code: &str| copies.iter().filter(|copy| **copy == code).count();
+    let code = *copies.iter().find(|code| count(code) >= 2 && 2 * count(code) > copies.len())?;
+    let exit_code = if code == "$?" { None } else { Some(code.parse().ok()?) };
+    Some(Status { exit_code, is_damaged: count(code) != COPIES })
+}
+
+fn unread(cause: Cause, why: &str) -> Failure {
+    Failure::new(cause, format!("the command has run, but its exit code could not be read: {why}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_single_damage_changes_or_hides_a_code() {
+        for (code, exit_code) in [("0", Some(0)), ("1", Some(1)), ("127", Some(127)), ("-2", Some(-2)), ("$?", None)] {
+            let answer = format!("@bh00ff00{}\r\n=> ", format!("={code}.").repeat(COPIES)).into_bytes();
+            for (at, bit) in (0..answer.len()).flat_map(|at| (0..=8).map(move |bit| (at, bit))) {
+                let mut damaged = answer.clone();
+                if bit == 8 {
+                    _ = damaged.remove(at)
+                } else {
+                    damaged[at] ^= 1 << bit
+                }
+                assert_eq!(read(&String::from_utf8_lossy(&damaged)).map(|it| it.exit_code), Some(exit_code));
+            }
+        }
+    }
+
+    #[test]
+    fn a_code_needs_a_majority() {
+        assert_eq!(["=0.", "=0.=1.", "=0.=0.=1.=1.", ""].map(read), [None, None, None, None]);
+    }
+}
