@@ -253,3 +253,19 @@ fn a_farewell_before_the_end_of_reboot_still_counts() {
     let mut rig = Rig::new(&config(&sim, LOGIN, "rebootCommand: 'reboot; echo The system is going down NOW'"));
     rig.enter("bootloader").has(json!({"status": "done", "state": "bootloader"}));
 }
+
+#[test]
+fn an_open_quote_in_barebox_swallows_no_command() {
+    let sim = with_bootloader(Bootloader::barebox(), Start::Bootloader);
+    let mut rig = Rig::on(&sim, "");
+    rig.run("echo \"open").fails("invalid_argument").has(json!({"executed": "no"}));
+    rig.run("echo next").gives("next", 0);
+}
+
+#[test]
+fn a_bootloaders_output_that_looks_like_a_boot_goes_on() {
+    let sim = sim(board_at(Start::Bootloader));
+    let mut rig = Rig::on(&sim, "");
+    rig.run("echo Starting kernel ...; sleep 1; false").gives("Starting kernel ...", 1);
+    rig.run("echo -n 'login: '; sleep 1; echo no; false").gives("login: no", 1);
+}

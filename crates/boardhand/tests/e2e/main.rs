@@ -12,6 +12,7 @@ mod docs;
 #[cfg(target_os = "linux")]
 mod doctor;
 mod eviction;
+mod fifo;
 mod flash;
 mod formats;
 mod hardware_serial;
@@ -20,6 +21,7 @@ mod jump;
 mod labgrid;
 #[cfg(target_os = "linux")]
 mod limits;
+mod line_limits;
 mod locks;
 mod login;
 mod names;
@@ -59,5 +61,6 @@ mod triage;
 mod trial;
 mod usb;
 mod watching;
+mod way_back;
 mod windows;
 mod wire;

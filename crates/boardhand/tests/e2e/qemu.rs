@@ -66,6 +66,22 @@ fn u_boot_is_entered_used_and_left() {
 }
 
 #[test]
+fn u_boot_is_done_only_at_its_first_prompt() {
+    let Some(board) = require(Board::start()) else { return };
+    let mut rig = Rig::new(&board.config());
+    rig.call("console_open", json!({}));
+    board.resume();
+    rig.enter("bootloader").has(json!({"status": "done", "state": "bootloader"}));
+    for open in ["echo \"open", "echo 'open", "if true; then", "for n in 1 2; do echo $n"] {
+        let reply = rig.run(open);
+        assert!(reply["error"]["code"] == "invalid_argument" || reply["exit_code"] == 1, "{reply}");
+        rig.run("echo next").gives("next", 0);
+    }
+    rig.run("echo Starting kernel ...; sleep 1; false").gives("Starting kernel ...", 1);
+    rig.run("boot").has(json!({"status": "done", "executed": "yes", "exit_code": null}));
+}
+
+#[test]
 fn u_boot_runs_no_damaged_line() {
     let Some(board) = require(Board::start()) else { return };
     let wire = wire_to(board.serial());

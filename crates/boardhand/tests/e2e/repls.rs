@@ -22,8 +22,7 @@ fn speaks_python(name: &str) {
     answers(rig.run("x = 6 * 77"), "");
     answers(rig.run("print(x, '>>> ')"), "462 >>> ");
     answers(rig.run("import time; time.sleep(1); print('late')"), "late");
-    answers(rig.run("for n in range(2): print(n)"), "");
-    answers(rig.run(""), "0\n1");
+    answers(rig.run(""), "");
     answers(rig.run(&format!("len('{}')", "x".repeat(200))), "200");
     rig.run("1 / 0").has(json!({"status": "done", "exit_code": null})).mentions("output", "ZeroDivisionError");
     rig.run("a\nb").fails("invalid_argument").has(json!({"executed": "no"}));
@@ -65,7 +64,9 @@ fn a_repl_that_a_command_started_is_spoken_to_and_left() {
         rig.run(&python.join(" ")).has(json!({"status": "needs_input", "state": "application"}));
         let before = sim.record().received.len();
         answers(rig.run("6 * 7"), "42");
-        assert_eq!(&sim.record().received[before..], b"6 * 7\r");
+        // Around it are only the keys that test the prompt, and those that erase them.
+        let typed = String::from_utf8_lossy(&sim.record().received[before..]).into_owned();
+        assert_eq!(typed.trim_matches([' ', '\x06', '\x7f']), "6 * 7\r");
         match leave_by_command {
             true => rig.run("raise SystemExit(3)").has(json!({"exit_code": 3, "state": "shell"})),
             false => rig.enter("shell").has(json!({"status": "done", "state": "shell"})),
@@ -92,5 +93,74 @@ fn a_routers_pager_is_turned_to_the_end() {
         answers(rig.run("show version"), "SimOS version 4.2.1");
         answers(rig.run("show log"), &(1..=50).map(|n| format!("log entry {n}")).collect::<Vec<_>>().join("\n"));
         assert!(was_sent_no_marker(&sim));
+    }
+}
+
+fn never_swallows_the_next_command(name: &str) {
+    let Some(python) = require(program(name)) else { return };
+    let (_sim, serial) = behind(Wire::default(), python.clone());
+    let mut local = Rig::local();
+    local.call("console_open", json!({"target": "pty", "command": python}));
+    for (mut rig, session) in [(serial, "sim"), (local, "pty_1")] {
+        answers(rig.run_in(session, "for n in range(2): print(n)"), "0\n1");
+        answers(rig.run_in(session, "def f(x): return 2 * x"), "");
+        answers(rig.run_in(session, "if f(1): print(f(21))"), "42");
+        answers(rig.run_in(session, "with open('/dev/null') as null: print(len(null.read()))"), "0");
+        for open in ["print(1,", "s = '''open", "x = 1 + \\", "for n in (1,"] {
+            rig.run_in(session, open).fails("invalid_argument").has(json!({"executed": "no", "status": null}));
+            answers(rig.run_in(session, "f(2)"), "4");
+        }
+        // A block that was begun by hand is finished by hand.
+        let send = |text, wait_for| json!({"session": session, "text": text, "enter": true, "wait_for": wait_for});
+        rig.call("console_send", send("y = (1,", r"^\.\.\. ")).has(json!({"status": "matched"}));
+        rig.run_in(session, "f(3)").has(json!({"status": "needs_input", "executed": "no"}));
+        rig.call("console_send", send("2)", "^>>> $")).has(json!({"status": "matched"}));
+        answers(rig.run_in(session, "y"), "(1, 2)");
+    }
+}
+
+#[test]
+fn python_never_swallows_the_next_command() {
+    never_swallows_the_next_command("python3");
+}
+
+#[test]
+fn micropython_never_swallows_the_next_command() {
+    never_swallows_the_next_command("micropython");
+}
+
+#[test]
+fn gdb_never_swallows_the_next_command() {
+    let Some(gdb) = require(program("gdb")) else { return };
+    let mut rig = Rig::local();
+    rig.call("console_open", json!({"target": "pty", "command": ([gdb, vec!["-q".into(), "-nx".into()]].concat())}));
+    for open in ["if 1", "while 1"] {
+        rig.run_in("pty_1", open).fails("invalid_argument");
+        rig.run_in("pty_1", "echo next\\n").has(json!({"status": "done", "output": "next"}));
+    }
+}
+
+#[test]
+fn sqlite_waits_for_the_rest_of_a_statement_and_takes_no_other() {
+    let Some(sqlite) = require(program("sqlite3")) else { return };
+    let (_sim, mut rig) = behind(Wire::default(), sqlite);
+    rig.run("select 6 *").has(json!({"status": "needs_input", "executed": "unknown"}));
+    rig.run("select 1;").has(json!({"status": "needs_input", "executed": "no"}));
+    let rest = json!({"text": "7;", "enter": true, "wait_for": "^sqlite> $"});
+    rig.call("console_send", rest).has(json!({"status": "matched"})).mentions("output", "42");
+    answers(rig.run("select 1;"), "1");
+}
+
+#[test]
+fn output_that_rests_on_something_like_a_prompt_goes_on() {
+    for name in ["python3", "micropython"] {
+        let Some(python) = require(program(name)) else { return };
+        let (_sim, mut rig) = behind(Wire::default(), python);
+        answers(rig.run("import sys, time"), "");
+        for text in [">>> ", "step> ", "# ", "... "] {
+            let command = format!("print('{text}', end=''); sys.stdout.flush(); time.sleep(1); print('late')");
+            let (reply, output) = rig.follow(&command);
+            assert_eq!(output, format!("{text}late"), "{}", reply.has(json!({"status": "done"})));
+        }
     }
 }

@@ -11,7 +11,10 @@ use std::{
 };
 
 use boardhand_sim::{Board, Device, Sim, Stage, Start, Wire};
-use boardhand_testbed::{mcp::Client, program, require};
+use boardhand_testbed::{
+    mcp::{Client, Reply},
+    program, require,
+};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -112,6 +115,20 @@ impl Rig {
         let mut rig = Self::on(sim, serial);
         rig.call("console_open", json!({})).has(json!({"status": "done"}));
         rig
+    }
+
+    /// Runs `command`, and waits on while it only seems to ask something. Returns the last reply, and all the output.
+    pub fn follow(&mut self, command: &str) -> (Reply, String) {
+        let mut reply = self.run(command);
+        let mut output = reply.output().to_owned();
+        for _ in 0..20 {
+            if reply["status"] != "needs_input" || !reply["error"].is_null() {
+                break;
+            }
+            reply = self.call("console_wait", json!({"timeout_ms": 60_000}));
+            output += reply.output();
+        }
+        (reply, output)
     }
 }
 

@@ -4,6 +4,7 @@ mod autoboot;
 mod capture;
 mod command;
 mod crowd;
+mod fifo;
 mod growth;
 mod idle;
 mod pty;
@@ -17,8 +18,9 @@ pub fn print() {
     // It does nothing while the others run, which is long enough to count hundredths of a second.
     let idle = is_chosen("idle").then(idle::Idle::start);
     println!("| figure | boardhand | baseline | target |\n|---|---|---|---|");
-    let figures: [(&str, fn()); 5] = [
+    let figures: [(&str, fn()); 6] = [
         ("command", command::rows),
+        ("fifo", fifo::rows),
         ("start", start::rows),
         ("autoboot", autoboot::rows),
         ("capture", capture::rows),
