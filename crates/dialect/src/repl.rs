@@ -271,7 +271,9 @@ impl Talk {
         }
         self.job().update(|progress| progress.executed = Executed::Yes);
         if prompt.rest == Rest::Prompt {
-            self.memory.pace.is_wary |= !prompt.line.ends_with(&known);
+            if !prompt.line.ends_with(&known) {
+                self.saw_damage();
+            }
             self.session.confirm(State::Application, typed_at..prompt.end);
             // The next command is typed at this line, whatever output or damage has made of it.
             self.session.learn(&self.glance().line, Prompt::Application);

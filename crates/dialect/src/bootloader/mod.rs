@@ -93,8 +93,9 @@ impl Talk {
                 Rest::Prompt if self.is_listening().await? => {
                     let prompt = self.memory.prompt.clone().unwrap_or_default();
                     let at = seen.line.rfind(prompt.trim_end());
-                    self.memory.pace.is_wary |=
-                        at.is_none() && self.session.classify(&seen.line) != Some(Prompt::Bootloader);
+                    if at.is_none() && self.session.classify(&seen.line) != Some(Prompt::Bootloader) {
+                        self.saw_damage();
+                    }
                     self.end_output(seen.end, &seen.line[at.unwrap_or(0)..], seen.end);
                     self.job().update(|progress| progress.executed = Executed::Yes);
                     self.session.confirm(State::Bootloader, typed_at..seen.end);
@@ -198,7 +199,7 @@ impl Talk {
         if !is_stray || !self.answers_keys(Echoer::Firmware).await? {
             return Ok(false);
         }
-        self.memory.pace.is_wary = true;
+        self.saw_damage();
         self.forget().await?;
         self.rub_out(1, &Row { left: before, right: String::new() }).await.map(|_| true)
     }

@@ -40,7 +40,9 @@ impl Talk {
         self.lease.judge(false);
         self.memory.doubt();
         let (answer, status) = self.hear_status().await.map_err(|failure| unread(failure.cause, &failure.message))?;
-        self.memory.pace.is_wary |= status.as_ref().is_none_or(|status| status.is_damaged);
+        if status.as_ref().is_none_or(|status| status.is_damaged) {
+            self.saw_damage();
+        }
         // The command has its result, whatever happens to the link now.
         if self.shows_bare_prompt() || self.redraw_prompt().await {
             self.learn_prompt(Bootloader);
@@ -90,7 +92,7 @@ impl Talk {
 
     /// Whether a prompt that came back damaged has been replaced by a good one.
     async fn redraw_prompt(&mut self) -> bool {
-        self.memory.pace.is_wary = true;
+        self.saw_damage();
         self.abandon_line().await.is_ok()
     }
 }

@@ -45,6 +45,9 @@ impl Talk {
     pub(super) async fn probe(&mut self) -> Result<Reader, Failure> {
         if self.memory.left_typed.take() == Some(self.glance().epoch) {
             // Half a line of ours is waiting, which must not be entered.
+            if self.is_at_firmware() {
+                return self.rub_out(self.row().left.len(), &self.row()).await.map(|_| Reader::Drawn);
+            }
             return self.say(CTRL_C).await.map(|()| Reader::Drawn);
         }
         let reader = match self.settings.probe.clone() {

@@ -15,11 +15,16 @@ const MOST_ERASED_BYTES: usize = 1024;
 const FIRMWARE_LINE: usize = 80;
 
 impl Talk {
+    /// Whether the last prompt was that of a shell which may keep Ctrl-U and Ctrl-C in its line.
+    pub(crate) fn is_at_firmware(&self) -> bool {
+        let editor = &self.memory.editor;
+        editor.echoer == Echoer::Firmware && self.memory.prompt.as_ref() == Some(&editor.prompt)
+    }
+
     /// What empties a half-typed line when there is no time to see that it has.
     pub(crate) fn clearing_keys(&self) -> Vec<u8> {
-        let editor = &self.memory.editor;
-        let is_firmware = editor.echoer == Echoer::Firmware && self.memory.prompt.as_ref() == Some(&editor.prompt);
-        if is_firmware { RUBOUT.repeat(editor.room.clamp(FIRMWARE_LINE, MOST_ERASED_BYTES)) } else { CTRL_U.to_vec() }
+        let longest = self.memory.editor.room.clamp(FIRMWARE_LINE, MOST_ERASED_BYTES);
+        if self.is_at_firmware() { RUBOUT.repeat(longest) } else { CTRL_U.to_vec() }
     }
 
     /// Clears what was typed of `line`. `is_silent` says that nothing at all was echoed.
@@ -58,7 +63,7 @@ impl Talk {
 
     /// Counts a command that has to be typed again though its Enter seemed to arrive, in `retypes`.
     pub(crate) fn count_retype(&mut self, retypes: &mut u32) -> Result<(), Failure> {
-        self.memory.pace.is_wary = true;
+        self.saw_damage();
         *retypes += 1;
         if *retypes < ATTEMPTS {
             Ok(())

@@ -6,6 +6,12 @@ use crate::talk::Talk;
 const RECOVERY: usize = 4;
 
 impl Talk {
+    /// From here on the typing is careful, and output is distrusted.
+    pub(crate) fn saw_damage(&mut self) {
+        self.memory.pace.is_wary = true;
+        self.session.note_damage();
+    }
+
     /// An echo does not tell in which direction it was damaged, so output is distrusted either way.
     pub(super) fn note_any_damage(&self, expected: &str) {
         if has_single_fault(expected, &self.row().left) {

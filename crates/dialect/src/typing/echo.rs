@@ -1,6 +1,6 @@
 //! Recognising what was typed in what came back.
 
-use boardhand_console::{Cursor, Row};
+use boardhand_console::Row;
 
 use super::Typing;
 use crate::{Dialect, talk::Talk};
@@ -17,11 +17,6 @@ impl Talk {
     /// The rows since the typing began, joined as if an editor had wrapped them.
     pub(super) fn shown(&self) -> String {
         String::from_iter(self.heard.iter().map(|line| line.text.as_str())) + &self.row().left
-    }
-
-    /// What has come back from `cursor` on, as it is in the log.
-    pub(crate) fn bytes_since(&self, cursor: Cursor) -> Vec<u8> {
-        self.session.with_log(|log| log.read(cursor..self.watch.transcript.end().max(cursor))).1
     }
 
     /// Whether all of `typed` has come back but for its characters beyond ASCII, of which it has some.

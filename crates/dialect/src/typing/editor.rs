@@ -168,7 +168,9 @@ impl Talk {
         self.rub_out(keys.len(), &self.row()).await?;
         let has_moved_back = self.bytes_since(from).iter().any(|byte| matches!(byte, b'\x08' | b'\x1b'));
         let answers = has_moved_back && self.is_mere_damage(from);
-        self.memory.pace.is_wary |= answers && self.row().left != before.left && self.is_serial_like();
+        if answers && self.row().left != before.left && self.is_serial_like() {
+            self.saw_damage();
+        }
         Ok(answers)
     }
 

@@ -44,7 +44,9 @@ impl Talk {
                 Some(Echo::Enter(answer)) => answer,
                 Some(Echo::Damaged(answer)) => {
                     // An editor that has just ended a full row owes no newline.
-                    self.memory.pace.is_wary |= !row.is_empty();
+                    if !row.is_empty() {
+                        self.saw_damage();
+                    }
                     self.watch = Watch::new(&self.session, answer);
                     answer
                 }

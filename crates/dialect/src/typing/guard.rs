@@ -43,7 +43,9 @@ impl Talk {
         // The text is proven already, so damage to the rest of its second drawing does not matter.
         let start = [b"\x08", &text.as_bytes()[..text.len().min(PROVING_BYTES)]].concat();
         let is_drawn = self.heard.is_empty() && self.bytes_since(from).windows(start.len()).any(|bytes| bytes == start);
-        self.memory.pace.is_wary |= is_drawn && !is_bare;
+        if is_drawn && !is_bare {
+            self.saw_damage();
+        }
         let has_moved = self.row().left.len() < before.left.len();
         self.memory.kept_guards = if has_moved { 0 } else { self.memory.kept_guards + 1 };
         Ok(is_bare || is_drawn)

@@ -131,7 +131,7 @@ impl Talk {
                 Miss::Lost(1)
             }
         } else if let Err(failure) = self.check_early_enter(line, guard, &prompt) {
-            self.memory.pace.is_wary = true;
+            self.saw_damage();
             // What followed that Enter is in the line. The first failure says more than one of clearing it.
             self.clear_attempt(line, &prompt, false).await.ok();
             return Err(failure);
