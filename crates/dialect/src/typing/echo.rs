@@ -85,8 +85,8 @@ pub(crate) fn resembles(line: &str, prompt: &str) -> bool {
     let has_debris = line.strip_prefix(prompt).is_some_and(|rest| rest.chars().count() <= LONGEST_DEBRIS);
     let is_cut = length >= 2 && prompt.ends_with(line);
     // A byte that became a backspace takes its neighbour along.
-    let is_near =
-        (start + end + 1 >= full && length.abs_diff(full) <= 1) || (start + end >= length && length + 2 == full);
+    let is_near = (start + end + 1 >= full && length.abs_diff(full) <= 1)
+        || (start + end >= length && length + 2 == full && length >= 2);
     length > 0 && full > 0 && (is_whole || has_debris || is_cut || is_near)
 }
 
