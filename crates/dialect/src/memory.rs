@@ -1,5 +1,6 @@
 //! What one conversation on a console leaves for the next.
 
+use boardhand_console::Cursor;
 use boardhand_session::Glance;
 use boardhand_triage::{Prompt, State};
 
@@ -21,6 +22,8 @@ pub(crate) struct Memory {
     /// What the shell has of our functions.
     pub(crate) frame: Option<Frame>,
     pub(crate) home: Option<Home>,
+    /// Where the last conversation ended.
+    pub(crate) ended_at: Cursor,
     /// Whether a REPL here was started from a shell, which is where leaving it leads.
     pub(crate) is_nested: bool,
     /// The ids of the last commands that started another shell, whose end they report.

@@ -269,7 +269,8 @@ impl Talk {
         } else {
             self.end_output(prompt.start, "", job_end);
         }
-        self.job().update(|progress| progress.executed = Executed::Yes);
+        let is_unproven = !self.memory.editor.echoer.tells_prompts();
+        self.job().update(|progress| (progress.executed, progress.is_end_unproven) = (Executed::Yes, is_unproven));
         if prompt.rest == Rest::Prompt {
             if !prompt.line.ends_with(&known) {
                 self.saw_damage();

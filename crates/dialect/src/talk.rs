@@ -78,6 +78,7 @@ impl Talk {
         }
         self.watch.transcript.by_ref().for_each(drop);
         let end = self.watch.transcript.rest().line.end;
+        self.memory.ended_at = end;
         self.job().update(|progress| {
             if has_failed || progress.output.is_none() {
                 progress.span.end = end;

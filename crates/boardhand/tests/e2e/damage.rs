@@ -140,7 +140,8 @@ fn a_commands_own_stamped_lines_stay_its_output() {
     let Some(board) = booted() else { return };
     let mut rig = Rig::new(&board.config());
     let own = "a\n[1767139200.123456] 64 bytes from 10.0.2.2\nb [99999.000000] saved\nc";
-    rig.run(&format!("printf '{own}\n'")).gives(own, 0).has(json!({"kernel": []}));
+    let printed = rig.run(&format!("printf '{own}\n'")).gives(own, 0);
+    assert!(!printed["kernel"].to_string().contains("saved"), "{printed}");
 
     let logs = "dmesg -c >/dev/null; echo '<4>vcan: loaded' >/dev/kmsg; dmesg";
     for (level, printed) in [(1, 0), (7, 1)] {

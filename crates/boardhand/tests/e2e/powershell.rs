@@ -168,3 +168,14 @@ fn it_is_found_behind_an_ssh_login() {
 fn the_target_is_under_the_local_policy() {
     Rig::new("").call("console_open", json!({"target": "powershell"})).mentions("error", "allow.local");
 }
+
+#[test]
+fn a_nested_shell_that_has_died_is_missed() {
+    let Some(mut shell) = powershell("") else { return };
+    shell.run("pwsh -NoLogo").has(json!({"status": "done"}));
+    let process = shell.run("$PID").output().to_owned();
+    assert!(Command::new("kill").args(["-9", &process]).status().unwrap().success());
+    shell.0.call("console_wait", json!({"session": "pty_1", "pattern": "^PS .*> $"})).has(json!({"status": "matched"}));
+    shell.run("'ran'").fails("board_changed").has(json!({"executed": "no"}));
+    shell.run("'ran'").gives("ran", 0);
+}

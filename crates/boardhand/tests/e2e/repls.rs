@@ -45,6 +45,14 @@ fn micropython() {
 }
 
 #[test]
+fn a_repl_without_a_line_editor_says_that_its_end_is_unproven() {
+    let mut rig = Rig::local();
+    let repl = ["sh", "-c", r#"while printf 'calc> '; read sum; do echo $(($sum)); done"#];
+    rig.call("console_open", json!({"target": "pty", "command": repl, "prompt": "^calc> $"}));
+    rig.run_in("pty_1", "6 * 7").has(json!({"status": "done", "output": "42"})).mentions("notes", "Unproven");
+}
+
+#[test]
 fn gdb() {
     let Some(gdb) = require(program("gdb")) else { return };
     let mut rig = Rig::local();

@@ -1,5 +1,6 @@
 //! A command meant for one shell must not run in another, whose folder and variables differ.
 
+use boardhand_console::MARKER;
 use boardhand_session::{Cause, Executed, Failure};
 use boardhand_triage::State::{self, Application, Bootloader, Busy, Crashed, Disconnected, Shell, Unknown};
 
@@ -61,8 +62,21 @@ impl Talk {
                 self.session.count_replacement();
                 Err(self.changed("the link has had a gap, in which the board may have reset,"))
             }
+            Some(_) if dialect.is_shell() && self.has_nested_shell_ended() => {
+                self.session.count_replacement();
+                Err(self.changed("the shell has ended and left the one that started it"))
+            }
             _ => Ok(()),
         }
+    }
+
+    /// The outer shell then closes the command that started it.
+    fn has_nested_shell_ended(&self) -> bool {
+        let since = self.bytes_since(self.memory.ended_at);
+        String::from_utf8_lossy(&since)
+            .split(MARKER)
+            .skip(1)
+            .any(|rest| rest.split_once('=').is_some_and(|(id, _)| self.memory.is_outer(id)))
     }
 
     /// The shell has just said who it is.

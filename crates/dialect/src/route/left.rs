@@ -21,6 +21,7 @@ impl Talk {
         let (progress, glance) = (self.job().progress(), self.glance());
         let may_be_running = progress.exit_code.is_none()
             && failure.is_some_and(|cause| !matches!(cause, Cause::Changed | Cause::Crashed | Cause::Reset));
+        let is_back = failure != Some(Cause::LinkLost) && self.memory.prompt.as_ref() == Some(&glance.line);
         let dialect = self.memory.proven(glance);
         self.session.remember(|port| match dialect {
             Some(dialect) => {
@@ -30,7 +31,7 @@ impl Talk {
                 }
             }
             None if !self.has_marked_port => {}
-            None if progress.executed == Executed::No => port.activity = Activity::AtPrompt,
+            None if progress.executed == Executed::No || is_back => port.activity = Activity::AtPrompt,
             None if may_be_running => {}
             None => port.activity = Activity::Unknown,
         });

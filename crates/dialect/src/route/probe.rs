@@ -86,13 +86,14 @@ impl Talk {
         if echo.contains(['\r', '\x1b']) && !self.glance().line.is_empty() {
             return self.redraw_empty().await;
         }
+        let is_buried = self.heard.iter().any(|line| ["# ", "$ "].iter().any(|end| line.text.contains(end)));
         let erased = self.press_briefly(RUBOUT).await?;
         // The wire may have spoilt the `^L`. The tty erases its two columns all the same.
         if erased.contains("\x08 \x08\x08 \x08") {
             return Ok(Reader::Program);
         }
         // Other output may have buried the prompt at once.
-        if echo.contains("\x1b[H") {
+        if echo.contains("\x1b[H") || is_buried {
             return self.redraw_empty().await;
         }
         if self.echoes_blank().await? || self.echoes_blank().await? {

@@ -77,6 +77,11 @@ impl Visit<'_> {
         } else if progress.is_unverified {
             reply.notes.push("Unverified: this console has no echo to check the command against.".into());
         }
+        if progress.is_end_unproven {
+            reply
+                .notes
+                .push("Unproven: this REPL has no line editor, so its prompt alone shows the command's end.".into());
+        }
         if progress.has_ended_shell && !entry.has_ended() {
             reply.notes.push("The command has ended its shell, whose folder and variables are gone.".into());
         }
