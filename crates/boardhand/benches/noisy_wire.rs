@@ -85,7 +85,7 @@ mod bench {
             fs::write(sim.home().join("ran"), "").unwrap();
             let text = format!("echo {line} | tee -a ran");
             rig.call("console_send", json!({"text": text, "enter": true, "wait_for": r"^[#$] $", "timeout_ms": 500}));
-            let has_run = fs::read_to_string(sim.home().join("ran")).unwrap() == format!("{line}\n");
+            let has_run = fs::read(sim.home().join("ran")).unwrap() == format!("{line}\n").as_bytes();
             if !has_run {
                 rig.call("console_control", json!({"action": "interrupt"}));
             }

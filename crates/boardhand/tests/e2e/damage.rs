@@ -109,6 +109,20 @@ fn a_spoilt_handshake_makes_no_repl_of_a_shell() {
 }
 
 #[test]
+fn a_damaged_prompt_costs_no_command() {
+    let Some(bash) = shell("bash") else { return };
+    let (sim, mut rig) = behind(Wire::default(), bash);
+    rig.run(r"PS1='\e[1mcam\e[0m# '").gives("", 0);
+    // The first hides the rest of its line, and the second leaves a router's prompt.
+    for fault in [Fault::replace("cam\x1b[", b']'), Fault::drop("0m# ")] {
+        sim.set_wire(Wire { output_faults: vec![fault], ..Wire::default() });
+        rig.run("echo one").gives("one", 0);
+        rig.run("echo two").gives("two", 0);
+    }
+    assert_eq!(sim.record().damaged_output, 2);
+}
+
+#[test]
 fn a_bootloader_with_a_routers_prompt_gives_its_exit_code() {
     let bootloader = Bootloader { prompt: "ath>".into(), ..Bootloader::default() };
     let sim = sim(Board { bootloader, ..board_at(Start::Bootloader) });

@@ -174,6 +174,7 @@ fn a_nested_shell_that_has_died_is_missed() {
     let Some(mut shell) = powershell("") else { return };
     shell.run("pwsh -NoLogo").has(json!({"status": "done"}));
     let process = shell.run("$PID").output().to_owned();
+    shell.0.call("console_read", json!({"session": "pty_1"}));
     assert!(Command::new("kill").args(["-9", &process]).status().unwrap().success());
     shell.0.call("console_wait", json!({"session": "pty_1", "pattern": "^PS .*> $"})).has(json!({"status": "matched"}));
     shell.run("'ran'").fails("board_changed").has(json!({"executed": "no"}));

@@ -78,7 +78,7 @@ impl Talk {
         let exit_code = loop {
             match self.follow(&mut vigil, |talk| talk.shell_at_rest(framed.intent, &signs)).await {
                 Ok(Turn::Line(line)) => {
-                    if let Some(closing) = self.closing_in(&line, framed) {
+                    if let Some(closing) = self.closing_in(&line, framed, &signs) {
                         signs.is_spoilt |= line.text.chars().skip(1).take(MARKER.len()).eq(MARKER.chars());
                         break Some(self.end_at_closing(framed, &signs, closing, &line).await?);
                     }
@@ -129,7 +129,7 @@ impl Talk {
     }
 
     /// Ours, or that of the command which started this shell: a nested shell's end is that one's too.
-    fn closing_in(&self, line: &Line, framed: &Framed) -> Option<Closing> {
+    fn closing_in(&self, line: &Line, framed: &Framed, signs: &Signs) -> Option<Closing> {
         let (id, Marker::End { exit_code }) = marker(&line.text)? else { return None };
         if id == framed.id {
             return Closing::of(&line.text);
@@ -137,7 +137,7 @@ impl Talk {
         let is_outer = matches!(framed.intent, Intent::Exits | Intent::StartsShell) || self.memory.is_outer(id);
         // PowerShell gives its code once, and is never on a serial line.
         let plain = || Closing::plain(id, exit_code);
-        Closing::of(&line.text).or((!self.is_serial_like()).then(plain)).filter(|_| is_outer)
+        Closing::of(&line.text).or((!self.is_serial_like()).then(plain)).filter(|_| is_outer && signs.has_started)
     }
 
     fn take_line(&mut self, line: &Line, framed: &Framed, signs: &mut Signs, vigil: &mut Vigil) {

@@ -107,6 +107,11 @@ impl Talk {
                     has_started = true;
                     self.begin_command(command, typed_at..line.end, self.session.kernel_floor(None));
                 }
+                Some((false, Marker::End { .. })) if !has_started && !changes_shell => {
+                    self.memory.home = None;
+                    let message = "the shell ended as the command was entered, which may have gone to the outer one";
+                    return Err(Failure::new(Cause::Changed, message));
+                }
                 // `exit` in a nested shell ends the command that started that shell, under that one's id.
                 Some((is_ours, Marker::End { exit_code })) => {
                     // Windows sends only what stays on its screen for a moment, and `cls` may be quicker.

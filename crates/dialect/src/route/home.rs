@@ -28,10 +28,13 @@ impl Talk {
             return Err(crashed());
         }
         let Some(told) = told.filter(|told| takes_commands(told.state)) else { return Ok(()) };
+        let is_shell_proven = self.memory.proven(self.glance()).is_some_and(Dialect::is_shell);
         let news = match (told.state, state) {
             (_, Disconnected) if !self.is_serial_like() => "the link has been lost, and its shell with it",
             _ if told.epoch != self.glance().epoch => "the board has reset, or its link or shell is a new one",
             (Busy, Shell | Bootloader | Application) | (_, Unknown | Disconnected) => return Ok(()),
+            // A shell's prompt that has lost its blank looks like a router's.
+            (Shell | Application, Shell | Application) if is_shell_proven => return Ok(()),
             // What looked like a shell has turned out to be something else.
             _ if self.memory.prompt.is_none() || told.state == state => return Ok(()),
             _ => "the console has changed state",

@@ -1,11 +1,20 @@
 //! Telling an echo that the wire has damaged from one that an editor or a full FIFO has changed.
 
+use boardhand_console::{Cursor, Row, without_escapes};
+
 use crate::talk::Talk;
 
 /// So many characters have to be right again after the one that is not.
 const RECOVERY: usize = 4;
 
 impl Talk {
+    /// One flipped bit makes `ESC ]` of `ESC [`, and a window's title of all that follows on the line.
+    pub(super) fn is_echo_hidden(&self, prompt: &Row, typed_at: Cursor) -> bool {
+        let echo = self.own_bytes(typed_at..self.glance().end, self.session.options().transcript(typed_at));
+        let text = without_escapes(&String::from_utf8_lossy(&echo));
+        self.heard.is_empty() && self.row() == *prompt && text.contains(|char: char| char.is_ascii_graphic())
+    }
+
     /// From here on the typing is careful, and output is distrusted.
     pub(crate) fn saw_damage(&mut self) {
         self.memory.pace.is_wary = true;

@@ -120,6 +120,7 @@ impl Talk {
         let guard = self.guard(line);
         let text = [guard, line.text, self.padding(&prompt, line)].concat();
         self.memory.left_typed = Some(self.glance().epoch);
+        let typed_at = self.glance().end;
         let miss = if self.type_checked(&text, line, &prompt).await? {
             let known = self.memory.prompt.clone().filter(|known| resembles(&prompt.left, known));
             if !guard.is_empty() && !self.unguard(line.text, &prompt).await? {
@@ -130,6 +131,11 @@ impl Talk {
             } else {
                 Miss::Lost(1)
             }
+        } else if self.is_echo_hidden(&prompt, typed_at) && !line.is_at_prompt() {
+            self.saw_damage();
+            self.abandon_line().await?;
+            let noisy = || Failure::new(Cause::NoisyLine, "the line's echo stayed hidden, so Enter was never pressed");
+            return self.memory.pace.garbled().then_some(None).ok_or_else(noisy);
         } else if let Err(failure) = self.check_early_enter(line, guard, &prompt) {
             self.saw_damage();
             // What followed that Enter is in the line. The first failure says more than one of clearing it.
