@@ -87,7 +87,7 @@ impl Console {
     pub async fn locate(&self, call: Call) -> Result<Arc<Job>, Failure> {
         let talk = self.talk(JobKind::Passage, "find the prompt", call).await?;
         Ok(self.spawn(talk, |mut talk| async move {
-            let result = talk.locate(None).await.map(|_| None);
+            let result = talk.locate_afresh().await.map(|()| None);
             (talk, result)
         }))
     }
@@ -130,7 +130,10 @@ impl Console {
             let mut memory = lock(&self.memory);
             memory.is_nested |= job.progress().executed == Executed::Yes;
             memory.home = None;
-            self.session.remember(|port| port.activity = Activity::Unknown);
+            self.session.remember(|port| {
+                port.activity = Activity::Unknown;
+                port.forget_setup();
+            });
         }
     }
 
@@ -168,9 +171,9 @@ async fn run(talk: &mut Talk, command: &Command, told: Option<LastTold>) -> Resu
     if *is_exact == Some(true) && dialect != Dialect::Posix {
         return Err(Failure::new(Cause::Unsupported, "only a POSIX shell can give exact output; nothing was run"));
     }
-    talk.remember_running(masked);
+    talk.remember_running(masked, dialect);
     if dialect != Dialect::Posix {
-        talk.settle_in(dialect);
+        talk.settle_in(dialect, false);
     }
     let result = match dialect {
         Dialect::Posix => talk.run_command_in_shell(text, *is_exact).await,

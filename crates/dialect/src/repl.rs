@@ -12,7 +12,7 @@ use crate::{
     continuation::{is_continuation, is_never_first, is_open, is_python_block},
     follow::{Turn, Vigil},
     ms,
-    posix::{Marker, marker},
+    posix::{Marker, is_closing, marker},
     talk::{Talk, Verdict},
     typing::{Program, Typing, only_ascii},
 };
@@ -72,7 +72,8 @@ impl Talk {
             match self.follow(&mut vigil, |talk| talk.repl_at_rest(&entry)).await {
                 // The shell that started this program reports its end.
                 Ok(Turn::Line(line)) => {
-                    if let (Some((_, Marker::End { exit_code })), true) = (marker(&line.text), self.memory.is_nested) {
+                    let is_shells = self.memory.is_nested || is_closing(&line.text);
+                    if let (Some((_, Marker::End { exit_code })), true) = (marker(&line.text), is_shells) {
                         self.close_frame(&line, typed_at, None).await;
                         return Ok(Some(exit_code));
                     }

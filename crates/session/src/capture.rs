@@ -77,6 +77,8 @@ pub struct Glance {
     pub connections: u64,
     /// Counts raw sends, after which anything may be running.
     pub inputs: u64,
+    /// Whether the console printed something by itself between the last conversation and the first raw send.
+    pub has_printed_unasked: bool,
     /// A raw send entered a line, and no prompt has come since.
     pub is_answering: bool,
     /// The last byte of raw input on this connection.
@@ -112,6 +114,9 @@ pub(crate) struct Capture {
     pub(crate) clients: VecDeque<Client>,
     pub(crate) inputs: u64,
     pub(crate) last_input: Option<u8>,
+    /// When the last conversation ended, until raw input follows it.
+    pub(crate) talked_at: Option<Instant>,
+    has_printed_unasked: bool,
     /// A command is running, and its job will say whether a crash or reset was real.
     pub(crate) is_judged: bool,
     /// Where the log ended when that command was entered.
@@ -152,6 +157,8 @@ impl Capture {
             clients: VecDeque::new(),
             inputs: 0,
             last_input: None,
+            talked_at: None,
+            has_printed_unasked: false,
             is_judged: false,
             judged_from: 0,
             locked_up_at: None,
@@ -311,13 +318,21 @@ impl Capture {
     fn announce_reset(&mut self) {
         if !self.is_judged && self.tracker.take_reset() {
             self.board.count_reset();
-            self.port_file.take_reset();
+            self.port_file.take_reset(false);
             self.alarm.replays.forget_clock();
             // Elsewhere a reset ends the link, so this is a pager that shows a boot log.
             if self.is_serial_like {
                 self.screen.reset_modes();
             }
             self.post(EventKind::Reset, "the board has started to boot");
+        }
+    }
+
+    pub(crate) fn take_input(&mut self, enters: bool) {
+        self.inputs += 1;
+        self.port_file.take_input(enters);
+        if let Some(talked_at) = self.talked_at.take() {
+            self.has_printed_unasked = self.text_at > talked_at;
         }
     }
 
@@ -331,7 +346,7 @@ impl Capture {
 
     pub(crate) fn went_down(&mut self, comes_back: bool) {
         self.board.count_reset();
-        self.port_file.take_reset();
+        self.port_file.take_reset(true);
         self.alarm.answered();
         self.alarm.replays.forget_clock();
         if !comes_back {
@@ -427,6 +442,7 @@ impl Capture {
             connections: self.connections,
             inputs: self.inputs,
             last_input: self.last_input,
+            has_printed_unasked: self.has_printed_unasked,
             is_answering: self.tracker.is_answering(),
             modes: self.screen.modes(),
             answers: self.queries.answers,

@@ -56,6 +56,8 @@ pub struct Progress {
     /// The command's, from the moment that it is known. The job may still fail.
     pub exit_code: Option<i32>,
     pub has_ended_shell: bool,
+    /// Whether lines that were lifted from its output may have been its own.
+    pub may_own_kernel_lines: bool,
     /// Whether it was taken to end at a prompt that no key can tell from output.
     pub is_end_unproven: bool,
     /// A challenge whose key is awaited.

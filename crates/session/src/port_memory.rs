@@ -15,6 +15,10 @@ use crate::{Session, lock, record};
 
 /// How long other processes distrust a line that has shown damage. The cable may have been mended.
 const DAMAGE_LASTS: SignedDuration = SignedDuration::from_hours(1);
+/// How long they trust a test of the line.
+const SAMPLE_LASTS: SignedDuration = SignedDuration::from_mins(10);
+/// How long their commands are taken to rely on an earlier one's `cd`.
+const SETUP_LASTS: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -24,6 +28,27 @@ pub struct PortMemory {
     pub prompt: Option<String>,
     pub owner: Owner,
     damaged_at: Option<Timestamp>,
+    sampled_at: Option<Timestamp>,
+    /// The shell whose folder or variables a command has set, and when.
+    setup: Option<(String, Timestamp)>,
+}
+
+impl PortMemory {
+    pub fn set_up_shell(self) -> Option<String> {
+        self.setup.filter(|(_, at)| is_within(Some(*at), SETUP_LASTS)).map(|(shell, _)| shell)
+    }
+
+    pub fn note_setup(&mut self, shell: &str) {
+        self.setup = Some((shell.to_owned(), Timestamp::now()));
+    }
+
+    pub fn forget_setup(&mut self) {
+        self.setup = None;
+    }
+}
+
+fn is_within(at: Option<Timestamp>, time: SignedDuration) -> bool {
+    at.is_some_and(|at| Timestamp::now().duration_since(at) < time)
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -55,6 +80,7 @@ pub(crate) struct PortFile {
     /// Whether the console may have come back to its prompt with no conversation there to see it.
     pub(crate) awaits_prompt: bool,
     is_damaging: bool,
+    is_sampled: bool,
 }
 
 impl PortFile {
@@ -65,7 +91,7 @@ impl PortFile {
             self.path = Some(path);
             earlier.into_iter().for_each(|earlier| self.update(|memory| *memory = earlier));
         }
-        self.is_damaging |= self.read().damaged_at.is_some_and(|at| Timestamp::now().duration_since(at) < DAMAGE_LASTS);
+        self.is_damaging |= is_within(self.read().damaged_at, DAMAGE_LASTS);
         self.awaits_prompt = true;
     }
 
@@ -96,8 +122,12 @@ impl PortFile {
         });
     }
 
-    pub(crate) fn take_reset(&self) {
-        self.update(|memory| memory.activity = Activity::Unknown);
+    /// `is_ordered` if a caller has asked for it, and so relies on nothing from before.
+    pub(crate) fn take_reset(&self, is_ordered: bool) {
+        self.update(|memory| {
+            memory.activity = Activity::Unknown;
+            memory.setup.take_if(|_| is_ordered);
+        });
     }
 
     pub(crate) fn rest_at(&mut self, prompt: &str) {
@@ -128,6 +158,18 @@ impl Session {
     /// Whether bytes have been seen to change or vanish on this line.
     pub fn is_damaging(&self) -> bool {
         lock(&self.capture).port_file.is_damaging
+    }
+
+    /// Whether the line is due for a test, which the caller is then held to make.
+    pub fn take_turn_to_sample(&self) -> bool {
+        let file = &mut lock(&self.capture).port_file;
+        let is_due = !std::mem::replace(&mut file.is_sampled, true)
+            && !file.is_damaging
+            && !is_within(file.read().sampled_at, SAMPLE_LASTS);
+        if is_due {
+            file.update(|memory| memory.sampled_at = Some(Timestamp::now()));
+        }
+        is_due
     }
 
     pub fn note_damage(&self) {

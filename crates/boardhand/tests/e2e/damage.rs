@@ -109,6 +109,18 @@ fn a_spoilt_handshake_makes_no_repl_of_a_shell() {
 }
 
 #[test]
+fn a_process_that_knows_nothing_of_the_line_tests_it_first() {
+    let Some(bash) = shell("bash") else { return };
+    let (sim, mut rig) = behind(Wire::default(), bash);
+    rig.run("true").gives("", 0);
+    rig.leave();
+    for seed in 0..4 {
+        sim.set_wire(Wire { seed, output_flip_one_in: Some(250), ..Wire::default() });
+        Rig::on(&sim, "").run("seq 300").gives(&numbers(300), 0);
+    }
+}
+
+#[test]
 fn a_damaged_prompt_costs_no_command() {
     let Some(bash) = shell("bash") else { return };
     let (sim, mut rig) = behind(Wire::default(), bash);
@@ -146,7 +158,7 @@ fn the_real_boards_output_is_whole_on_a_damaging_line() {
     for _ in 0..5 {
         rig.run("echo x >>/tmp/ran; seq 400").gives(&numbers(400), 0);
     }
-    rig.run("wc -l </tmp/ran; ls -A /tmp | wc -l").gives("5\n2", 0);
+    rig.run("wc -l </tmp/ran; ls -A /run | grep -c boardhand").gives("5\n1", 0);
 }
 
 #[test]
@@ -156,6 +168,13 @@ fn a_commands_own_stamped_lines_stay_its_output() {
     let own = "a\n[1767139200.123456] 64 bytes from 10.0.2.2\nb [99999.000000] saved\nc";
     let printed = rig.run(&format!("printf '{own}\n'")).gives(own, 0);
     assert!(!printed["kernel"].to_string().contains("saved"), "{printed}");
+
+    // The copy that tells a log from the kernel's lines may be removed, and must hold no mount busy.
+    for trouble in ["rm -r /run/.boardhand-*", "mount -t tmpfs none /run", "umount /run"] {
+        rig.run(&format!("dmesg >/dev/null; echo one; {trouble}; echo two")).gives("one\ntwo", 0);
+    }
+    rig.run("echo \"echo '<1>mine' >/dev/kmsg\" >script").gives("", 0);
+    rig.run("sh script").mentions("notes", "`exact` tells them apart");
 
     let logs = "dmesg -c >/dev/null; echo '<4>vcan: loaded' >/dev/kmsg; dmesg";
     for (level, printed) in [(1, 0), (7, 1)] {

@@ -71,6 +71,43 @@ fn a_prompt_that_a_command_has_printed_is_not_believed() {
 }
 
 #[test]
+fn a_question_with_an_editor_or_for_one_key_is_not_answered() {
+    let Some(bash) = shell("bash") else { return };
+    for read in ["read -e -p 'new name> ' a", "read -e -p '> ' a", "read -n1 -p 'Erase? [Y/n] ' a"] {
+        let (sim, mut rig) = behind(Wire::default(), bash.clone());
+        rig.call("console_run", json!({"command": format!("{read}; echo answer=$a >answered"), "timeout_ms": 0}));
+        rig.call("console_wait", json!({"quiet_ms": 300}));
+        rig.restart();
+        refused(&mut rig).fails("busy");
+        assert!(!sim.home().join("answered").exists());
+    }
+}
+
+#[test]
+fn a_shell_that_takes_the_probe_for_text_is_known_after_an_interrupt() {
+    let Some(bash) = shell("bash") else { return };
+    let (_sim, mut rig) = behind(Wire::default(), bash);
+    rig.run("set -o vi").gives("", 0);
+    rig.leave();
+    assert_eq!(rig.home.run(&["interrupt", "sim"]).0, 0);
+    for _ in 0..2 {
+        assert_eq!(rig.home.run(&["run", "sim", "echo in"]).1, "in\n");
+    }
+}
+
+#[test]
+fn what_a_port_was_left_running_is_stored_without_its_secrets() {
+    let Some(ash) = shell("ash") else { return };
+    let (sim, _) = behind(Wire::default(), ash);
+    let mut rig = Rig::on(&sim, "loginUsername: root, loginPassword: tr0ub4dor");
+    let waits = json!({"command": "sleep 600 # tr0ub4dor", "timeout_ms": 0});
+    rig.call("console_run", waits).has(json!({"status": "running"}));
+    let files = fs::read_dir(rig.home.path().join("state/ports")).unwrap().flatten();
+    let stored = String::from_iter(files.filter_map(|file| fs::read_to_string(file.path()).ok()));
+    assert!(stored.contains("sleep 600 # *********"), "{stored}");
+}
+
+#[test]
 fn the_config_can_vouch_for_a_shell_without_a_line_editor() {
     let Some(dash) = shell("dash") else { return };
     let (sim, _) = behind(Wire::default(), dash);
@@ -110,5 +147,11 @@ fn nothing_is_typed_into_what_the_real_board_was_left_running() {
     rig.enter("bootloader").has(json!({"state": "bootloader"}));
     rig.run("setenv count ${count}x").gives("", 0);
     rig.leave();
-    Rig::new(&board.config()).run("echo $count").gives("x", 0);
+    let mut rig = Rig::new(&board.config());
+    rig.run("echo $count").gives("x", 0);
+    rig.call("console_run", json!({"command": "editenv count", "timeout_ms": 500})).has(json!({"exit_code": null}));
+    rig.restart();
+    refused(&mut rig).fails("busy").mentions("error", "editenv");
+    rig.call("console_send", json!({"enter": true, "wait_for": "=> $"}));
+    rig.run("echo $count").gives("x", 0);
 }

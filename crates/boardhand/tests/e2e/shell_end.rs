@@ -1,9 +1,10 @@
 //! A shell that ends or is replaced, which a serial line does not show.
 
 use boardhand_sim::{Board, Start, Wire};
+use boardhand_testbed::{program, require};
 use serde_json::json;
 
-use crate::rig::{Home, Rig, behind, board_at, booted, on_every_shell, sim};
+use crate::rig::{Home, Rig, behind, board_at, booted, on_every_shell, shell, sim};
 
 on_every_shell!(a_command_is_not_run_in_the_next_shell, a_shell_that_ends_tells_its_code);
 
@@ -25,9 +26,22 @@ fn a_command_is_not_run_in_the_next_shell(shell: Vec<String>) {
         std::fs::write(sim.home().join(".go"), "").unwrap();
         rig.call("console_wait", json!({"pattern": "(?i)killed"}));
     };
+    let followed_by_a_key = |rig: &mut Rig| {
+        respawn(rig);
+        rig.call("console_send", json!({"enter": true}));
+    };
+    let while_nobody_runs = |rig: &mut Rig| {
+        rig.call("console_close", json!({}));
+        sim.reset();
+        rig.restart();
+    };
     rig.run("mkdir build; touch x").gives("", 0);
-    for replace in [&respawn as &dyn Fn(&mut Rig), &during_release, &nested_shell_dies] {
+    for replace in
+        [&respawn as &dyn Fn(&mut Rig), &during_release, &followed_by_a_key, &while_nobody_runs, &nested_shell_dies]
+    {
         rig.run("cd build").gives("", 0);
+        // Otherwise the old shell's prompt would end a wait for the new one's.
+        rig.call("console_read", json!({}));
         replace(&mut rig);
         rig.run("rm -f ./x").fails("board_changed").has(json!({"executed": "no"}));
         rig.run("cd; ls").has(json!({"exit_code": 0})).mentions("output", "x");
@@ -37,7 +51,12 @@ fn a_command_is_not_run_in_the_next_shell(shell: Vec<String>) {
 fn a_shell_that_ends_tells_its_code(shell: Vec<String>) {
     let respawns = ["sh", "-c", r#"set -m; while :; do "$@"; echo Welcome; done"#, "sh"].map(String::from);
     let (_sim, mut rig) = behind(Wire::default(), [respawns.to_vec(), shell].concat());
-    for (command, code) in [("echo x; exit 7", 7), ("echo x; exec false", 1), ("echo x; set -e; (exit 3); echo y", 3)] {
+    for (command, code) in [
+        ("echo x; exit 7", 7),
+        ("echo x; exec false", 1),
+        ("echo x; if :; then exec false >log; fi", 1),
+        ("echo x; set -e; (exit 3); echo y", 3),
+    ] {
         rig.run(command).gives("x", code).mentions("notes", "ended its shell");
     }
 }
@@ -50,6 +69,27 @@ fn a_shell_that_ends_by_surprise_is_not_taken_for_the_next() {
     rig.run("touch ran").fails("board_changed").has(json!({"executed": "no"}));
     rig.run("trap - EXIT; exit 3").fails("board_changed").has(json!({"executed": "yes", "exit_code": null}));
     rig.run("ls").gives("", 0);
+}
+
+#[test]
+fn a_file_is_not_pushed_into_the_next_shells_folder() {
+    let Some(ash) = shell("ash") else { return };
+    let (sim, mut rig) = behind(Wire::default(), ash);
+    std::fs::write(rig.home.path().join("x"), "new").unwrap();
+    rig.run("mkdir build; cd build").gives("", 0);
+    sim.reset();
+    rig.wait_for("# $");
+    rig.call("board_transfer", json!({"direction": "push", "local": "x", "remote": "x"})).fails("board_changed");
+    assert!(!sim.home().join("x").exists());
+}
+
+#[test]
+fn a_repl_that_an_earlier_process_started_ends_with_its_code() {
+    let (Some(bash), Some(python)) = (shell("bash"), require(program("python3"))) else { return };
+    let (_sim, mut rig) = behind(Wire::default(), bash);
+    rig.run(&python.join(" ")).has(json!({"status": "needs_input"}));
+    rig.restart();
+    rig.run("exit(3)").gives("", 3);
 }
 
 #[test]

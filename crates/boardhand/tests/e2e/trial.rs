@@ -106,7 +106,10 @@ impl Trial {
             reply = reply.with("output", json!(output + reply.output()));
         }
         let is_stuck = ["busy", "no_prompt", "needs_input"].iter().any(|code| reply["error"]["code"] == *code);
-        if is_stuck || reply["status"] == "running" {
+        // One flipped bit can make Ctrl-D of a key, and init would then start another shell.
+        if reply["error"]["message"].as_str().is_some_and(|message| message.contains("a blank was not echoed")) {
+            self.sim.reset();
+        } else if is_stuck || reply["status"] == "running" {
             let stopped = self.rig.call("console_control", json!({"action": "interrupt", "timeout_ms": 30_000}));
             self.is_in_folder &= stopped["error"]["code"] != "board_changed";
         }

@@ -52,6 +52,10 @@ impl Closing {
     }
 }
 
+pub(crate) fn is_closing(line: &str) -> bool {
+    Closing::of(line).is_some()
+}
+
 /// Whether `line` starts as the opening marker of `id` would, had the wire not been at it.
 pub(super) fn resembles_opening(line: &str, id: &str) -> bool {
     is_near(line, id) && !resembles_closing(line, id)

@@ -8,6 +8,7 @@ use super::{
     Framed,
     frame::{self, Envelope, Payload},
     functions::{CHECKSUMS, Checksums, Frame},
+    intent::sets_state,
 };
 use crate::{Dialect::Posix, ms, route::Answer, talk::Talk, typing::Typing};
 
@@ -26,6 +27,9 @@ impl Talk {
         if self.memory.frame.is_none() {
             self.define_base().await?;
         }
+        if framed.is_exact.is_none() {
+            self.sample_line().await?;
+        }
         let mut is_stored = false;
         // The line may first show damage while this very command is typed.
         loop {
@@ -36,11 +40,12 @@ impl Talk {
             }
             let is_kept = wants_checksum && self.checksums() == Checksums::Ready;
             if framed.is_exact == Some(true) && !is_kept {
-                let message = "exact output needs mkfifo, tee, grep, dd, wc, md5sum and a writable /tmp on the board";
+                let message =
+                    "exact output needs mkfifo, tee, grep, dd, wc, md5sum and a writable /tmp or /run on the board";
                 return Err(Failure::new(Cause::Unsupported, message));
             }
             if framed.is_callers {
-                self.settle_in(Posix);
+                self.settle_in(Posix, sets_state(framed.command));
             }
             // After the definitions, whose question has an echo of its own.
             self.session.expect_echo(framed.command, &format!("{MARKER}{}", framed.id));
@@ -89,7 +94,7 @@ impl Talk {
     pub(super) async fn confirm_shell(&mut self) -> Result<(), Failure> {
         // Another try is for an answer that the wire has spoilt beyond recognition.
         if self.ask_shell().await? != Answer::Shell && self.ask_shell().await? != Answer::Shell {
-            self.memory.home = None;
+            self.forget_home();
             return Err(Failure::new(Cause::Changed, "what is on the console no longer answers as a shell"));
         }
         self.check_same_shell()

@@ -9,7 +9,7 @@ use boardhand_triage::State;
 use super::{
     Framed,
     closing::{Closing, Kind},
-    intent::Intent,
+    intent::{Intent, runs_script},
     marker,
     running::Signs,
 };
@@ -103,7 +103,8 @@ impl Talk {
         self.memory.doubt();
         self.heard.clear();
         // The command has its result, whatever happens to the link now.
-        self.until(SUCCESSOR, |talk| talk.after(ms(100), ()).filter(|_| talk.glance().prompt.is_some())).await.ok();
+        let rest = |talk: &Self| if talk.glance().prompt.is_some() { ms(100) } else { SUCCESSOR / 2 };
+        self.until(SUCCESSOR, |talk| talk.after(rest(talk), ())).await.ok();
         // An outer shell has told of this one's end too.
         if let Some(outer) = self.heard.iter().find(|line| marker(&line.text).is_some()) {
             self.session.annotate(outer.start..outer.end, None);
@@ -126,12 +127,16 @@ impl Talk {
             return Ok(());
         }
         let is_doubtful = self.session.is_damaging();
-        self.job().update(|progress| progress.is_output_unchecked = is_doubtful);
+        // A kernel line raises the ceiling.
+        let has_lifted = output.as_ref().is_some_and(|output| output.kernel_ceiling > 0);
+        let may_own = has_lifted && !signs.is_kept && runs_script(framed.command);
+        self.job()
+            .update(|progress| (progress.is_output_unchecked, progress.may_own_kernel_lines) = (is_doubtful, may_own));
         let why = match kind {
             Kind::Kept(sum) => return self.check_output(framed, &sum, since).await,
             _ if signs.is_spoilt || output.is_none() => "the line has damaged a marker around its output",
             Kind::Exit { .. } if framed.is_exact == Some(true) => "the shell ended before its output was checked",
-            _ if framed.is_exact == Some(true) => "the board had no room to keep its output for the check",
+            _ if framed.is_exact == Some(true) => "the board's copy of its output was removed, or found no room",
             _ => return Ok(()),
         };
         self.job().update(|progress| progress.is_output_unchecked = true);

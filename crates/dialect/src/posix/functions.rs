@@ -11,7 +11,8 @@
 /// `_bh SHELL ID TEXT [LENGTH [FLAGS]]` checks and unescapes a command, and prints the opening marker
 /// with the uptime. It refuses in another shell, and for an id that has run it only repeats the end.
 /// `_be` prints the closing marker, as often as it is asked. `_bz` does so when the shell exits.
-/// `_br` brings back the last command's `$?`. `_bl` stands in for a last `exec`, whose code nobody would see.
+/// `_br` brings back the last command's `$?`. `_bl` stands in for `exec`, whose code nobody would see.
+/// `_bt` prints a word 48 times, to test the line.
 ///
 /// Android's mksh may have `print` and no `printf`. `set -x` is off between commands, or it would trace all this.
 /// `command eval` keeps a syntax error from ending the line. zsh has no such form, and in mksh it
@@ -24,9 +25,11 @@ const BASE: &str = concat!(
     r#"{ read _bu </proc/uptime;} 2>&-||:;echo "@bh$2 ${_bu%% *}";};"#,
     r#"_be(){ _bu=$?;[ -z "$_ba" ]||{ _bs=$_bu _bt=$- _ba= _bm=$_bu.$_bu.;[ -z "$_bd" ]||_bm=$_bm$(_bf);};"#,
     r#"echo;echo "@bh$_bi=$_bm";[ -z "$_bd" ]||echo "@bh$_bi=$_bm";};"#,
-    r#"_bz(){ _bu="@bh$_bi=$?.$?."\!${BASH+b}.;[ -z "$_ba" ]||{ [ "$_bd" ]&&_bw "$_bu"||{ echo;echo "$_bu";};};"#,
+    r#"_bz(){ _bu="@bh$_bi=$?.$?."\!${BASH+b}.;[ -t 1 ]||[ ! -t 0 ]||exec >&0;"#,
+    r#"[ -z "$_ba" ]||{ [ "$_bd" ]&&_bw "$_bu"||{ echo;echo "$_bu";};};"#,
     r#"[ -z "$_bd" ]||_bk;};case $(trap) in *EXIT*);;*)trap '{ _bz;} 2>&-' EXIT;esac;"#,
     r#"_br(){ return "${_bs:-0}";};_bl(){ [ $$ != 1 ]||exec "$@";(exec "$@");exit;};"#,
+    r#"_bt(){ for _bu in 1 2 3 4 5 6 7 8;do echo "$1$1";echo "$1$1";echo "$1$1";done;};"#,
     r#"_bq=;[ -n "${KSH_VERSION-}${ZSH_VERSION-}" ]||_bq=command;_bq="_br&&:;$_bq eval ";"#,
     r#"_by='{ _be;set +x;} 2>&-' _bi=${_bi-} _ba= _bd= _bv="#,
 );
@@ -37,15 +40,15 @@ const BASE: &str = concat!(
 /// `_bg SIZE INDEX...` prints blocks of the copy, each with its sum, and `_bk` removes it.
 pub(super) const CHECKSUMS: &str = concat!(
     r#"_bk(){ [ -z "$_bd" ]||(PATH=$_bp;\rm -rf "$_bd")||:;_bd=;};"#,
-    r#"_bo(){ for _bu in "${TMPDIR:-/tmp}" /dev/shm /run /data/local/tmp;do _bu=$_bu/.boardhand-$1;"#,
-    r#"(PATH=$_bp;\mkdir -m 700 "$_bu"&&cd "$_bu"&&mkfifo p||exit;set +e;ulimit -f 8192;trap '' XFSZ;"#,
+    r#"_bo(){ for _bu in /dev/shm /run "${TMPDIR:-/tmp}" /data/local/tmp;do _bu=$_bu/.boardhand-$1;"#,
+    r#"(PATH=$_bp;umask 77;\mkdir "$_bu"&&cd "$_bu"&&mkfifo p||exit;set +e;ulimit -f 8192;trap '' XFSZ;"#,
     r#"(tee o <p||true>f;true>d)&true) 2>/dev/null&&_bd=$_bu _bx=$_bq'"$_bc" >"$_bd/p" 2>&1;'$_by&&return;done;"#,
     r#"_bv=${_bv%?}N;echo @bh000000\!;return 1;};"#,
     r#"_bw(){ (PATH=$_bp;cd "$_bd"||exit;[ -e d ]||{ echo;echo "$1";} 1<>p;"#,
     r#"until \grep -qF "$1" o;do [ ! -e d ]||exec \grep -qF "$1" o;sleep 0.01||sleep 1;done) >/dev/null 2>&1;};"#,
     r#"_bj(){ dd if="$_bd/o" bs=$1 skip=$2 count=1;};"#,
     r#"_bn(){ m=$( (echo $1 $2;_bj $1 $2)|md5sum);echo ${m%"${m#????????}"};};"#,
-    r#"_bf(){ (set +ex;unset IFS;PATH=$_bp;_bw "@bh$_bi-";[ -e "$_bd/f" ]&&exit;"#,
+    r#"_bf(){ (set +ex;unset IFS;PATH=$_bp;_bw "@bh$_bi-";[ -e "$_bd/o" ]&&[ ! -e "$_bd/f" ]||exit;"#,
     r#"n=$(($(wc -c <"$_bd/o")));n=$n-$(_bn $n 0);echo $n.$n.) 2>/dev/null||:;};"#,
     r#"_bg(){ (set +ex;unset IFS;PATH=$_bp;s=$1;shift;for i;do echo @:$i $(_bn $s $i) "#,
     r#"$(_bj $s $i|(base64||od -An -v -tx1||hexdump -ve '1/1 "%02x"'));done;echo "@bh$_bi-") 2>/dev/null;};"#,

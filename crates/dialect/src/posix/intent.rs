@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, sync::LazyLock};
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Intent {
@@ -54,26 +54,49 @@ pub(super) fn follows_log(command: &str) -> bool {
     FOLLOWS.is_match(command)
 }
 
-/// It would not do what it is meant to, were its output sent through a pipe.
-pub(super) fn needs_terminal(command: &str) -> bool {
+/// It would not do what it is meant to, were its output sent through a pipe and into an open file.
+pub(super) fn resists_keeping(command: &str) -> bool {
     static INTERACTIVE: LazyLock<Regex> = LazyLock::new(|| {
         let bare = r"(python[\d.]*|micropython|h?top)[ ;\n]*$";
-        let any = r"(vim?|nano|less|more|gdb|ssh|telnet|screen|tmux|picocom|minicom|microcom|login)([ ;\n]|$)";
+        let any = r"(vim?|nano|less|more|gdb|ssh|telnet|screen|tmux|picocom|minicom|microcom|login|u?mount)([ ;\n]|$)";
         Regex::new(&format!(r"(?-u)(^|[;&|\n])[ \t]*((sudo +)?([\w./-]*/)?({bare}|{any})|exec +\d*[<>])"))
             .expect("valid")
     });
     INTERACTIVE.is_match(command)
 }
 
-/// `command` with its last `exec PROGRAM` as a call of `_bl`, which outlives the program to tell its code.
+/// `command` with each `exec PROGRAM` as a call of `_bl`, which outlives the program to tell its code.
+/// It is left alone if one may be in a subshell, where the program's process id matters, or in a here-document.
 pub(super) fn with_visible_exec(command: &str) -> Cow<'_, str> {
-    static LAST_EXEC: LazyLock<Regex> = LazyLock::new(|| {
-        let quoted = r#"\\.|'[^']*'|"(?:[^"\\]|\\.)*""#;
-        let (before, word) = (format!(r#"(?:[^'"\\`]|{quoted})*"#), format!(r#"(?:[^'"\\`;&|()\n]|{quoted})"#));
-        Regex::new(&format!(r#"^((?:{before}[;&|\n])?[ \t]*)exec( +[^-<>0-9 ;&|()\n'"\\`]{word}*[ ;\n]*)$"#))
-            .expect("valid")
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        let inert = r#"\\(?s:.)|'[^']*'|"(?:[^"\\]|\\(?s:.))*"|(?:^|[ \t])#.*|[<>]&"#;
+        let exec = r"(?<before>(?:^|[;\n]|&&|\|\|)[ \t]*(?:(?:then|else|do|\{)[ \t]+)*)exec(?<after> +[A-Za-z_./~])";
+        Regex::new(&format!(r"{exec}|{inert}|&&|\|\||(?<forks>[(`&|]|<<)")).expect("valid")
     });
-    if command.contains("exec ") { LAST_EXEC.replace(command, "${1}_bl${2}") } else { command.into() }
+    if !command.contains("exec ") || TOKEN.captures_iter(command).any(|token| token.name("forks").is_some()) {
+        return command.into();
+    }
+    TOKEN.replace_all(command, |token: &Captures| match token.name("before") {
+        Some(before) => format!("{}_bl{}", before.as_str(), &token["after"]),
+        None => token[0].to_owned(),
+    })
+}
+
+/// It leaves something in the shell that later commands may rely on.
+pub(super) fn sets_state(command: &str) -> bool {
+    static SETS: LazyLock<Regex> = LazyLock::new(|| {
+        let setting = r"(cd|pushd|export|source|\.) |\w+=\S* *([;&\n]|$)";
+        Regex::new(&format!(r"(?-u:^|[;&|\n])[ \t]*({setting})")).expect("valid")
+    });
+    SETS.is_match(command)
+}
+
+/// It runs a script, which may read the kernel's log under its own name.
+pub(super) fn runs_script(command: &str) -> bool {
+    static SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)(^|[;&|\n])[ \t]*((ba|a)?sh +[\w./]|\.?\.?/|(\.|source) )|\.sh\b").expect("valid")
+    });
+    SCRIPT.is_match(command)
 }
 
 impl Intent {
@@ -98,9 +121,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_last_exec_outside_quotes_is_replaced() {
+    fn only_the_shells_own_exec_outside_quotes_is_replaced() {
         assert_eq!(with_visible_exec("cd /x && exec ./run 'a;b' $c"), "cd /x && _bl ./run 'a;b' $c");
-        for command in ["sh -c 'true; exec ls'", "exec 3<file", "exec ls; id", "echo a\\; exec ls", "(:; exec ls)"] {
+        assert_eq!(with_visible_exec("if :; then exec ls 2>&1; fi # it's"), "if :; then _bl ls 2>&1; fi # it's");
+        for command in ["sh -c 'true; exec ls'", "exec 3<file", "exec ls &", "echo a\\; exec ls", "(:; exec ls)"] {
             assert_eq!(with_visible_exec(command), command);
         }
     }

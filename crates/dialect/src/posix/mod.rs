@@ -9,16 +9,18 @@ mod frame;
 mod functions;
 mod intent;
 mod running;
+mod sample;
 
 use boardhand_console::{Cursor, Line};
 use boardhand_session::{Cause, Executed, Failure, Session};
 use boardhand_triage::State;
 
-use self::{frame::Payload, functions::Checksums, intent::Intent, running::Run};
 pub(crate) use self::{
+    closing::is_closing,
     frame::{Marker, marker, new_id},
     functions::{Frame, QUESTION, answer, resembles_answer},
 };
+use self::{frame::Payload, functions::Checksums, intent::Intent, running::Run};
 use crate::{
     Dialect::{self, Posix},
     talk::Talk,
@@ -52,7 +54,7 @@ impl Framed<'_> {
         self.is_exact.unwrap_or_else(|| {
             (session.is_damaging() || mixes_with_kernel())
                 && self.intent.comes_back()
-                && !intent::needs_terminal(self.command)
+                && !intent::resists_keeping(self.command)
         })
     }
 }

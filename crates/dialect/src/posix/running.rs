@@ -79,7 +79,9 @@ impl Talk {
             match self.follow(&mut vigil, |talk| talk.shell_at_rest(framed.intent, &signs)).await {
                 Ok(Turn::Line(line)) => {
                     if let Some(closing) = self.closing_in(&line, framed, &signs) {
-                        signs.is_spoilt |= line.text.chars().skip(1).take(MARKER.len()).eq(MARKER.chars());
+                        // That is what is left of a damaged newline.
+                        let has_stray = line.text.chars().skip(1).take(MARKER.len()).eq(MARKER.chars());
+                        signs.is_spoilt |= has_stray && self.is_serial_like();
                         break Some(self.end_at_closing(framed, &signs, closing, &line).await?);
                     }
                     if !signs.has_started && matches!(marker(&line.text), Some((_, Marker::Refused))) {
@@ -100,7 +102,7 @@ impl Talk {
                     self.end_output_at_prompt();
                     let is_login = matches!(self.glance().prompt, Some(Prompt::Login | Prompt::Activate));
                     if framed.intent != Intent::StartsShell || is_login {
-                        self.memory.home = None;
+                        self.forget_home();
                         let message = "no exit code came: the shell has ended, or the board has reset without a word";
                         return Err(Failure::new(Cause::Changed, message));
                     }

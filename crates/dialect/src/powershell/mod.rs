@@ -108,7 +108,7 @@ impl Talk {
                     self.begin_command(command, typed_at..line.end, self.session.kernel_floor(None));
                 }
                 Some((false, Marker::End { .. })) if !has_started && !changes_shell => {
-                    self.memory.home = None;
+                    self.forget_home();
                     let message = "the shell ended as the command was entered, which may have gone to the outer one";
                     return Err(Failure::new(Cause::Changed, message));
                 }

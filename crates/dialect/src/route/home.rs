@@ -1,7 +1,7 @@
 //! A command meant for one shell must not run in another, whose folder and variables differ.
 
 use boardhand_console::MARKER;
-use boardhand_session::{Cause, Executed, Failure};
+use boardhand_session::{Cause, Executed, Failure, PortMemory};
 use boardhand_triage::State::{self, Application, Bootloader, Busy, Crashed, Disconnected, Shell, Unknown};
 
 use crate::{
@@ -45,7 +45,8 @@ impl Talk {
     /// Whether any change of shell was the caller's own work, and has been shown to it.
     pub(super) fn is_own_doing(&self, told: Option<LastTold>) -> bool {
         let (glance, home) = (self.glance(), self.memory.home.as_ref());
-        let has_acted = home.is_some_and(|home| home.is_left || home.inputs != glance.inputs);
+        let has_typed = |home: &Home| home.inputs != glance.inputs && !glance.has_printed_unasked;
+        let has_acted = home.is_some_and(|home| home.is_left || has_typed(home));
         has_acted && told.is_some_and(|told| glance.text_at <= told.at)
     }
 
@@ -56,11 +57,15 @@ impl Talk {
         told: Option<LastTold>,
         is_own_doing: bool,
     ) -> Result<(), Failure> {
-        let is_relied_on = told.is_some_and(|told| takes_commands(told.state) || told.state == Unknown);
-        let epoch = self.glance().epoch;
-        self.memory.home.take_if(|home| home.epoch != epoch || is_own_doing || !is_relied_on);
+        let has_seen_reset = self.memory.home.as_ref().is_some_and(|home| home.epoch != self.glance().epoch);
+        if has_seen_reset
+            || told.is_some_and(|told| is_own_doing || !(takes_commands(told.state) || told.state == Unknown))
+        {
+            self.forget_home();
+        }
         match &self.memory.home {
-            Some(Home { shell: Some(_), .. }) if dialect == Dialect::Posix => self.check_same_shell(),
+            None | Some(Home { shell: Some(_), .. }) if dialect == Dialect::Posix => self.check_same_shell(),
+            _ if told.is_none() => Ok(()),
             Some(home) if home.connection != self.glance().connections => {
                 self.session.count_replacement();
                 Err(self.changed("the link has had a gap, in which the board may have reset,"))
@@ -85,16 +90,23 @@ impl Talk {
     /// The shell has just said who it is.
     pub(crate) fn check_same_shell(&mut self) -> Result<(), Failure> {
         let id = self.memory.frame.as_ref().map(|frame| &frame.shell);
-        if self.memory.home.as_ref().is_none_or(|home| home.shell.is_none() || home.shell.as_ref() == id) {
+        let known = match &self.memory.home {
+            Some(home) => home.shell.clone(),
+            None => self.session.port_memory().set_up_shell(),
+        };
+        if known.is_none() || known.as_ref() == id {
             return Ok(());
         }
         self.session.count_replacement();
         Err(self.changed("the shell has been replaced by another"))
     }
 
-    /// Records that the caller's command goes to `dialect`.
-    pub(crate) fn settle_in(&mut self, dialect: Dialect) {
+    /// Records that the caller's command goes to `dialect`. A shell in which it `sets_state` is missed by later processes too.
+    pub(crate) fn settle_in(&mut self, dialect: Dialect, sets_state: bool) {
         let shell = self.memory.frame.as_ref().filter(|_| dialect == Dialect::Posix).map(|it| it.shell.clone());
+        if let Some(shell) = shell.as_ref().filter(|_| sets_state) {
+            self.session.remember(|port| port.note_setup(shell));
+        }
         let (epoch, inputs) = (self.glance().epoch, self.glance().inputs);
         self.memory.home = Some(Home { shell, epoch, connection: self.connection(), inputs, is_left: false });
     }
@@ -102,10 +114,17 @@ impl Talk {
     /// Records that the command has started or left a shell, as it was meant to.
     pub(crate) fn leave_home(&mut self) {
         self.memory.home.iter_mut().for_each(|home| home.is_left = true);
+        self.session.remember(PortMemory::forget_setup);
+    }
+
+    /// The caller knows that its folder and variables are gone.
+    pub(crate) fn forget_home(&mut self) {
+        self.memory.home = None;
+        self.session.remember(PortMemory::forget_setup);
     }
 
     fn changed(&mut self, news: &str) -> Failure {
-        self.memory.home = None;
+        self.forget_home();
         let message = match self.job().progress().executed {
             Executed::No => format!("{news} since the last reply, so the command was not run"),
             _ => format!("{news} before the command was seen to end"),

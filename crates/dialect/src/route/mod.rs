@@ -11,7 +11,7 @@ mod probe;
 mod recover;
 mod windows;
 
-use boardhand_session::{Cause, Failure, Gate};
+use boardhand_session::{Cause, Failure, Gate, PortMemory};
 use boardhand_triage::{Phase, State};
 
 pub use self::recover::Reset;
@@ -87,6 +87,8 @@ impl Talk {
             ));
         }
         self.watch.look();
+        // Whoever asks for a state starts afresh there, whatever an earlier process had set up.
+        self.session.remember(PortMemory::forget_setup);
         let (mut tried, epoch) = (Tried::default(), self.glance().epoch);
         // The stop key as it was at each reset.
         let mut keys = Vec::new();
@@ -139,7 +141,7 @@ impl Talk {
                 }
                 (gate, _) => {
                     // The reply names the gate, so the caller knows that the shell is a new one.
-                    self.memory.home = None;
+                    self.forget_home();
                     self.pass(gate, &mut tried).await?;
                 }
             }
@@ -205,7 +207,7 @@ impl Talk {
         }
         let asked_at = self.glance().end;
         self.memory.doubt();
-        self.memory.home = None;
+        self.forget_home();
         self.say(CTRL_D).await?;
         self.until(STEP, |talk| talk.now(()).filter(|_| talk.has_new_line(asked_at))).await?;
         Ok(())

@@ -51,6 +51,7 @@ impl Talk {
             return self.say(CTRL_C).await.map(|()| Reader::Drawn);
         }
         let reader = match self.settings.probe.clone() {
+            _ if self.has_left_key_reader() => Reader::Program,
             Probe::Text(text) if self.left_running().is_none() => {
                 return self.say(text.as_bytes()).await.map(|()| Reader::Drawn);
             }
@@ -81,10 +82,11 @@ impl Talk {
         if echo.contains('\x0c') {
             // A tty that echoes control keys as they are does not erase them again.
             let is_erased = self.press(RUBOUT).await?.contains('\x08');
-            return if is_erased { self.coax_editor(true).await } else { Ok(Reader::Program) };
+            return if is_erased { self.coax_editor().await } else { Ok(Reader::Program) };
         }
         if echo.contains(['\r', '\x1b']) && !self.glance().line.is_empty() {
-            return self.redraw_empty().await;
+            let is_question = self.has_drawn_question(&without_escapes(&echo));
+            return if is_question { Ok(Reader::Program) } else { self.redraw_empty().await };
         }
         let is_buried = self.heard.iter().any(|line| ["# ", "$ "].iter().any(|end| line.text.contains(end)));
         let erased = self.press_briefly(RUBOUT).await?;
@@ -97,7 +99,7 @@ impl Talk {
             return self.redraw_empty().await;
         }
         if self.echoes_blank().await? || self.echoes_blank().await? {
-            self.coax_editor(false).await
+            self.coax_editor().await
         } else {
             Ok(Reader::Silent)
         }
@@ -136,17 +138,14 @@ impl Talk {
         self.until(ECHO, is_drawn).await.map(|_| Reader::Drawn)
     }
 
-    /// Something that is no tty edits a line: a getty, a bootloader or firmware. `keeps_controls` if
-    /// it takes control keys into that line, from which each has to be erased again.
-    async fn coax_editor(&mut self, keeps_controls: bool) -> Result<Reader, Failure> {
-        let port = self.session.port_memory();
-        // A script at a REPL may be asking for a line, and Ctrl-C would end it.
-        let may_be_script =
-            !keeps_controls && matches!(port.activity, Activity::Running(_)) && port.owner == Owner::Other;
+    /// Something that is no tty edits a line: a getty, a bootloader or firmware.
+    async fn coax_editor(&mut self) -> Result<Reader, Failure> {
+        // A command that was left running there may be asking for a line, and Ctrl-C would end it.
+        let may_be_asking = self.left_running().is_some() && self.session.port_memory().owner == Owner::Other;
         // util-linux's getty starts over only at Ctrl-D. Where the line is not empty, nothing else minds that key.
         let start_over = [b" ", CTRL_D].concat();
-        let keys: [&[u8]; 3] = [CTRL_C, &start_over, b"\t"];
-        for key in keys.into_iter().skip(may_be_script.into()) {
+        let keys: &[&[u8]] = if may_be_asking { &[&start_over] } else { &[CTRL_C, &start_over, b"\t"] };
+        for key in keys {
             let sent = self.glance().end;
             self.say(key).await?;
             let is_drawn = |talk: &Self| {
@@ -155,7 +154,9 @@ impl Talk {
             if self.until(RESPAWN, is_drawn).await?.is_some() {
                 return Ok(Reader::Drawn);
             }
-            self.press_briefly(&RUBOUT.repeat(key.len())).await?;
+            // Some editors keep control keys in their line, and echo those.
+            let echo = self.own_bytes(sent..self.glance().end, self.session.options().transcript(sent));
+            self.press_briefly(&RUBOUT.repeat(key.iter().filter(|byte| echo.contains(byte)).count())).await?;
         }
         self.enter_if_left_at(|owner| *owner == Owner::Other, Reader::Editor).await
     }
@@ -169,6 +170,8 @@ impl Talk {
         if reader == Reader::Program {
             self.press_briefly(&CTRL_U.repeat(2)).await?;
         }
+        // Once only: if no prompt follows, somebody else has started a program meanwhile.
+        self.session.remember(|port| port.activity = Activity::Unknown);
         let answer = self.enter_line(Typing::new("#", Dialect::Prompt)).await?;
         self.until(RESPAWN, |talk| talk.now(()).filter(|_| talk.glance().end > answer)).await.map(|_| Reader::Drawn)
     }

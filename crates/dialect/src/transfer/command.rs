@@ -47,7 +47,7 @@ impl Talk {
             return Err(Failure::new(Cause::Changed, "the console has changed state during the transfer"));
         }
         self.job().update(|progress| (progress.executed, progress.output) = (Executed::No, None));
-        self.remember_running("a file transfer");
+        self.remember_running("a file transfer", dialect);
         Ok(())
     }
 

@@ -47,7 +47,8 @@ impl Talk {
             && self.shown().starts_with(&(bare.left.clone() + &blanks[..SHORT_LINE]));
         // Blanks that could not be erased were no longer in the buffer.
         let dropped = self.row().left.len().saturating_sub(bare.left.len());
-        if has_run || (dropped > SHORT_LINE && self.heard.is_empty()) {
+        let most_stray = if self.session.is_damaging() { SHORT_LINE } else { 0 };
+        if has_run || (dropped > most_stray && self.heard.is_empty()) {
             self.draw_prompt().await?;
             let message = format!("the command has {length} bytes, and a line of as many blanks overflowed this shell");
             return Err(Failure::new(Cause::LineTooLong, message));

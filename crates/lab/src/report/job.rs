@@ -82,6 +82,9 @@ impl Visit<'_> {
                 .notes
                 .push("Unproven: this REPL has no line editor, so its prompt alone shows the command's end.".into());
         }
+        if progress.may_own_kernel_lines {
+            reply.notes.push("If this script prints the kernel's log, its newest lines are among the kernel's. `exact` tells them apart.".into());
+        }
         if progress.has_ended_shell && !entry.has_ended() {
             reply.notes.push("The command has ended its shell, whose folder and variables are gone.".into());
         }
@@ -210,7 +213,7 @@ const FETCHED: &str =
     "The output arrived damaged or mixed with other text, and was fetched again from the board's copy.";
 const WITHHELD: &str =
     "The output comes whole when the command ends and it has been checked; console_read shows it meanwhile.";
-const UNCHECKED: &str = "Unchecked: this line has damaged bytes, and this output had no checksum, so it may be wrong.";
+const UNCHECKED: &str = "Unchecked: this output had no checksum, and may be damaged or mixed with other text.";
 const HELD_BACK: &str =
     "The output ends in what may be the start of a secret; console_wait gives that once more has come.";
 const UNLOCKED: &str = "The shell is unlocked now. The command was not run.";

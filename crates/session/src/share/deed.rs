@@ -5,6 +5,7 @@ use std::ops::Range;
 use boardhand_console::{Cursor, EchoMask, Note};
 use boardhand_triage::State;
 use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
 
 use crate::{EventKind, Session, capture::Capture, lock};
 
@@ -96,8 +97,7 @@ impl Capture {
         match deed {
             Deed::Input { last, enters, is_persons, .. } => {
                 self.company.is_persons_turn = is_persons;
-                self.inputs += 1;
-                self.port_file.take_input(enters);
+                self.take_input(enters);
                 self.last_input = last.or(self.last_input);
                 self.input(enters);
             }
@@ -113,6 +113,7 @@ impl Capture {
             }
             Deed::Judge(is_judged) => {
                 self.company.is_persons_turn &= !is_judged;
+                self.talked_at = (!is_judged).then(Instant::now);
                 if is_judged && is_others {
                     self.tracker.line_entered();
                 }
