@@ -124,3 +124,13 @@ fn the_demo_needs_nothing() {
         assert!(stdout.contains(shown), "no `{shown}` in {stdout}");
     }
 }
+
+#[test]
+fn the_newline_before_a_late_marker_is_no_output() {
+    let Some(dash) = shell("dash") else { return };
+    let (_sim, rig) = behind(Wire::default(), dash);
+    // The marker then follows its newline by more than one of the turns in which output is passed on.
+    let slow = r#"echo() { printf '%s\n' "$*"; [ $# != 0 ] || sleep 0.12; }"#;
+    assert_eq!(rig.home.run(&["run", "sim", slow]).0, 0);
+    assert_eq!(rig.home.run(&["run", "sim", "sleep 0.4; printf x"]).1, "x");
+}

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use boardhand_console::Cursor;
 use boardhand_dialect::{Call, Command, Goal, Key};
-use boardhand_session::{EventKind, Executed, Job, JobKind, Outcome, Watch};
+use boardhand_session::{EventKind, Executed, Job, JobKind, Outcome, Progress, Watch};
 use boardhand_triage::Prompt;
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -30,6 +30,8 @@ const TO_START: Duration = Duration::from_millis(250);
 /// How long a question must stand before the wait ends early for it; and a REPL's prompt.
 const QUESTION_REST: Duration = Duration::from_millis(2500);
 const PROMPT_REST: Duration = Duration::from_millis(500);
+/// How long a closing marker may follow its newline.
+const MARKER_GAP: Duration = Duration::from_millis(300);
 
 impl Visit<'_> {
     pub(crate) async fn run(&mut self, run: Run) -> Result<Reply, Error> {
@@ -153,13 +155,30 @@ impl Visit<'_> {
             () = sleep_until((asked_at + timeout).max(committed_at + grace)) => {}
             () = asks(entry, job, entry.unread(self.caller)), if job.kind == JobKind::Command => {}
         }
-        let unread = entry.unread(self.caller);
-        let mut reply = self.report_job(entry, job, from, Cursor::MAX, committed_at.max(asked_at).elapsed());
+        let (upto, unread) = (certain_end(entry, job).await, entry.unread(self.caller));
+        let mut reply = self.report_job(entry, job, from, upto, committed_at.max(asked_at).elapsed());
         if reply.exit_code.is_none() {
             self.show_full_screen(entry, unread, &mut reply);
         }
         reply
     }
+}
+
+/// How far a running command's output can be told. A newline that has just come may be the closing
+/// marker's own, which only what follows it shows.
+async fn certain_end(entry: &Entry, job: &Job) -> Cursor {
+    let (progress, glance) = (job.progress(), entry.session().glance());
+    let is_open = |progress: &Progress| {
+        progress.outcome.is_none() && progress.output.as_ref().is_some_and(|it| it.trailer.is_empty() && !it.is_held)
+    };
+    if job.kind != JobKind::Command || !is_open(&progress) {
+        return Cursor::MAX;
+    }
+    let end = progress.span.end;
+    if end < glance.end || glance.line.is_empty() {
+        timeout_at(glance.text_at + MARKER_GAP, job.until(|progress| progress.span.end > end)).await.ok();
+    }
+    if is_open(&job.progress()) { end } else { Cursor::MAX }
 }
 
 /// Whether a command that is still running has come to rest at such a prompt.

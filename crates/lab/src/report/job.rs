@@ -38,6 +38,7 @@ impl Visit<'_> {
         let mut progress = job.progress();
         if progress.output.as_ref().is_some_and(|output| upto < output.range.end) {
             (progress.span.end, progress.outcome) = (upto, None);
+            progress.output.iter_mut().for_each(|output| output.trailer.clear());
         }
         let mut reply = self.job_status(entry, job, &progress, waited);
         if job.kind == JobKind::Command {

@@ -85,7 +85,7 @@ fn linux_takes_and_gives_files_by_every_method() {
     }
 
     // Dropbear with no SFTP server, and a console with no lrzsz.
-    rig.run("rm /usr/lib/openssh/sftp-server /usr/bin/rz /usr/bin/sz").gives("", 0);
+    rig.run("rm /usr/lib/openssh/sftp-server /usr/bin/rz /usr/bin/sz /tmp/f").gives("", 0);
     rig.round_trip(&json!({}), "ssh", &small, "/tmp/f");
     let text = "A line of text, such as a log has.\n".repeat(3000);
     for reply in rig.round_trip(&json!({"session": "serial_1"}), "console", text.as_bytes(), "/tmp/f") {
