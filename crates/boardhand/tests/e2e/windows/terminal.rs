@@ -126,13 +126,14 @@ fn the_whole_tree_ends_with_its_session_or_its_server() {
     for way in ["close", "kill", "leave", "crash"] {
         let mark = format!("tree-{}", fastrand::u64(..));
         let mut server = windows.serve(LOCAL);
-        server.call("console_open", json!({"target": "pty", "command": [program, &mark]}));
-        expect(&mut server, "pty_1", "started");
+        let opened = server.call("console_open", json!({"target": "pty", "command": [program, &mark]}));
+        let session = opened["session"].as_str().unwrap();
+        expect(&mut server, session, "started");
         assert!(running(&mark) >= 2, "the program and its orphan run");
         match way {
-            "close" => drop(server.call("console_close", json!({"session": "pty_1"}))),
+            "close" => drop(server.call("console_close", json!({"session": session}))),
             "kill" => {
-                drop(server.call("console_control", json!({"session": "pty_1", "action": "signal", "value": "KILL"})))
+                drop(server.call("console_control", json!({"session": session, "action": "signal", "value": "KILL"})))
             }
             "leave" => assert!(server.leave().success()),
             _ => signal(&server, Signal::KILL),
