@@ -17,10 +17,10 @@ use serde_json::json;
 
 use super::{
     median_ms,
-    pty::{Pty, config, read_until},
+    pty::{Pty, read_until},
     row, timed,
 };
-use crate::rig::{Rig, shell};
+use crate::rig::{AT_PROMPT, Rig, shell};
 
 const PROMPT: &str = "root@board:~# ";
 const COMMAND: &str = "uname -s";
@@ -89,7 +89,7 @@ fn bare(baud: Option<u32>, count: usize) -> (f64, usize) {
 
 fn ours(baud: Option<u32>, count: usize) -> (f64, usize) {
     let board = Board::start(baud);
-    let mut rig = Rig::new(&config([&board.line]));
+    let mut rig = Rig::new(&format!("devices: {{b0: {{serial: {{port: {}, {AT_PROMPT}}}}}}}", board.line.path));
     board.measure(count, || drop(rig.run(COMMAND).gives(OUTPUT, 0).has(json!({"notes": []}))))
 }
 
