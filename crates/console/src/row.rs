@@ -50,7 +50,7 @@ impl Row {
     /// Each text that a return has parted from the others, with a newline between them.
     pub(crate) fn parts(text: &str) -> String {
         let text = text.trim_end_matches('\r');
-        if !text.contains('\r') {
+        if memchr::memchr(b'\r', text.as_bytes()).is_none() {
             return Self::text(text);
         }
         Vec::from_iter(text.split('\r').map(Self::text).filter(|part| !part.trim().is_empty())).join("\n")

@@ -27,6 +27,8 @@ pub(crate) struct Alarm {
     started_at: Instant,
     /// When the last bytes arrived.
     heard_ms: Option<i64>,
+    /// The same since `started_at`, which spares each line a look at the clock.
+    heard_after_ms: u64,
     pub(crate) boots_changed: watch::Sender<()>,
 }
 
@@ -55,6 +57,7 @@ impl Alarm {
             is_old_line_cut: false,
             started_at: Instant::now(),
             heard_ms: None,
+            heard_after_ms: 0,
             boots_changed: watch::Sender::default(),
         }
     }
@@ -65,6 +68,7 @@ impl Alarm {
 
     pub(crate) fn hear(&mut self) {
         self.heard_ms = Some(Timestamp::now().as_millisecond());
+        self.heard_after_ms = self.now_ms();
     }
 
     pub(crate) fn expect_echo(&mut self, text: &str, until: &str) {
@@ -113,7 +117,7 @@ impl Alarm {
         let typed = self.typed.take_if(|typed| !line.is_kernel() && line.text.contains(&typed.until));
         // What ends such an echo is the marker with which a shell begins the command.
         if let Some(typed) = typed.filter(|typed| !typed.until.is_empty()) {
-            self.replays.begin(&typed.text, marked_uptime(&line.text), self.now_ms());
+            self.replays.begin(&typed.text, marked_uptime(&line.text), self.heard_after_ms);
         }
         heard
     }
@@ -130,7 +134,7 @@ impl Alarm {
 
     /// Takes the new parts that returns have ended in `line`, and gives the last, if it has several.
     fn earlier_parts(&mut self, line: &Line, heard: &mut Heard) -> Option<Line> {
-        let (earlier, last) = line.text.rsplit_once('\n')?;
+        let (earlier, last) = split_last_part(&line.text)?;
         // A finding is known by its cursor, so each part gets one of its own.
         let part =
             |number: usize, text: &str| Line { start: line.start + number as Cursor, text: text.into(), ..*line };
@@ -147,7 +151,8 @@ impl Alarm {
     fn part(&mut self, line: &Line, is_last: bool, heard: &mut Heard) {
         let intruder = self.replays.is_answering().then(|| second_stamp(&line.text)).flatten();
         let Some(at) = intruder.filter(|at| self.may_be_old(&line.text[..*at])) else {
-            let is_rest = !has_stamp(&line.text) && std::mem::take(&mut self.is_old_line_cut);
+            let is_rest = self.is_old_line_cut && !has_stamp(&line.text);
+            self.is_old_line_cut &= !is_rest;
             let is_old = self.is_old(&line.text) || is_rest;
             return self.take(line, is_old, is_last, heard);
         };
@@ -158,7 +163,7 @@ impl Alarm {
     }
 
     fn is_old(&mut self, text: &str) -> bool {
-        self.replays.line(text, self.now_ms(), &mut lock(&self.board.heard_lines))
+        self.replays.line(text, self.heard_after_ms, &mut lock(&self.board.heard_lines))
     }
 
     fn may_be_old(&self, text: &str) -> bool {
@@ -191,6 +196,11 @@ impl Alarm {
             self.boots_changed.send_replace(());
         }
     }
+}
+
+/// The earlier parts of a line and its last, if it has several.
+pub(crate) fn split_last_part(text: &str) -> Option<(&str, &str)> {
+    memchr::memrchr(b'\n', text.as_bytes()).map(|at| (&text[..at], &text[at + 1..]))
 }
 
 fn second_stamp(text: &str) -> Option<usize> {

@@ -9,8 +9,12 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use crate::{
-    Board, EventKind, Options, QUEUE_LIMIT, Writer, alarm::Alarm, clock::KernelClock, port_memory::PortFile,
-    query::Queries, share::Company,
+    Board, EventKind, Options, QUEUE_LIMIT, Writer,
+    alarm::{Alarm, split_last_part},
+    clock::KernelClock,
+    port_memory::PortFile,
+    query::Queries,
+    share::Company,
 };
 
 /// The unfinished line is looked at on every read only while it is short enough to be a prompt.
@@ -223,7 +227,7 @@ impl Capture {
 
     /// The board's state is told by what a line shows in the end.
     fn track(&mut self, line: &Line) {
-        match line.text.rsplit_once('\n') {
+        match split_last_part(&line.text) {
             Some((_, last)) => self.tracker.line(&Line { text: last.into(), ..*line }),
             None => self.tracker.line(line),
         }

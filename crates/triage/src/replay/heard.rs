@@ -1,9 +1,8 @@
 //! The stamped lines that a board has printed, on any of its links. A kernel does not repeat itself.
 
-use std::{
-    collections::HashMap,
-    hash::{BuildHasher, RandomState},
-};
+use std::{collections::HashMap, hash::BuildHasher};
+
+use foldhash::quality::RandomState;
 
 use crate::text::Said;
 
@@ -13,7 +12,7 @@ const LINES: usize = 4096;
 #[derive(Default)]
 pub struct HeardLines {
     /// The newer lines and the older, each with whether it came on a console.
-    lines: [HashMap<u64, bool>; 2],
+    lines: [HashMap<u64, bool, RandomState>; 2],
     hasher: RandomState,
 }
 
