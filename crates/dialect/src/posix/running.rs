@@ -79,6 +79,10 @@ impl Talk {
             match self.follow(&mut vigil, |talk| talk.shell_at_rest(framed.intent, &signs)).await {
                 Ok(Turn::Line(line)) => {
                     if let Some(closing) = self.closing_in(&line, framed, &signs) {
+                        // A flood can push the opening marker out of the log before it has been read.
+                        if !signs.has_started && self.session.with_log(|log| log.start()) > entered_at {
+                            self.start_at(entered_at, None, framed, &mut signs, &mut vigil);
+                        }
                         // That is what is left of a damaged newline.
                         let has_stray = line.text.chars().skip(1).take(MARKER.len()).eq(MARKER.chars());
                         signs.is_spoilt |= has_stray && self.is_serial_like();
@@ -168,12 +172,24 @@ impl Talk {
                 return;
             }
         };
+        self.start_at(line.end, uptime, framed, signs, vigil);
+    }
+
+    /// The command has started, and its output does at `cursor`.
+    fn start_at(
+        &mut self,
+        cursor: Cursor,
+        uptime: Option<Stamp>,
+        framed: &Framed,
+        signs: &mut Signs,
+        vigil: &mut Vigil,
+    ) {
         signs.has_started = true;
         vigil.set_uptime(uptime.map(|uptime| self.session.kernel_time(uptime)));
         // With no checksum to go by, a log's lines cannot be told from the kernel's, and all stay in place.
         let keeps_all = vigil.reads_log && !signs.is_kept;
         let floor = self.session.kernel_floor(uptime).map(|floor| if keeps_all { Stamp::MAX } else { floor });
-        self.begin_command(framed.command, framed.typed_at..line.end, floor);
+        self.begin_command(framed.command, framed.typed_at..cursor, floor);
         let is_doubtful = framed.is_callers && self.session.is_damaging();
         self.job().update(|progress| {
             progress.is_output_unchecked = is_doubtful;
