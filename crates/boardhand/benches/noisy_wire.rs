@@ -30,7 +30,7 @@ mod bench {
 
     use crate::{
         rig::{behind, shell},
-        trial::{Tally, Trial, mishap},
+        trial::{TransferProgress, Trial, mishap},
     };
 
     const SHELLS: [&str; 5] = ["ash", "dash", "bash", "zsh", "mksh"];
@@ -55,7 +55,7 @@ mod bench {
     }
 
     /// A row of the table, and the tally in it.
-    fn checked(name: &str, seed: u64, count: usize) -> (String, Tally) {
+    fn checked(name: &str, seed: u64, count: usize) -> (String, TransferProgress) {
         let mut trial = Trial::start(shell(name).expect("the shell is here"), wire(seed));
         let (mut random, mut mishaps, started_at) = (fastrand::Rng::with_seed(seed), 0, Instant::now());
         for number in 0..count {
@@ -65,7 +65,7 @@ mod bench {
         }
         let (record, time) = (trial.sim.record(), started_at.elapsed().as_millis() / count as u128);
         let tally = trial.end();
-        let Tally { right, refused, unsure, wrong } = &tally;
+        let TransferProgress { right, refused, unsure, wrong } = &tally;
         wrong.iter().for_each(|wrong| eprintln!("WRONG on {name}: {wrong}"));
         let (wrong, there, back) = (wrong.len(), record.damaged, record.damaged_output);
         (

@@ -36,7 +36,7 @@ mod bench {
     /// The method, whether the file is text, and the least share of the line rate.
     const CASES: [(&str, bool, f64); 4] =
         [("zmodem", false, 0.90), ("console", false, 0.65), ("zmodem", true, 1.0), ("console", true, 1.0)];
-    const MOST_GROWTH: f64 = 1.5;
+    const MAX_GROWTH: f64 = 1.5;
 
     fn file(is_text: bool) -> Vec<u8> {
         let (mut random, mut bytes) = (fastrand::Rng::with_seed(1), Vec::new());
@@ -113,6 +113,6 @@ mod bench {
             "\nPeak memory: {small} KiB after 16 MiB by SFTP, {large} KiB after 256 MiB: {:.2} times.",
             large / small
         );
-        if is_met && large / small <= MOST_GROWTH { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+        if is_met && large / small <= MAX_GROWTH { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     }
 }

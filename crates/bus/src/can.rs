@@ -97,7 +97,7 @@ pub(crate) const EXTENDED_FLAG: u32 = 1 << 31;
 const STANDARD_BITS: u32 = 0x7ff;
 const EXTENDED_BITS: u32 = 0x1fff_ffff;
 const LONG_FD_LENGTHS: [usize; 7] = [12, 16, 20, 24, 32, 48, 64];
-const MOST_FRAMES: u32 = 1000;
+const MAX_FRAMES: u32 = 1000;
 /// `ARPHRD_CAN`, `IFF_UP` and `CANFD_MTU` of the kernel's headers.
 const CAN_TYPE: u32 = 280;
 const UP_FLAG: u32 = 1;
@@ -111,7 +111,7 @@ impl Request {
             Action::Capture => Task::Capture {
                 bus: self.bus()?,
                 filter: unwanted("data", &self.data).and(self.filter())?,
-                count: within("count", self.count.unwrap_or(100), 1..=MOST_FRAMES)?,
+                count: within("count", self.count.unwrap_or(100), 1..=MAX_FRAMES)?,
                 timeout: timeout(self.timeout_ms.unwrap_or(2000))?,
             },
         }))

@@ -1,5 +1,6 @@
 use std::str::FromStr;
 
+use boardhand_dialect::DialectName;
 use encoding_rs::Encoding;
 use regex::Regex;
 
@@ -12,7 +13,7 @@ pub struct ConsoleSettings {
     pub encoding: &'static Encoding,
     /// `None` leaves the choice to the link and the dialect.
     pub line_ending: Option<LineEnding>,
-    pub dialect: Dialect,
+    pub dialect: DialectName,
     /// The prompt of a REPL or an MCU's shell.
     pub prompt: Option<Regex>,
     pub login_username: Option<String>,
@@ -30,7 +31,7 @@ impl Default for ConsoleSettings {
         Self {
             encoding: encoding_rs::UTF_8,
             line_ending: None,
-            dialect: Dialect::default(),
+            dialect: DialectName::default(),
             prompt: None,
             login_username: None,
             login_password: None,
@@ -61,36 +62,6 @@ impl FromStr for LineEnding {
             "\r\n" | r"\r\n" => Ok(Self::CrLf),
             _ => choose(text, &[("cr", Self::Cr), ("lf", Self::Lf), ("crlf", Self::CrLf)]),
         }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Dialect {
-    #[default]
-    Auto,
-    Posix,
-    PowerShell,
-    Cmd,
-    Uboot,
-    Prompt,
-}
-
-impl FromStr for Dialect {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        use Dialect::*;
-        choose(
-            text,
-            &[
-                ("auto", Auto),
-                ("posix", Posix),
-                ("powershell", PowerShell),
-                ("cmd", Cmd),
-                ("uboot", Uboot),
-                ("prompt", Prompt),
-            ],
-        )
     }
 }
 

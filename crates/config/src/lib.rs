@@ -32,13 +32,13 @@ mod words;
 
 pub use board::{AdbLink, Board, LinkKind, SerialLink, SshLink, SshLogin, TelnetLink, VendorCli};
 pub use config::{Config, Recording};
-pub use console::{ConsoleSettings, Dialect, LineEnding, Probe, Uboot, encoding};
+pub use console::{ConsoleSettings, LineEnding, Probe, Uboot, encoding};
 pub use dirs::Dirs;
 pub use environment::Environment;
 pub use error::ConfigError;
 pub use labgrid::Coordinator;
 pub use listing::{Setting, Source};
-pub use network::{MOST_JUMPS, SshUrl, adb_address};
+pub use network::{MAX_JUMPS, SshUrl, adb_address};
 pub use policy::{Access, Allow, Arrival, Authority, Buses, Confined, Lists, Local, Refusal, configured_program};
 pub use power::{HostCommand, LineSequence, Means, Power, Recipe, Trusted};
 pub use pty_server::{LogLevel, PtyServer};

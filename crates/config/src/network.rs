@@ -10,7 +10,7 @@ use crate::words::{self, choose};
 
 pub const TELNET_PORT: u16 = 23;
 /// Each is a login of its own, so a longer chain is a mistake.
-pub const MOST_JUMPS: usize = 8;
+pub const MAX_JUMPS: usize = 8;
 
 /// `user:password@host:port`, of which only the host is required.
 #[derive(Clone, PartialEq, Eq)]
@@ -35,8 +35,8 @@ impl SshUrl {
 
     /// Jump hosts with commas between, the nearest first, as for `ssh -J`.
     pub fn parse_jumps(text: &str) -> Result<Vec<Self>, String> {
-        if text.split(',').count() > MOST_JUMPS {
-            return Err(format!("there are more than {MOST_JUMPS} jump hosts"));
+        if text.split(',').count() > MAX_JUMPS {
+            return Err(format!("there are more than {MAX_JUMPS} jump hosts"));
         }
         text.split(',').map(|jump| Self::parse(jump.trim().trim_start_matches("ssh://"))).collect()
     }

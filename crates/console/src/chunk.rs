@@ -3,19 +3,19 @@
 use crate::row::{ESC, escape, open_escape};
 
 /// An escape sequence that has gone on for longer is taken for text, so that it holds nothing up.
-const LONGEST_ESCAPE: usize = 256;
+const MAX_ESCAPE: usize = 256;
 
 /// How many of `bytes` to take, so that no UTF-8 character is split, nor with `has_escapes` an
 /// escape sequence. It is more than `most` only if the very first of these is longer than that.
 pub fn text_chunk(bytes: &[u8], most: usize, has_escapes: bool) -> usize {
     let whole = |length: usize| {
-        let open = open_escape(&bytes[..length]).filter(|at| has_escapes && length - at < LONGEST_ESCAPE);
+        let open = open_escape(&bytes[..length]).filter(|at| has_escapes && length - at < MAX_ESCAPE);
         let bytes = &bytes[..open.unwrap_or(length)];
         let last = bytes.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
         let is_unfinished = str::from_utf8(last).is_err_and(|error| error.error_len().is_none());
         bytes.len() - if is_unfinished { last.len() } else { 0 }
     };
-    let mut lengths = most.min(bytes.len())..=bytes.len().min(most + LONGEST_ESCAPE);
+    let mut lengths = most.min(bytes.len())..=bytes.len().min(most + MAX_ESCAPE);
     lengths.find_map(|length| Some(whole(length)).filter(|length| *length > 0)).unwrap_or(0)
 }
 

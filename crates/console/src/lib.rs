@@ -41,7 +41,7 @@ pub use marker::{MARKER, is_marker, marked_uptime};
 pub use mask::{Begun, EchoMask, Secrets};
 pub use page::Page;
 pub use row::Row;
-pub use screen::{Modes, Screen, Snapshot, Span};
+pub use screen::{Modes, Screen, ScreenSnapshot, Span};
 pub use stamp::{Stamp, find_stamp, has_stamp};
 pub use transcript::{Line, LineKind, Rest, Transcript};
 

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// A line that is still this long when folded goes on in another piece.
-const LONGEST_PIECE: usize = 8 * 1024;
+const MAX_PIECE: usize = 8 * 1024;
 
 /// Takes the lines of a [verbatim](crate::Transcript::verbatim) transcript, and holds the last
 /// screenful back, since the cursor can still reach those.
@@ -130,7 +130,7 @@ impl Page {
         let held = &mut self.lines[self.at].line;
         held.end = held.end.max(line.end);
         self.take_parted();
-        if line.kind == LineKind::Whole || self.cells(line.start).len() >= LONGEST_PIECE {
+        if line.kind == LineKind::Whole || self.cells(line.start).len() >= MAX_PIECE {
             self.close(line.kind);
             self.at = self.next();
         }

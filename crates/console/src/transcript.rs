@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// A longer line comes in pieces, which bounds memory and the cost of looking at its unfinished end.
-const LONGEST_LINE: usize = 16 * 1024;
+const MAX_LINE: usize = 16 * 1024;
 /// How many lifted lines are remembered, to know them again when `dmesg` repeats them.
 const REMEMBERED_LINES: usize = 4096;
 /// A stamp from here on counts from 1970, as those of `ping -D` do: no kernel has been up for 31 years.
@@ -348,7 +348,7 @@ impl Iterator for Transcript {
         self.reopen_if_wrapped();
         let newline = loop {
             let input = &self.input[self.taken..];
-            let input = &input[..input.len().min(LONGEST_LINE - self.line.len())];
+            let input = &input[..input.len().min(MAX_LINE - self.line.len())];
             let newline = memchr::memchr(b'\n', input);
             let text = &input[..newline.unwrap_or(input.len())];
             let jump = row_jump(&self.line, text);
@@ -372,9 +372,9 @@ impl Iterator for Transcript {
         if newline.is_some() {
             return Some(self.lift().unwrap_or_else(|| self.cut(self.line.len(), LineKind::Whole)));
         }
-        (self.line.len() == LONGEST_LINE).then(|| {
+        (self.line.len() == MAX_LINE).then(|| {
             let whole = self.whole_length(self.own_length());
-            self.cut(if whole < LONGEST_LINE / 2 { LONGEST_LINE } else { whole }, LineKind::Piece)
+            self.cut(if whole < MAX_LINE / 2 { MAX_LINE } else { whole }, LineKind::Piece)
         })
     }
 }

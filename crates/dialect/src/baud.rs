@@ -20,7 +20,7 @@ const RATES: [u32; 13] = [
 const SAMPLE_BYTES: u64 = 48;
 /// As many may come of joining the board in the middle of a byte.
 const MAX_FRAMING_ERRORS: u64 = 3;
-const LEAST_TEXT: f32 = 0.95;
+const MIN_TEXT: f32 = 0.95;
 
 /// Leaves the port at the rate that gives text. If none has by `deadline`, it goes back to its own.
 pub async fn find_baud(session: &Arc<Session>, uart: &dyn Uart, deadline: Instant) -> Result<Option<u32>, LinkError> {
@@ -35,7 +35,7 @@ pub async fn find_baud(session: &Arc<Session>, uart: &dyn Uart, deadline: Instan
         let Ok(sample) = timeout_at(deadline, sample(session)).await else { break };
         let (_, bytes) = session.with_log(|log| log.read(sample.clone()));
         if session.line_errors(sample).framing <= MAX_FRAMING_ERRORS
-            && text_share(&bytes, session.options().encoding).is_some_and(|share| share >= LEAST_TEXT)
+            && text_share(&bytes, session.options().encoding).is_some_and(|share| share >= MIN_TEXT)
         {
             return Ok(Some(rate));
         }
@@ -45,11 +45,11 @@ pub async fn find_baud(session: &Arc<Session>, uart: &dyn Uart, deadline: Instan
 
 /// The next bytes to arrive. A silent board says nothing about a rate, so this waits for them.
 async fn sample(session: &Arc<Session>) -> Range<Cursor> {
-    let start = session.glance().end;
+    let start = session.snapshot().end;
     let mut watch = Watch::new(session, start);
-    while watch.glance.end < start + SAMPLE_BYTES {
+    while watch.snapshot.end < start + SAMPLE_BYTES {
         watch.changed().await;
         watch.look();
     }
-    start..watch.glance.end.min(start + 16 * SAMPLE_BYTES)
+    start..watch.snapshot.end.min(start + 16 * SAMPLE_BYTES)
 }

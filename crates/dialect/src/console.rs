@@ -2,12 +2,14 @@
 
 use std::sync::{Arc, Mutex};
 
-use boardhand_session::{Activity, Cause, Executed, Failure, Job, JobKind, Lease, Outcome, Session, Tally, lock};
+use boardhand_session::{
+    Activity, Cause, Executed, Failure, Job, JobKind, Lease, Outcome, Session, TransferProgress, lock,
+};
 use boardhand_triage::State;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Dialect, Key, Order, Reset, Settings, memory::Memory, talk::Talk};
+use crate::{Dialect, Key, Order, Reset, Settings, memory::Memory, talk::Conversation};
 
 pub struct Console {
     pub session: Arc<Session>,
@@ -96,7 +98,7 @@ impl Console {
     pub async fn transfer(
         &self,
         order: Order,
-        tally: Tally,
+        tally: TransferProgress,
         told: Option<LastTold>,
         call: Call,
     ) -> Result<Arc<Job>, Failure> {
@@ -119,7 +121,7 @@ impl Console {
 
     /// What was last spoken here, if nothing has happened since to put that in doubt.
     pub fn dialect(&self) -> Option<Dialect> {
-        lock(&self.memory).proven(&self.session.glance())
+        lock(&self.memory).proven(&self.session.snapshot())
     }
 
     /// Gives up the running job, so that what it has started, such as a REPL, can be spoken to.
@@ -137,15 +139,15 @@ impl Console {
         }
     }
 
-    async fn talk(&self, kind: JobKind, label: &str, call: Call) -> Result<Talk, Failure> {
+    async fn talk(&self, kind: JobKind, label: &str, call: Call) -> Result<Conversation, Failure> {
         let lease = Lease::take(&self.session, kind, label, call.deadline).await?;
-        Ok(Talk::new(&self.session, lease, lock(&self.memory).clone(), call))
+        Ok(Conversation::new(&self.session, lease, lock(&self.memory).clone(), call))
     }
 
     /// The conversation gets a task of its own: a caller who leaves must not cut it off mid-line.
-    fn spawn<F>(&self, talk: Talk, converse: impl FnOnce(Talk) -> F) -> Arc<Job>
+    fn spawn<F>(&self, talk: Conversation, converse: impl FnOnce(Conversation) -> F) -> Arc<Job>
     where
-        F: Future<Output = (Talk, Result<Option<i32>, Failure>)> + Send + 'static,
+        F: Future<Output = (Conversation, Result<Option<i32>, Failure>)> + Send + 'static,
     {
         let (job, memory) = (talk.job().clone(), self.memory.clone());
         let conversation = converse(talk);
@@ -159,7 +161,7 @@ impl Console {
     }
 }
 
-async fn run(talk: &mut Talk, command: &Command, told: Option<LastTold>) -> Result<Option<i32>, Failure> {
+async fn run(talk: &mut Conversation, command: &Command, told: Option<LastTold>) -> Result<Option<i32>, Failure> {
     let Command { text, masked, is_exact } = command;
     if text.contains('\0') {
         return Err(Failure::new(Cause::InvalidCommand, "a command cannot hold a NUL character"));
@@ -175,7 +177,7 @@ async fn run(talk: &mut Talk, command: &Command, told: Option<LastTold>) -> Resu
     if dialect != Dialect::Posix {
         talk.settle_in(dialect, false);
     }
-    let reset_signs = talk.glance().reset_signs;
+    let reset_signs = talk.snapshot().reset_signs;
     let result = match dialect {
         Dialect::Posix => talk.run_command_in_shell(text, *is_exact).await,
         Dialect::PowerShell => talk.run_in_powershell(text).await,
@@ -190,14 +192,14 @@ async fn run(talk: &mut Talk, command: &Command, told: Option<LastTold>) -> Resu
     // A board that restarts leaves its line to itself for a moment, and its ROM may have another rate.
     // With an exit code, a banner was only printed.
     let exit_code = result?;
-    if exit_code.is_some() || talk.glance().reset_signs == reset_signs {
+    if exit_code.is_some() || talk.snapshot().reset_signs == reset_signs {
         check_line(talk, exit_code)?;
     }
     Ok(exit_code)
 }
 
 /// Fails if the port has reported errors among the bytes of an output that no checksum covers.
-fn check_line(talk: &Talk, exit_code: Option<i32>) -> Result<(), Failure> {
+fn check_line(talk: &Conversation, exit_code: Option<i32>) -> Result<(), Failure> {
     let progress = talk.job().progress();
     let Some(output) = progress.output.filter(|output| !output.is_held || progress.is_output_unchecked) else {
         return Ok(());

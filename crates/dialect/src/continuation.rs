@@ -7,7 +7,7 @@ use boardhand_session::{Cause, Executed, Failure};
 use regex::Regex;
 
 use crate::{
-    talk::Talk,
+    talk::Conversation,
     typing::{Program, resembles},
 };
 
@@ -76,7 +76,7 @@ pub(crate) fn is_open(command: &str) -> bool {
     quote.is_some() || depth > 0
 }
 
-impl Talk {
+impl Conversation {
     /// Leaves a prompt for the rest of the command with Ctrl-C. With `is_open` the command cannot
     /// have been parsed, and so none of it has run.
     pub(crate) async fn cancel_entry(&mut self, is_open: bool) -> Failure {
@@ -93,7 +93,7 @@ impl Talk {
     }
 
     pub(crate) fn awaits_rest(&self) -> Failure {
-        let message = format!("the console waits at `{}` for the rest of a command", self.glance().line.trim());
+        let message = format!("the console waits at `{}` for the rest of a command", self.snapshot().line.trim());
         Failure::new(Cause::NeedsInput, message)
     }
 }

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use crate::{
     RUBOUT, ms,
-    talk::{FOREVER, Talk, Verdict, crashed, sooner},
+    talk::{Conversation, FOREVER, Verdict, crashed, sooner},
 };
 
 /// A panic's trace is given this long to end, and so are the pauses in it.
@@ -61,8 +61,8 @@ enum Sign<T> {
 }
 
 impl Vigil {
-    pub(crate) fn new(talk: &Talk, expects_reset: bool) -> Self {
-        let (reset_signs, crash_restarts) = (talk.glance().reset_signs, talk.glance().crash_restarts);
+    pub(crate) fn new(talk: &Conversation, expects_reset: bool) -> Self {
+        let (reset_signs, crash_restarts) = (talk.snapshot().reset_signs, talk.snapshot().crash_restarts);
         let shown_limit = Box::new(|rest: &Line| if is_marker(&rest.text) { rest.start } else { rest.end });
         let (panicked_at, is_going_down, is_alive, has_banner, uptime) = Default::default();
         Self {
@@ -84,12 +84,12 @@ impl Vigil {
     }
 
     /// Whether a boot that is under way was not this command's own doing.
-    pub(crate) fn is_surprised(&self, talk: &Talk) -> bool {
+    pub(crate) fn is_surprised(&self, talk: &Conversation) -> bool {
         !self.expects_reset && (self.has_banner || self.has_seen_reset(talk))
     }
 
-    fn has_seen_reset(&self, talk: &Talk) -> bool {
-        talk.glance().reset_signs != self.reset_signs
+    fn has_seen_reset(&self, talk: &Conversation) -> bool {
+        talk.snapshot().reset_signs != self.reset_signs
     }
 
     /// The latest stamp that the kernel can have printed by now, allowing for its clock's drift.
@@ -99,7 +99,7 @@ impl Vigil {
     }
 
     /// The next line that is not the kernel's.
-    fn next_line(&mut self, talk: &mut Talk) -> Option<Line> {
+    fn next_line(&mut self, talk: &mut Conversation) -> Option<Line> {
         let ceiling = self.ceiling();
         talk.watch.transcript.lift_up_to(ceiling);
         loop {
@@ -119,15 +119,15 @@ impl Vigil {
         }
     }
 
-    fn sign<T>(&self, talk: &Talk) -> Verdict<Sign<T>> {
+    fn sign<T>(&self, talk: &Conversation) -> Verdict<Sign<T>> {
         use Prompt::{Activate, Bootloader, Countdown, Locked, Login, Shell};
-        let glance = talk.glance();
+        let snapshot = talk.snapshot();
         if let Some(panicked_at) = self.panicked_at {
             return sooner(talk.after_silence(TRACE_PAUSE, Sign::Panic), Some((Sign::Panic, panicked_at + TRACE)));
         }
         let has_reset = self.has_seen_reset(talk);
-        match (glance.state, glance.phase, glance.prompt) {
-            _ if glance.crash_restarts != self.crash_restarts => talk.now(Sign::Reset),
+        match (snapshot.state, snapshot.phase, snapshot.prompt) {
+            _ if snapshot.crash_restarts != self.crash_restarts => talk.now(Sign::Reset),
             _ if self.is_going_down => talk.now(Sign::Turn(Turn::Left)),
             (State::Booting, ..) if self.expects_reset => talk.now(Sign::Turn(Turn::Left)),
             (State::Crashed, Phase::Crashed, _) if self.is_alive => None,
@@ -144,7 +144,7 @@ impl Vigil {
     }
 }
 
-impl Talk {
+impl Conversation {
     /// Records that `command` is running, and has history show it in place of what we `typed`.
     pub(crate) fn begin_command(&mut self, command: &str, typed: Range<Cursor>, kernel_floor: Option<Stamp>) {
         self.job().update(|progress| progress.executed = Executed::Yes);
@@ -231,15 +231,15 @@ impl Talk {
             return Ok(true);
         }
         // A pager has drawn that prompt after the panic, and would take the blank for a key.
-        if self.glance().prompt == Some(Prompt::Pager) {
+        if self.snapshot().prompt == Some(Prompt::Pager) {
             return Ok(true);
         }
-        let (before, reset_signs) = (self.glance().end, self.glance().reset_signs);
+        let (before, reset_signs) = (self.snapshot().end, self.snapshot().reset_signs);
         for _ in 0..PULSES {
             self.say(&[b" ", RUBOUT].concat()).await?;
             let is_echoed = |talk: &mut Self| talk.now(()).filter(|_| ERASING.is_match(&talk.bytes_since(before)));
             if self.wait(PULSE_WAIT, is_echoed).await?.is_some() {
-                return Ok(self.glance().reset_signs == reset_signs);
+                return Ok(self.snapshot().reset_signs == reset_signs);
             }
         }
         Ok(false)

@@ -1,7 +1,7 @@
 //! Conversations over a session: with a POSIX shell, PowerShell, cmd.exe, a bootloader, a login, a
 //! locked shell or a REPL.
 //!
-//! A [`Console`] starts jobs. Each is one `Talk`, which finds out what is there (`route`), types
+//! A [`Console`] starts jobs. Each is one `Conversation`, which finds out what is there (`route`), types
 //! so that no damaged line is entered (`typing`), and follows the answer in that thing's dialect.
 //! A `transfer` copies a file by way of such commands.
 
@@ -27,7 +27,7 @@ pub use baud::find_baud;
 pub use console::{Call, Command, Console, Goal, LastTold};
 pub use lock::{Key, KeySource, Lock, Step};
 pub use route::Reset;
-pub use settings::{Credentials, Dialect, Probe, Settings};
+pub use settings::{Credentials, Dialect, DialectName, Probe, Settings};
 pub use transfer::{Completion, Order};
 
 const CTRL_C: &[u8] = b"\x03";

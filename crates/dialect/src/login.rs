@@ -3,15 +3,15 @@
 use boardhand_session::{Cause, Failure};
 use boardhand_triage::Prompt;
 
-use crate::{Dialect, ms, talk::Talk, typing::Typing};
+use crate::{Dialect, ms, talk::Conversation, typing::Typing};
 
 /// `login` prints its prompt before it turns the echo off, and may then flush what was typed.
 pub(crate) const PASSWORD_PAUSE: std::time::Duration = ms(150);
 /// How long `login` may take to ask for the password, and to judge it.
 const ANSWER: std::time::Duration = ms(20_000);
-const MOST_LOST_NAMES: u32 = 4;
+const MAX_LOST_NAMES: u32 = 4;
 
-impl Talk {
+impl Conversation {
     /// `false` if the name was lost: a getty may throw away one that was typed early. The more
     /// `lost_names` there have been, the longer the next one waits.
     pub(crate) async fn log_in(&mut self, lost_names: u32) -> Result<bool, Failure> {
@@ -22,13 +22,13 @@ impl Talk {
         let refused =
             || Failure::new(Cause::LoginRefused, format!("the board refused the login as `{}`", credentials.user));
         self.until(ms(5000), |talk| talk.after(ms(200) + ms(1000) * lost_names, ())).await?;
-        self.memory.login_prompt = Some(self.glance().line.clone()).filter(|prompt| prompt.trim().contains(' '));
+        self.memory.login_prompt = Some(self.snapshot().line.clone()).filter(|prompt| prompt.trim().contains(' '));
         let answer = self.enter_line(Typing::new(&credentials.user, Dialect::Prompt)).await?;
         match self.answer_of_login(answer).await? {
             Some(Prompt::Password) => {}
-            Some(Prompt::Login) if self.is_login_refused() || lost_names == MOST_LOST_NAMES => return Err(refused()),
+            Some(Prompt::Login) if self.is_login_refused() || lost_names == MAX_LOST_NAMES => return Err(refused()),
             Some(Prompt::Login) => return Ok(false),
-            _ => return Ok(!self.heard_text().trim().is_empty() || lost_names == MOST_LOST_NAMES),
+            _ => return Ok(!self.heard_text().trim().is_empty() || lost_names == MAX_LOST_NAMES),
         }
         let password =
             credentials.password.as_ref().map_err(|why| needed(format!("the console asks for a password: {why}")))?;
@@ -42,11 +42,11 @@ impl Talk {
 
     /// The next prompt. Of a shell whose prompt is unfamiliar, there is only the silence after it.
     async fn answer_of_login(&mut self, from: boardhand_console::Cursor) -> Result<Option<Prompt>, Failure> {
-        let answer = |talk: &Self| match (talk.glance().prompt, talk.glance()) {
-            (_, glance) if glance.end <= from || (talk.settings.has_echo && !talk.has_new_line(from)) => None,
+        let answer = |talk: &Self| match (talk.snapshot().prompt, talk.snapshot()) {
+            (_, snapshot) if snapshot.end <= from || (talk.settings.has_echo && !talk.has_new_line(from)) => None,
             (Some(Prompt::Password), _) => talk.after(PASSWORD_PAUSE, Some(Prompt::Password)),
             (Some(prompt), _) => talk.after(ms(30), Some(prompt)),
-            (None, glance) => talk.after(ms(1000), None).filter(|_| !glance.line.is_empty()),
+            (None, snapshot) => talk.after(ms(1000), None).filter(|_| !snapshot.line.is_empty()),
         };
         Ok(self.until(ANSWER, answer).await?.flatten())
     }

@@ -1,7 +1,7 @@
 //! What one conversation on a console leaves for the next.
 
 use boardhand_console::Cursor;
-use boardhand_session::Glance;
+use boardhand_session::Snapshot;
 use boardhand_triage::{Prompt, State};
 
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
     typing::{LineEditor, Pace},
 };
 
-const MOST_OUTER_IDS: usize = 32;
+const MAX_OUTER_IDS: usize = 32;
 
 #[derive(Clone, Default)]
 pub(crate) struct Memory {
@@ -58,19 +58,19 @@ pub(crate) struct Memory {
 struct Proof(Dialect, [u64; 4]);
 
 impl Proof {
-    fn new(dialect: Dialect, glance: &Glance) -> Self {
-        Self(dialect, [glance.epoch, glance.connections, glance.reset_signs, glance.inputs])
+    fn new(dialect: Dialect, snapshot: &Snapshot) -> Self {
+        Self(dialect, [snapshot.epoch, snapshot.connections, snapshot.reset_signs, snapshot.inputs])
     }
 }
 
 impl Memory {
-    pub(crate) fn prove(&mut self, dialect: Dialect, glance: &Glance) {
-        self.proof = Some(Proof::new(dialect, glance));
+    pub(crate) fn prove(&mut self, dialect: Dialect, snapshot: &Snapshot) {
+        self.proof = Some(Proof::new(dialect, snapshot));
     }
 
     pub(crate) fn note_outer(&mut self, id: &str) {
         self.outer_ids.insert(0, id.to_owned());
-        self.outer_ids.truncate(MOST_OUTER_IDS);
+        self.outer_ids.truncate(MAX_OUTER_IDS);
     }
 
     pub(crate) fn is_outer(&self, id: &str) -> bool {
@@ -86,14 +86,14 @@ impl Memory {
     }
 
     /// The prompt of the REPL that was last proven, if nobody has typed at it since.
-    pub(crate) fn repl_prompt(&self, glance: &Glance) -> Option<String> {
-        self.prompt.clone().filter(|_| self.proof == Some(Proof::new(Dialect::Prompt, glance)))
+    pub(crate) fn repl_prompt(&self, snapshot: &Snapshot) -> Option<String> {
+        self.prompt.clone().filter(|_| self.proof == Some(Proof::new(Dialect::Prompt, snapshot)))
     }
 
     /// The dialect that can be spoken without asking, because nothing has happened since it was.
-    pub(crate) fn proven(&self, glance: &Glance) -> Option<Dialect> {
-        let proof = self.proof.as_ref().filter(|proof| **proof == Proof::new(proof.0, glance))?;
-        let fits = glance.state == proof.0.state() || (proof.0.is_shell() && glance.state == State::Application);
-        (fits && self.left_typed.is_none() && glance.prompt != Some(Prompt::VendorCli)).then_some(proof.0)
+    pub(crate) fn proven(&self, snapshot: &Snapshot) -> Option<Dialect> {
+        let proof = self.proof.as_ref().filter(|proof| **proof == Proof::new(proof.0, snapshot))?;
+        let fits = snapshot.state == proof.0.state() || (proof.0.is_shell() && snapshot.state == State::Application);
+        (fits && self.left_typed.is_none() && snapshot.prompt != Some(Prompt::VendorCli)).then_some(proof.0)
     }
 }

@@ -13,8 +13,8 @@ use crate::{
     follow::{Turn, Vigil},
     ms,
     posix::{Marker, is_closing, marker},
-    talk::{Talk, Verdict},
-    typing::{MOST_TESTS, Program, Typing, only_ascii},
+    talk::{Conversation, Verdict},
+    typing::{MAX_TESTS, Program, Typing, only_ascii},
 };
 
 /// Prompts that start alike for this long are one program's, as `Router#` and `Router(config)#` are.
@@ -57,10 +57,10 @@ struct Tested {
     tests: u32,
 }
 
-impl Talk {
+impl Conversation {
     pub(crate) async fn run_at_prompt(&mut self, command: &str) -> Result<Option<i32>, Failure> {
         let command = command.trim_end_matches(['\r', '\n']);
-        let typed_at = self.glance().line_start;
+        let typed_at = self.snapshot().line_start;
         self.prepare_prompt(command).await?;
         let mut vigil = Vigil::new(self, false);
         self.job().update(|progress| progress.span.start = typed_at);
@@ -77,7 +77,7 @@ impl Talk {
                     }
                 }
                 Ok(Turn::Rest(Rest::Page(key))) => {
-                    entry.paged_at = self.glance().end;
+                    entry.paged_at = self.snapshot().end;
                     self.say(key.as_bytes()).await?;
                 }
                 Ok(Turn::Rest(Rest::NotEntered)) => {
@@ -108,10 +108,10 @@ impl Talk {
                 "this prompt is not a shell's, and takes one line at a time, with no tab or control character";
             return Err(Failure::new(Cause::InvalidCommand, message));
         }
-        let (editor, line) = (&self.memory.editor, self.glance().line.clone());
+        let (editor, line) = (&self.memory.editor, self.snapshot().line.clone());
         let is_left_open = editor.open_prompt.as_ref() == Some(&line);
         let is_open = is_left_open || is_never_first(editor.program, &line);
-        if editor.line_start != Some(self.glance().line_start) && is_open {
+        if editor.line_start != Some(self.snapshot().line_start) && is_open {
             return Err(self.awaits_rest());
         }
         self.meet_editor(&self.memory.prompt.clone().unwrap_or(line));
@@ -141,18 +141,18 @@ impl Talk {
     }
 
     fn repl_at_rest(&self, entry: &Entry) -> Verdict<Rest> {
-        let (glance, editor) = (self.glance(), &self.memory.editor);
-        let (line, known) = (glance.line.as_str(), editor.prompt.as_str());
+        let (snapshot, editor) = (self.snapshot(), &self.memory.editor);
+        let (line, known) = (snapshot.line.as_str(), editor.prompt.as_str());
         if let Some(tested) = entry.tested.as_ref().filter(|tested| self.still_rests_at(tested)) {
-            return self.after(ms(100) * tested.tests.pow(2), tested.rest).filter(|_| tested.tests < MOST_TESTS);
+            return self.after(ms(100) * tested.tests.pow(2), tested.rest).filter(|_| tested.tests < MAX_TESTS);
         }
         // A pager that has not moved may not have got its key.
-        let page = |key| self.after(ms(if glance.end == entry.paged_at { 1000 } else { 20 }), Rest::Page(key));
+        let page = |key| self.after(ms(if snapshot.end == entry.paged_at { 1000 } else { 20 }), Rest::Page(key));
         // `Router#` may follow `Router>`, but `>>>` is what damage leaves of `>>> `.
         let is_as_familiar = editor.program == Program::Other || Program::at(line) != Program::Other;
         let is_redrawn = !entry.is_block_closed && !entry.command.is_empty() && self.checks_echo(Dialect::Prompt);
-        match glance.prompt {
-            _ if glance.end <= entry.answer => None,
+        match snapshot.prompt {
+            _ if snapshot.end <= entry.answer => None,
             _ if line == known && !known.is_empty() => self.after(ms(50), Rest::Prompt),
             _ if is_redrawn && self.has_new_line(entry.answer) && line.strip_prefix(known) == Some(entry.command) => {
                 self.after(ms(500), Rest::NotEntered).filter(|_| !known.is_empty())
@@ -172,21 +172,21 @@ impl Talk {
 
     /// Whether the unfinished line asks for more of the command.
     fn may_continue(&self, entry: &Entry) -> bool {
-        let (glance, program) = (self.glance(), self.memory.editor.program);
+        let (snapshot, program) = (self.snapshot(), self.memory.editor.program);
         // Anything else is the command's own doing, as with `input('... ')`.
         let is_unfinished = program != Program::Python || is_python_block(entry.command) || is_open(entry.command);
-        let is_first_line = glance.line_start <= entry.answer;
+        let is_first_line = snapshot.line_start <= entry.answer;
         // SQL's clients run the statements that are whole, and then ask for the rest.
         let may_follow_output = program == Program::Other && self.memory.editor.echoer.tells_prompts();
-        is_continuation(program, &glance.line) && is_unfinished && (is_first_line || may_follow_output)
+        is_continuation(program, &snapshot.line) && is_unfinished && (is_first_line || may_follow_output)
     }
 
     /// Whether the unfinished line, which looks like a prompt, may be the first prompt of a program.
     fn is_new_prompt(&self) -> bool {
-        let (glance, editor) = (self.glance(), &self.memory.editor);
-        let same = editor.prompt.chars().zip(glance.line.chars()).take_while(|(a, b)| a == b).count();
-        match glance.prompt {
-            _ if is_continuation(editor.program, &glance.line) => false,
+        let (snapshot, editor) = (self.snapshot(), &self.memory.editor);
+        let same = editor.prompt.chars().zip(snapshot.line.chars()).take_while(|(a, b)| a == b).count();
+        match snapshot.prompt {
+            _ if is_continuation(editor.program, &snapshot.line) => false,
             // These keep their prompts, so this one is a command's, which asks for something.
             Some(Prompt::Unsure | Prompt::Continuation) if editor.program == Program::Python => false,
             _ if editor.echoer.tells_prompts() => true,
@@ -197,15 +197,15 @@ impl Talk {
     }
 
     fn still_rests_at(&self, tested: &Tested) -> bool {
-        self.glance().line == tested.shown.0 && self.glance().line_start == tested.shown.1
+        self.snapshot().line == tested.shown.0 && self.snapshot().line_start == tested.shown.1
     }
 
     /// The unfinished line, unless it fails to show that it listens.
     async fn test_prompt(&mut self, rest: Rest, entry: &mut Entry<'_>) -> Result<Option<Tested>, Failure> {
-        let (line, start) = (self.glance().line.clone(), self.watch.transcript.unfinished_extent().0);
+        let (line, start) = (self.snapshot().line.clone(), self.watch.transcript.unfinished_extent().0);
         let end = self.watch.transcript.rest().line.end;
         let earlier = entry.tested.take().filter(|tested| self.still_rests_at(tested));
-        let shown = (line.clone(), self.glance().line_start);
+        let shown = (line.clone(), self.snapshot().line_start);
         let mut tested = earlier.unwrap_or(Tested { rest, line, start, end, shown, tests: 0 });
         let (echoer, program) = (self.memory.editor.echoer, self.memory.editor.program);
         // Nothing has run yet that could have printed it, and in Python 3.13 a rubout there joins the lines.
@@ -221,9 +221,9 @@ impl Talk {
         // After more than damage could do, the line is judged anew.
         if self.is_serial_like()
             && self.is_mere_damage(end)
-            && !self.glance().line.ends_with(&self.memory.editor.prompt)
+            && !self.snapshot().line.ends_with(&self.memory.editor.prompt)
         {
-            tested.shown = (self.glance().line.clone(), self.glance().line_start);
+            tested.shown = (self.snapshot().line.clone(), self.snapshot().line_start);
         }
 
         entry.tested = Some(Tested { tests: tested.tests + 1, ..tested });
@@ -237,7 +237,7 @@ impl Talk {
         if program == Program::Python && !is_open && !entry.is_block_closed {
             self.job().update(|progress| progress.executed = Executed::No);
             let mut empty = Typing::command("", Dialect::Prompt);
-            while is_continuation(program, &self.glance().line) {
+            while is_continuation(program, &self.snapshot().line) {
                 if let Some(answer) = self.try_line(&mut empty).await? {
                     self.begin_answer(answer);
                     (entry.answer, entry.is_block_closed) = (answer, true);
@@ -263,7 +263,7 @@ impl Talk {
 
     fn end_at_prompt(&mut self, prompt: &Tested, typed_at: Cursor) {
         let known = self.memory.editor.prompt.clone();
-        let job_end = self.glance().end;
+        let job_end = self.snapshot().end;
         if prompt.line != known && prompt.line.ends_with(&known) && !known.is_empty() {
             self.end_output(prompt.end, &known, job_end);
         } else {
@@ -277,10 +277,10 @@ impl Talk {
             }
             self.session.confirm(State::Application, typed_at..prompt.end);
             // The next command is typed at this line, whatever output or damage has made of it.
-            self.session.learn(&self.glance().line, Prompt::Application);
-            self.memory.editor.line_start = Some(self.glance().line_start);
-            self.memory.prompt = Some(self.glance().line.clone());
-            self.memory.prove(Dialect::Prompt, &self.watch.glance);
+            self.session.learn(&self.snapshot().line, Prompt::Application);
+            self.memory.editor.line_start = Some(self.snapshot().line_start);
+            self.memory.prompt = Some(self.snapshot().line.clone());
+            self.memory.prove(Dialect::Prompt, &self.watch.snapshot);
         }
     }
 }

@@ -28,7 +28,7 @@ impl Dialect {
         }
     }
 
-    pub(crate) fn prompt(self) -> Prompt {
+    pub fn prompt(self) -> Prompt {
         match self {
             Self::Posix | Self::PowerShell | Self::Cmd => Prompt::Shell,
             Self::Bootloader => Prompt::Bootloader,
@@ -72,4 +72,44 @@ pub struct Credentials {
     pub user: String,
     /// The password, or why there is none.
     pub password: Result<String, String>,
+}
+
+// A dialect as users name it, in the config and in a request. A doc comment would go into the schema.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DialectName {
+    #[default]
+    Auto,
+    Posix,
+    Powershell,
+    Cmd,
+    Uboot,
+    Prompt,
+}
+
+impl DialectName {
+    /// Each name with its word.
+    pub fn choices() -> Vec<(&'static str, Self)> {
+        use DialectName::*;
+        vec![
+            ("auto", Auto),
+            ("posix", Posix),
+            ("powershell", Powershell),
+            ("cmd", Cmd),
+            ("uboot", Uboot),
+            ("prompt", Prompt),
+        ]
+    }
+
+    /// `None` for `auto`.
+    pub fn dialect(self) -> Option<Dialect> {
+        match self {
+            Self::Auto => None,
+            Self::Posix => Some(Dialect::Posix),
+            Self::Powershell => Some(Dialect::PowerShell),
+            Self::Cmd => Some(Dialect::Cmd),
+            Self::Uboot => Some(Dialect::Bootloader),
+            Self::Prompt => Some(Dialect::Prompt),
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::{ops::Range, sync::Arc, time::Duration};
 
 use boardhand_console::{Cursor, Line, Transcript};
-use boardhand_session::{Cause, Failure, Gate, Glance, Job, Lease, LinkState, Session, Watch, Writer};
+use boardhand_session::{Cause, Failure, Gate, Job, Lease, LinkState, Session, Snapshot, Watch, Writer};
 use boardhand_triage::State;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
@@ -21,7 +21,7 @@ pub(crate) const FOREVER: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 /// A conclusion, and when it may be drawn if nothing else has arrived by then.
 pub(crate) type Verdict<T> = Option<(T, Instant)>;
 
-pub(crate) struct Talk {
+pub(crate) struct Conversation {
     pub(crate) session: Arc<Session>,
     pub(crate) settings: Settings,
     pub(crate) key: Key,
@@ -44,9 +44,9 @@ pub(crate) struct Talk {
     cancelled: CancellationToken,
 }
 
-impl Talk {
+impl Conversation {
     pub(crate) fn new(session: &Arc<Session>, lease: Lease, memory: Memory, call: Call) -> Self {
-        let glance = session.glance();
+        let snapshot = session.snapshot();
         Self {
             session: session.clone(),
             settings: call.settings,
@@ -55,13 +55,13 @@ impl Talk {
             has_marked_port: false,
             memory,
             lease,
-            watch: Watch::new(session, glance.line_start),
+            watch: Watch::new(session, snapshot.line_start),
             heard: Vec::new(),
             deadline: call.deadline.max(Instant::now() + STEP),
-            connection: glance.connections,
+            connection: snapshot.connections,
             writer: session.writer().ok(),
-            spoke_at: glance.text_at,
-            spoke_cursor: glance.end,
+            spoke_at: snapshot.text_at,
+            spoke_cursor: snapshot.end,
             cancelled: call.cancelled,
         }
     }
@@ -91,8 +91,8 @@ impl Talk {
         self.lease.job()
     }
 
-    pub(crate) fn glance(&self) -> &Glance {
-        &self.watch.glance
+    pub(crate) fn snapshot(&self) -> &Snapshot {
+        &self.watch.snapshot
     }
 
     pub(crate) fn connection(&self) -> u64 {
@@ -132,7 +132,7 @@ impl Talk {
 
     /// The exit code of the program at the other end, if that has ended the link.
     pub(crate) fn exit_code_of_link(&self) -> Option<i32> {
-        match self.glance().link {
+        match self.snapshot().link {
             LinkState::Ended { exit_code, .. } => exit_code,
             _ => None,
         }
@@ -140,7 +140,7 @@ impl Talk {
 
     pub(crate) async fn say(&mut self, bytes: &[u8]) -> Result<(), Failure> {
         let Some(writer) = &self.writer else { return Err(self.lost()) };
-        (self.spoke_at, self.spoke_cursor) = (Instant::now(), self.glance().end);
+        (self.spoke_at, self.spoke_cursor) = (Instant::now(), self.snapshot().end);
         timeout(STALL, writer.write(bytes)).await.map_err(|_| self.stalled())?
     }
 
@@ -161,14 +161,14 @@ impl Talk {
         self.heard
             .iter()
             .map(|line| line.text.as_str())
-            .chain([self.glance().line.as_str()])
+            .chain([self.snapshot().line.as_str()])
             .collect::<Vec<_>>()
             .join("\n")
     }
 
     /// What has arrived from `cursor` on, as it came.
     pub(crate) fn bytes_since(&self, cursor: Cursor) -> Vec<u8> {
-        self.session.with_log(|log| log.read(cursor..self.glance().end)).1
+        self.session.with_log(|log| log.read(cursor..self.snapshot().end)).1
     }
 
     /// The same without the lines that `transcript` lifts.
@@ -187,7 +187,7 @@ impl Talk {
 
     /// Whether the unfinished line began at or after `cursor`.
     pub(crate) fn has_new_line(&self, cursor: Cursor) -> bool {
-        self.glance().line_start >= cursor.max(1)
+        self.snapshot().line_start >= cursor.max(1)
     }
 
     pub(crate) fn now<T>(&self, conclusion: T) -> Verdict<T> {
@@ -196,12 +196,12 @@ impl Talk {
 
     /// Concludes once neither side has said anything for `rest`, kernel lines aside.
     pub(crate) fn after<T>(&self, rest: Duration, conclusion: T) -> Verdict<T> {
-        Some((conclusion, self.glance().text_at.max(self.spoke_at) + rest))
+        Some((conclusion, self.snapshot().text_at.max(self.spoke_at) + rest))
     }
 
     /// Concludes once nothing at all has come or gone for `rest`.
     pub(crate) fn after_silence<T>(&self, rest: Duration, conclusion: T) -> Verdict<T> {
-        Some((conclusion, self.glance().heard_at.max(self.spoke_at) + rest))
+        Some((conclusion, self.snapshot().heard_at.max(self.spoke_at) + rest))
     }
 
     /// Listens until `judge` concludes something from what has been heard, for at most `limit`.
@@ -237,7 +237,7 @@ impl Talk {
                 verdict => verdict.map_or(limit, |(_, due)| due.min(limit)),
             };
             if self.watch.is_current()
-                && (self.glance().link.why_down().is_some() || self.glance().connections != self.connection)
+                && (self.snapshot().link.why_down().is_some() || self.snapshot().connections != self.connection)
             {
                 return Err(self.lost());
             }
@@ -269,14 +269,14 @@ impl Talk {
     pub(crate) async fn rejoin(&mut self) -> Result<(), Failure> {
         use LinkState::{Lost, Up};
         loop {
-            let glance = self.session.glance();
-            match glance.link {
-                Up { .. } if glance.connections == self.connection && self.writer.is_some() => {
+            let snapshot = self.session.snapshot();
+            match snapshot.link {
+                Up { .. } if snapshot.connections == self.connection && self.writer.is_some() => {
                     return Ok(());
                 }
                 Up { writer, .. } => {
-                    (self.connection, self.writer) = (glance.connections, Some(writer));
-                    self.watch = Watch::new(&self.session, glance.line_start);
+                    (self.connection, self.writer) = (snapshot.connections, Some(writer));
+                    self.watch = Watch::new(&self.session, snapshot.line_start);
                     self.allow(STEP);
                     return Ok(());
                 }
@@ -290,9 +290,9 @@ impl Talk {
     }
 
     fn lost(&self) -> Failure {
-        let glance = self.session.glance();
-        let cause = if glance.state == State::Crashed { Cause::Crashed } else { Cause::LinkLost };
-        Failure::new(cause, glance.link.why_down().unwrap_or("the link was lost, and has been reopened"))
+        let snapshot = self.session.snapshot();
+        let cause = if snapshot.state == State::Crashed { Cause::Crashed } else { Cause::LinkLost };
+        Failure::new(cause, snapshot.link.why_down().unwrap_or("the link was lost, and has been reopened"))
     }
 }
 

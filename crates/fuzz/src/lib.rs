@@ -29,7 +29,7 @@ const AWKWARD: [&[u8]; 16] = [
     b"\n",
     b" ",
 ];
-const LONGEST_INPUT: usize = 40_000;
+const MAX_INPUT: usize = 40_000;
 
 /// Gives `check` at least `rounds` damaged copies of `samples`, and names the one that makes it panic.
 pub fn fuzz(rounds: u64, samples: &[impl AsRef<[u8]>], mut check: impl FnMut(&[u8], &mut Rng)) {
@@ -74,7 +74,7 @@ fn mutant(samples: &[impl AsRef<[u8]>], random: &mut Rng) -> Vec<u8> {
             _ => (0, piece(&bytes, random).repeat(1 << random.u32(..12))),
         };
         bytes.splice(at..at.saturating_add(removed).min(bytes.len()), added);
-        bytes.truncate(LONGEST_INPUT);
+        bytes.truncate(MAX_INPUT);
     }
     bytes
 }

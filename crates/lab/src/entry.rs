@@ -87,7 +87,7 @@ impl Entry {
     }
 
     pub(crate) fn unread_bytes(&self, caller: &Caller) -> u64 {
-        self.session().glance().end.saturating_sub(self.unread(caller))
+        self.session().snapshot().end.saturating_sub(self.unread(caller))
     }
 
     /// Looking back at history does not make it unread again.
@@ -109,7 +109,7 @@ impl Entry {
     }
 
     pub(crate) fn has_ended(&self) -> bool {
-        matches!(self.session().glance().link, LinkState::Ended { .. })
+        matches!(self.session().snapshot().link, LinkState::Ended { .. })
     }
 
     pub(crate) fn running_job(&self) -> Option<Arc<Job>> {
@@ -135,22 +135,22 @@ impl Entry {
     }
 
     pub(crate) fn state(&self) -> State {
-        let glance = self.session().glance();
+        let snapshot = self.session().snapshot();
         let is_command = |job: &Arc<Job>| job.kind == JobKind::Command && job.progress().output.is_some();
         if self.running_job().is_some_and(|job| job.kind == JobKind::Transfer && job.progress().committed_at.is_some())
         {
             return State::Busy;
         }
-        match (self.running_job().filter(is_command), glance.prompt) {
+        match (self.running_job().filter(is_command), snapshot.prompt) {
             (Some(_), Some(Prompt::Application)) => State::Application,
             (Some(_), _) => State::Busy,
-            (None, _) => glance.state,
+            (None, _) => snapshot.state,
         }
     }
 
     /// The state, which the caller is then held to know.
     pub(crate) fn tell_state(&self, caller: &Caller) -> State {
-        let (epoch, state) = (self.session().glance().epoch, self.state());
+        let (epoch, state) = (self.session().snapshot().epoch, self.state());
         // A serial line that is down leads back to the same shell, as far as the caller knows.
         let is_gap = state == State::Disconnected && self.session().endpoint().is_serial_like();
         self.reader(caller, |reader| {

@@ -52,7 +52,9 @@ pub use boardhand_console::with_pictures;
 #[cfg(windows)]
 pub use boardhand_link::prepare_process;
 pub use boardhand_link::{KEEPER_COMMAND, PlaceInfo, keep_place};
-pub use boardhand_session::{Alert, Event, EventKind, Executed, Gate, Seat, Sight, View, record::ExportFormat};
+pub use boardhand_session::{
+    Alert, Attachment, Event, EventKind, Executed, Gate, View, ViewUpdate, record::ExportFormat,
+};
 pub use boardhand_triage::{Boot, Comparison, Crash, Diagnostic, Diagnostics, Finding, Findings, State};
 pub use caller::{Backlog, Caller, Role, Takes};
 pub use devices::{ConsoleFacts, Device, Devices};

@@ -19,7 +19,7 @@ pub const PATTERN_BYTES: usize = 4096;
 pub const SEARCH: Duration = Duration::from_secs(10);
 /// Some clients cut a result at about 12,000 characters.
 pub const REPLY_CHARS: usize = 8000;
-pub const MOST_REPLY_CHARS: usize = 1_000_000;
+pub const MAX_REPLY_CHARS: usize = 1_000_000;
 pub const TERMINAL_SIDE: u16 = 1000;
 /// What `tcsendbreak` uses, and longer than a character at any rate.
 pub(crate) const BREAK_MS: u64 = 250;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use boardhand_dialect::DialectName;
 pub use boardhand_session::{Direction, Method};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -84,17 +85,6 @@ pub struct Open {
     /// Changes a serial port's settings, a board's too, as a target's query does: `baud=9600&parity=even`.
     #[schemars(skip)]
     pub serial: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum DialectName {
-    Auto,
-    Posix,
-    Powershell,
-    Cmd,
-    Uboot,
-    Prompt,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

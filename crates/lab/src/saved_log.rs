@@ -13,7 +13,7 @@ use crate::{Code, Error, Lab, symbols};
 
 const PIECE_BYTES: u64 = 64 * 1024;
 /// A compressed file reads as about half text. A log may begin with noise, from a wrong baud rate.
-const LEAST_TEXT_SHARE: f32 = 0.6;
+const MIN_TEXT_SHARE: f32 = 0.6;
 
 impl Lab {
     /// What a log holds, and notes on it; `-` is stdin. The patterns and ELF files of `board`, or of
@@ -44,7 +44,7 @@ impl Lab {
         }
         let mut findings = log.finish();
         let is_text = Encoding::for_bom(&start).is_some()
-            || text_share(&start, UTF_8).is_none_or(|share| share >= LEAST_TEXT_SHARE);
+            || text_share(&start, UTF_8).is_none_or(|share| share >= MIN_TEXT_SHARE);
         if !is_text && findings.alerts.is_empty() && findings.boots.is_empty() {
             return Err(Error::invalid(format!("{} is not text", path.display()))
                 .with_hint("Unpack it if it is compressed, or check the baud rate at which it was captured."));

@@ -1,6 +1,6 @@
 //! Seating a person at a session. A seat is a stream in both directions, and so is no [`Request`](crate::Request).
 
-use boardhand_session::{Seat, View};
+use boardhand_session::{Attachment, View};
 
 use crate::{Caller, Error, Lab, ops::Need};
 
@@ -11,9 +11,9 @@ impl Lab {
         caller: &Caller,
         session: Option<&str>,
         history_bytes: u64,
-    ) -> Result<(Seat, View), Error> {
+    ) -> Result<(Attachment, View), Error> {
         let entry = self.visit(caller).session(session, Need::Link).await?;
         let view = View::new(entry.session(), history_bytes, self.secrets.clone());
-        Ok((Seat::new(entry.session(), &view), view))
+        Ok((Attachment::new(entry.session(), &view), view))
     }
 }

@@ -14,7 +14,7 @@ use crate::{
     errand::Files,
     limits,
     plan::Origin,
-    request::{DialectName, KernelLines, LineEndingName, Open},
+    request::{KernelLines, LineEndingName, Open},
 };
 
 pub(crate) struct Speech<'a> {
@@ -66,11 +66,7 @@ impl<'a> Speech<'a> {
 
     pub(crate) fn prompts(&self) -> Prompts {
         let (psh, uboot, locks) = (self.psh(), &self.console.uboot, self.locks());
-        let own = match self.dialect() {
-            Some(Dialect::Posix | Dialect::PowerShell | Dialect::Cmd) => Prompt::Shell,
-            Some(Dialect::Bootloader) => Prompt::Bootloader,
-            Some(Dialect::Prompt) | None => Prompt::Application,
-        };
+        let own = self.dialect().map_or(Prompt::Application, |dialect| dialect.prompt());
         let patterns = [
             (uboot.prompt.as_ref(), Prompt::Bootloader),
             (key_prompt(psh), Prompt::Password),
@@ -126,14 +122,7 @@ impl<'a> Speech<'a> {
     }
 
     fn dialect(&self) -> Option<Dialect> {
-        match (self.request.dialect, self.console.dialect) {
-            (Some(DialectName::Posix), _) | (None, config::Dialect::Posix) => Some(Dialect::Posix),
-            (Some(DialectName::Powershell), _) | (None, config::Dialect::PowerShell) => Some(Dialect::PowerShell),
-            (Some(DialectName::Cmd), _) | (None, config::Dialect::Cmd) => Some(Dialect::Cmd),
-            (Some(DialectName::Uboot), _) | (None, config::Dialect::Uboot) => Some(Dialect::Bootloader),
-            (Some(DialectName::Prompt), _) | (None, config::Dialect::Prompt) => Some(Dialect::Prompt),
-            _ => None,
-        }
+        self.request.dialect.unwrap_or(self.console.dialect).dialect()
     }
 
     fn psh(&self) -> &Psh {

@@ -65,7 +65,7 @@ impl Visit<'_> {
         match (open, last) {
             (Some(entry), _) => {
                 lock(failures).remove(&identity);
-                return entry.session().glance().link.why_down().map_or(Ok(()), |why| Err(why.into()));
+                return entry.session().snapshot().link.why_down().map_or(Ok(()), |why| Err(why.into()));
             }
             (None, Some(Attempt { why, next_at })) if need == Need::Log || Instant::now() < next_at => return Err(why),
             (None, None) if need == Need::Log => return Err("its session has ended".into()),

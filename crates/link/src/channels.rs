@@ -16,7 +16,7 @@ pub enum Carrier {
 }
 
 /// One file to carry. `local` is read or written from its start.
-pub struct Cargo<'a> {
+pub struct FileCopy<'a> {
     pub carrier: Carrier,
     pub local: File,
     /// An absolute path, which no shell sees unquoted.
@@ -35,9 +35,9 @@ pub trait Channels: Send + Sync {
     async fn run(&self, script: &str) -> Result<String, LinkError>;
 
     /// Makes the remote file, for its owner alone.
-    async fn upload(&self, cargo: Cargo<'_>) -> Result<(), LinkError>;
+    async fn upload(&self, cargo: FileCopy<'_>) -> Result<(), LinkError>;
 
-    async fn download(&self, cargo: Cargo<'_>) -> Result<(), LinkError>;
+    async fn download(&self, cargo: FileCopy<'_>) -> Result<(), LinkError>;
 }
 
 /// `text` as one word of a POSIX shell.

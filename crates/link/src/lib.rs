@@ -24,7 +24,7 @@ mod telnet;
 mod windows;
 
 pub use adb::{Adb, AdbDevice, AdbEndpoint, AdbRun, AdbSettings};
-pub use channels::{Cargo, Carrier, Channels, shell_word};
+pub use channels::{Carrier, Channels, FileCopy, shell_word};
 pub use discovery::{
     NetworkAdapter, UsbChange, UsbDevice, UsbWatch, list_network, list_usb, port_driver, system_version,
 };

@@ -36,6 +36,21 @@ pub trait Endpoint: Send + Sync {
     /// and whatever is there was already running when the link opened.
     fn is_serial_like(&self) -> bool;
 
+    /// Whether bytes may be lost or changed on the way.
+    fn may_lose_bytes(&self) -> bool {
+        self.is_serial_like()
+    }
+
+    /// Whether a kernel may print on it, between the lines of whatever else is there.
+    fn carries_kernel_lines(&self) -> bool {
+        self.is_serial_like()
+    }
+
+    /// Whether whatever is there was already running when the link opened.
+    fn was_running(&self) -> bool {
+        self.is_serial_like()
+    }
+
     /// Whether a terminal is at the far end. Without one nothing echoes, a shell shows no prompt,
     /// a line ends in LF, and Ctrl-C is only a byte.
     fn has_terminal(&self) -> bool {

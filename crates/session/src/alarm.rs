@@ -10,7 +10,7 @@ use tokio::{sync::watch, time::Instant};
 use crate::{Board, lock};
 
 /// How many boots wait to be taken. They pile up only while a command prints old ones.
-const MOST_BOOTS: usize = 20;
+const MAX_BOOTS: usize = 20;
 
 /// Takes the lines of a [parted](boardhand_console::Transcript::parted) transcript.
 pub(crate) struct Alarm {
@@ -48,7 +48,7 @@ pub(crate) struct Heard {
 impl Alarm {
     pub(crate) fn new(rules: Rules, board: Arc<Board>, is_console: bool) -> Self {
         Self {
-            analysis: Analysis::new(rules, Boots::new(MOST_BOOTS, true)),
+            analysis: Analysis::new(rules, Boots::new(MAX_BOOTS, true)),
             replays: Replays::new(is_console),
             board,
             typed: None,

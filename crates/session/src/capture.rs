@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use crate::{
-    Board, Client, EventKind, Glance, LinkState, Options, QUEUE_LIMIT, Writer,
+    Board, Client, EventKind, LinkState, Options, QUEUE_LIMIT, Snapshot, Writer,
     alarm::{Alarm, split_last_part},
     clock::KernelClock,
     line_health::{LineHealth, consequence},
@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// The unfinished line is looked at on every read only while it is short enough to be a prompt.
-const LONGEST_PROMPT_BYTES: usize = 4096;
+const MAX_PROMPT_BYTES: usize = 4096;
 
 pub(crate) struct Capture {
     session: String,
@@ -200,11 +200,7 @@ impl Capture {
 
     fn unfinished(&self) -> String {
         let (_, length) = self.transcript.unfinished_extent();
-        if length > LONGEST_PROMPT_BYTES {
-            String::new()
-        } else {
-            self.transcript.unfinished(self.size.cols.into()).left
-        }
+        if length > MAX_PROMPT_BYTES { String::new() } else { self.transcript.unfinished(self.size.cols.into()).left }
     }
 
     fn prompt(&self, line: &str) -> Option<Prompt> {
@@ -360,7 +356,7 @@ impl Capture {
         if is_released && self.link.why_down().is_none() { &LinkState::Released } else { &self.link }
     }
 
-    pub(crate) fn glance(&self) -> Glance {
+    pub(crate) fn snapshot(&self) -> Snapshot {
         let line = self.unfinished();
         let prompt = self.prompt(&line);
         let state = match self.tracker.state(prompt) {
@@ -370,7 +366,7 @@ impl Capture {
             _ if self.usable_link().why_down().is_some() => State::Disconnected,
             state => state,
         };
-        Glance {
+        Snapshot {
             link: self.usable_link().clone(),
             state,
             phase: self.tracker.phase(),

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Failure, Tally};
+use crate::{Failure, TransferProgress};
 
 /// Ctrl-C, Ctrl-Z and Ctrl-\, after which a shell drops the rest of its command line.
 pub(crate) const INTERRUPTS: [u8; 3] = [0x03, 0x1a, 0x1c];
@@ -64,7 +64,7 @@ pub struct Progress {
     pub challenge: Option<Challenge>,
     /// What stood in the job's way, and has been passed.
     pub passed: Vec<Gate>,
-    pub transfer: Option<Tally>,
+    pub transfer: Option<TransferProgress>,
     pub outcome: Option<Outcome>,
 }
 
@@ -153,7 +153,7 @@ impl Job {
     }
 
     /// Changes how a transfer stands.
-    pub fn tally(&self, change: impl FnOnce(&mut Tally)) {
+    pub fn tally(&self, change: impl FnOnce(&mut TransferProgress)) {
         self.update(|progress| _ = progress.transfer.as_mut().map(change));
     }
 

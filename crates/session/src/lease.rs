@@ -8,7 +8,7 @@ use tokio::{
     time::{Instant, sleep, sleep_until},
 };
 
-use crate::{Cause, Failure, Job, JobKind, Outcome, Session, lock, share::Deed};
+use crate::{Cause, Failure, Job, JobKind, Outcome, Session, lock, share::SessionUpdate};
 
 /// Others queue behind a job for this long after its Enter.
 const SHORT_JOB: Duration = Duration::from_secs(5);
@@ -53,7 +53,7 @@ impl Lease {
             Ok(permit) = session.lease.clone().acquire_owned() => permit,
             () = run_out(session, patience) => return Err(busy(session)),
         };
-        let job = Arc::new(Job::new(kind, label, session.glance().end));
+        let job = Arc::new(Job::new(kind, label, session.snapshot().end));
         *lock(&session.holder) = Some(job.clone());
         let outcome = Outcome::Failed(Failure::new(Cause::Cancelled, "the job was given up"));
         let mut lease = Self { session: session.clone(), job: job.clone(), outcome, is_whole: false, _permit: permit };
@@ -63,7 +63,7 @@ impl Lease {
                 other => other,
             };
             guest.lease(job.clone(), session.clone(), patience).await?;
-            let end = session.glance().end;
+            let end = session.snapshot().end;
             job.update(|progress| progress.span = end..end);
         }
         lease.is_whole = true;
@@ -71,10 +71,10 @@ impl Lease {
             // A guest says so itself.
             JobKind::Guest => {}
             JobKind::Person if session.guest().is_some() => {}
-            JobKind::Person => session.perform(Deed::Person(true)),
+            JobKind::Person => session.perform(SessionUpdate::Person(true)),
             _ => {
                 *lock(&session.job) = Some(job);
-                session.perform(Deed::Talks);
+                session.perform(SessionUpdate::Talks);
             }
         }
         Ok(lease)
@@ -86,7 +86,7 @@ impl Lease {
 
     /// While a command runs, its job is the judge of whether a crash or reset is real or merely printed.
     pub fn judge(&self, is_judged: bool) {
-        self.session.perform(Deed::Judge(is_judged));
+        self.session.perform(SessionUpdate::Judge(is_judged));
     }
 
     pub fn end(mut self, outcome: Outcome) {
@@ -100,7 +100,7 @@ impl Drop for Lease {
             self.judge(false);
         }
         if self.job.kind == JobKind::Person && self.session.guest().is_none() {
-            self.session.perform(Deed::Person(false));
+            self.session.perform(SessionUpdate::Person(false));
         }
         self.job.update(|progress| progress.outcome = Some(self.outcome.clone()));
     }

@@ -1,7 +1,7 @@
 //! The session engine: an open link and its log.
 //!
 //! A [`Session`]'s pump always drains its link into the log, and as it does so raises alerts in
-//! the [`Feed`] and keeps the state that a [`Glance`] shows. A [`Watch`] follows the log from a
+//! the [`Feed`] and keeps the state that a [`Snapshot`] shows. A [`Watch`] follows the log from a
 //! cursor. Whoever wants to hold a conversation takes the [`Lease`], which makes it the [`Job`].
 
 mod alarm;
@@ -10,7 +10,6 @@ mod capture;
 mod clock;
 mod failure;
 mod feed;
-mod glance;
 mod job;
 mod lease;
 mod line_health;
@@ -21,6 +20,7 @@ pub mod record;
 mod seat;
 mod session;
 mod share;
+mod snapshot;
 mod tally;
 mod tap;
 mod watch;
@@ -29,14 +29,14 @@ mod writer;
 pub use board::Board;
 pub use failure::{Cause, Failure};
 pub use feed::{Alert, Event, EventKind, Feed, News, QUEUE_LIMIT};
-pub use glance::{Client, Glance, LinkState};
 pub use job::{Challenge, Executed, Gate, Job, JobKind, Outcome, Output, Progress, abridge};
 pub use lease::Lease;
 pub use port_memory::{Activity, Owner, PortMemory};
-pub use seat::{Seat, Sight, View};
+pub use seat::{Attachment, View, ViewUpdate};
 pub use session::{Options, Session};
 pub use share::{FileLock, Opened, open, open_alone};
-pub use tally::{Direction, Method, Tally};
+pub use snapshot::{Client, LinkState, Snapshot};
+pub use tally::{Direction, Method, TransferProgress};
 pub use tap::Tap;
 pub use watch::Watch;
 pub use writer::Writer;

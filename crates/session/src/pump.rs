@@ -15,7 +15,7 @@ use tokio::{
 
 use crate::{
     EventKind, JobKind, LinkState, Session, Writer, lock,
-    share::{self, Deed, Hosting, Opened, Origin, Part},
+    share::{self, Hosting, Opened, Origin, Part, SessionUpdate},
 };
 
 const READ_BYTES: usize = 16 * 1024;
@@ -79,7 +79,7 @@ impl Connection {
     fn pass_on_errors(&mut self, session: &Session) {
         let errors = self.controls.uart().and_then(|uart| uart.errors());
         if let Some(errors) = errors.filter(|errors| *errors != self.errors) {
-            session.perform(Deed::LineErrors(errors - std::mem::replace(&mut self.errors, errors)));
+            session.perform(SessionUpdate::LineErrors(errors - std::mem::replace(&mut self.errors, errors)));
         }
     }
 }
@@ -281,7 +281,8 @@ fn end(session: &Session, why: String, exit_code: Option<i32>) {
 
 /// Tries a lost link until it opens. Never returns for one that was released or has ended.
 async fn reopen(session: &Arc<Session>) -> Connection {
-    while let (LinkState::Lost { .. }, Some(interval)) = (session.glance().link, session.endpoint().reopen_interval()) {
+    while let (LinkState::Lost { .. }, Some(interval)) = (session.snapshot().link, session.endpoint().reopen_interval())
+    {
         sleep(interval).await;
         match open(session).await {
             Ok(link) => return Connection::new(session, link),

@@ -38,15 +38,15 @@ impl Capture {
         if !self.screen.is_asked() {
             return;
         }
-        let glance = self.glance();
-        let is_driven = glance.modes.is_driven;
+        let snapshot = self.snapshot();
+        let is_driven = snapshot.modes.is_driven;
         let is_awaited = if self.is_serial_like {
-            matches!(glance.phase, Phase::Settled(State::Shell | State::Application))
+            matches!(snapshot.phase, Phase::Settled(State::Shell | State::Application))
                 && (is_driven || self.screen.is_measured())
         } else {
             // BusyBox asks after each prompt, and does just as well without an answer.
-            (glance.prompt != Some(Prompt::Shell) || self.screen.is_measured())
-                && !matches!(glance.state, State::Booting | State::Bootloader | State::Login | State::Locked)
+            (snapshot.prompt != Some(Prompt::Shell) || self.screen.is_measured())
+                && !matches!(snapshot.state, State::Booting | State::Bootloader | State::Login | State::Locked)
         };
         if is_awaited && (is_driven || self.queries.writes == self.writes()) {
             self.answer();

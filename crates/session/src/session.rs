@@ -6,19 +6,19 @@ use std::{
     sync::{Arc, Mutex, atomic::Ordering::Relaxed},
 };
 
-use boardhand_console::{Cursor, Encoding, Log, Snapshot, Stamp, Transcript};
+use boardhand_console::{Cursor, Encoding, Log, ScreenSnapshot, Stamp, Transcript};
 use boardhand_link::{Endpoint, LineErrors, LinkError, Size};
 use boardhand_triage::{BootLog, Phase, Prompt, Prompts, Rules, State};
 use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 
 use crate::{
-    Board, Cause, Client, Failure, Glance, Job, LinkState, Writer,
+    Board, Cause, Client, Failure, Job, LinkState, Snapshot, Writer,
     capture::Capture,
     job::INTERRUPTS,
     lease::held_by_person,
     lock,
     pump::{Connection, Order, Pump, await_client},
-    share::{Control, Deed, Guest, Hosting, Opened},
+    share::{Control, Guest, Hosting, Opened, SessionUpdate},
 };
 
 #[derive(Clone)]
@@ -114,14 +114,14 @@ impl Session {
         lock(&self.job).clone()
     }
 
-    pub fn glance(&self) -> Glance {
-        lock(&self.capture).glance()
+    pub fn snapshot(&self) -> Snapshot {
+        lock(&self.capture).snapshot()
     }
 
     /// A listener's latest clients, oldest first, and the session at the same moment.
-    pub fn clients(&self) -> (Vec<Client>, Glance) {
+    pub fn clients(&self) -> (Vec<Client>, Snapshot) {
         let capture = lock(&self.capture);
-        (capture.clients.iter().copied().collect(), capture.glance())
+        (capture.clients.iter().copied().collect(), capture.snapshot())
     }
 
     /// Looks at the log, which holds up capture: copy out, and do the work afterwards.
@@ -152,7 +152,7 @@ impl Session {
     }
 
     /// What the terminal shows, and where the log ends.
-    pub fn screen(&self) -> (Snapshot, Cursor) {
+    pub fn screen(&self) -> (ScreenSnapshot, Cursor) {
         let capture = &mut *lock(&self.capture);
         (capture.screen.snapshot(&capture.log), capture.log.end())
     }
@@ -234,17 +234,17 @@ impl Session {
 
     /// Keeps `text` from raising alerts when it is echoed, up to the first line that holds `until`.
     pub fn expect_echo(&self, text: &str, until: &str) {
-        self.perform(Deed::ExpectEcho { text: text.into(), until: until.into() });
+        self.perform(SessionUpdate::ExpectEcho { text: text.into(), until: until.into() });
     }
 
     /// Keeps `secret` out of the log, should the console echo it.
     pub fn mask_echo(&self, secret: &[u8]) {
-        self.perform(Deed::Mask(secret.into()));
+        self.perform(SessionUpdate::Mask(secret.into()));
     }
 
     /// Has history show `text`, or nothing, for the lines in `range`.
     pub fn annotate(&self, range: Range<Cursor>, text: Option<String>) {
-        self.perform(Deed::Annotate(range, text));
+        self.perform(SessionUpdate::Annotate(range, text));
     }
 
     /// What the port's driver has reported that may have fallen within `range`.
@@ -261,7 +261,7 @@ impl Session {
 
     /// Records that an answer, which takes up `range`, has proven the console to be in `state`.
     pub fn confirm(&self, state: State, range: Range<Cursor>) {
-        self.perform(Deed::Confirm(state, range));
+        self.perform(SessionUpdate::Confirm(state, range));
     }
 
     /// What `line` would be asking for, if the console showed it now.
@@ -279,7 +279,7 @@ impl Session {
 
     /// Records that the board was told to reset at `cursor`.
     pub fn expect_reset(&self, cursor: Cursor) {
-        self.perform(Deed::ExpectReset(cursor));
+        self.perform(SessionUpdate::ExpectReset(cursor));
     }
 
     /// Records that the board is about to be reset or switched off from outside, so that its last
@@ -294,7 +294,7 @@ impl Session {
     }
 
     pub fn went_down(&self, comes_back: bool) {
-        self.perform(Deed::WentDown { comes_back });
+        self.perform(SessionUpdate::WentDown { comes_back });
     }
 
     /// Records that the shell, or whatever else took commands here, is not the one that it was.
@@ -356,7 +356,12 @@ impl Session {
     }
 }
 
-pub(crate) fn input(bytes: &[u8], is_persons: bool) -> Deed {
+pub(crate) fn input(bytes: &[u8], is_persons: bool) -> SessionUpdate {
     let holds = |keys: &[u8]| bytes.iter().any(|byte| keys.contains(byte));
-    Deed::Input { last: bytes.last().copied(), enters: holds(b"\r\n"), interrupts: holds(&INTERRUPTS), is_persons }
+    SessionUpdate::Input {
+        last: bytes.last().copied(),
+        enters: holds(b"\r\n"),
+        interrupts: holds(&INTERRUPTS),
+        is_persons,
+    }
 }

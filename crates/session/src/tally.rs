@@ -29,7 +29,7 @@ pub enum Method {
 }
 
 #[derive(Clone, Debug)]
-pub struct Tally {
+pub struct TransferProgress {
     pub direction: Direction,
     pub local: String,
     pub remote: String,
@@ -49,7 +49,7 @@ pub struct Tally {
     pub console_cursor: Option<Cursor>,
 }
 
-impl Tally {
+impl TransferProgress {
     pub fn new(direction: Direction, local: String, remote: String) -> Self {
         Self {
             direction,

@@ -10,7 +10,7 @@ use tokio::{sync::watch, time::Instant};
 use crate::{Session, capture::Capture, lock, share::Tapping};
 
 /// A holder that falls this far behind loses bytes, as on a wire, and its protocol asks again.
-const MOST_BYTES: usize = 4 * 1024 * 1024;
+const MAX_BYTES: usize = 4 * 1024 * 1024;
 
 /// Only the holder of the lease may open one. Dropping it gives the log what has not been read.
 pub struct Tap {
@@ -73,7 +73,7 @@ impl Capture {
         let Some(tapped) = self.tapped.as_mut().filter(|_| self.company.guest.is_none()) else {
             return self.receive(bytes);
         };
-        if tapped.len() < MOST_BYTES {
+        if tapped.len() < MAX_BYTES {
             tapped.extend_from_slice(bytes);
         }
         Instant::now()

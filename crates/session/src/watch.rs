@@ -5,7 +5,7 @@ use std::sync::Arc;
 use boardhand_console::{Cursor, Transcript};
 use tokio::sync::watch;
 
-use crate::{Glance, Session, lock};
+use crate::{Session, Snapshot, lock};
 
 /// How much a watch takes at a time, so that one far behind holds up neither capture nor other tasks.
 const STRIDE: Cursor = 64 * 1024;
@@ -18,7 +18,7 @@ pub struct Watch {
     /// The lines that have arrived and not been taken yet.
     pub transcript: Transcript,
     /// The session as of the last [`look`](Self::look).
-    pub glance: Glance,
+    pub snapshot: Snapshot,
 }
 
 impl Watch {
@@ -27,7 +27,7 @@ impl Watch {
             session: session.clone(),
             changed: session.board().changed.subscribe(),
             transcript: session.with_log(|log| session.options().transcript(from).within(log)),
-            glance: session.glance(),
+            snapshot: session.snapshot(),
         }
     }
 
@@ -38,7 +38,7 @@ impl Watch {
         let capture = lock(&self.session.capture);
         let start = at.max(capture.log.start());
         let (_, bytes) = capture.log.read(start..start + STRIDE);
-        self.glance = capture.glance();
+        self.snapshot = capture.snapshot();
         drop(capture);
         if start > at {
             self.transcript.skip_to(start);
@@ -46,16 +46,16 @@ impl Watch {
         self.transcript.push(&bytes);
     }
 
-    /// Takes a new glance, and passes over the lines up to it.
+    /// Takes a new snapshot, and passes over the lines up to it.
     pub fn skip(&mut self) {
         self.changed.mark_unchanged();
-        self.glance = self.session.glance();
-        self.transcript.skip_to(self.glance.end);
+        self.snapshot = self.session.snapshot();
+        self.transcript.skip_to(self.snapshot.end);
     }
 
-    /// Whether the transcript has reached the moment that the glance shows.
+    /// Whether the transcript has reached the moment that the snapshot shows.
     pub fn is_current(&self) -> bool {
-        self.transcript.end() >= self.glance.end
+        self.transcript.end() >= self.snapshot.end
     }
 
     /// Waits until another look may show something new.

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// How many different errors are listed, and as many warnings. The first are the ones that matter.
-const MOST_LISTED: usize = 100;
+const MAX_LISTED: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Diagnostics {
@@ -91,7 +91,7 @@ impl Diagnostics {
         let shown = clip(text);
         if let Some(earlier) = listed.iter_mut().find(|earlier| earlier.text == shown) {
             earlier.count += 1;
-        } else if listed.len() < MOST_LISTED {
+        } else if listed.len() < MAX_LISTED {
             let place = form.captures(text);
             let part = |name| Some(place.as_ref()?.name(name)?.as_str());
             let number = |name| part(name)?.parse().ok();
@@ -212,7 +212,7 @@ mod tests {
     fn repeats_fold_and_errors_outlast_warnings() {
         let warnings = Vec::from_iter((0..500).map(|line| format!("a.h:{}:1: warning: old", line / 2)));
         let mut found = read(warnings.iter().map(String::as_str).chain(["a.c:1:1: error: bad"]));
-        assert_eq!((found.warning_count, found.warnings.len(), found.warnings[0].count), (500, MOST_LISTED, 2));
+        assert_eq!((found.warning_count, found.warnings.len(), found.warnings[0].count), (500, MAX_LISTED, 2));
         assert!(found.fit(200) <= 200);
         assert_eq!((found.errors[0].cursor, found.warnings.len(), found.warning_count), (500, 1, 500));
     }

@@ -3,7 +3,7 @@
 use boardhand_console::Encoding;
 
 /// Fewer bytes than this say nothing: a board may send as much garbage when it is switched on.
-const FEWEST_BYTES: usize = 8;
+const MIN_BYTES: usize = 8;
 
 /// The share of `bytes`, from 0 to 1, that reads as text. `None` if there are too few to tell.
 pub fn text_share(bytes: &[u8], encoding: &'static Encoding) -> Option<f32> {
@@ -12,5 +12,5 @@ pub fn text_share(bytes: &[u8], encoding: &'static Encoding) -> Option<f32> {
         '\r' | '\n' | '\t' | '\x08' | '\x1b' => true,
         _ => !char.is_control() && *char != char::REPLACEMENT_CHARACTER,
     };
-    (bytes.len() >= FEWEST_BYTES).then(|| text.chars().filter(is_text).count() as f32 / text.chars().count() as f32)
+    (bytes.len() >= MIN_BYTES).then(|| text.chars().filter(is_text).count() as f32 / text.chars().count() as f32)
 }

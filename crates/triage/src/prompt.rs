@@ -7,7 +7,7 @@ use regex::{Regex, RegexSet};
 use crate::text::ascii;
 
 /// A longer line is output that has not ended yet.
-const LONGEST_PROMPT: usize = 300;
+const MAX_PROMPT: usize = 300;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Prompt {
@@ -85,7 +85,7 @@ pub struct Prompts {
 
 impl Prompts {
     pub fn classify(&self, line: &str) -> Option<Prompt> {
-        if line.is_empty() || line.len() > LONGEST_PROMPT {
+        if line.is_empty() || line.len() > MAX_PROMPT {
             return None;
         }
         self.custom(line).or_else(|| {

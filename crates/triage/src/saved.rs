@@ -13,8 +13,8 @@ use crate::{
 };
 
 /// Past this many, the least grave give way.
-const MOST_ALERTS: usize = 1000;
-const MOST_BOOTS: usize = 10_000;
+const MAX_ALERTS: usize = 1000;
+const MAX_BOOTS: usize = 10_000;
 const DAY_MS: i64 = 24 * 3600 * 1000;
 
 static TIME: LazyLock<Regex> = LazyLock::new(|| ascii_regex(r"(\d\d?):(\d\d):(\d\d)(?:[.,:](\d{1,3}))?"));
@@ -47,7 +47,7 @@ impl SavedLog {
         let mut log = Self {
             decoder: (encoding != UTF_8).then(|| encoding.new_decoder_without_bom_handling()),
             transcript: Transcript::new(UTF_8, mark as Cursor),
-            analysis: Analysis::new(rules, Boots::new(MOST_BOOTS, false)),
+            analysis: Analysis::new(rules, Boots::new(MAX_BOOTS, false)),
             alerts: Vec::new(),
             dropped: 0,
             heard_ms: None,
@@ -120,7 +120,7 @@ impl SavedLog {
                 Some(earlier) => earlier.count += 1,
                 None => self.alerts.insert(self.alerts.partition_point(|it| comes_before(it, &finding)), finding),
             }
-            if self.alerts.len() > MOST_ALERTS {
+            if self.alerts.len() > MAX_ALERTS {
                 let least = (0..self.alerts.len()).rev().min_by_key(|at| self.alerts[*at].severity);
                 self.dropped += self.alerts.remove(least.unwrap_or(0)).count;
             }

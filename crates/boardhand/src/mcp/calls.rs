@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::clients::Client;
 
-const MOST_CALLS: usize = 200;
+const MAX_CALLS: usize = 200;
 const TEXT_CHARS: usize = 300;
 /// The arguments whose text is shown. Any other text may be a password that is being typed.
 const SHOWN: [&str; 17] = [
@@ -97,7 +97,7 @@ impl Calls {
             duration_ms: None,
         };
         let record = Arc::new(Record { lab: lab.clone(), began: Instant::now(), call: Mutex::new(call) });
-        if records.len() == MOST_CALLS {
+        if records.len() == MAX_CALLS {
             records.pop_front();
         }
         records.push_back(record.clone());

@@ -5,7 +5,7 @@ use std::{collections::VecDeque, sync::Arc};
 use boardhand_lab::Caller;
 
 /// So many are remembered. The one that has been silent for longest gives way to a new one.
-const MOST_CLIENTS: usize = 128;
+const MAX_CLIENTS: usize = 128;
 const LABEL_CHARS: usize = 40;
 
 /// What a client is recognised by.
@@ -56,7 +56,7 @@ impl Clients {
         let label: String = name.chars().filter(is_plain).take(LABEL_CHARS).collect();
         let client = Client(format!("{label}#{}", self.count).into());
         self.known.push_back((key, client.clone()));
-        (client, if self.known.len() > MOST_CLIENTS { self.known.pop_front() } else { None })
+        (client, if self.known.len() > MAX_CLIENTS { self.known.pop_front() } else { None })
     }
 
     pub fn remove(&mut self, key: &Key) -> Option<Client> {

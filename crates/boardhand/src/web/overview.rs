@@ -14,7 +14,7 @@ use super::{
 
 /// The lab is looked at, not listened to, so that a page can neither hold it up nor fall behind.
 const LOOK_INTERVAL: Duration = Duration::from_millis(300);
-const MOST_ALERTS: usize = 200;
+const MAX_ALERTS: usize = 200;
 
 impl Site {
     /// Each message holds the lists that have changed, whole.
@@ -37,7 +37,7 @@ impl Site {
     async fn lists(&self) -> Map<String, Value> {
         // It would change with every byte.
         let steady = |info| SessionInfo { unread_bytes: 0, ..info };
-        let (alerts, more_alerts) = self.shelf.lab.latest_alerts(MOST_ALERTS);
+        let (alerts, more_alerts) = self.shelf.lab.latest_alerts(MAX_ALERTS);
         let config = self.list(ListKind::Boards).await;
         let lists = [
             ("boards", json!(config.boards)),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use boardhand_lab::{Sight, limits::SEND_BYTES};
+use boardhand_lab::{ViewUpdate, limits::SEND_BYTES};
 use hyper::http::request::Parts;
 use serde::Deserialize;
 use serde_json::json;
@@ -43,7 +43,7 @@ impl Site {
                     let Some(sight) = view.next().await else {
                         return to_page.send(json!({"type": "closed"})).await.ok();
                     };
-                    if matches!(sight, Sight::Output { .. }) {
+                    if matches!(sight, ViewUpdate::Output { .. }) {
                         place.forget();
                     }
                     to_page.send(json!(sight)).await.ok()?;
@@ -70,7 +70,7 @@ impl Site {
                         Err(error) => Some(format!("a message does not fit: {error:.200}")),
                     };
                     if let Some(text) = refusal {
-                        to_page.send(json!(Sight::Notice { text })).await.ok()?;
+                        to_page.send(json!(ViewUpdate::Notice { text })).await.ok()?;
                     }
                 }
             };

@@ -25,8 +25,8 @@ use super::{
 use crate::mcp::{Door, Http, Shelf};
 
 /// Further ones wait their turn. One that sends no request for 30 s is closed.
-const MOST_CONNECTIONS: usize = 256;
-const MOST_SOCKETS: usize = 64;
+const MAX_CONNECTIONS: usize = 256;
+const MAX_SOCKETS: usize = 64;
 /// Accepting fails at once for as long as the process has no descriptor left.
 const ACCEPT_AGAIN: Duration = Duration::from_millis(100);
 
@@ -55,7 +55,7 @@ pub struct Site {
 impl Site {
     pub fn new(shelf: Arc<Shelf>, guard: Guard, serves_mcp: bool) -> Self {
         let (door, mcp) = (shelf.onlooker("web"), serves_mcp.then(|| Http::new(shelf.clone())));
-        Self { shelf, door, sockets: Arc::new(Semaphore::new(MOST_SOCKETS)), guard, mcp }
+        Self { shelf, door, sockets: Arc::new(Semaphore::new(MAX_SOCKETS)), guard, mcp }
     }
 
     /// Dropping the future ends every connection.
@@ -64,7 +64,7 @@ impl Site {
         loop {
             tokio::select! {
                 Some(_) = connections.join_next() => {}
-                accepted = listener.accept(), if connections.len() < MOST_CONNECTIONS => match accepted {
+                accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
                     Ok((stream, _)) => drop(connections.spawn(self.clone().converse(stream))),
                     Err(_) => tokio::time::sleep(ACCEPT_AGAIN).await,
                 },

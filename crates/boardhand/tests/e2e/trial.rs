@@ -27,7 +27,7 @@ enum Claim {
 }
 
 #[derive(Debug, Default)]
-pub struct Tally {
+pub struct TransferProgress {
     pub right: usize,
     /// Said not to have run, and did not.
     pub refused: usize,
@@ -43,7 +43,7 @@ pub struct Trial {
     /// Whether the server can be held to know that the shell is in its folder.
     is_in_folder: bool,
     claims: HashMap<String, Claim>,
-    tally: Tally,
+    tally: TransferProgress,
 }
 
 impl Trial {
@@ -52,7 +52,13 @@ impl Trial {
         let sim = Sim::start(Device::Program(shell), wire).unwrap();
         sim.wait_for(boardhand_sim::Stage::Shell);
         fs::create_dir(sim.home().join("work")).unwrap();
-        Self { rig: Rig::on(&sim, ""), sim, is_in_folder: false, claims: HashMap::new(), tally: Tally::default() }
+        Self {
+            rig: Rig::on(&sim, ""),
+            sim,
+            is_in_folder: false,
+            claims: HashMap::new(),
+            tally: TransferProgress::default(),
+        }
     }
 
     /// Has the shell print `line`, which is like no other, and end with `code`. `mishap` strikes after its delay.
@@ -135,7 +141,7 @@ impl Trial {
     }
 
     /// Compares what the replies have claimed with the files.
-    pub fn end(mut self) -> Tally {
+    pub fn end(mut self) -> TransferProgress {
         let record = fs::read_to_string(self.sim.home().join("work/ran")).unwrap_or_default();
         let mut accounted_for = 0;
         for (line, claim) in &self.claims {

@@ -47,7 +47,7 @@ pub enum Action {
     Wait,
 }
 
-const LONGEST_PULSE_MS: u64 = 30_000;
+const MAX_PULSE_MS: u64 = 30_000;
 
 impl Request {
     pub(crate) fn check(self) -> Result<operation::Task> {
@@ -63,7 +63,7 @@ impl Request {
             Action::Get => Deed::Get,
             Action::Set => Deed::Set(required("value", level)?),
             Action::Pulse => {
-                let milliseconds = within("duration_ms", self.duration_ms.unwrap_or(100), 1..=LONGEST_PULSE_MS)?;
+                let milliseconds = within("duration_ms", self.duration_ms.unwrap_or(100), 1..=MAX_PULSE_MS)?;
                 Deed::Pulse(level.unwrap_or(true), Duration::from_millis(milliseconds))
             }
             Action::Release => Deed::Release,

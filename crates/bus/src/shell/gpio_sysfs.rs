@@ -14,7 +14,7 @@ use crate::{
 
 const CLASS: &str = "/sys/class/gpio";
 /// `ngpio` is 16 bits wide in the kernel.
-const MOST_LINES: u32 = u16::MAX as u32;
+const MAX_LINES: u32 = u16::MAX as u32;
 
 pub(super) struct SysfsGpio<'a>(pub(super) Runner<'a>);
 
@@ -29,7 +29,7 @@ impl Access for SysfsGpio<'_> {
         let chips = sysfs.folders(&format!("{CLASS}/gpiochip*"), &["base", "ngpio", "label"]).await?;
         let exported = sysfs.folders(&format!("{CLASS}/gpio[0-9]*"), &["direction", "value", "active_low"]).await?;
         let chip = |folder: &Folder| {
-            let (base, count) = (folder.number::<u32>("base")?, folder.number::<u32>("ngpio")?.min(MOST_LINES));
+            let (base, count) = (folder.number::<u32>("base")?, folder.number::<u32>("ngpio")?.min(MAX_LINES));
             let lines = (0..count).map(|offset| line(folder.name(0), offset, base.saturating_add(offset), &exported));
             let label = folder.text("label").map(Into::into);
             Some(Chip { name: folder.name(0).into(), label, count, lines: lines.collect(), problem: None })

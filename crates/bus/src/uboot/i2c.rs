@@ -16,7 +16,7 @@ const PER_PROBE: Duration = Duration::from_secs(1);
 const ROW: usize = 16;
 /// Each byte of a long write is typed into memory, and then what was there is typed back.
 /// This is an EEPROM's largest page and its address.
-const LONGEST_WRITE: usize = 258;
+const MAX_WRITE: usize = 258;
 
 #[async_trait]
 impl Access for Uboot<'_> {
@@ -88,8 +88,8 @@ impl Uboot<'_> {
         if let [byte] = data {
             return self.on(chip, &format!("mw {place} {byte:x}")).await.map(drop);
         }
-        if message.len() > LONGEST_WRITE {
-            return Err(Error::new(Cause::TooMuch, format!("in U-Boot a write holds at most {LONGEST_WRITE} bytes")));
+        if message.len() > MAX_WRITE {
+            return Err(Error::new(Cause::TooMuch, format!("in U-Boot a write holds at most {MAX_WRITE} bytes")));
         }
         let memory = self.load_address().await?;
         let before = self.recall(memory, data.len()).await?;

@@ -144,7 +144,10 @@ pub fn console(link: &Section, destination: &str) -> Result<ConsoleSettings> {
     Ok(ConsoleSettings {
         encoding: link.get("encoding").parse(encoding)?.unwrap_or(defaults.encoding),
         line_ending: link.get("lineEnding").parse(str::parse)?,
-        dialect: link.get("dialect").parse(str::parse)?.unwrap_or_default(),
+        dialect: link
+            .get("dialect")
+            .parse(|text| crate::words::choose(text, &boardhand_dialect::DialectName::choices()))?
+            .unwrap_or_default(),
         prompt: link.get("prompt").parse(pattern)?,
         login_username: link.get("loginUsername").text()?.map(|name| name.trim().into()),
         login_password: secret(&link.get("loginPassword"), destination)?,

@@ -8,7 +8,7 @@ use super::yaml::Value;
 use crate::words::flag;
 use crate::{HostCommand, LineSequence, Means, Power, Recipe, Trusted};
 
-const LONGEST_SEQUENCE: Duration = Duration::from_secs(60);
+const MAX_SEQUENCE: Duration = Duration::from_secs(60);
 
 pub fn power(field: Field) -> Result<Power> {
     let power = Section::new(field, &[&["on", "off", "cycle", "reset", "offMs", "timeoutMs"]])?;
@@ -39,7 +39,7 @@ fn means(field: Field, timeout: Duration) -> Result<Option<Means>> {
 }
 
 fn sequence(text: &str) -> std::result::Result<LineSequence, String> {
-    let is_short = |sequence: &LineSequence| sequence.length() <= LONGEST_SEQUENCE;
+    let is_short = |sequence: &LineSequence| sequence.length() <= MAX_SEQUENCE;
     Some(text.parse()?).filter(is_short).ok_or_else(|| "may last 60 s at most".into())
 }
 

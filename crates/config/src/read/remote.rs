@@ -7,7 +7,7 @@ use super::field::{Field, Result};
 use super::secret::{private_key, secret};
 use super::section::Section;
 use super::yaml::Value;
-use crate::network::{MOST_JUMPS, TELNET_PORT, adb_address, adb_serial};
+use crate::network::{MAX_JUMPS, TELNET_PORT, adb_address, adb_serial};
 use crate::words::{flag, host, number};
 use crate::{AdbLink, Secret, SshLink, SshLogin, SshUrl, TelnetLink};
 
@@ -43,8 +43,8 @@ pub fn ssh(field: Field, approval: &mut Approval) -> Result<Option<SshLink>> {
             jump.push(url.into());
         }
     }
-    if jump.len() > MOST_JUMPS {
-        return Err(link.get("jump").error(&format!("may name {MOST_JUMPS} hosts at most")));
+    if jump.len() > MAX_JUMPS {
+        return Err(link.get("jump").error(&format!("may name {MAX_JUMPS} hosts at most")));
     }
     let mut login = login(&link, true, &mut way)?;
     // The file's jump hosts could make the name in a variable lead anywhere.

@@ -16,9 +16,9 @@ use super::Modes;
 use crate::row::{ESC, Escape, escape, open_escape};
 
 /// An unfinished sequence is held back up to this length. No query or repeat is longer.
-const LONGEST_HELD: usize = 64;
+const MAX_HELD: usize = 64;
 /// No program waits for more answers at once.
-const MOST_ANSWER_BYTES: usize = 256;
+const MAX_ANSWER_BYTES: usize = 256;
 
 pub(super) struct Emulator {
     terminal: Term<Answerer>,
@@ -84,7 +84,7 @@ impl Emulator {
         let mut text = std::mem::take(&mut self.held);
         text.reserve(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
         let _ = self.decoder.decode_to_string(bytes, &mut text, false);
-        if let Some(open) = open_escape(text.as_bytes()).filter(|open| text.len() - open <= LONGEST_HELD) {
+        if let Some(open) = open_escape(text.as_bytes()).filter(|open| text.len() - open <= MAX_HELD) {
             self.held = text.split_off(open);
         }
         let (printed, sequences) = text.split_at(end_of_text(&text));
@@ -113,7 +113,7 @@ impl Emulator {
         self.parser.advance(&mut self.terminal, &text.as_bytes()[from..]);
         self.is_full_screen = self.is_alternate() && (self.is_full_screen || !was_alternate);
         for answer in self.answered.try_iter() {
-            if self.answers.len() < MOST_ANSWER_BYTES {
+            if self.answers.len() < MAX_ANSWER_BYTES {
                 self.answers += &answer;
             }
         }

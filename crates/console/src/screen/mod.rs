@@ -10,7 +10,7 @@ mod snapshot;
 use encoding_rs::Encoding;
 
 use self::emulator::Emulator;
-pub use self::snapshot::{Snapshot, Span};
+pub use self::snapshot::{ScreenSnapshot, Span};
 use crate::{Cursor, Log};
 
 /// Of output that only scrolls, no more than this is drawn, unless the screen is huge.
@@ -64,8 +64,8 @@ impl Screen {
         emulator
     }
 
-    pub fn snapshot(&mut self, log: &Log) -> Snapshot {
-        Snapshot::of(self.catch_up(log, log.end()).terminal())
+    pub fn snapshot(&mut self, log: &Log) -> ScreenSnapshot {
+        ScreenSnapshot::of(self.catch_up(log, log.end()).terminal())
     }
 
     pub fn resize(&mut self, log: &Log, cols: u16, rows: u16) {
@@ -131,7 +131,7 @@ mod tests {
             self
         }
 
-        fn look(&mut self) -> Snapshot {
+        fn look(&mut self) -> ScreenSnapshot {
             self.0.snapshot(&self.1)
         }
     }

@@ -14,11 +14,11 @@ use unicode_width::UnicodeWidthStr;
 use crate::Secrets;
 
 /// More marks than this on one character are no language's.
-const MOST_MARKS: usize = 8;
+const MAX_MARKS: usize = 8;
 
 /// Rows and columns count from 1, as on a terminal, and a wide character takes two columns.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Snapshot {
+pub struct ScreenSnapshot {
     pub cols: u16,
     pub rows: u16,
     /// Without blanks at their ends, or blank rows at the bottom.
@@ -38,7 +38,7 @@ pub struct Span {
     pub width: u16,
 }
 
-impl Snapshot {
+impl ScreenSnapshot {
     pub(super) fn of<T>(terminal: &Term<T>) -> Self {
         let (grid, mode) = (terminal.grid(), terminal.mode());
         let (mut lines, mut highlights) = (Vec::new(), Vec::new());
@@ -87,7 +87,7 @@ fn text(cells: &[Cell]) -> String {
         if !cell.flags.intersects(Flags::WIDE_CHAR_SPACER | Flags::LEADING_WIDE_CHAR_SPACER) {
             // A tab leaves its mark in the first of the cells that it passes.
             text.push(if cell.c == '\t' { ' ' } else { cell.c });
-            text.extend(cell.zerowidth().into_iter().flatten().take(MOST_MARKS));
+            text.extend(cell.zerowidth().into_iter().flatten().take(MAX_MARKS));
         }
     }
     text.truncate(text.trim_end_matches(' ').len());

@@ -17,17 +17,17 @@ use crate::{
     continuation::{is_open, may_continue_in_hush},
     follow::{Turn, Vigil, reset},
     ms,
-    talk::{Talk, Verdict},
+    talk::{Conversation, Verdict},
     typing::{Echoer, Typing, resembles},
 };
 
 /// No build takes a longer line. Shorter limits show in the echo.
-const LONGEST_LINE: usize = 4096;
+const MAX_LINE: usize = 4096;
 /// With no echo to show the limit, the smallest common one has to be assumed.
-const LONGEST_UNCHECKED_LINE: usize = 250;
+const MAX_UNCHECKED_LINE: usize = 250;
 
 /// How often a blank is sent to one line that looks like a prompt.
-const MOST_TESTS: u32 = 4;
+const MAX_TESTS: u32 = 4;
 /// Hush's prompt for the rest of a command.
 const CONTINUATION: &str = "> ";
 
@@ -56,11 +56,11 @@ struct Tested {
     tests: u32,
 }
 
-impl Talk {
+impl Conversation {
     pub(crate) async fn run_in_bootloader(&mut self, command: &str) -> Result<Option<i32>, Failure> {
         let command = command.trim_end_matches(['\r', '\n']);
         self.check_for_bootloader(command)?;
-        let typed_at = self.glance().line_start;
+        let typed_at = self.snapshot().line_start;
         let mut vigil = Vigil::new(self, RESETS.is_match(command));
         self.job().update(|progress| progress.span.start = typed_at);
         let mut answer = self.start_in_bootloader(command).await?;
@@ -72,7 +72,7 @@ impl Talk {
                 Turn::Left => break,
                 Turn::Rest(rest) => rest,
             };
-            let (line, end) = (self.glance().line.clone(), self.watch.transcript.end());
+            let (line, end) = (self.snapshot().line.clone(), self.watch.transcript.end());
             let earlier = tested.take().filter(|tested| tested.tested_at == end);
             let mut seen = earlier.unwrap_or(Tested { rest, line, end, tested_at: end, tests: 0 });
             match rest {
@@ -104,8 +104,8 @@ impl Talk {
                 Rest::Booted | Rest::Continuation | Rest::Prompt => {}
             }
             // A line that has changed is judged anew.
-            if self.glance().line == seen.line && !self.has_new_line(end + 1) {
-                seen.tested_at = self.glance().end;
+            if self.snapshot().line == seen.line && !self.has_new_line(end + 1) {
+                seen.tested_at = self.snapshot().end;
             }
             tested = Some(Tested { tests: seen.tests + 1, ..seen });
         }
@@ -122,7 +122,7 @@ impl Talk {
     }
 
     fn check_for_bootloader(&self, command: &str) -> Result<(), Failure> {
-        let limit = if self.settings.has_echo { LONGEST_LINE } else { LONGEST_UNCHECKED_LINE };
+        let limit = if self.settings.has_echo { MAX_LINE } else { MAX_UNCHECKED_LINE };
         Err(match command {
             _ if command.trim().is_empty() => {
                 Failure::new(Cause::InvalidCommand, "an empty line would repeat the bootloader's last command")
@@ -148,21 +148,21 @@ impl Talk {
     }
 
     fn bootloader_at_rest(&self, command: &str, answer: Cursor, tested: &Option<Tested>) -> Verdict<Rest> {
-        let (glance, known) = (self.glance(), self.memory.prompt.as_deref().unwrap_or_default());
-        let (line, prompt) = (glance.line.trim_end(), known.trim_end());
+        let (snapshot, known) = (self.snapshot(), self.memory.prompt.as_deref().unwrap_or_default());
+        let (line, prompt) = (snapshot.line.trim_end(), known.trim_end());
         // The wire may have dropped the blank.
-        if let Some(tested) = tested.as_ref().filter(|tested| tested.tested_at == glance.end) {
-            return self.after(ms(500) * tested.tests, tested.rest).filter(|_| tested.tests < MOST_TESTS);
+        if let Some(tested) = tested.as_ref().filter(|tested| tested.tested_at == snapshot.end) {
+            return self.after(ms(500) * tested.tests, tested.rest).filter(|_| tested.tests < MAX_TESTS);
         }
-        let is_first_line = glance.line_start <= answer;
-        match glance.phase {
-            _ if glance.end <= answer => None,
+        let is_first_line = snapshot.line_start <= answer;
+        match snapshot.phase {
+            _ if snapshot.end <= answer => None,
             _ if self.has_new_line(answer) && line.strip_prefix(prompt).map(str::trim) == Some(command.trim()) => {
                 self.after(ms(500), Rest::NotEntered).filter(|_| !prompt.is_empty())
             }
-            _ if Some(&glance.line) == self.memory.prompt.as_ref() => self.now(Rest::Prompt),
-            _ if line == prompt || glance.prompt == Some(Prompt::Bootloader) => self.after(ms(50), Rest::Prompt),
-            _ if is_first_line && resembles(&glance.line, CONTINUATION) && may_continue_in_hush(command) => {
+            _ if Some(&snapshot.line) == self.memory.prompt.as_ref() => self.now(Rest::Prompt),
+            _ if line == prompt || snapshot.prompt == Some(Prompt::Bootloader) => self.after(ms(50), Rest::Prompt),
+            _ if is_first_line && resembles(&snapshot.line, CONTINUATION) && may_continue_in_hush(command) => {
                 self.after(ms(300), Rest::Continuation)
             }
             // `echo -n` leaves the prompt on its line; `crc32` pauses after `==> `.
@@ -171,9 +171,13 @@ impl Talk {
             }
             _ if self.is_damaged_prompt(known) => self.after(ms(500), Rest::Prompt),
             // Any command can print `Starting kernel ...`, so it takes the kernel's own word.
-            Phase::Kernel | Phase::Stopping if glance.heard_at > glance.text_at + ms(100) => self.now(Rest::Booting),
-            Phase::Kernel | Phase::Stopping if glance.heard_at > glance.text_at => self.after(ms(500), Rest::Booting),
-            Phase::Settled(State::Login | State::Shell | State::Locked) if glance.prompt.is_some() => {
+            Phase::Kernel | Phase::Stopping if snapshot.heard_at > snapshot.text_at + ms(100) => {
+                self.now(Rest::Booting)
+            }
+            Phase::Kernel | Phase::Stopping if snapshot.heard_at > snapshot.text_at => {
+                self.after(ms(500), Rest::Booting)
+            }
+            Phase::Settled(State::Login | State::Shell | State::Locked) if snapshot.prompt.is_some() => {
                 self.after(ms(500), Rest::Booted)
             }
             _ => None,
@@ -185,17 +189,17 @@ impl Talk {
         if !self.settings.has_echo {
             return Ok(true);
         }
-        let (before, start) = (self.glance().line.clone(), self.glance().line_start);
+        let (before, start) = (self.snapshot().line.clone(), self.snapshot().line_start);
         self.say(b" ").await?;
         let echoed = |talk: &Self| {
-            let is_echoed = talk.glance().line.strip_prefix(&before) == Some(" ");
+            let is_echoed = talk.snapshot().line.strip_prefix(&before) == Some(" ");
             talk.now(is_echoed).filter(|_| is_echoed || talk.has_new_line(start + 1))
         };
         if let Some(is_echoed) = self.until(self.memory.pace.patience(), echoed).await? {
             return Ok(is_echoed);
         }
         // The wire may have made another character of it, which must not stay in the line.
-        let is_stray = self.glance().line.strip_prefix(&before).is_some_and(|added| added.chars().count() == 1);
+        let is_stray = self.snapshot().line.strip_prefix(&before).is_some_and(|added| added.chars().count() == 1);
         if !is_stray || !self.answers_keys(Echoer::Firmware).await? {
             return Ok(false);
         }
@@ -214,9 +218,9 @@ impl Talk {
         for command in &commands {
             self.enter_line(Typing::new(command, Bootloader)).await?;
             self.memory.doubt();
-            let has_left = |talk: &Self| match talk.glance() {
-                glance if glance.prompt == Some(Prompt::Bootloader) => talk.after(ms(500), false),
-                glance => talk.now(true).filter(|_| glance.state != State::Bootloader),
+            let has_left = |talk: &Self| match talk.snapshot() {
+                snapshot if snapshot.prompt == Some(Prompt::Bootloader) => talk.after(ms(500), false),
+                snapshot => talk.now(true).filter(|_| snapshot.state != State::Bootloader),
             };
             if self.until(self.time_left(), has_left).await? != Some(false) {
                 return Ok(());
@@ -229,7 +233,7 @@ impl Talk {
     }
 
     pub(crate) async fn reset_from_bootloader(&mut self) -> Result<(), Failure> {
-        let typed_at = self.glance().line_start;
+        let typed_at = self.snapshot().line_start;
         self.enter_line(Typing::new("reset", Bootloader)).await?;
         self.memory.doubt();
         self.session.expect_reset(typed_at);

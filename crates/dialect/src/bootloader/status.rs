@@ -14,7 +14,7 @@ use crate::{
     Dialect::Bootloader,
     ms,
     posix::new_id,
-    talk::{STEP, Talk},
+    talk::{Conversation, STEP},
     typing::Typing,
 };
 
@@ -33,10 +33,10 @@ struct Status {
     is_damaged: bool,
 }
 
-impl Talk {
+impl Conversation {
     /// The last command's `$?`, if this bootloader has one. Enter then repeats only this `echo`.
     pub(super) async fn ask_status(&mut self) -> Result<Option<i32>, Failure> {
-        let asked_at = self.glance().line_start;
+        let asked_at = self.snapshot().line_start;
         self.lease.judge(false);
         self.memory.doubt();
         let (answer, status) = self.hear_status().await.map_err(|failure| unread(failure.cause, &failure.message))?;
@@ -46,7 +46,7 @@ impl Talk {
         // The command has its result, whatever happens to the link now.
         if self.shows_bare_prompt() || self.redraw_prompt().await {
             self.learn_prompt(Bootloader);
-            let end = self.glance().line_start;
+            let end = self.snapshot().line_start;
             let output_end = self
                 .job()
                 .progress()
@@ -68,11 +68,13 @@ impl Talk {
             // As it is in the log, because a damaged newline lets the prompt overwrite it.
             let status = |talk: &Self| read(&String::from_utf8_lossy(&talk.bytes_since(answer)).replace(&question, ""));
             let is_redrawn =
-                |talk: &Self| talk.has_new_line(answer) && talk.glance().line.trim_end().ends_with(&question);
-            let is_back = |talk: &Self| match talk.glance() {
-                glance if glance.end <= answer => None,
-                glance if Some(&glance.line) == talk.memory.prompt.as_ref() && status(talk).is_some() => talk.now(()),
-                glance if glance.prompt == Some(Prompt::Bootloader) => talk.after(ms(50), ()),
+                |talk: &Self| talk.has_new_line(answer) && talk.snapshot().line.trim_end().ends_with(&question);
+            let is_back = |talk: &Self| match talk.snapshot() {
+                snapshot if snapshot.end <= answer => None,
+                snapshot if Some(&snapshot.line) == talk.memory.prompt.as_ref() && status(talk).is_some() => {
+                    talk.now(())
+                }
+                snapshot if snapshot.prompt == Some(Prompt::Bootloader) => talk.after(ms(50), ()),
                 _ => talk.after(ms(500), ()).filter(|_| status(talk).is_some() || is_redrawn(talk)),
             };
             self.until(STEP, is_back).await?;
@@ -85,8 +87,9 @@ impl Talk {
     }
 
     fn shows_bare_prompt(&self) -> bool {
-        let glance = self.glance();
-        let is_prompt = Some(&glance.line) == self.memory.prompt.as_ref() || glance.prompt == Some(Prompt::Bootloader);
+        let snapshot = self.snapshot();
+        let is_prompt =
+            Some(&snapshot.line) == self.memory.prompt.as_ref() || snapshot.prompt == Some(Prompt::Bootloader);
         is_prompt && self.row().right.is_empty()
     }
 

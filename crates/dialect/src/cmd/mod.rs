@@ -14,7 +14,7 @@ use crate::{
     ms,
     posix::{Marker, marker, new_id},
     route::windows_shell,
-    talk::{Talk, Verdict},
+    talk::{Conversation, Verdict},
     typing::Typing,
 };
 
@@ -28,17 +28,17 @@ enum Rest {
     Left(Option<i32>),
 }
 
-impl Talk {
+impl Conversation {
     pub(crate) async fn run_in_cmd(&mut self, command: &str) -> Result<Option<i32>, Failure> {
         let mut steps = script::steps(command)?;
         steps.extend(steps.is_empty().then_some(Step { text: "rem", is_open: false }));
-        let (id, typed_at) = (new_id(), self.glance().line_start);
+        let (id, typed_at) = (new_id(), self.snapshot().line_start);
         self.job().update(|progress| progress.span.start = typed_at);
         self.enter_acknowledged(&self.opening(command, &id), &id, Cmd).await?;
 
         let (mut vigil, mut prompt_at) = (Vigil::new(self, false), None);
         for step in &steps {
-            let prompt = self.glance().line.clone();
+            let prompt = self.snapshot().line.clone();
             let answer = self.enter_line(Typing::command(step.text, Cmd)).await?;
             self.job().update(|progress| progress.executed = Executed::Yes);
             match prompt_at {
@@ -57,7 +57,7 @@ impl Talk {
     fn opening(&self, command: &str, id: &str) -> String {
         // Most built-in commands leave an earlier failure in place. A command that looks at it needs it.
         let reset = if command.to_ascii_lowercase().contains("errorlevel") { "" } else { "(call )&" };
-        let prompt = if windows_shell(&self.glance().line) == Some(Cmd) { "" } else { "prompt $P$G&" };
+        let prompt = if windows_shell(&self.snapshot().line) == Some(Cmd) { "" } else { "prompt $P$G&" };
         format!("{reset}{prompt}{ECHO_MARKER}{id}")
     }
 
@@ -65,12 +65,12 @@ impl Talk {
         let changes_shell = step.changes_shell();
         let mut blank_at = None;
         loop {
-            let at_rest = |talk: &Self| match talk.glance() {
-                glance if glance.line_start < answer || glance.line.is_empty() => None,
+            let at_rest = |talk: &Self| match talk.snapshot() {
+                snapshot if snapshot.line_start < answer || snapshot.line.is_empty() => None,
                 _ if changes_shell => talk.after_handover(()),
                 _ if step.is_open || step.sets_prompt() => talk.after(ms(100), ()),
                 // The way out, should a batch file have set a prompt of no known form.
-                glance if talk.job().is_interrupted() && glance.line.trim_end().ends_with('>') => {
+                snapshot if talk.job().is_interrupted() && snapshot.line.trim_end().ends_with('>') => {
                     talk.after(ms(500), ())
                 }
                 _ => talk.after_cmd_prompt(100),
@@ -90,7 +90,7 @@ impl Talk {
                     _ => blank_at = line.text.is_empty().then_some(line.start),
                 },
                 Ok(Turn::Rest(())) if !changes_shell => {
-                    return Ok(Rest::Prompt(blank_at.unwrap_or(self.glance().line_start)));
+                    return Ok(Rest::Prompt(blank_at.unwrap_or(self.snapshot().line_start)));
                 }
                 Ok(Turn::Rest(()) | Turn::Left) => {
                     self.end_output_at_prompt();
@@ -105,7 +105,7 @@ impl Talk {
     }
 
     fn after_cmd_prompt(&self, rest_ms: u64) -> Verdict<()> {
-        let line = &self.glance().line;
+        let line = &self.snapshot().line;
         let is_prompt = windows_shell(line) == Some(Cmd) || self.memory.prompt.as_ref() == Some(line);
         self.after(ms(rest_ms), ()).filter(|_| is_prompt && !line.is_empty())
     }
@@ -114,7 +114,7 @@ impl Talk {
     /// prompt, the question waits in the console, and is echoed when the real prompt comes.
     async fn ask_errorlevel(&mut self, vigil: &mut Vigil, id: &str, typed_at: Cursor) -> Result<Option<i32>, Failure> {
         let question = format!("{ECHO_MARKER}{id}=%errorlevel%.");
-        let (mut end, shown) = (self.glance().line_start, self.job().progress().span.end);
+        let (mut end, shown) = (self.snapshot().line_start, self.job().progress().span.end);
         vigil.shown_limit = Box::new(move |_| shown);
         self.say((question.clone() + self.settings.enter).as_bytes()).await?;
         loop {
@@ -123,7 +123,7 @@ impl Talk {
                 Turn::Line(line) => line,
                 Turn::Left => return Ok(None),
                 Turn::Rest(()) => {
-                    end = self.glance().line_start;
+                    end = self.snapshot().line_start;
                     self.say((question.clone() + self.settings.enter).as_bytes()).await?;
                     continue;
                 }

@@ -5,7 +5,7 @@ use boardhand_session::{Cause, Failure};
 use crate::route::changes_shell;
 
 /// cmd.exe cuts a line at 8191 UTF-16 units, and runs the rest.
-const LONGEST_LINE: usize = 8000;
+const MAX_LINE: usize = 8000;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Step<'a> {
@@ -38,8 +38,8 @@ pub(super) fn steps(command: &str) -> Result<Vec<Step<'_>>, Failure> {
             let message = "cmd.exe would take a tab or control character for a key, so a command cannot hold one";
             return Err(Failure::new(Cause::InvalidCommand, message));
         }
-        if let length @ LONGEST_LINE.. = text.encode_utf16().count().saturating_sub(1) {
-            let message = format!("a line has {} characters, and cmd.exe takes {LONGEST_LINE}", length + 1);
+        if let length @ MAX_LINE.. = text.encode_utf16().count().saturating_sub(1) {
+            let message = format!("a line has {} characters, and cmd.exe takes {MAX_LINE}", length + 1);
             return Err(Failure::new(Cause::LineTooLong, message));
         }
         // At a prompt, `echo off` hides the prompt for good; and no line's echo is output anyway.

@@ -13,7 +13,7 @@ use crate::{
     Dialect,
     login::PASSWORD_PAUSE,
     ms,
-    talk::{FOREVER, Talk},
+    talk::{Conversation, FOREVER},
     typing::Typing,
 };
 
@@ -62,7 +62,7 @@ pub(crate) struct Pending {
     prompt_at: boardhand_console::Cursor,
 }
 
-impl Talk {
+impl Conversation {
     /// From the locked prompt to the shell.
     pub(crate) async fn unlock(&mut self) -> Result<(), Failure> {
         let recent = self.recent_text();
@@ -73,14 +73,14 @@ impl Talk {
         for (number, step) in (1..).zip(&lock.steps) {
             let answer = self.enter_line(Typing::new(&step.send, Dialect::Prompt)).await?;
             let is_last = number == lock.steps.len();
-            let has_answered = |talk: &Self| match talk.glance() {
-                glance if glance.end <= answer => None,
+            let has_answered = |talk: &Self| match talk.snapshot() {
+                snapshot if snapshot.end <= answer => None,
                 _ if step.expect.is_match(&talk.heard_text()) && (!is_last || talk.asks_for_key(&lock)) => {
                     talk.after(PASSWORD_PAUSE, true)
                 }
-                glance => {
-                    talk.after(ms(500), false).filter(|_| matches!(glance.prompt, Some(Prompt::Locked | Prompt::Shell)))
-                }
+                snapshot => talk
+                    .after(ms(500), false)
+                    .filter(|_| matches!(snapshot.prompt, Some(Prompt::Locked | Prompt::Shell))),
             };
             let is_expected = self.until(ANSWER, has_answered).await?;
             text += &self.heard_text();
@@ -107,10 +107,10 @@ impl Talk {
     /// Answers the password prompt that is showing, if it is a lock's. `false` if it is not.
     pub(crate) async fn resume_unlock(&mut self) -> Result<bool, Failure> {
         let recent = self.recent_text();
-        let pending = self.memory.challenge.clone().filter(|pending| pending.prompt_at == self.glance().line_start);
+        let pending = self.memory.challenge.clone().filter(|pending| pending.prompt_at == self.snapshot().line_start);
         // Whoever asked for this challenge did so a few lines back.
         let last_lines = recent.rmatch_indices('\n').nth(3).map_or(&*recent, |(at, _)| &recent[at..]);
-        let is_locked = self.glance().state == State::Locked;
+        let is_locked = self.snapshot().state == State::Locked;
         let shows = |lock: &&Lock| lock.challenge.is_match(last_lines) || (is_locked && lock.locked.is_match(&recent));
         let Some(lock) = self.settings.locks.iter().filter(|lock| self.asks_for_key(lock)).find(shows).cloned() else {
             return Ok(false);
@@ -120,17 +120,17 @@ impl Talk {
     }
 
     fn asks_for_key(&self, lock: &Lock) -> bool {
-        let line = &self.glance().line;
+        let line = &self.snapshot().line;
         !line.is_empty() && lock.unlocking.is_match(line)
     }
 
     fn recent_text(&self) -> String {
-        let end = self.glance().end;
+        let end = self.snapshot().end;
         let (start, bytes) = self.session.with_log(|log| log.read(end.saturating_sub(LOOK_BACK_BYTES)..end));
         let mut transcript = self.session.options().transcript(start);
         transcript.push(&bytes);
         let lines: String = transcript.filter(|line| !line.is_kernel()).map(|line| line.text + "\n").collect();
-        lines + &self.glance().line
+        lines + &self.snapshot().line
     }
 
     fn show(&self, challenge: Challenge) {
@@ -138,8 +138,8 @@ impl Talk {
     }
 
     async fn answer_challenge(&mut self, lock: &Lock, challenge: Challenge, resumed: bool) -> Result<(), Failure> {
-        let prompt_at = self.glance().line_start;
-        self.session.confirm(State::Locked, prompt_at..self.glance().end);
+        let prompt_at = self.snapshot().line_start;
+        self.session.confirm(State::Locked, prompt_at..self.snapshot().end);
         self.memory.challenge = Some(Pending { challenge: challenge.clone(), prompt_at });
         // A provider that was wrong once is asked again only by a call that is meant to unlock.
         if self.memory.was_key_refused && self.job().kind == JobKind::Command {
@@ -172,9 +172,9 @@ impl Talk {
             self.commit();
             self.has_awaited_key = true;
         }
-        let prompt_at = self.glance().line_start;
+        let prompt_at = self.snapshot().line_start;
         let is_withdrawn = |talk: &Self| {
-            talk.now(()).filter(|_| talk.glance().line_start != prompt_at || talk.glance().prompt.is_none())
+            talk.now(()).filter(|_| talk.snapshot().line_start != prompt_at || talk.snapshot().prompt.is_none())
         };
         let key = tokio::select! {
             key = source.key(challenge) => key.map_err(unavailable),
@@ -196,7 +196,7 @@ impl Talk {
         let sent = self.watch.transcript.end();
         let is_open = |talk: &Self| {
             let text = talk.heard_text();
-            match talk.glance().prompt {
+            match talk.snapshot().prompt {
                 _ if locks.iter().any(|lock| lock.ready.is_match(&text)) => talk.now(true),
                 _ if locks.iter().any(|lock| lock.error.is_match(&text)) => talk.after(ms(200), false),
                 Some(prompt) if talk.has_new_line(sent) => {
@@ -209,8 +209,8 @@ impl Talk {
         let text = self.heard_text();
         (self.memory.attempts_left, self.memory.was_key_refused) = (attempts_left(&text), is_open != Some(true));
         if is_open == Some(true) {
-            self.session.confirm(State::Shell, sent..self.glance().end);
-            self.memory.unlocked_in = Some(self.glance().epoch);
+            self.session.confirm(State::Shell, sent..self.snapshot().end);
+            self.memory.unlocked_in = Some(self.snapshot().epoch);
             return Ok(());
         }
         self.show(Challenge { code: String::new(), text, attempts_left: self.memory.attempts_left });

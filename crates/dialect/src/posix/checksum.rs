@@ -7,12 +7,12 @@ use boardhand_session::{Cause, Failure, Output, Tap};
 use boardhand_triage::State;
 
 use super::{Framed, closing::Sum, new_id};
-use crate::{Dialect::Posix, ms, talk::Talk};
+use crate::{Dialect::Posix, ms, talk::Conversation};
 
 /// A guest hands the log's new bytes to its host in messages of this size.
 const PIECE_BYTES: usize = 16 * 1024;
 
-impl Talk {
+impl Conversation {
     /// Leaves the job's output at a copy that has `sum`. What follows `since` in the log is our own.
     pub(super) async fn check_output(&mut self, framed: &Framed<'_>, sum: &Sum, since: Cursor) -> Result<(), Failure> {
         let last_line = format!("\n{MARKER}{}-\n", framed.id);
@@ -58,7 +58,7 @@ impl Talk {
     async fn put_into_log(&mut self, command: &str, bytes: &[u8]) -> Result<(), Failure> {
         let text = Vec::from_iter(bytes.split(|byte| *byte == b'\n')).join(&b"\r\n"[..]);
         let (last, prompt, since) =
-            (format!("{MARKER}{}-", new_id()), self.glance().line.clone(), self.glance().line_start);
+            (format!("{MARKER}{}-", new_id()), self.snapshot().line.clone(), self.snapshot().line_start);
         let prompt = self.session.options().encoding.encode(&prompt).0;
         // A panic or a boot log in it is only text, and a kernel's lines in it are old.
         self.session.expect_echo(command, &last);

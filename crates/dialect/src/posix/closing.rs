@@ -3,7 +3,7 @@
 use boardhand_console::MARKER;
 
 /// So many faults in a marker's first characters still leave it nearer to ours than to any other text.
-const MOST_FAULTS: usize = 2;
+const MAX_FAULTS: usize = 2;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Closing {
@@ -71,8 +71,8 @@ pub(super) fn resembles_closing(text: &str, id: &str) -> bool {
 
 fn is_near(text: &str, id: &str) -> bool {
     let marker = format!("{MARKER}{id}");
-    (marker.len() - MOST_FAULTS..=marker.len())
-        .any(|length| strsim::levenshtein(&String::from_iter(text.chars().take(length)), &marker) <= MOST_FAULTS)
+    (marker.len() - MAX_FAULTS..=marker.len())
+        .any(|length| strsim::levenshtein(&String::from_iter(text.chars().take(length)), &marker) <= MAX_FAULTS)
 }
 
 #[cfg(test)]

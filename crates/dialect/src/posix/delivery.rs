@@ -10,7 +10,7 @@ use super::{
     functions::{CHECKSUMS, Checksums, Frame},
     intent::sets_state,
 };
-use crate::{Dialect::Posix, ms, route::Answer, talk::Talk, typing::Typing};
+use crate::{Dialect::Posix, ms, route::Answer, talk::Conversation, typing::Typing};
 
 /// BusyBox cuts a line at 1022 characters, and at 510 as OpenWrt builds it.
 const RELIABLE_LINE: usize = 480;
@@ -21,7 +21,7 @@ const NARROWEST_LINE: usize = 46;
 /// How often functions are sent that the shell turns out not to have taken.
 const DEFINITIONS: usize = 4;
 
-impl Talk {
+impl Conversation {
     /// Types and enters the command. Returns whether the shell keeps its output.
     pub(super) async fn deliver(&mut self, payload: &Payload, framed: &Framed<'_>) -> Result<bool, Failure> {
         if self.memory.frame.is_none() {
@@ -127,7 +127,7 @@ impl Talk {
     }
 
     pub(super) fn line_room(&self) -> usize {
-        let row = usize::from(self.session.size().cols).saturating_sub(self.glance().line.chars().count());
+        let row = usize::from(self.session.size().cols).saturating_sub(self.snapshot().line.chars().count());
         match self.memory.pace.margin {
             Some(margin) => row.saturating_sub(margin).clamp(NARROWEST_LINE, SERIAL_LINE),
             None if self.is_serial_like() => SERIAL_LINE,
@@ -139,7 +139,7 @@ impl Talk {
     pub(crate) async fn await_prompt(&mut self) -> Result<(), Failure> {
         let known = self.memory.prompt.clone();
         self.heard.clear();
-        let has_come = |talk: &Self| match (talk.glance().line.as_str(), talk.glance().prompt) {
+        let has_come = |talk: &Self| match (talk.snapshot().line.as_str(), talk.snapshot().prompt) {
             _ if talk.is_prompt_buried() => talk.now(()),
             ("", _) => talk.after(ms(50), ()).filter(|_| known.as_deref() == Some("")),
             (line, _) if known.as_deref() == Some(line) => talk.now(()),
@@ -148,14 +148,14 @@ impl Talk {
         };
         self.until(ms(1000), has_come).await?;
         if !self.is_prompt_buried() {
-            self.memory.prompt = Some(self.glance().line.clone());
+            self.memory.prompt = Some(self.snapshot().line.clone());
         }
         Ok(())
     }
 
     /// Whether the known prompt has come, and another program has printed a line after it.
     pub(crate) fn is_prompt_buried(&self) -> bool {
-        let prompt = self.memory.prompt.as_ref().filter(|prompt| !prompt.is_empty() && self.glance().line.is_empty());
+        let prompt = self.memory.prompt.as_ref().filter(|prompt| !prompt.is_empty() && self.snapshot().line.is_empty());
         prompt.is_some_and(|prompt| self.heard.iter().any(|line| line.text.starts_with(prompt)))
     }
 }

@@ -13,7 +13,7 @@ use super::{
     marker,
     running::Signs,
 };
-use crate::{Dialect::Posix, ms, talk::Talk, typing::Typing};
+use crate::{Dialect::Posix, ms, talk::Conversation, typing::Typing};
 
 /// How often a closing marker is asked for, and how long the shell may take over it.
 const QUESTIONS: usize = 6;
@@ -23,7 +23,7 @@ const SUCCESSOR: Duration = ms(5000);
 /// What bash adds to the output as it goes, and the marker's own newline.
 const FAREWELLS: [&str; 2] = ["exit\n\n", "logout\n\n"];
 
-impl Talk {
+impl Conversation {
     pub(super) async fn end_at_closing(
         &mut self,
         framed: &Framed<'_>,
@@ -50,7 +50,7 @@ impl Talk {
 
     /// The prompt is back with no whole closing marker, so that is asked for.
     pub(super) async fn end_by_asking(&mut self, framed: &Framed<'_>, signs: &Signs) -> Result<i32, Failure> {
-        let asked_at = self.glance().line_start;
+        let asked_at = self.snapshot().line_start;
         match signs.output_end {
             Some(end) => self.end_output(end, "\n", asked_at),
             None => self.end_output_at_prompt(),
@@ -80,7 +80,7 @@ impl Talk {
                 self.learn_prompt(Posix);
                 let since = signs.output_end.unwrap_or(asked_at);
                 self.hide_since(since);
-                let end = self.glance().line_start;
+                let end = self.snapshot().line_start;
                 return self.vouch_for_output(framed, signs, kind, end).await.map(|()| exit_code);
             }
         }
@@ -103,7 +103,7 @@ impl Talk {
         self.memory.doubt();
         self.heard.clear();
         // The command has its result, whatever happens to the link now.
-        let rest = |talk: &Self| if talk.glance().prompt.is_some() { ms(100) } else { SUCCESSOR / 2 };
+        let rest = |talk: &Self| if talk.snapshot().prompt.is_some() { ms(100) } else { SUCCESSOR / 2 };
         self.until(SUCCESSOR, |talk| talk.after(rest(talk), ())).await.ok();
         // An outer shell has told of this one's end too.
         if let Some(outer) = self.heard.iter().find(|line| marker(&line.text).is_some()) {
@@ -145,7 +145,7 @@ impl Talk {
 
     /// Keeps our own lines from `cursor` up to the prompt out of history.
     pub(super) fn hide_since(&self, cursor: Cursor) {
-        let end = self.glance().line_start.max(cursor);
+        let end = self.snapshot().line_start.max(cursor);
         self.session.annotate(cursor..end, None);
         self.job().update(|progress| progress.span.end = end);
     }

@@ -7,25 +7,25 @@ use boardhand_console::MARKER;
 use boardhand_session::{Cause, Failure, Tap};
 
 use super::{checksum::digest, closing::Sum};
-use crate::{Dialect::Posix, ms, talk::Talk, typing::Typing};
+use crate::{Dialect::Posix, ms, talk::Conversation, typing::Typing};
 
 /// Blocks are this size, times a power of two. One of the smallest mostly survives a fault in 250 bytes.
 const SMALLEST_BLOCK: usize = 64;
-const LARGEST_BLOCK: usize = 2048;
+const MAX_BLOCK: usize = 2048;
 const FIRST_BLOCK: usize = 256;
 const BLOCKS_A_ROUND: usize = 16;
 /// Rounds in a row that bring nothing, before the line is given up.
-const MOST_EMPTY_ROUNDS: usize = 12;
+const MAX_EMPTY_ROUNDS: usize = 12;
 /// How long a board may take over one block.
 const BLOCK_TIME: Duration = ms(3000);
 /// The rest of a line after this is a block.
 const BLOCK_MARK: &[u8] = b"@:";
 
-impl Talk {
+impl Conversation {
     pub(super) async fn fetch(&mut self, sum: &Sum) -> Result<Vec<u8>, Failure> {
         let mut copy = Copy::new(sum.length).ok_or_else(|| Failure::new(Cause::DamagedOutput, "it is too long"))?;
         let (mut size, mut empty_rounds, mut tap) = (FIRST_BLOCK, 0, Tap::open(&self.session));
-        while !copy.missing.is_empty() && empty_rounds < MOST_EMPTY_ROUNDS {
+        while !copy.missing.is_empty() && empty_rounds < MAX_EMPTY_ROUNDS {
             let ((request, blocks), mut sieve) = (copy.request(size, self.line_room()), Sieve::default());
             let sifting = async {
                 loop {
@@ -40,7 +40,7 @@ impl Talk {
             let arrived = sieve.blocks.iter().filter_map(|block| copy.take(size, block)).count();
             empty_rounds = if arrived == 0 { empty_rounds + 1 } else { 0 };
             size = match arrived {
-                _ if arrived == blocks => (2 * size).min(LARGEST_BLOCK),
+                _ if arrived == blocks => (2 * size).min(MAX_BLOCK),
                 _ if 2 * arrived < blocks => (size / 2).max(SMALLEST_BLOCK),
                 _ => size,
             };
@@ -57,7 +57,7 @@ impl Talk {
         let block_time = BLOCK_TIME + self.wire_time(3 * size);
         let has_ended = |talk: &Self| match talk.heard.iter().any(|line| line.text.contains(MARKER)) {
             true => talk.now(()),
-            false if talk.glance().prompt.is_some() => talk.after(ms(300), ()),
+            false if talk.snapshot().prompt.is_some() => talk.after(ms(300), ()),
             false => talk.after(block_time, ()),
         };
         self.until(block_time * blocks as u32, has_ended).await?;
@@ -110,10 +110,10 @@ struct Copy {
 
 impl Copy {
     /// The shell keeps no more than this.
-    const MOST_BYTES: usize = 8 * 1024 * 1024;
+    const MAX_BYTES: usize = 8 * 1024 * 1024;
 
     fn new(length: usize) -> Option<Self> {
-        (length <= Self::MOST_BYTES)
+        (length <= Self::MAX_BYTES)
             .then(|| Self { bytes: vec![0; length], missing: (0..length).step_by(SMALLEST_BLOCK).collect() })
     }
 

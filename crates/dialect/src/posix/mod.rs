@@ -23,7 +23,7 @@ pub(crate) use self::{
 use self::{frame::Payload, functions::Checksums, intent::Intent, running::Run};
 use crate::{
     Dialect::{self, Posix},
-    talk::Talk,
+    talk::Conversation,
     typing::unwritable,
 };
 
@@ -59,7 +59,7 @@ impl Framed<'_> {
     }
 }
 
-impl Talk {
+impl Conversation {
     pub(crate) async fn run_command_in_shell(
         &mut self,
         command: &str,
@@ -78,7 +78,7 @@ impl Talk {
             frame.checksums = Checksums::Undefined;
         }
         // A link that has started the shell tells the code of whatever takes its place.
-        let hides_exec = intent == Intent::MayExit && self.glance().link.terminal().is_none();
+        let hides_exec = intent == Intent::MayExit && self.snapshot().link.terminal().is_none();
         let text = if hides_exec { intent::with_visible_exec(command) } else { command.into() };
         self.run_framed(&text, Framed { is_callers: true, is_exact, ..self.own(command, intent) }).await
     }
@@ -99,7 +99,7 @@ impl Talk {
     }
 
     fn own<'a>(&self, command: &'a str, intent: Intent) -> Framed<'a> {
-        let typed_at = self.glance().line_start;
+        let typed_at = self.snapshot().line_start;
         Framed { command, id: new_id(), intent, is_callers: false, is_exact: Some(false), typed_at }
     }
 
@@ -138,7 +138,7 @@ impl Talk {
         self.memory.is_nested = false;
         self.memory.prompt.take_if(|_| shell.is_none());
         // The command has its result, whatever happens to the link now.
-        if self.await_prompt().await.is_ok() && matches!(self.glance().state, State::Shell | State::Application) {
+        if self.await_prompt().await.is_ok() && matches!(self.snapshot().state, State::Shell | State::Application) {
             self.learn_prompt(shell.unwrap_or(Posix));
         }
         if shell.is_none() {

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     follow::{Turn, Vigil},
     ms,
-    talk::{Talk, Verdict, sooner},
+    talk::{Conversation, Verdict, sooner},
 };
 
 const SHELLS: [&str; 8] = ["sh", "ash", "dash", "bash", "ksh", "mksh", "zsh", "(eval)"];
@@ -68,7 +68,7 @@ pub(super) struct Signs {
     searched_at: Option<Instant>,
 }
 
-impl Talk {
+impl Conversation {
     pub(super) async fn follow_framed(&mut self, framed: &Framed<'_>, is_kept: bool) -> Result<Run, Failure> {
         let mut vigil = Vigil::new(self, framed.intent == Intent::Reboots);
         vigil.reads_log = framed.reads_log();
@@ -95,7 +95,7 @@ impl Talk {
                 }
                 Ok(Turn::Left) => break None,
                 Ok(Turn::Rest(Rest::Quiet)) => {
-                    signs.searched_at = Some(self.glance().text_at);
+                    signs.searched_at = Some(self.snapshot().text_at);
                     if self.has_spoilt_closing(framed, entered_at) {
                         signs.is_spoilt = true;
                         break Some(self.end_by_asking(framed, &signs).await?);
@@ -104,7 +104,7 @@ impl Talk {
                 Ok(Turn::Rest(Rest::Aborted)) => break Some(self.end_by_asking(framed, &signs).await?),
                 Ok(Turn::Rest(Rest::HandedOver)) => {
                     self.end_output_at_prompt();
-                    let is_login = matches!(self.glance().prompt, Some(Prompt::Login | Prompt::Activate));
+                    let is_login = matches!(self.snapshot().prompt, Some(Prompt::Login | Prompt::Activate));
                     if framed.intent != Intent::StartsShell || is_login {
                         self.forget_home();
                         let message = "no exit code came: the shell has ended, or the board has reset without a word";
@@ -198,7 +198,7 @@ impl Talk {
     }
 
     fn has_spoilt_closing(&self, framed: &Framed, entered_at: Cursor) -> bool {
-        let (end, prompt) = (self.glance().end, self.glance().prompt);
+        let (end, prompt) = (self.snapshot().end, self.snapshot().prompt);
         let start = end.saturating_sub(TAIL_BYTES).max(entered_at);
         let tail = self.own_bytes(start..end, self.session.options().transcript(start));
         // If the shell has gone, nobody is left to be asked.
@@ -207,19 +207,19 @@ impl Talk {
     }
 
     fn shell_at_rest(&self, intent: Intent, signs: &Signs) -> Verdict<Rest> {
-        let glance = self.glance();
-        let is_unsearched = self.is_serial_like() && signs.searched_at != Some(glance.text_at);
-        let quiet = self.after(if glance.line.is_empty() { LONG_QUIET } else { QUIET }, Rest::Quiet);
+        let snapshot = self.snapshot();
+        let is_unsearched = self.is_serial_like() && signs.searched_at != Some(snapshot.text_at);
+        let quiet = self.after(if snapshot.line.is_empty() { LONG_QUIET } else { QUIET }, Rest::Quiet);
         sooner(quiet.filter(|_| is_unsearched), self.prompt_at_rest(intent, signs))
     }
 
     fn prompt_at_rest(&self, intent: Intent, signs: &Signs) -> Verdict<Rest> {
         use Prompt::{Activate, Continuation, Locked, Login, Shell, VendorCli};
-        let glance = self.glance();
+        let snapshot = self.snapshot();
         let is_back =
-            self.memory.prompt.as_ref().is_some_and(|prompt| !prompt.is_empty() && glance.line.ends_with(prompt));
-        let has_stirred = glance.end > self.spoke_cursor;
-        match glance.prompt {
+            self.memory.prompt.as_ref().is_some_and(|prompt| !prompt.is_empty() && snapshot.line.ends_with(prompt));
+        let has_stirred = snapshot.end > self.spoke_cursor;
+        match snapshot.prompt {
             Some(Continuation) if !signs.has_started => self.after(ms(1000), Rest::NotEntered),
             // A line that has not stirred since Enter may be a board that has hung with it.
             _ if !signs.has_started && self.still_shows(frame::CALL_END) => {
@@ -234,7 +234,7 @@ impl Talk {
                 self.after(ms(100), Rest::Aborted)
             }
             _ if signs.has_buried_prompt
-                || (signs.has_complaint && self.memory.prompt.as_ref() == Some(&glance.line)) =>
+                || (signs.has_complaint && self.memory.prompt.as_ref() == Some(&snapshot.line)) =>
             {
                 self.after(ms(500), Rest::Aborted)
             }
@@ -244,7 +244,9 @@ impl Talk {
                 self.after(ms(300), Rest::HandedOver)
             }
             // Any other login may be another host's, which must not be given this board's password.
-            Some(Login) if intent != Intent::MayExit && self.memory.login_prompt.as_ref() != Some(&glance.line) => None,
+            Some(Login) if intent != Intent::MayExit && self.memory.login_prompt.as_ref() != Some(&snapshot.line) => {
+                None
+            }
             Some(Login | Activate) => self.after(ms(1000), Rest::HandedOver),
             _ => None,
         }

@@ -11,7 +11,7 @@ use crate::{
     ms,
     posix::{Marker, marker, new_id},
     route::changes_shell,
-    talk::{Talk, Verdict},
+    talk::{Conversation, Verdict},
     typing::Typing,
 };
 
@@ -27,9 +27,9 @@ enum Rest {
     Unanswered,
 }
 
-impl Talk {
+impl Conversation {
     pub(crate) async fn run_in_powershell(&mut self, command: &str) -> Result<Option<i32>, Failure> {
-        let (text, typed_at) = (frame::escape(command), self.glance().line_start);
+        let (text, typed_at) = (frame::escape(command), self.snapshot().line_start);
         self.job().update(|progress| progress.span.start = typed_at);
         for _ in 0..DELIVERIES {
             let id = new_id();
@@ -132,6 +132,6 @@ impl Talk {
             return self.after_handover(Rest::HandedOver).filter(|_| changes_shell);
         }
         self.after(ms(5000), Rest::Unanswered)
-            .filter(|_| self.has_new_line(self.spoke_cursor) && self.glance().prompt.is_some())
+            .filter(|_| self.has_new_line(self.spoke_cursor) && self.snapshot().prompt.is_some())
     }
 }

@@ -10,7 +10,7 @@ use regex::Regex;
 use tokio::time::Instant;
 
 use super::Stop;
-use crate::{Dialect, ms, talk::Talk};
+use crate::{Dialect, ms, talk::Conversation};
 
 const KEY_INTERVAL: std::time::Duration = ms(20);
 /// Serves for "any key", and unlike Ctrl-C aborts nothing that the firmware is doing.
@@ -50,9 +50,9 @@ enum Sight {
     BootedOn,
 }
 
-impl Talk {
+impl Conversation {
     pub(super) fn stop_key(&self) -> String {
-        let named = self.glance().countdown.as_deref().and_then(named_key);
+        let named = self.snapshot().countdown.as_deref().and_then(named_key);
         self.settings.stop_key.clone().or(named).or(self.memory.stop_key.clone()).unwrap_or(DEFAULT_KEY.into())
     }
 
@@ -62,19 +62,19 @@ impl Talk {
         // Compiling it and its first search take milliseconds, which a countdown may not have.
         named_key("Hit any key or Ctrl+c to stop autoboot");
         // The line that is showing, and since when, unless it has been tried for a prompt.
-        let mut standing = (self.glance().line_start, Some(Instant::now()));
+        let mut standing = (self.snapshot().line_start, Some(Instant::now()));
         while !self.time_left().is_zero() {
-            let (key, countdown) = (self.stop_key(), self.glance().countdown.clone());
+            let (key, countdown) = (self.stop_key(), self.snapshot().countdown.clone());
             self.memory.stop_key = Some(key.clone());
             if self.bare_prompt(&key).is_none() {
                 self.say(key.as_bytes()).await?;
             }
-            let sight = |talk: &Self| match (talk.bare_prompt(&key), talk.glance()) {
+            let sight = |talk: &Self| match (talk.bare_prompt(&key), talk.snapshot()) {
                 (Some(prompt), _) => talk.after(ms(150), Sight::Prompt(prompt)),
-                (_, glance) if glance.countdown != countdown => talk.now(Sight::Countdown),
-                (_, glance) => talk
+                (_, snapshot) if snapshot.countdown != countdown => talk.now(Sight::Countdown),
+                (_, snapshot) => talk
                     .now(Sight::BootedOn)
-                    .filter(|_| !is_before_kernel(glance.phase) || glance.state == State::Login),
+                    .filter(|_| !is_before_kernel(snapshot.phase) || snapshot.state == State::Login),
             };
             match self.until(KEY_INTERVAL, sight).await? {
                 Some(Sight::Prompt(prompt)) => {
@@ -82,19 +82,19 @@ impl Talk {
                     return Ok(Some(self.note_stopped(key, false)));
                 }
                 // `ath>` is a U-Boot's, though it looks like a router's.
-                Some(Sight::BootedOn) if self.glance().state == State::Application && countdown.is_some() => {
+                Some(Sight::BootedOn) if self.snapshot().state == State::Application && countdown.is_some() => {
                     return Ok(self.lists_variables(&key).await?.then(|| self.note_stopped(key, true)));
                 }
                 Some(Sight::BootedOn) => return Ok(None),
                 Some(Sight::Countdown) | None => {}
             }
-            if standing.0 != self.glance().line_start || self.glance().countdown.is_none() {
-                standing = (self.glance().line_start, Some(Instant::now()));
+            if standing.0 != self.snapshot().line_start || self.snapshot().countdown.is_none() {
+                standing = (self.snapshot().line_start, Some(Instant::now()));
             } else if standing.1.take_if(|since| since.elapsed() >= UNFAMILIAR_REST).is_some() {
                 match self.lists_variables(&key).await {
                     Ok(true) => return Ok(Some(self.note_stopped(key, true))),
                     Err(failure) if matches!(failure.cause, Cause::Cancelled | Cause::LinkLost) => return Err(failure),
-                    _ => standing.0 = self.glance().line_start,
+                    _ => standing.0 = self.snapshot().line_start,
                 }
             }
         }
@@ -126,14 +126,14 @@ impl Talk {
 
     /// The unfinished line without the keys that it has echoed.
     fn bare_line(&self, key: &str) -> &str {
-        let line = &self.glance().line;
+        let line = &self.snapshot().line;
         let bare = line.trim_end_matches(|char| char == ' ' || key.contains(char));
         line.get(..bare.len() + 1).filter(|spaced| spaced.ends_with(' ')).unwrap_or(bare)
     }
 
     fn bare_prompt(&self, key: &str) -> Option<String> {
-        let (glance, prompt) = (self.glance(), self.bare_line(key));
-        let is_prompt = self.session.classify(prompt) == Some(Prompt::Bootloader) && glance.phase != Phase::Stopping;
+        let (snapshot, prompt) = (self.snapshot(), self.bare_line(key));
+        let is_prompt = self.session.classify(prompt) == Some(Prompt::Bootloader) && snapshot.phase != Phase::Stopping;
         is_prompt.then(|| prompt.to_owned())
     }
 }

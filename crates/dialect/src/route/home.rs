@@ -9,7 +9,7 @@ use boardhand_triage::{
 
 use crate::{
     Dialect, LastTold,
-    talk::{Talk, crashed},
+    talk::{Conversation, crashed},
 };
 
 /// Where the last command ran.
@@ -24,17 +24,17 @@ pub(crate) struct Home {
     is_left: bool,
 }
 
-impl Talk {
+impl Conversation {
     /// Refuses for what the console has shown since the caller was `told` where it is.
     pub(super) fn check_unchanged(&mut self, told: Option<LastTold>, state: State) -> Result<(), Failure> {
         if state == Crashed && told.is_none_or(|told| told.state != Crashed) {
             return Err(crashed());
         }
         let Some(told) = told.filter(|told| takes_commands(told.state)) else { return Ok(()) };
-        let is_shell_proven = self.memory.proven(self.glance()).is_some_and(Dialect::is_shell);
+        let is_shell_proven = self.memory.proven(self.snapshot()).is_some_and(Dialect::is_shell);
         let news = match (told.state, state) {
             (_, Disconnected) if !self.is_serial_like() => "the link has been lost, and its shell with it",
-            _ if told.epoch != self.glance().epoch => "the board has reset, or its link or shell is a new one",
+            _ if told.epoch != self.snapshot().epoch => "the board has reset, or its link or shell is a new one",
             (Busy, Shell | Bootloader | Application) | (_, Unknown | Disconnected) => return Ok(()),
             // A shell's prompt that has lost its blank looks like a router's.
             (Shell | Application, Shell | Application) if is_shell_proven => return Ok(()),
@@ -47,22 +47,22 @@ impl Talk {
 
     /// The prompt of the REPL that the caller believes it is at, if the console has printed more since.
     pub(super) fn doubtful_repl(&self, told: Option<LastTold>) -> Option<String> {
-        let is_news = told.is_some_and(|told| told.state == Application && self.glance().text_at > told.at);
-        self.memory.repl_prompt(self.glance()).filter(|_| is_news)
+        let is_news = told.is_some_and(|told| told.state == Application && self.snapshot().text_at > told.at);
+        self.memory.repl_prompt(self.snapshot()).filter(|_| is_news)
     }
 
     /// Refuses if the prompt that has been found is not that of the REPL at `prompt`.
     pub(super) fn check_same_repl(&mut self, prompt: &str) -> Result<(), Failure> {
-        let found = self.glance().line.clone();
+        let found = self.snapshot().line.clone();
         if self.is_foreign(&found, prompt, Some(Prompt::Application)) { Err(self.taken_over(&found)) } else { Ok(()) }
     }
 
     /// Whether any change of shell was the caller's own work, and has been shown to it.
     pub(super) fn is_own_doing(&self, told: Option<LastTold>) -> bool {
-        let (glance, home) = (self.glance(), self.memory.home.as_ref());
-        let has_typed = |home: &Home| home.inputs != glance.inputs && !glance.has_printed_unasked;
+        let (snapshot, home) = (self.snapshot(), self.memory.home.as_ref());
+        let has_typed = |home: &Home| home.inputs != snapshot.inputs && !snapshot.has_printed_unasked;
         let has_acted = home.is_some_and(|home| home.is_left || has_typed(home));
-        has_acted && told.is_some_and(|told| glance.text_at <= told.at)
+        has_acted && told.is_some_and(|told| snapshot.text_at <= told.at)
     }
 
     /// Refuses for what the console has not shown: a respawn, or a reset while nobody was listening.
@@ -72,7 +72,7 @@ impl Talk {
         told: Option<LastTold>,
         is_own_doing: bool,
     ) -> Result<(), Failure> {
-        let has_seen_reset = self.memory.home.as_ref().is_some_and(|home| home.epoch != self.glance().epoch);
+        let has_seen_reset = self.memory.home.as_ref().is_some_and(|home| home.epoch != self.snapshot().epoch);
         if has_seen_reset
             || told.is_some_and(|told| is_own_doing || !(takes_commands(told.state) || told.state == Unknown))
         {
@@ -81,7 +81,7 @@ impl Talk {
         match &self.memory.home {
             None | Some(Home { shell: Some(_), .. }) if dialect == Dialect::Posix => self.check_same_shell(),
             _ if told.is_none() => Ok(()),
-            Some(home) if home.connection != self.glance().connections => {
+            Some(home) if home.connection != self.snapshot().connections => {
                 self.session.count_replacement();
                 Err(self.changed("the link has had a gap, in which the board may have reset,"))
             }
@@ -122,7 +122,7 @@ impl Talk {
         if let Some(shell) = shell.as_ref().filter(|_| sets_state) {
             self.session.remember(|port| port.note_setup(shell));
         }
-        let (epoch, inputs) = (self.glance().epoch, self.glance().inputs);
+        let (epoch, inputs) = (self.snapshot().epoch, self.snapshot().inputs);
         self.memory.home = Some(Home { shell, epoch, connection: self.connection(), inputs, is_left: false });
     }
 

@@ -8,12 +8,12 @@ use super::{Stop, windows::suspect, windows_shell};
 use crate::{
     CTRL_C, Dialect, ms,
     posix::{Frame, QUESTION, answer, resembles_answer},
-    talk::{STEP, Talk},
+    talk::{Conversation, STEP},
     typing::Typing,
 };
 
 /// How often the question is put before a line that spoils its answers is given up.
-const MOST_QUESTIONS: usize = 8;
+const MAX_QUESTIONS: usize = 8;
 
 /// What came of asking a shell who it is.
 #[derive(PartialEq)]
@@ -25,12 +25,12 @@ pub(crate) enum Answer {
     None,
 }
 
-impl Talk {
+impl Conversation {
     /// `None` if this turns out to be no prompt.
     pub(super) async fn identify(&mut self, prompt: Prompt) -> Result<Option<Stop>, Failure> {
         use Prompt::{Application, Continuation, Shell, Unsure};
         let may_be_bootloader =
-            matches!(self.glance().phase, Phase::Firmware | Phase::Settled(State::Unknown | State::Bootloader));
+            matches!(self.snapshot().phase, Phase::Firmware | Phase::Settled(State::Unknown | State::Bootloader));
         let dialect = match (prompt, self.settings.dialect) {
             (Prompt::Activate, _) => return Ok(Some(Stop::Activate)),
             (Prompt::Login, _) => return Ok(Some(Stop::Login)),
@@ -41,7 +41,9 @@ impl Talk {
             (Prompt::Bootloader, _) => Dialect::Bootloader,
             (_, Some(Dialect::Prompt)) => Dialect::Prompt,
             (Prompt::VendorCli, _) => return Ok(Some(Stop::VendorCli)),
-            (Prompt::Locked, _) if self.settings.locks.iter().any(|lock| lock.locked.is_match(&self.glance().line)) => {
+            (Prompt::Locked, _)
+                if self.settings.locks.iter().any(|lock| lock.locked.is_match(&self.snapshot().line)) =>
+            {
                 return Ok(Some(Stop::Locked));
             }
             (Shell | Unsure | Application, Some(Dialect::Bootloader)) if may_be_bootloader => Dialect::Bootloader,
@@ -57,7 +59,7 @@ impl Talk {
 
     /// `cam#` and `ath>` are a router's prompts, or a shell's or a bootloader's that have no blank or have lost it.
     fn is_ambiguous(&self) -> bool {
-        let line = &self.glance().line;
+        let line = &self.snapshot().line;
         // Only a command's exit code is worth the questions at what is most often a router.
         let may_ask = self.is_serial_like() && self.job().kind == JobKind::Command;
         let is_name = |name: &str| may_ask && name.chars().all(|char| char.is_alphanumeric() || "_.-".contains(char));
@@ -68,33 +70,33 @@ impl Talk {
 
     /// Takes the unfinished line to be `dialect`'s prompt, until something happens to the console.
     pub(crate) fn learn_prompt(&mut self, dialect: Dialect) {
-        let glance = &self.watch.glance;
+        let snapshot = &self.watch.snapshot;
         if !self.is_prompt_buried() {
-            self.session.learn(&glance.line, dialect.prompt());
-            self.memory.prompt = Some(glance.line.clone());
+            self.session.learn(&snapshot.line, dialect.prompt());
+            self.memory.prompt = Some(snapshot.line.clone());
         }
-        if glance.state != dialect.state() || glance.phase != Phase::Settled(dialect.state()) {
-            self.session.confirm(dialect.state(), glance.end..glance.end);
+        if snapshot.state != dialect.state() || snapshot.phase != Phase::Settled(dialect.state()) {
+            self.session.confirm(dialect.state(), snapshot.end..snapshot.end);
         }
-        self.memory.prove(dialect, glance);
+        self.memory.prove(dialect, snapshot);
     }
 
     /// Whether `> ` was a shell that waited for a closing quote, and has now given up on it.
     async fn leaves_continuation(&mut self) -> Result<bool, Failure> {
         self.session.leave_turn_to_person()?;
-        let (prompt, sent) = (self.glance().line.clone(), self.glance().end);
+        let (prompt, sent) = (self.snapshot().line.clone(), self.snapshot().end);
         self.say(CTRL_C).await?;
         self.until(STEP, |talk| talk.after(ms(200), ()).filter(|_| talk.has_new_line(sent))).await?;
-        Ok(self.glance().line != prompt)
+        Ok(self.snapshot().line != prompt)
     }
 
     pub(super) async fn ask_who(&mut self, may_be_bootloader: bool) -> Result<Option<Stop>, Failure> {
-        let asked_at = self.glance().line_start;
-        let likely = windows_shell(&self.glance().line).or(self.settings.dialect);
+        let asked_at = self.snapshot().line_start;
+        let likely = windows_shell(&self.snapshot().line).or(self.settings.dialect);
         if self.proves_to_be(likely, asked_at).await? {
             return Ok(likely.map(Stop::Ready));
         }
-        let looks_like_shell = self.glance().prompt == Some(Prompt::Shell);
+        let looks_like_shell = self.snapshot().prompt == Some(Prompt::Shell);
         // One answer that was spoilt beyond recognition must not make a REPL of a shell or a bootloader.
         let mut dialect = Dialect::Prompt;
         for _ in 0..=usize::from(self.is_serial_like()) {
@@ -112,12 +114,12 @@ impl Talk {
             let suspect = suspect(&self.heard).filter(|_| !self.is_serial_like());
             if self.proves_to_be(suspect, asked_at).await? {
                 return Ok(suspect.map(Stop::Ready));
-            } else if self.glance().state == State::Locked {
+            } else if self.snapshot().state == State::Locked {
                 return Ok(Some(Stop::Locked));
             } else if may_be_bootloader && self.ask("version").await? && self.heard.iter().any(|it| is_banner(&it.text))
             {
                 // The banner was an answer, not a reset.
-                self.session.confirm(State::Bootloader, asked_at..self.glance().end);
+                self.session.confirm(State::Bootloader, asked_at..self.snapshot().end);
                 dialect = Dialect::Bootloader;
                 break;
             }
@@ -132,18 +134,18 @@ impl Talk {
         self.learn_prompt(dialect);
         if dialect == Dialect::Posix {
             self.remember_shell().await?;
-            self.session.annotate(asked_at..self.glance().line_start, None);
+            self.session.annotate(asked_at..self.snapshot().line_start, None);
         }
         Ok(Some(Stop::Ready(dialect)))
     }
 
     /// Learns which shell this is, and what it has of our functions. News counts when it has been heard twice.
     pub(crate) async fn ask_shell(&mut self) -> Result<Answer, Failure> {
-        let (prompt, mut heard_once) = (self.glance().line.clone(), Vec::<Option<Frame>>::new());
-        for _ in 0..MOST_QUESTIONS {
+        let (prompt, mut heard_once) = (self.snapshot().line.clone(), Vec::<Option<Frame>>::new());
+        for _ in 0..MAX_QUESTIONS {
             let is_back = self.ask(QUESTION).await?;
             let frame = self.heard.iter().find_map(|line| answer(&line.text));
-            let is_cut = self.glance().prompt == Some(Prompt::Continuation) && self.glance().line != prompt;
+            let is_cut = self.snapshot().prompt == Some(Prompt::Continuation) && self.snapshot().line != prompt;
             match frame {
                 Some(frame) => {
                     if self.is_expected(frame.as_ref()) || heard_once.contains(&frame) || !self.is_serial_like() {
@@ -173,14 +175,15 @@ impl Talk {
 
     /// Whether the prompt came back after `question`.
     pub(super) async fn ask(&mut self, question: &str) -> Result<bool, Failure> {
-        let prompt = self.glance().line.clone();
+        let prompt = self.snapshot().line.clone();
         self.lease.judge(question != QUESTION);
         let answer_at = self.enter_line(Typing::new(question, Dialect::Prompt)).await?;
         let is_back = |talk: &Self| {
-            let (glance, has_answered) = (talk.glance(), talk.heard.iter().any(|line| answer(&line.text).is_some()));
-            match glance.prompt {
-                _ if glance.end <= answer_at || glance.line_start < answer_at => None,
-                _ if glance.line == prompt && !prompt.is_empty() => {
+            let (snapshot, has_answered) =
+                (talk.snapshot(), talk.heard.iter().any(|line| answer(&line.text).is_some()));
+            match snapshot.prompt {
+                _ if snapshot.end <= answer_at || snapshot.line_start < answer_at => None,
+                _ if snapshot.line == prompt && !prompt.is_empty() => {
                     talk.after(ms(if has_answered { 0 } else { 100 }), ())
                 }
                 // Chatter has buried it.

@@ -7,13 +7,13 @@ use boardhand_triage::Prompt;
 use regex::Regex;
 
 use super::Stop;
-use crate::{CTRL_U, Dialect, ms, talk::Talk};
+use crate::{CTRL_U, Dialect, ms, talk::Conversation};
 
 const LABEL_CHARS: usize = 60;
 /// Ctrl-N asks an editor for a later line of its history, and there is none. A tty echoes it as `^N`.
 const EDITOR_TEST: &[u8] = b"\x0e ";
 
-impl Talk {
+impl Conversation {
     /// Before the command is typed, since this process may be killed at any moment.
     pub(crate) fn remember_running(&mut self, command: &str, dialect: Dialect) {
         self.has_marked_port = true;
@@ -27,11 +27,11 @@ impl Talk {
     }
 
     pub(crate) fn remember_end(&self, failure: Option<Cause>) {
-        let (progress, glance) = (self.job().progress(), self.glance());
+        let (progress, snapshot) = (self.job().progress(), self.snapshot());
         let may_be_running = progress.exit_code.is_none()
             && failure.is_some_and(|cause| !matches!(cause, Cause::Changed | Cause::Crashed | Cause::Reset));
-        let is_back = failure != Some(Cause::LinkLost) && self.memory.prompt.as_ref() == Some(&glance.line);
-        let dialect = self.memory.proven(glance);
+        let is_back = failure != Some(Cause::LinkLost) && self.memory.prompt.as_ref() == Some(&snapshot.line);
+        let dialect = self.memory.proven(snapshot);
         self.session.remember(|port| match dialect {
             Some(dialect) => {
                 (port.activity, port.prompt) = (Activity::AtPrompt, self.memory.prompt.clone());
@@ -97,7 +97,7 @@ impl Talk {
     pub(super) fn has_drawn_question(&self, echo: &str) -> bool {
         use Prompt::{Continuation, Question, Unsure};
         let has_known_prompt = self.session.port_memory().prompt.is_some_and(|known| echo.contains(&known));
-        matches!(self.glance().prompt, None | Some(Unsure | Continuation | Question))
+        matches!(self.snapshot().prompt, None | Some(Unsure | Continuation | Question))
             && !has_known_prompt
             && self.left_running().is_some()
     }
@@ -108,7 +108,7 @@ impl Talk {
         matches!(prompt, Prompt::Shell | Prompt::Unsure | Prompt::Continuation)
             && matches!(port.activity, Activity::Running(_))
             && (prompt != Prompt::Shell || port.owner != Owner::Other)
-            && port.prompt.as_ref() != Some(&self.glance().line)
+            && port.prompt.as_ref() != Some(&self.snapshot().line)
     }
 }
 

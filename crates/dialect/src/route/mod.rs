@@ -22,12 +22,12 @@ pub(crate) use self::{
 };
 use crate::{
     CTRL_C, CTRL_D, Dialect, Goal, LastTold, ms,
-    talk::{STEP, Talk},
+    talk::{Conversation, STEP},
     typing::Typing,
 };
 
 /// A board that takes more steps than this is going round in circles.
-const MOST_STEPS: usize = 16;
+const MAX_STEPS: usize = 16;
 /// How long a board is given to go down and come up, once it has been told to.
 const BOOT: std::time::Duration = ms(180_000);
 
@@ -59,17 +59,17 @@ impl Tried {
     }
 }
 
-impl Talk {
+impl Conversation {
     /// Gets to something that takes commands, without resetting or booting the board.
     pub(crate) async fn reach_any(&mut self, told: Option<LastTold>) -> Result<Dialect, Failure> {
         self.watch.look();
         let (is_own_doing, repl) = (self.is_own_doing(told), self.doubtful_repl(told));
-        self.check_unchanged(told, self.glance().state)?;
+        self.check_unchanged(told, self.snapshot().state)?;
         let mut tried = Tried::default();
-        for step in 0..MOST_STEPS {
+        for step in 0..MAX_STEPS {
             let stop = self.locate(None).await?;
             if step == 0 {
-                self.check_unchanged(told, stop.state().unwrap_or(self.glance().state))?;
+                self.check_unchanged(told, stop.state().unwrap_or(self.snapshot().state))?;
                 repl.as_ref().map_or(Ok(()), |prompt| self.check_same_repl(prompt))?;
             }
             match stop {
@@ -90,12 +90,12 @@ impl Talk {
         self.watch.look();
         // Whoever asks for a state starts afresh there, whatever an earlier process had set up.
         self.session.remember(PortMemory::forget_setup);
-        let (mut tried, epoch) = (Tried::default(), self.glance().epoch);
+        let (mut tried, epoch) = (Tried::default(), self.snapshot().epoch);
         // The stop key as it was at each reset.
         let mut keys = Vec::new();
-        for _ in 0..MOST_STEPS {
+        for _ in 0..MAX_STEPS {
             let stop = self.locate(Some(goal)).await?;
-            reboot &= self.glance().epoch == epoch && keys.is_empty();
+            reboot &= self.snapshot().epoch == epoch && keys.is_empty();
             // A second try has a point only with a key that the first did not have.
             if goal == Goal::Bootloader && stop != Stop::Ready(Dialect::Bootloader) && keys.contains(&self.stop_key()) {
                 return Err(Failure::new(
@@ -108,7 +108,7 @@ impl Talk {
                 | (Stop::Ready(Dialect::Bootloader), Goal::Bootloader)
                     if !reboot =>
                 {
-                    if tried.stops.is_empty() && self.memory.unlocked_in == Some(self.glance().epoch) {
+                    if tried.stops.is_empty() && self.memory.unlocked_in == Some(self.snapshot().epoch) {
                         self.note_passed(Gate::OpenLock);
                     }
                     return Ok(());
@@ -158,7 +158,7 @@ impl Talk {
 
     /// Does what a gate on the way to the shell asks for.
     async fn pass(&mut self, gate: Stop, tried: &mut Tried) -> Result<(), Failure> {
-        let asked_at = self.glance().end;
+        let asked_at = self.snapshot().end;
         if gate == Stop::Password {
             self.session.leave_turn_to_person()?;
         }
@@ -190,23 +190,23 @@ impl Talk {
             Stop::Password if self.is_at_login() => self.say(CTRL_C).await?,
             Stop::Password => return Err(self.needs_input()),
         }
-        self.until(STEP, |talk| talk.now(()).filter(|_| talk.glance().end > asked_at)).await?;
+        self.until(STEP, |talk| talk.now(()).filter(|_| talk.snapshot().end > asked_at)).await?;
         self.allow(STEP);
         Ok(())
     }
 
     fn is_at_login(&self) -> bool {
         self.settings.credentials.is_some()
-            && matches!(self.glance().phase, Phase::Settled(State::Login | State::Unknown) | Phase::Kernel)
+            && matches!(self.snapshot().phase, Phase::Settled(State::Login | State::Unknown) | Phase::Kernel)
     }
 
     async fn leave_program(&mut self) -> Result<(), Failure> {
         if !self.memory.is_nested {
             let message =
-                format!("`{}` is not a shell's prompt, and no way from it to one is known", self.glance().line);
+                format!("`{}` is not a shell's prompt, and no way from it to one is known", self.snapshot().line);
             return Err(Failure::new(Cause::NoRoute, message));
         }
-        let asked_at = self.glance().end;
+        let asked_at = self.snapshot().end;
         self.memory.doubt();
         self.forget_home();
         self.say(CTRL_D).await?;

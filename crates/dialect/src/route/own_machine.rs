@@ -7,7 +7,7 @@ use std::{fs, process::Command};
 
 use boardhand_session::{Cause, Failure};
 
-use crate::{Dialect, talk::Talk};
+use crate::{Dialect, talk::Conversation};
 
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 const ANSWER: &str = "kernel=";
@@ -56,7 +56,7 @@ impl Kernel {
     }
 }
 
-impl Talk {
+impl Conversation {
     /// Fails unless the POSIX shell that is at its prompt may be rebooted.
     pub(super) async fn check_is_board(&mut self) -> Result<(), Failure> {
         let kind = self.session.endpoint().kind();

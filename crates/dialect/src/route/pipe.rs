@@ -3,13 +3,13 @@
 use boardhand_session::{Cause, Failure};
 
 use super::Stop;
-use crate::{Dialect, ms, talk::Talk};
+use crate::{Dialect, ms, talk::Conversation};
 
 /// How long a program is given to show that it has a prompt: one that should be a shell, and any other.
 const SHELL_SILENCE: std::time::Duration = ms(300);
 const OTHER_SILENCE: std::time::Duration = ms(5000);
 
-impl Talk {
+impl Conversation {
     pub(crate) fn has_terminal(&self) -> bool {
         self.session.endpoint().has_terminal()
     }
@@ -25,7 +25,7 @@ impl Talk {
     /// With no line editor, the rest of an unfinished line would run together with ours.
     pub(super) fn check_line_is_empty(&self) -> Result<(), Failure> {
         if self.has_terminal()
-            || self.glance().last_input.is_none_or(|last| self.settings.enter.as_bytes().ends_with(&[last]))
+            || self.snapshot().last_input.is_none_or(|last| self.settings.enter.as_bytes().ends_with(&[last]))
         {
             return Ok(());
         }

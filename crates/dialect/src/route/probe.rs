@@ -12,7 +12,7 @@ use regex::Regex;
 
 use crate::{
     CTRL_C, CTRL_D, CTRL_U, Dialect, Probe, RUBOUT, ms,
-    talk::{STEP, Talk},
+    talk::{Conversation, STEP},
     typing::Typing,
 };
 
@@ -41,9 +41,9 @@ pub(super) enum Reader {
     Editor,
 }
 
-impl Talk {
+impl Conversation {
     pub(super) async fn probe(&mut self) -> Result<Reader, Failure> {
-        if self.memory.left_typed.take() == Some(self.glance().epoch) {
+        if self.memory.left_typed.take() == Some(self.snapshot().epoch) {
             // Half a line of ours is waiting, which must not be entered.
             if self.is_at_firmware() {
                 return self.rub_out(self.row().left.len(), &self.row()).await.map(|_| Reader::Drawn);
@@ -84,7 +84,7 @@ impl Talk {
             let is_erased = self.press(RUBOUT).await?.contains('\x08');
             return if is_erased { self.coax_editor().await } else { Ok(Reader::Program) };
         }
-        if echo.contains(['\r', '\x1b']) && !self.glance().line.is_empty() {
+        if echo.contains(['\r', '\x1b']) && !self.snapshot().line.is_empty() {
             let is_question = self.has_drawn_question(&without_escapes(&echo));
             return if is_question { Ok(Reader::Program) } else { self.redraw_empty().await };
         }
@@ -116,23 +116,23 @@ impl Talk {
 
     async fn press_within(&mut self, keys: &[u8], limit: Duration) -> Result<String, Failure> {
         self.forget().await?;
-        let sent = self.glance().end;
+        let sent = self.snapshot().end;
         self.say(keys).await?;
-        if self.until(limit, |talk| talk.now(()).filter(|_| talk.glance().text_at > talk.spoke_at)).await?.is_some() {
+        if self.until(limit, |talk| talk.now(()).filter(|_| talk.snapshot().text_at > talk.spoke_at)).await?.is_some() {
             self.until(ECHO, |talk| talk.after(ECHO_END, ())).await?;
         }
-        let echo = self.own_bytes(sent..self.glance().end, self.session.options().transcript(sent));
+        let echo = self.own_bytes(sent..self.snapshot().end, self.session.options().transcript(sent));
         Ok(String::from_utf8_lossy(&echo).into_owned())
     }
 
     /// A line editor has drawn its line, whose end may be half-typed text that looks like a prompt.
     async fn redraw_empty(&mut self) -> Result<Reader, Failure> {
         self.press_briefly(EMPTY_LINE).await?;
-        let sent = self.glance().end;
+        let sent = self.snapshot().end;
         self.say(CTRL_L).await?;
-        let is_drawn = |talk: &Self| match talk.glance() {
-            glance if glance.end == sent => None,
-            glance if glance.prompt.is_some() => talk.now(()),
+        let is_drawn = |talk: &Self| match talk.snapshot() {
+            snapshot if snapshot.end == sent => None,
+            snapshot if snapshot.prompt.is_some() => talk.now(()),
             _ => talk.after(ECHO_END, ()),
         };
         self.until(ECHO, is_drawn).await.map(|_| Reader::Drawn)
@@ -146,16 +146,17 @@ impl Talk {
         let start_over = [b" ", CTRL_D].concat();
         let keys: &[&[u8]] = if may_be_asking { &[&start_over] } else { &[CTRL_C, &start_over, b"\t"] };
         for key in keys {
-            let sent = self.glance().end;
+            let sent = self.snapshot().end;
             self.say(key).await?;
             let is_drawn = |talk: &Self| {
-                talk.after(ms(20), ()).filter(|_| talk.has_new_line(sent + 1) && !talk.glance().line.trim().is_empty())
+                talk.after(ms(20), ())
+                    .filter(|_| talk.has_new_line(sent + 1) && !talk.snapshot().line.trim().is_empty())
             };
             if self.until(RESPAWN, is_drawn).await?.is_some() {
                 return Ok(Reader::Drawn);
             }
             // Some editors keep control keys in their line, and echo those.
-            let echo = self.own_bytes(sent..self.glance().end, self.session.options().transcript(sent));
+            let echo = self.own_bytes(sent..self.snapshot().end, self.session.options().transcript(sent));
             self.press_briefly(&RUBOUT.repeat(key.iter().filter(|byte| echo.contains(byte)).count())).await?;
         }
         self.enter_if_left_at(|owner| *owner == Owner::Other, Reader::Editor).await
@@ -173,7 +174,7 @@ impl Talk {
         // Once only: if no prompt follows, somebody else has started a program meanwhile.
         self.session.remember(|port| port.activity = Activity::Unknown);
         let answer = self.enter_line(Typing::new("#", Dialect::Prompt)).await?;
-        self.until(RESPAWN, |talk| talk.now(()).filter(|_| talk.glance().end > answer)).await.map(|_| Reader::Drawn)
+        self.until(RESPAWN, |talk| talk.now(()).filter(|_| talk.snapshot().end > answer)).await.map(|_| Reader::Drawn)
     }
 
     async fn echoes_blank(&mut self) -> Result<bool, Failure> {

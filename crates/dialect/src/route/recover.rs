@@ -6,7 +6,7 @@ use boardhand_session::{Cause, Failure};
 use boardhand_triage::{Phase, State};
 use tokio::time::{Instant, sleep};
 
-use crate::{CTRL_C, Goal, ms, talk::Talk};
+use crate::{CTRL_C, Goal, ms, talk::Conversation};
 
 /// Starts to reset the board, for the given reason. The reset goes on if its future is dropped.
 pub type Reset = Box<dyn FnOnce(&str) -> Pin<Box<dyn Future<Output = Result<(), String>> + Send>> + Send + Sync>;
@@ -15,11 +15,11 @@ pub type Reset = Box<dyn FnOnce(&str) -> Pin<Box<dyn Future<Output = Result<(), 
 const TO_ANSWER: Duration = ms(6000);
 /// A boot is not called hung before it has been this quiet, or has taken this long.
 const BOOT_SILENCE: Duration = ms(15_000);
-const LONGEST_BOOT: Duration = ms(180_000);
+const MAX_BOOT: Duration = ms(180_000);
 /// A board that prints nothing for this long after a reset has not been reset.
 const TO_STIR: Duration = ms(20_000);
 
-impl Talk {
+impl Conversation {
     /// As [`reach`](Self::reach), with each of `resets` in turn if the board does not answer.
     pub(crate) async fn reach_or_reset(&mut self, goal: Goal, reboot: bool, resets: Vec<Reset>) -> Result<(), Failure> {
         self.commit();
@@ -31,12 +31,12 @@ impl Talk {
             return Err(no_reset(&format!("{}, and there is no means to reset the board", failure.message)));
         }
         for reset in resets {
-            let (session, since, is_heard) = (self.session.clone(), self.session.glance().end, self.is_serial_like());
+            let (session, since, is_heard) = (self.session.clone(), self.session.snapshot().end, self.is_serial_like());
             let resetting = reset(&failure.message);
             let has_failed = async {
                 resetting.await?;
                 sleep(TO_STIR).await;
-                if is_heard && session.glance().end == since {
+                if is_heard && session.snapshot().end == since {
                     return Err("the board has printed nothing since its reset".to_owned());
                 }
                 std::future::pending::<Result<(), String>>().await
@@ -58,16 +58,16 @@ impl Talk {
         loop {
             self.watch.look();
             // Reaching for the bootloader would wait for someone to press the button.
-            let is_crashed = self.glance().state == State::Crashed;
+            let is_crashed = self.snapshot().state == State::Crashed;
             self.allow_only(TO_ANSWER);
             let failure = match self.reach(if is_crashed { Goal::Shell } else { goal }, reboot && !is_crashed).await {
                 Ok(()) if is_crashed => continue,
                 Err(failure) if is_hang(&failure) && failure.cause != Cause::Crashed => failure,
                 result => return result,
             };
-            let glance = self.glance();
-            if !matches!(glance.phase, Phase::Settled(_)) {
-                if glance.heard_at.elapsed() >= BOOT_SILENCE || started_at.elapsed() >= LONGEST_BOOT {
+            let snapshot = self.snapshot();
+            if !matches!(snapshot.phase, Phase::Settled(_)) {
+                if snapshot.heard_at.elapsed() >= BOOT_SILENCE || started_at.elapsed() >= MAX_BOOT {
                     return Err(failure);
                 }
             } else if std::mem::replace(&mut has_interrupted, true) || self.say(CTRL_C).await.is_err() {

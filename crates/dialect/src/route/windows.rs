@@ -10,7 +10,7 @@ use regex::Regex;
 use crate::{
     Dialect, ms,
     posix::{QUESTION, marker},
-    talk::{Talk, Verdict},
+    talk::{Conversation, Verdict},
     typing::Typing,
 };
 
@@ -46,7 +46,7 @@ pub(super) fn suspect(lines: &[Line]) -> Option<Dialect> {
     })
 }
 
-impl Talk {
+impl Conversation {
     /// Whether this is `shell`, by a question that is harmless anywhere. If so, it is learned.
     pub(super) async fn proves_to_be(&mut self, shell: Option<Dialect>, asked_at: Cursor) -> Result<bool, Failure> {
         let (shell, question, answer) = match shell {
@@ -54,18 +54,18 @@ impl Talk {
             Some(shell @ Dialect::Cmd) => (shell, "echo %OS%", "Windows_NT"),
             _ => return Ok(false),
         };
-        let prompt = self.glance().line.clone();
+        let prompt = self.snapshot().line.clone();
         self.enter_line(Typing::new(question, Dialect::Prompt)).await?;
         let has_answered = |talk: &Self| match talk.heard.iter().any(|line| line.text.trim_end() == answer) {
             true => talk.now(true),
-            false => talk
-                .after(ms(500), false)
-                .filter(|_| !talk.heard.is_empty() && (talk.glance().line == prompt || talk.glance().prompt.is_some())),
+            false => talk.after(ms(500), false).filter(|_| {
+                !talk.heard.is_empty() && (talk.snapshot().line == prompt || talk.snapshot().prompt.is_some())
+            }),
         };
         let is_proven = self.until(ANSWER, has_answered).await? == Some(true);
         if is_proven {
             self.await_prompt().await?;
-            self.session.annotate(asked_at..self.glance().line_start, None);
+            self.session.annotate(asked_at..self.snapshot().line_start, None);
             self.memory.is_nested = false;
             self.learn_prompt(shell);
         }
@@ -80,13 +80,14 @@ impl Talk {
         self.until(ANSWER, |talk| talk.now(()).filter(|_| talk.heard.iter().any(is_ours)))
             .await?
             .ok_or_else(unanswered)?;
-        self.until(ANSWER, |talk| talk.now(()).filter(|_| !talk.glance().line.is_empty())).await?;
+        self.until(ANSWER, |talk| talk.now(()).filter(|_| !talk.snapshot().line.is_empty())).await?;
         self.await_prompt().await
     }
 
     /// Concludes once some shell or login rests at its prompt.
     pub(crate) fn after_handover<T>(&self, conclusion: T) -> Verdict<T> {
-        self.after(ms(300), conclusion).filter(|_| matches!(self.glance().prompt, Some(Prompt::Shell | Prompt::Login)))
+        self.after(ms(300), conclusion)
+            .filter(|_| matches!(self.snapshot().prompt, Some(Prompt::Shell | Prompt::Login)))
     }
 }
 

@@ -3,7 +3,7 @@
 use boardhand_console::{Cursor, MARKER};
 use boardhand_session::{Cause, Executed, Failure};
 
-use crate::{Dialect, ms, talk::Talk};
+use crate::{Dialect, ms, talk::Conversation};
 
 const OUTPUT_BYTES: Cursor = 16 * 1024;
 const QUOTED_CHARS: usize = 200;
@@ -33,7 +33,7 @@ impl Ran {
     }
 }
 
-impl Talk {
+impl Conversation {
     pub(super) async fn run_own(&mut self, dialect: Dialect, command: &str) -> Result<Ran, Failure> {
         self.prepare_for(dialect).await?;
         self.run_prepared(dialect, command).await
@@ -41,9 +41,9 @@ impl Talk {
 
     /// Makes sure that `dialect` still listens, and forgets the last command.
     pub(super) async fn prepare_for(&mut self, dialect: Dialect) -> Result<(), Failure> {
-        let epoch = self.glance().epoch;
+        let epoch = self.snapshot().epoch;
         self.allow(ms(15_000));
-        if self.reach_any(None).await? != dialect || self.glance().epoch != epoch {
+        if self.reach_any(None).await? != dialect || self.snapshot().epoch != epoch {
             return Err(Failure::new(Cause::Changed, "the console has changed state during the transfer"));
         }
         self.job().update(|progress| (progress.executed, progress.output) = (Executed::No, None));

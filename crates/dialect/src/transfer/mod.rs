@@ -14,11 +14,11 @@ mod wire;
 
 use std::{fs::File, io, net::IpAddr, time::Duration};
 
-use boardhand_session::{Cause, Direction, Executed, Failure, LinkState, Method, Tally};
+use boardhand_session::{Cause, Direction, Executed, Failure, LinkState, Method, TransferProgress};
 use tokio::time::{Instant, sleep};
 
 use self::command::Ran;
-use crate::{Dialect, LastTold, ms, talk::Talk};
+use crate::{Dialect, LastTold, ms, talk::Conversation};
 
 /// How long a cancelled transfer is given to tidy up.
 const TO_TIDY: Duration = ms(30_000);
@@ -68,7 +68,7 @@ impl Order {
     }
 }
 
-impl Talk {
+impl Conversation {
     pub(crate) async fn transfer(&mut self, mut order: Order, told: Option<LastTold>) -> Result<(), Failure> {
         let (job, time_limit) = (self.job().clone(), order.time_limit);
         let mut is_late = false;
@@ -97,7 +97,7 @@ impl Talk {
 
     async fn copy(&mut self, order: &mut Order, told: Option<LastTold>) -> Result<(), Failure> {
         self.rejoin().await?;
-        if let LinkState::Up { controls, .. } = self.session.glance().link
+        if let LinkState::Up { controls, .. } = self.session.snapshot().link
             && let Some(channels) = controls.channels()
             && matches!(order.method, Method::Auto | Method::Sftp | Method::Ssh | Method::Adb)
         {
@@ -110,7 +110,7 @@ impl Talk {
             }
         }
         let dialect = self.reach_any(told).await?;
-        self.tally(|tally| tally.console_cursor = Some(self.glance().line_start));
+        self.tally(|tally| tally.console_cursor = Some(self.snapshot().line_start));
         match dialect {
             Dialect::Posix => shell::Copy::new(self, None, order).run().await,
             Dialect::Bootloader => self.copy_memory(order).await,
@@ -118,7 +118,7 @@ impl Talk {
         }
     }
 
-    fn tally(&self, change: impl FnOnce(&mut Tally)) {
+    fn tally(&self, change: impl FnOnce(&mut TransferProgress)) {
         self.job().tally(change);
     }
 

@@ -17,7 +17,7 @@ use super::{
     protocol::{Outbox, Protocol},
     suspect::Suspect,
 };
-use crate::{Dialect, follow::reset, ms, posix::new_id, talk::Talk};
+use crate::{Dialect, follow::reset, ms, posix::new_id, talk::Conversation};
 
 /// No protocol has much more than this on its way.
 const IN_FLIGHT_BYTES: usize = 8 * 1024;
@@ -84,7 +84,7 @@ struct Wire<'a> {
     has_end: bool,
 }
 
-impl Talk {
+impl Conversation {
     pub(super) async fn exchange(&mut self, exchange: Exchange<'_>) -> Result<Ran, Failure> {
         let (dialect, command) = (exchange.dialect, exchange.command);
         self.prepare_for(dialect).await?;
@@ -155,7 +155,7 @@ impl Wire<'_> {
 
     /// Holds the tap until the board's side has ended, or seems to have. `true` if the board has reset.
     async fn carry(&mut self, mut tap: Tap, queue: mpsc::UnboundedSender<Vec<u8>>) -> bool {
-        let (reset_signs, mut farewells) = (self.session.glance().reset_signs, 0);
+        let (reset_signs, mut farewells) = (self.session.snapshot().reset_signs, 0);
         while !self.has_end && farewells < FAREWELLS / 2 {
             let bytes = tokio::select! {
                 biased;
@@ -183,7 +183,7 @@ impl Wire<'_> {
             }
             let has_text = !out.text.is_empty();
             tap.pass_on(out.text);
-            if has_text && self.session.glance().reset_signs != reset_signs {
+            if has_text && self.session.snapshot().reset_signs != reset_signs {
                 return true;
             }
             if !out.send.is_empty() && !self.has_end {

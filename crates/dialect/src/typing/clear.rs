@@ -5,16 +5,16 @@ use boardhand_session::{Cause, Failure};
 use boardhand_triage::Prompt;
 
 use super::{CTRL_Q, Echoer, Typing, resembles};
-use crate::{CTRL_C, CTRL_U, Dialect, RUBOUT, ms, talk::Talk};
+use crate::{CTRL_C, CTRL_U, Dialect, RUBOUT, ms, talk::Conversation};
 
 const ATTEMPTS: u32 = 6;
 /// Each erased attempt makes the unfinished line longer, and a long one is not looked at as a prompt.
-const MOST_ERASED_BYTES: usize = 1024;
+const MAX_ERASED_BYTES: usize = 1024;
 
 /// As many as NSH and msh can hold.
 const FIRMWARE_LINE: usize = 80;
 
-impl Talk {
+impl Conversation {
     /// Whether the last prompt was that of a shell which may keep Ctrl-U and Ctrl-C in its line.
     pub(crate) fn is_at_firmware(&self) -> bool {
         let editor = &self.memory.editor;
@@ -23,7 +23,7 @@ impl Talk {
 
     /// What empties a half-typed line when there is no time to see that it has.
     pub(crate) fn clearing_keys(&self) -> Vec<u8> {
-        let longest = self.memory.editor.room.clamp(FIRMWARE_LINE, MOST_ERASED_BYTES);
+        let longest = self.memory.editor.room.clamp(FIRMWARE_LINE, MAX_ERASED_BYTES);
         if self.is_at_firmware() { RUBOUT.repeat(longest) } else { CTRL_U.to_vec() }
     }
 
@@ -53,7 +53,7 @@ impl Talk {
         }
         // Ctrl-C is a blunt tool: it ends a getty, a router's configuration mode, and a BusyBox
         // shell that was started with the signal ignored.
-        let is_short = self.watch.transcript.unfinished_extent().1 < MOST_ERASED_BYTES;
+        let is_short = self.watch.transcript.unfinished_extent().1 < MAX_ERASED_BYTES;
         if listener != Dialect::Bootloader && is_short && !prompt.left.is_empty() && self.erase_line(prompt).await? {
             return Ok(());
         }
@@ -90,8 +90,9 @@ impl Talk {
 
     /// An answer to a terminal query that nobody read is in the shell's line, and would run before ours.
     pub(crate) async fn erase_unread_answer(&mut self) -> Result<(), Failure> {
-        if self.memory.answers != self.glance().answers && self.memory.proven(self.glance()) == Some(Dialect::Posix) {
-            self.memory.answers = self.glance().answers;
+        if self.memory.answers != self.snapshot().answers && self.memory.proven(self.snapshot()) == Some(Dialect::Posix)
+        {
+            self.memory.answers = self.snapshot().answers;
             self.say(CTRL_U).await?;
             self.until(ms(1000), |talk| talk.after(ms(50), ())).await?;
         }
@@ -144,22 +145,22 @@ impl Talk {
                 self.say(&[if attempt > 1 { CTRL_Q } else { b"" }, CTRL_C].concat()).await?;
             }
             let patience = self.memory.pace.patience() * attempt;
-            let is_fresh = |talk: &Self| match talk.glance() {
+            let is_fresh = |talk: &Self| match talk.snapshot() {
                 _ if !talk.has_new_line(sent + 1) => None,
                 // With no prompt to go by, a new line may be chatter and prove nothing.
                 _ if prompt.is_empty() => talk.after(ms(30), ()).filter(|_| talk.has_heard_interrupt(&typed)),
-                glance if glance.line == prompt => talk.after(ms(2), ()),
+                snapshot if snapshot.line == prompt => talk.after(ms(2), ()),
                 // The prompt that the line was typed at had come back damaged.
-                glance if !known.is_empty() && glance.line == known => talk.after(ms(30), ()),
-                glance if glance.prompt.is_some() && resembles(prompt, &glance.line) => talk.after(ms(50), ()),
+                snapshot if !known.is_empty() && snapshot.line == known => talk.after(ms(30), ()),
+                snapshot if snapshot.prompt.is_some() && resembles(prompt, &snapshot.line) => talk.after(ms(50), ()),
                 _ if talk.heard.iter().skip(1).any(|line| line.text.starts_with(prompt)) => talk.now(()),
                 // A stray byte, or the blank that tested a bootloader, had passed for the prompt's end.
-                glance if glance.prompt.is_some() && prompt.starts_with(&glance.line) => talk.after(ms(30), ()),
-                glance if glance.line == prompt.trim_end() => talk.after(ms(100), ()),
+                snapshot if snapshot.prompt.is_some() && prompt.starts_with(&snapshot.line) => talk.after(ms(30), ()),
+                snapshot if snapshot.line == prompt.trim_end() => talk.after(ms(100), ()),
                 // Another program's unfinished line had passed for it.
-                glance if kind.is_none() && glance.prompt == Some(Prompt::Shell) => talk.after(ms(50), ()),
+                snapshot if kind.is_none() && snapshot.prompt == Some(Prompt::Shell) => talk.after(ms(50), ()),
                 // A shell's prompt may show the time, or the last exit code.
-                glance if glance.prompt == kind && matches!(kind, Some(Prompt::Shell | Prompt::Bootloader)) => {
+                snapshot if snapshot.prompt == kind && matches!(kind, Some(Prompt::Shell | Prompt::Bootloader)) => {
                     talk.after(ms(50), ())
                 }
                 _ => None,
@@ -169,7 +170,7 @@ impl Talk {
                 return Ok(());
             }
             // Not by `kind`: a shell's prompt that the wire has damaged may look like a REPL's.
-            let (shown, proven) = (self.glance().line.clone(), self.memory.last_proven().map(Dialect::prompt));
+            let (shown, proven) = (self.snapshot().line.clone(), self.memory.last_proven().map(Dialect::prompt));
             if self.is_foreign(&shown, prompt, proven) {
                 self.memory.left_typed = None;
                 return Err(self.taken_over(&shown));

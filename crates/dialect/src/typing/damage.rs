@@ -2,15 +2,15 @@
 
 use boardhand_console::{Cursor, Row, without_escapes};
 
-use crate::talk::Talk;
+use crate::talk::Conversation;
 
 /// So many characters have to be right again after the one that is not.
 const RECOVERY: usize = 4;
 
-impl Talk {
+impl Conversation {
     /// One flipped bit makes `ESC ]` of `ESC [`, and a window's title of all that follows on the line.
     pub(super) fn is_echo_hidden(&self, prompt: &Row, typed_at: Cursor) -> bool {
-        let echo = self.own_bytes(typed_at..self.glance().end, self.session.options().transcript(typed_at));
+        let echo = self.own_bytes(typed_at..self.snapshot().end, self.session.options().transcript(typed_at));
         let text = without_escapes(&String::from_utf8_lossy(&echo));
         self.heard.is_empty() && self.row() == *prompt && text.contains(|char: char| char.is_ascii_graphic())
     }

@@ -3,12 +3,12 @@
 use boardhand_console::Row;
 
 use super::Typing;
-use crate::{Dialect, talk::Talk};
+use crate::{Dialect, talk::Conversation};
 
 /// The most text that one damaged byte leaves, when it breaks an escape sequence such as `ESC [ K`.
-pub(super) const LONGEST_DEBRIS: usize = 3;
+pub(super) const MAX_DEBRIS: usize = 3;
 
-impl Talk {
+impl Conversation {
     /// The unfinished line.
     pub(crate) fn row(&self) -> Row {
         self.watch.transcript.unfinished(self.session.size().cols.into())
@@ -26,7 +26,7 @@ impl Talk {
 
     /// Whether the unfinished line is what the wire may have made of `prompt`.
     pub(crate) fn is_damaged_prompt(&self, prompt: &str) -> bool {
-        self.is_serial_like() && resembles(&self.glance().line, prompt)
+        self.is_serial_like() && resembles(&self.snapshot().line, prompt)
     }
 
     /// Whether the editor still holds a line that ends like `text`: the wire can turn Enter into a
@@ -82,7 +82,7 @@ pub(crate) fn resembles(line: &str, prompt: &str) -> bool {
     let end = line.chars().rev().zip(prompt.chars().rev()).take_while(same).count();
     // A damaged colour code leaves several characters. A byte that became a return or a newline hides those before it.
     let is_whole = start + end >= full && start > 0 && end > 0 && length >= full;
-    let has_debris = line.strip_prefix(prompt).is_some_and(|rest| rest.chars().count() <= LONGEST_DEBRIS);
+    let has_debris = line.strip_prefix(prompt).is_some_and(|rest| rest.chars().count() <= MAX_DEBRIS);
     let is_cut = length >= 2 && prompt.ends_with(line);
     // A byte that became a backspace takes its neighbour along.
     let is_near = (start + end + 1 >= full && length.abs_diff(full) <= 1)

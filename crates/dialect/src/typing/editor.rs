@@ -8,10 +8,10 @@ use boardhand_console::{Cursor, Row};
 use boardhand_session::{Failure, Watch};
 use tokio::time::Instant;
 
-use super::{Program, echo::LONGEST_DEBRIS, pace::FIRST_PIECE};
+use super::{Program, echo::MAX_DEBRIS, pace::FIRST_PIECE};
 use crate::{
     RUBOUT, ms,
-    talk::{STEP, Talk},
+    talk::{Conversation, STEP},
 };
 
 const BLANK: &[u8] = b" ";
@@ -20,7 +20,7 @@ const BLANK: &[u8] = b" ";
 const CONTROL_KEYS: &[u8] = b" \x06\x06 ";
 const CTRL_F: u8 = 0x06;
 /// How often keys are sent to one line that looks like a prompt. The wire may have spoilt a test.
-pub(crate) const MOST_TESTS: u32 = 5;
+pub(crate) const MAX_TESTS: u32 = 5;
 /// How often a test is made that damage may have spoilt.
 const ATTEMPTS: usize = 3;
 /// An answer that is missing decides something, so even a quick line gets this long to give it.
@@ -66,7 +66,7 @@ pub(crate) struct LineEditor {
     epoch: Option<u64>,
 }
 
-impl Talk {
+impl Conversation {
     /// Takes `prompt` for the one at which the next command is typed.
     pub(crate) fn meet_editor(&mut self, prompt: &str) {
         let last = &self.memory.editor;
@@ -74,11 +74,11 @@ impl Talk {
             && Program::at(prompt) == Program::Other
             && self.is_damaged_prompt(&last.prompt);
         let prompt = if is_damaged { last.prompt.clone() } else { prompt.to_owned() };
-        let (glance, editor) = (&self.watch.glance, &mut self.memory.editor);
+        let (snapshot, editor) = (&self.watch.snapshot, &mut self.memory.editor);
         // Testing these two leaves traces, and neither starts other programs.
         let is_lasting = matches!(editor.echoer, Echoer::Firmware | Echoer::Untestable);
-        let is_same = editor.line_start == Some(glance.line_start) || (is_lasting && editor.prompt == prompt);
-        if !is_same || editor.epoch != Some(glance.epoch) {
+        let is_same = editor.line_start == Some(snapshot.line_start) || (is_lasting && editor.prompt == prompt);
+        if !is_same || editor.epoch != Some(snapshot.epoch) {
             *editor = LineEditor { program: Program::at(&prompt), prompt, ..LineEditor::default() };
         }
     }
@@ -90,7 +90,7 @@ impl Talk {
         }
         let can_test = self.settings.has_echo && self.has_terminal();
         let echoer = if can_test { self.find_echoer().await? } else { Some(Echoer::Untestable) };
-        let (epoch, has_terminal) = (self.glance().epoch, self.has_terminal());
+        let (epoch, has_terminal) = (self.snapshot().epoch, self.has_terminal());
         let editor = &mut self.memory.editor;
         (editor.echoer, editor.epoch) = (echoer.unwrap_or_default(), echoer.map(|_| epoch));
         if !editor.program.may_overflow() || editor.echoer == Echoer::Tty || !has_terminal {
@@ -118,9 +118,9 @@ impl Talk {
         }
         if kept_blanks == ATTEMPTS {
             // Only Enter empties this line, which holds no word.
-            let (sent, prompt) = (self.glance().end, self.memory.editor.prompt.clone());
+            let (sent, prompt) = (self.snapshot().end, self.memory.editor.prompt.clone());
             self.say(self.settings.enter.as_bytes()).await?;
-            let is_back = |talk: &Self| talk.has_new_line(sent) && talk.glance().line == prompt;
+            let is_back = |talk: &Self| talk.has_new_line(sent) && talk.snapshot().line == prompt;
             self.until(STEP, |talk| talk.now(()).filter(|_| is_back(talk))).await?;
             return Ok(Some(Echoer::Untestable));
         }
@@ -145,7 +145,7 @@ impl Talk {
     /// Whether the unfinished line answers keys as `echoer` does at its prompt. Lines that come
     /// meanwhile are left for whoever follows the command.
     pub(crate) async fn answers_keys(&mut self, echoer: Echoer) -> Result<bool, Failure> {
-        let aside = Watch::new(&self.session, self.glance().line_start);
+        let aside = Watch::new(&self.session, self.snapshot().line_start);
         let following = std::mem::replace(&mut self.watch, aside);
         let answers = self.try_keys(if echoer == Echoer::Editor { CONTROL_KEYS } else { BLANK }).await;
         self.watch = following;
@@ -181,7 +181,7 @@ impl Talk {
         let mut transcript = self.session.options().transcript(cursor);
         transcript.push(&self.bytes_since(cursor));
         let lines = String::from_iter(transcript.by_ref().filter(|line| !line.is_kernel()).map(|line| line.text));
-        (lines + &transcript.rest().line.text).trim().chars().count() <= LONGEST_DEBRIS
+        (lines + &transcript.rest().line.text).trim().chars().count() <= MAX_DEBRIS
     }
 
     /// What `keys` add to the unfinished line, if all their blanks come back there.

@@ -10,12 +10,12 @@ use boardhand_session::{Cause, Executed, Failure, JobKind, Watch};
 use regex::bytes::Regex;
 
 use super::Typing;
-use crate::{Dialect, RUBOUT, ms, talk::Talk};
+use crate::{Dialect, RUBOUT, ms, talk::Conversation};
 
 /// How many blanks may go unechoed before Enter is left in doubt.
-const MOST_BLANKS: usize = 4;
+const MAX_BLANKS: usize = 4;
 /// The longest that an editor shows one stray key as, such as `\215`.
-const LONGEST_STRAY: usize = 4;
+const MAX_STRAY: usize = 4;
 
 static FULL_MARKER: LazyLock<Regex> = LazyLock::new(|| Regex::new(&format!("{MARKER}[0-9a-f]{{6}}")).expect("valid"));
 
@@ -27,13 +27,13 @@ enum Echo {
     Blank,
 }
 
-impl Talk {
+impl Conversation {
     /// Returns where the answer starts, or `None` if Enter is proven not to have arrived.
     pub(super) async fn press_enter(&mut self, line: &Typing<'_>, prompt: &str) -> Result<Option<Cursor>, Failure> {
         let patience = self.memory.pace.patience().max(ms(500));
         let (mut row, pressed_at) = (self.row().left, self.watch.transcript.end());
         self.enter(line, "").await?;
-        for blanks in 0..=MOST_BLANKS {
+        for blanks in 0..=MAX_BLANKS {
             // A second Enter could repeat the command. Bytes arrive in order, so a blank that is
             // echoed on the same line shows that the first never came.
             if blanks > 0 {
@@ -54,7 +54,7 @@ impl Talk {
                     if line.is_command {
                         self.take_back_enter();
                     }
-                    self.memory.left_typed = Some(self.glance().epoch);
+                    self.memory.left_typed = Some(self.snapshot().epoch);
                     return Ok(None);
                 }
                 None => continue,
@@ -136,7 +136,7 @@ impl Talk {
             // What the wire made of Enter may have changed the line. A stranger might be answering
             // on it, though, so there only a stray character such as `^]` is allowed for.
             let now = talk.row().left;
-            let is_stray = now.strip_prefix(row.as_str()).is_some_and(|added| added.trim().len() <= LONGEST_STRAY);
+            let is_stray = now.strip_prefix(row.as_str()).is_some_and(|added| added.trim().len() <= MAX_STRAY);
             let is_blank = now != *row && now.ends_with(' ') && (is_stray || listener != Dialect::Prompt);
             talk.after(ms(20), Echo::Blank).filter(|_| pressed.awaits_blank && is_blank)
         })

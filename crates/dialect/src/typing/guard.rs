@@ -8,13 +8,13 @@ use boardhand_console::Row;
 use boardhand_session::{Cause, Executed, Failure};
 
 use super::Typing;
-use crate::{Dialect, talk::Talk};
+use crate::{Dialect, talk::Conversation};
 
 const GUARD: &str = "#";
 /// Ctrl-A and Ctrl-D: go to the line's start, and delete. Neither is one bit away from Enter.
 const UNGUARD: &[u8] = b"\x01\x04";
 /// After this many failures in a row to delete the guard, the bootloader is taken to have no line editor.
-const MOST_KEPT_GUARDS: u32 = 3;
+const MAX_KEPT_GUARDS: u32 = 3;
 /// This much of a line, drawn from its start, shows that the guard is gone.
 const PROVING_BYTES: usize = 8;
 
@@ -24,11 +24,11 @@ pub(super) fn is_near_enter(char: char) -> bool {
     char.encode_utf8(&mut [0; 4]).bytes().any(is_near)
 }
 
-impl Talk {
+impl Conversation {
     /// What goes before `line` until it is proven.
     pub(super) fn guard(&self, line: &Typing) -> &'static str {
         let is_exposed = line.listener == Dialect::Bootloader && line.text.contains(is_near_enter);
-        if is_exposed && self.memory.kept_guards < MOST_KEPT_GUARDS { GUARD } else { "" }
+        if is_exposed && self.memory.kept_guards < MAX_KEPT_GUARDS { GUARD } else { "" }
     }
 
     /// Whether the console shows `text` alone again, with the cursor before it.

@@ -7,20 +7,20 @@ use boardhand_console::Row;
 use boardhand_session::{Cause, Failure};
 use boardhand_triage::Prompt;
 
-use super::{Echoer, MOST_TESTS, Program, Typing, echo::LONGEST_DEBRIS, resembles};
+use super::{Echoer, MAX_TESTS, Program, Typing, echo::MAX_DEBRIS, resembles};
 use crate::{
     Dialect,
-    talk::{STEP, Talk},
+    talk::{Conversation, STEP},
 };
 
-impl Talk {
+impl Conversation {
     /// Fails unless the REPL still listens. Its prompt proves nothing, as one that is killed leaves it standing.
     pub(crate) async fn check_repl_listens(&mut self) -> Result<(), Failure> {
         self.forget().await?;
         if self.memory.editor.echoer != Echoer::Editor {
             return if self.may_have_ended() { self.await_successor().await } else { Ok(()) };
         }
-        for _ in 0..MOST_TESTS {
+        for _ in 0..MAX_TESTS {
             if self.answers_keys(Echoer::Editor).await? || self.has_successor() {
                 return Ok(());
             }
@@ -37,13 +37,13 @@ impl Talk {
     }
 
     fn has_successor(&self) -> bool {
-        self.is_foreign(&self.glance().line, &self.memory.editor.prompt, Some(Prompt::Application))
+        self.is_foreign(&self.snapshot().line, &self.memory.editor.prompt, Some(Prompt::Application))
     }
 
     /// Fails unless a new prompt comes. Ctrl-C would draw one, but could ruin the work of whatever runs now.
     pub(super) async fn await_successor(&mut self) -> Result<(), Failure> {
         let was_buried = self.row().left.is_empty();
-        let has_come = |talk: &Self| talk.has_successor() || (was_buried && talk.glance().prompt.is_some());
+        let has_come = |talk: &Self| talk.has_successor() || (was_buried && talk.snapshot().prompt.is_some());
         let message = "the prompt no longer listens, and its program may have ended, so Enter was never pressed";
         let prompted = self.until(STEP, |talk| talk.now(()).filter(|_| has_come(talk))).await?;
         prompted.ok_or_else(|| Failure::new(Cause::NoPrompt, message))
@@ -78,7 +78,7 @@ impl Talk {
     pub(crate) fn is_foreign(&self, shown: &str, own: &str, kind: Option<Prompt>) -> bool {
         use Prompt::{Activate, Application, Bootloader, Locked, Login, Password, Shell, VendorCli};
         // A program that is killed ends no line, so the next prompt follows its own.
-        let is_more_than_debris = |rest: &&str| rest.ends_with(' ') || rest.len() > LONGEST_DEBRIS;
+        let is_more_than_debris = |rest: &&str| rest.ends_with(' ') || rest.len() > MAX_DEBRIS;
         let rest = shown.strip_prefix(own).filter(is_more_than_debris);
         let shown = rest.filter(|_| self.session.classify_by_itself(shown) != kind).unwrap_or(shown);
         match (kind, self.session.classify_by_itself(shown)) {

@@ -22,14 +22,14 @@ use boardhand_triage::{Prompt, State};
 use self::{echo::missing_bytes, guard::is_near_enter, pace::FIRST_PIECE, room::too_long};
 pub(crate) use self::{
     echo::resembles,
-    editor::{Echoer, LineEditor, MOST_TESTS},
+    editor::{Echoer, LineEditor, MAX_TESTS},
     pace::Pace,
     program::Program,
     room::only_ascii,
 };
 use crate::{
     Dialect, ms,
-    talk::{Talk, crashed},
+    talk::{Conversation, crashed},
 };
 
 /// Undoes a byte that the wire turned into Ctrl-S.
@@ -37,7 +37,7 @@ const CTRL_Q: &[u8] = b"\x11";
 /// Attempts that bring no echo at all, or stop at the same length, before that is taken as the rule.
 const SAME_RESULTS: usize = 4;
 /// No bootloader's line is shorter than this.
-const SHORTEST_LIMIT: usize = 60;
+const MIN_LIMIT: usize = 60;
 
 /// A line, and what listens to it.
 pub(crate) struct Typing<'a> {
@@ -86,7 +86,7 @@ enum Miss {
     Unclear,
 }
 
-impl Talk {
+impl Conversation {
     /// Whether a line's echo is checked before its Enter. A bootloader's always is, as it cuts long lines.
     pub(crate) fn checks_echo(&self, listener: Dialect) -> bool {
         self.settings.has_echo && (self.is_serial_like() || listener == Dialect::Bootloader)
@@ -121,8 +121,8 @@ impl Talk {
 
         let guard = self.guard(line);
         let text = [guard, line.text, self.padding(&prompt, line)].concat();
-        self.memory.left_typed = Some(self.glance().epoch);
-        let typed_at = self.glance().end;
+        self.memory.left_typed = Some(self.snapshot().epoch);
+        let typed_at = self.snapshot().end;
         let miss = if self.type_checked(&text, line, &prompt).await? {
             let known = self.memory.prompt.clone().filter(|known| resembles(&prompt.left, known));
             if !guard.is_empty() && !self.unguard(line.text, &prompt).await? {
@@ -209,7 +209,7 @@ impl Talk {
 
     /// How long `bytes` take on the wire.
     pub(crate) fn wire_time(&self, bytes: usize) -> std::time::Duration {
-        let baud = self.glance().link.uart().map_or(115_200, |uart| uart.baud());
+        let baud = self.snapshot().link.uart().map_or(115_200, |uart| uart.baud());
         ms(1000) * (10 * bytes) as u32 / baud.max(1)
     }
 
@@ -237,7 +237,7 @@ impl Talk {
 
     /// Clears the line after a failed attempt, unless there is no point in another.
     async fn recover(&mut self, line: &mut Typing<'_>, guard: &str, prompt: &Row, miss: Miss) -> Result<(), Failure> {
-        match (self.glance().state, self.glance().prompt) {
+        match (self.snapshot().state, self.snapshot().prompt) {
             (State::Crashed, _) => return Err(crashed()),
             (State::Booting, _) | (_, Some(Prompt::Countdown)) => {
                 self.memory.left_typed = None;
@@ -267,10 +267,7 @@ impl Talk {
         } else if line.filtered >= SAME_RESULTS - 1 {
             self.excuse_failures(line);
             only_ascii()
-        } else if stops_at_limit
-            && (SHORTEST_LIMIT..line.text.len()).contains(&longest)
-            && line.listener != Dialect::Posix
-        {
+        } else if stops_at_limit && (MIN_LIMIT..line.text.len()).contains(&longest) && line.listener != Dialect::Posix {
             self.excuse_failures(line);
             too_long(line.text.len(), longest)
         } else if may_go_on {

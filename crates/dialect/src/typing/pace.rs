@@ -10,7 +10,7 @@ use crate::ms;
 pub(super) const FIRST_PIECE: usize = 16;
 const WIDEST_PIECE: usize = 256;
 /// A line that fails this often in a row is not going to work.
-const MOST_FAILURES: u32 = 30;
+const MAX_FAILURES: u32 = 30;
 /// This many failures in a row suggest an editor that redraws long lines in a way of its own.
 const NARROW_AFTER: u32 = 3;
 /// And this many that even the loss of a single byte is a full FIFO's doing.
@@ -19,8 +19,8 @@ const SLOW_AFTER: u32 = 6;
 const WIDEN_LINES_AFTER: u32 = 100;
 const HASTEN_AFTER: u32 = 8;
 /// The range of the time that a receiver gets for each byte, once it has been overrun.
-const SHORTEST_BYTE_TIME: Duration = Duration::from_micros(500);
-const LONGEST_BYTE_TIME: Duration = ms(16);
+const MIN_BYTE_TIME: Duration = Duration::from_micros(500);
+const MAX_BYTE_TIME: Duration = ms(16);
 /// A timer cannot wait for less, so shorter waits are saved up.
 const TIMER_TICK: Duration = ms(1);
 
@@ -87,7 +87,7 @@ impl Pace {
         self.clean += 1;
         if !self.is_wary || self.clean.is_multiple_of(HASTEN_AFTER) {
             self.piece = (2 * self.piece).min(WIDEST_PIECE);
-            self.byte_time = if self.byte_time > SHORTEST_BYTE_TIME { self.byte_time / 2 } else { Duration::ZERO };
+            self.byte_time = if self.byte_time > MIN_BYTE_TIME { self.byte_time / 2 } else { Duration::ZERO };
         }
         self.margin.take_if(|_| self.clean >= WIDEN_LINES_AFTER);
     }
@@ -95,7 +95,7 @@ impl Pace {
     /// The receiver has missed `bytes` of a piece. Noise takes single bytes, and is no better for waiting.
     pub(super) fn overran(&mut self, bytes: usize) {
         let factor = if bytes > 1 || self.failures >= SLOW_AFTER { 2 } else { 1 };
-        self.byte_time = (factor * self.byte_time).clamp(SHORTEST_BYTE_TIME, LONGEST_BYTE_TIME);
+        self.byte_time = (factor * self.byte_time).clamp(MIN_BYTE_TIME, MAX_BYTE_TIME);
     }
 
     /// Slows down. `false` once it is time to give up, which starts the count afresh.
@@ -106,7 +106,7 @@ impl Pace {
 
     /// As [`failed`](Self::failed), for an echo that came in time and was wrong.
     pub(super) fn garbled(&mut self) -> bool {
-        self.failures = (self.failures + 1) % MOST_FAILURES;
+        self.failures = (self.failures + 1) % MAX_FAILURES;
         self.timeouts = self.timeouts.min(self.failures);
         self.clean = 0;
         self.piece = (self.piece / 2).clamp(1, FIRST_PIECE);

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::RegexSet;
 
 /// A tty in canonical mode drops what goes beyond 4095 bytes, and still echoes it.
-const LONGEST_LINE: usize = 4000;
+const MAX_LINE: usize = 4000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Program {
@@ -48,7 +48,7 @@ impl Program {
             Self::Msh => 79,
             // With no echo to show the limit, that of a minimal build has to be assumed.
             Self::Zephyr if !has_echo => 127,
-            _ => LONGEST_LINE,
+            _ => MAX_LINE,
         }
     }
 

@@ -7,14 +7,14 @@ use boardhand_console::Row;
 use boardhand_session::{Cause, Executed, Failure};
 
 use super::{CTRL_Q, Echoer, Typing, editor::count_blanks, pace::FIRST_PIECE};
-use crate::{Dialect, RUBOUT, talk::Talk};
+use crate::{Dialect, RUBOUT, talk::Conversation};
 
 /// A line of this length fits a buffer of 32 bytes, and is not worth a rehearsal.
 const SHORT_LINE: usize = 30;
 /// After this many pieces in a row with no echo, the editor is taken to be full.
-const MOST_UNECHOED: usize = 2;
+const MAX_UNECHOED: usize = 2;
 
-impl Talk {
+impl Conversation {
     /// Fails if a line of `length` blanks shows that the shell cannot hold one.
     pub(crate) async fn rehearse(&mut self, length: usize) -> Result<(), Failure> {
         let editor = &self.memory.editor;
@@ -22,10 +22,10 @@ impl Talk {
             return Ok(());
         }
         self.forget().await?;
-        self.memory.left_typed = Some(self.glance().epoch);
+        self.memory.left_typed = Some(self.snapshot().epoch);
         let (bare, blanks) = (self.row(), " ".repeat(length));
         let (mut sent, mut echoed, mut unechoed, mut has_run) = (0, 0, 0, false);
-        while echoed < length && unechoed < MOST_UNECHOED && !has_run {
+        while echoed < length && unechoed < MAX_UNECHOED && !has_run {
             let size = (length - echoed).min(self.memory.pace.piece).min(FIRST_PIECE);
             let (from, answer_time) = (self.watch.transcript.end(), self.answer_time());
             self.say_paced(&blanks.as_bytes()[..size]).await?;
@@ -60,9 +60,9 @@ impl Talk {
     /// Enters an empty line at a shell whose row is full of what it no longer holds.
     async fn draw_prompt(&mut self) -> Result<(), Failure> {
         let prompt = self.memory.editor.prompt.clone();
-        if self.glance().line != prompt {
+        if self.snapshot().line != prompt {
             self.say_paced(self.settings.enter.as_bytes()).await?;
-            self.until(self.answer_time(), |talk| talk.now(()).filter(|_| talk.glance().line == prompt)).await?;
+            self.until(self.answer_time(), |talk| talk.now(()).filter(|_| talk.snapshot().line == prompt)).await?;
         }
         Ok(())
     }

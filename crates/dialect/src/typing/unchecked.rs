@@ -6,7 +6,7 @@ use boardhand_console::{Cursor, Row};
 use boardhand_session::{Cause, Failure};
 
 use super::{Typing, echo::missing_bytes, next_piece, only_ascii, pace::FIRST_PIECE, room::too_long};
-use crate::{Dialect, ms, talk::Talk};
+use crate::{Dialect, ms, talk::Conversation};
 
 /// An echo that is not as typed may be an editor's own way of drawing, so it is awaited only this long.
 const ECHO_REST: Duration = ms(200);
@@ -15,7 +15,7 @@ const SURE_ECHO_REST: Duration = ms(2000);
 /// With no echo to wait for, a shell gets this long after each piece to show that it has run its line.
 const PROMPT_TIME: Duration = ms(50);
 
-impl Talk {
+impl Conversation {
     pub(super) async fn type_unchecked(&mut self, line: &mut Typing<'_>, prompt: &Row) -> Result<Cursor, Failure> {
         let start = self.watch.transcript.end();
         let is_marked = line.listener == Dialect::Posix && (line.is_command || !self.has_terminal());
@@ -25,7 +25,7 @@ impl Talk {
             return self.enter(line, line.text).await.map(|()| start);
         }
         // With no marker to tell where the answer starts, the echo has to be out of the way first.
-        self.memory.left_typed = Some(self.glance().epoch);
+        self.memory.left_typed = Some(self.snapshot().epoch);
         let most_bytes = if self.may_overflow(line) { FIRST_PIECE } else { usize::MAX };
         while line.sent < line.text.len() {
             let piece = next_piece(&line.text[line.sent..], most_bytes, false);

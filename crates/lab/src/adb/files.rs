@@ -8,7 +8,7 @@ use std::{
 
 use crate::{Code, Error, lab::Visit, limits};
 
-const MOST_FILES: u64 = 100_000;
+const MAX_FILES: u64 = 100_000;
 
 impl Visit<'_> {
     /// Refuses a word that names something which may not be sent. One that names nothing is `adb`'s affair.
@@ -60,7 +60,7 @@ fn files_below(folder: &Path) -> Result<Vec<PathBuf>, Error> {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
             if is_folder { &mut folders } else { &mut files }.push(entry.path());
-            limits::check("the number of files", files.len() as u64, MOST_FILES)?;
+            limits::check("the number of files", files.len() as u64, MAX_FILES)?;
         }
     }
     Ok(files)

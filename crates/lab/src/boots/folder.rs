@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 const VERSION: u32 = 1;
 const PIN: &str = "pinned.json";
 /// How many boots are kept, besides the pinned one.
-pub(super) const MOST_BOOTS: usize = 20;
+pub(super) const MAX_BOOTS: usize = 20;
 
 #[derive(Serialize, Deserialize)]
 struct Stored<T> {
@@ -53,7 +53,7 @@ impl Folder {
     pub(super) fn write(&self, log: &BootLog) -> io::Result<()> {
         self.store(&format!("{}.json", log.boot.boot), log)?;
         let pinned = self.pinned();
-        let old = self.numbers().into_iter().rev().skip(MOST_BOOTS).filter(|number| Some(*number) != pinned);
+        let old = self.numbers().into_iter().rev().skip(MAX_BOOTS).filter(|number| Some(*number) != pinned);
         old.into_iter().try_for_each(|number| fs::remove_file(self.0.join(format!("{number}.json"))))
     }
 

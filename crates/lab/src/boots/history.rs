@@ -15,7 +15,7 @@ use tokio::{
     time::{Instant, sleep, sleep_until},
 };
 
-use super::{Folder, Shelf, folder::MOST_BOOTS};
+use super::{Folder, Shelf, folder::MAX_BOOTS};
 use crate::symbols;
 
 /// A boot that is under way is stored no more often than this.
@@ -138,7 +138,7 @@ impl History {
                 kept.problem = Some(format!("Boot {number} could not be stored, and ends with this session: {error}."));
             }
             kept.boots.insert(number, log);
-            let oldest = kept.boots.keys().rev().skip(MOST_BOOTS).copied().find(|it| Some(*it) != kept.pinned);
+            let oldest = kept.boots.keys().rev().skip(MAX_BOOTS).copied().find(|it| Some(*it) != kept.pinned);
             oldest.and_then(|number| kept.boots.remove(&number));
         }
     }

@@ -160,7 +160,7 @@ impl Errands {
             Error::new(Code::Busy, format!("{} is busy with another process's power or flash command", plan.board))
         })?;
         let errand = Arc::new(Errand {
-            since: plan.console.as_ref().map_or(0, |console| console.session().glance().end),
+            since: plan.console.as_ref().map_or(0, |console| console.session().snapshot().end),
             cancelled: CancellationToken::new(),
             leaving: self.leaving.clone(),
             is_cycling: AtomicBool::new(false),

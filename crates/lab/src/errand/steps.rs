@@ -180,7 +180,7 @@ impl Errand {
         Means { hold, output, turn, cancelled }: Means<'_>,
         exit_code: &mut Option<i32>,
     ) -> Result<(), Error> {
-        let link = self.console().map(|console| console.glance().link);
+        let link = self.console().map(|console| console.snapshot().link);
         let uart = || {
             let why = link.as_ref().map_or(Some("it is not open"), |link| link.why_down());
             let message = format!("this needs the board's serial port, but {}", why.unwrap_or("its link has no lines"));

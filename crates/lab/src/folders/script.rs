@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::{Catalog, words};
 use crate::{Code, Error, Executed, Reply, Status, lab::Visit, limits};
 
-const LEAST_TIME: Duration = Duration::from_secs(30);
+const MIN_TIME: Duration = Duration::from_secs(30);
 /// Of each stream. A picture in base64 must fit.
 const KEPT_BYTES: usize = 8 << 20;
 
@@ -52,7 +52,7 @@ impl Visit<'_> {
         let (program, before) = starter(path)?;
         let args = [before, words.clone()].concat();
         let settings = PipeSettings { program, args, cwd: Some(self.work_dir()), env: Default::default() };
-        let (limit, started_at) = (self.config.pty_server.timeout.max(LEAST_TIME), Timestamp::now());
+        let (limit, started_at) = (self.config.pty_server.timeout.max(MIN_TIME), Timestamp::now());
         let Finished { stdout, stderr, ending } = self.lab.programs.run(run_once(&settings, limit, KEPT_BYTES)).await?;
 
         let mut reply = Reply { executed: Some(Executed::Yes), ..Reply::of(Status::Done) };

@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// The longest break, and the longest sequence of modem lines.
-const LONGEST_HOLD_MS: u64 = 30_000;
+const MAX_HOLD_MS: u64 = 30_000;
 /// The kernel names SysRq in the first line of its answer.
 const SYSRQ_ANSWER_BYTES: Cursor = 256;
 const RUBOUT: &[u8] = b"\x7f";
@@ -48,7 +48,7 @@ impl Visit<'_> {
         }
         let session = if action == Action::Interrupt { self.session_of_transfer(session) } else { session };
         let entry = self.session(session.as_deref(), Need::Link).await?;
-        let (session, link) = (entry.session(), entry.session().glance().link);
+        let (session, link) = (entry.session(), entry.session().snapshot().link);
         let lacks = |what: &str| match link.why_down() {
             Some(why) => Error::new(Code::Disconnected, why),
             None => Error::new(Code::Unsupported, format!("this needs {what}, and {} is none", session.name())),
@@ -70,7 +70,7 @@ impl Visit<'_> {
             Action::Break => {
                 let length = if value.is_empty() { Some(BREAK_MS) } else { milliseconds(value) };
                 let length = length.ok_or_else(|| expected("a length in milliseconds"))?;
-                limits::check("a break's length in milliseconds", length, LONGEST_HOLD_MS)?;
+                limits::check("a break's length in milliseconds", length, MAX_HOLD_MS)?;
                 uart()?.send_break(Duration::from_millis(length)).await?;
             }
             Action::Sysrq => {
@@ -83,7 +83,7 @@ impl Visit<'_> {
             Action::Lines => {
                 let sequence: LineSequence = value.parse().map_err(|_| expected(LineSequence::FORM))?;
                 let length = sequence.length().as_millis().try_into().unwrap_or(u64::MAX);
-                limits::check("the sequence's length in milliseconds", length, LONGEST_HOLD_MS)?;
+                limits::check("the sequence's length in milliseconds", length, MAX_HOLD_MS)?;
                 play(uart()?, &sequence, &self.lab.errands.leaving).await?;
             }
             Action::Baud if value.eq_ignore_ascii_case("auto") => {
@@ -156,7 +156,7 @@ impl Visit<'_> {
 
     /// A server may drop a break and not say so, and a board may not heed one. Then the key is echoed.
     async fn press_sysrq_key(&self, entry: &Entry, key: u8) -> Result<Reply, Error> {
-        let (session, before) = (entry.session(), entry.session().glance().end);
+        let (session, before) = (entry.session(), entry.session().snapshot().end);
         session.send(&[key]).await?;
         let reply = self.await_quiet(entry).await?;
         let (_, answer) = session.with_log(|log| log.read(before..before + SYSRQ_ANSWER_BYTES));
@@ -182,7 +182,7 @@ impl Visit<'_> {
 
 /// With no terminal to make a signal of that byte, it would only be input.
 async fn press_ctrl_c(entry: &Entry) -> Result<(), Error> {
-    let (session, link) = (entry.session(), entry.session().glance().link);
+    let (session, link) = (entry.session(), entry.session().snapshot().link);
     if session.endpoint().has_terminal() || link.why_down().is_some() {
         return Ok(session.send(b"\x03").await?);
     }

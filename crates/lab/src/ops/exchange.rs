@@ -66,7 +66,7 @@ impl Visit<'_> {
         Exchange { target, write, read, timeout_ms }: Exchange,
     ) -> Result<Reply, Error> {
         limits::check("the input's length in bytes", write.len() as u64, limits::SEND_BYTES as u64)?;
-        limits::check("the number of bytes to read", read.into(), limits::MOST_REPLY_CHARS as u64 / 2)?;
+        limits::check("the number of bytes to read", read.into(), limits::MAX_REPLY_CHARS as u64 / 2)?;
         let wait = limits::wait("timeout_ms", timeout_ms)?;
         let open = Open { target: Some(target), ..Open::default() };
         let origin = self.origin(self.target(open.target.as_deref())?, &open);
@@ -84,7 +84,7 @@ impl Visit<'_> {
             tokio::spawn(expire(self.lab.registry.clone(), entry.clone(), self.caller.clone()));
         } else if entry.last_told(self.caller).is_none() {
             // The session is someone else's, and so is its past.
-            entry.has_read(self.caller, entry.session().glance().end);
+            entry.has_read(self.caller, entry.session().snapshot().end);
         }
         entry.tell_state(self.caller);
         if !write.is_empty() {
@@ -109,10 +109,10 @@ impl Visit<'_> {
             (Watch::new(entry.session(), 0), Instant::now() + wait, waiting() >= length);
         while {
             watch.skip();
-            waiting() < length && watch.glance.link.why_down().is_none()
+            waiting() < length && watch.snapshot.link.why_down().is_none()
         } && timeout_at(deadline, watch.changed()).await.is_ok()
         {}
-        if let (Some(why), 0) = (watch.glance.link.why_down(), waiting()) {
+        if let (Some(why), 0) = (watch.snapshot.link.why_down(), waiting()) {
             return Err(Error::new(Code::Disconnected, why).with_hint("Check the cable, and call again."));
         }
         // A reader who falls behind a stream does not hold the port, or would get ever older bytes.

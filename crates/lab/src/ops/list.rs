@@ -63,7 +63,7 @@ impl Visit<'_> {
             opened_at: entry.opened_at,
             ended: entry.has_ended(),
             is_unasked: entry.origin.is_unasked(),
-            at_password: entry.session().glance().prompt == Some(Prompt::Password),
+            at_password: entry.session().snapshot().prompt == Some(Prompt::Password),
         }
     }
 

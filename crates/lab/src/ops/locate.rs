@@ -48,7 +48,7 @@ pub(crate) struct Mark(bool, (State, u64));
 impl Visit<'_> {
     pub(crate) async fn locate(&mut self, Locate { session, how }: Locate) -> Result<Reply, Error> {
         let entry = self.session(session.as_deref(), Need::Link).await?;
-        let (session, before) = (entry.session(), entry.session().glance());
+        let (session, before) = (entry.session(), entry.session().snapshot());
         let is_idle = entry.running_job().is_none();
         let is_doubtful = matches!(before.state, State::Unknown | State::Shell | State::Application);
         let probes = how == Locating::Identify || (how == Locating::Probe && is_idle && is_doubtful);
@@ -65,17 +65,17 @@ impl Visit<'_> {
         if how == Locating::Mark(true) && is_idle && before.state != State::Shell {
             take_prompt_for_bootloaders(&entry);
         }
-        let glance = session.glance();
+        let snapshot = session.snapshot();
         let mut mark = lock(&entry.mark);
         match how {
-            Locating::Mark(is_bootloader) => *mark = Some(Mark(is_bootloader, (glance.state, glance.epoch))),
-            Locating::Probe if !matches!(glance.state, State::Unknown | State::Application) => *mark = None,
-            _ => drop(mark.take_if(|Mark(_, about)| *about != (glance.state, glance.epoch))),
+            Locating::Mark(is_bootloader) => *mark = Some(Mark(is_bootloader, (snapshot.state, snapshot.epoch))),
+            Locating::Probe if !matches!(snapshot.state, State::Unknown | State::Application) => *mark = None,
+            _ => drop(mark.take_if(|Mark(_, about)| *about != (snapshot.state, snapshot.epoch))),
         }
         let location = Location {
-            state: glance.state,
-            countdown: glance.prompt == Some(Prompt::Countdown),
-            probed: probes && (glance.end != before.end || glance.state == State::Unknown),
+            state: snapshot.state,
+            countdown: snapshot.prompt == Some(Prompt::Countdown),
+            probed: probes && (snapshot.end != before.end || snapshot.state == State::Unknown),
             marked_as_bootloader: mark.map(|Mark(is_bootloader, _)| is_bootloader),
         };
         Ok(Reply { location: Some(location), ..Reply::of(Status::Done) })
@@ -83,9 +83,9 @@ impl Visit<'_> {
 }
 
 fn take_prompt_for_bootloaders(entry: &Entry) {
-    let (session, glance) = (entry.session(), entry.session().glance());
-    if matches!(glance.prompt, Some(Prompt::Application | Prompt::Unsure | Prompt::Continuation)) {
-        session.learn(&glance.line, Prompt::Bootloader);
-        session.confirm(State::Bootloader, glance.end..glance.end);
+    let (session, snapshot) = (entry.session(), entry.session().snapshot());
+    if matches!(snapshot.prompt, Some(Prompt::Application | Prompt::Unsure | Prompt::Continuation)) {
+        session.learn(&snapshot.line, Prompt::Bootloader);
+        session.confirm(State::Bootloader, snapshot.end..snapshot.end);
     }
 }

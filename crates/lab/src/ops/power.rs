@@ -200,7 +200,7 @@ impl Visit<'_> {
         };
         // A place may turn out to have no power.
         if plans.iter().all(|plan| matches!(plan.steps[..], [Step::Farm(_)]))
-            && entry.session().glance().link.uart().is_some_and(|uart| uart.can_break())
+            && entry.session().snapshot().link.uart().is_some_and(|uart| uart.can_break())
         {
             let (board, label) = (entry.session().board().name().to_owned(), "SysRq b".to_owned());
             let (steps, console) = (vec![Step::SysRqReboot], Some(entry.clone()));

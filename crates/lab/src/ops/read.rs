@@ -27,7 +27,7 @@ struct Selection {
 impl Visit<'_> {
     pub(crate) async fn read(&mut self, read: Read) -> Result<Reply, Error> {
         let budget = read.max_chars.map_or(limits::REPLY_CHARS, |chars| chars as usize);
-        limits::check("`max_chars`", budget as u64, limits::MOST_REPLY_CHARS as u64)?;
+        limits::check("`max_chars`", budget as u64, limits::MAX_REPLY_CHARS as u64)?;
         let view = read.view.unwrap_or_default();
         if budget < 4 || (view != View::Text && read.grep.is_some()) {
             return Err(Error::invalid(if budget < 4 {

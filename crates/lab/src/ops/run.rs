@@ -167,7 +167,7 @@ impl Visit<'_> {
 /// How far a running command's output can be told. A newline that has just come may be the closing
 /// marker's own, which only what follows it shows.
 async fn certain_end(entry: &Entry, job: &Job) -> Cursor {
-    let (progress, glance) = (job.progress(), entry.session().glance());
+    let (progress, snapshot) = (job.progress(), entry.session().snapshot());
     let is_open = |progress: &Progress| {
         progress.outcome.is_none() && progress.output.as_ref().is_some_and(|it| it.trailer.is_empty() && !it.is_held)
     };
@@ -175,17 +175,17 @@ async fn certain_end(entry: &Entry, job: &Job) -> Cursor {
         return Cursor::MAX;
     }
     let end = progress.span.end;
-    if end < glance.end || glance.line.is_empty() {
-        timeout_at(glance.text_at + MARKER_GAP, job.until(|progress| progress.span.end > end)).await.ok();
+    if end < snapshot.end || snapshot.line.is_empty() {
+        timeout_at(snapshot.text_at + MARKER_GAP, job.until(|progress| progress.span.end > end)).await.ok();
     }
     if is_open(&job.progress()) { end } else { Cursor::MAX }
 }
 
 /// Whether a command that is still running has come to rest at such a prompt.
 fn rests_at(entry: &Entry, is_such: impl Fn(Prompt) -> bool) -> bool {
-    let glance = entry.session().glance();
+    let snapshot = entry.session().snapshot();
     let is_long = entry.running_job().is_some_and(|job| job.kind == JobKind::Command && job.has_outlived_wait());
-    is_long && glance.prompt.is_some_and(is_such) && glance.text_at.elapsed() >= PROMPT_REST / 2
+    is_long && snapshot.prompt.is_some_and(is_such) && snapshot.text_at.elapsed() >= PROMPT_REST / 2
 }
 
 /// Returns once the job rests at a question that came after `seen`.
@@ -193,10 +193,10 @@ async fn asks(entry: &Entry, job: &Job, seen: Cursor) {
     let mut watch = Watch::new(entry.session(), seen);
     loop {
         watch.skip();
-        let glance = &watch.glance;
-        let is_repl = glance.prompt == Some(Prompt::Application) && !job.label.contains(glance.line.trim());
-        let due = glance.text_at + if is_repl { PROMPT_REST } else { QUESTION_REST };
-        if !(is_asking(glance) && glance.end > seen && job.progress().output.is_some()) {
+        let snapshot = &watch.snapshot;
+        let is_repl = snapshot.prompt == Some(Prompt::Application) && !job.label.contains(snapshot.line.trim());
+        let due = snapshot.text_at + if is_repl { PROMPT_REST } else { QUESTION_REST };
+        if !(is_asking(snapshot) && snapshot.end > seen && job.progress().output.is_some()) {
             watch.changed().await;
         } else if timeout_at(due, watch.changed()).await.is_err() {
             return;

@@ -11,7 +11,7 @@ use crate::{Code, Error, Reply, entry::Entry, lab::Visit, limits, request::Send,
 /// `login` prints its prompt before it turns the echo off.
 const PASSWORD_PAUSE: Duration = Duration::from_millis(150);
 /// A write gets this long however short the wait, besides its time on a serial wire.
-const LEAST_WRITE_TIME: Duration = Duration::from_secs(10);
+const MIN_WRITE_TIME: Duration = Duration::from_secs(10);
 
 impl Visit<'_> {
     pub(crate) async fn send(&mut self, send: Send) -> Result<Reply, Error> {
@@ -33,28 +33,28 @@ impl Visit<'_> {
             return Err(Error::invalid(format!("the text cannot be written in {}", encoding.name())));
         }
         let enter = if send.enter.unwrap_or(secret.is_some()) { speech.enter() } else { "" };
-        let raw = raw_input(&send, session.glance().modes)?;
+        let raw = raw_input(&send, session.snapshot().modes)?;
         let bytes = [&encoded[..], &raw, enter.as_bytes()].concat();
         limits::check("the input's length in bytes", (bytes.len() - enter.len()) as u64, limits::SEND_BYTES as u64)?;
 
         let line = text.lines().next().unwrap_or_default().trim_end_matches('\r');
         if secret.is_some() {
-            sleep_until(session.glance().text_at + PASSWORD_PAUSE).await;
+            sleep_until(session.snapshot().text_at + PASSWORD_PAUSE).await;
             session.mask_echo(&encoded);
-        } else if matches!(session.glance().state, State::Shell | State::Bootloader | State::Application) {
+        } else if matches!(session.snapshot().state, State::Shell | State::Bootloader | State::Application) {
             session.expect_echo(line, "");
             condition.echo = Some(line.to_owned()).filter(|_| bytes.iter().any(|byte| b"\r\n".contains(byte)));
         }
-        let (glance, sent_at) = (session.glance(), Instant::now());
+        let (snapshot, sent_at) = (session.snapshot(), Instant::now());
         self.deliver(session, &bytes, condition.timeout).await?;
         condition.timeout =
             condition.timeout.saturating_sub(sent_at.elapsed()).max(condition.timeout.min(Duration::from_secs(1)));
-        Ok(self.await_condition(&entry, glance.end, condition).await)
+        Ok(self.await_condition(&entry, snapshot.end, condition).await)
     }
 
     /// Sends `bytes`, unless the link stalls for longer than `patience`.
     pub(crate) async fn deliver(&self, session: &Session, bytes: &[u8], patience: Duration) -> Result<(), Error> {
-        let limit = patience.max(LEAST_WRITE_TIME) + wire_time(session, bytes);
+        let limit = patience.max(MIN_WRITE_TIME) + wire_time(session, bytes);
         let stalled = |_| {
             let ms = limit.as_millis();
             Error::new(
@@ -80,8 +80,8 @@ impl Visit<'_> {
         };
         let secret =
             configured.ok_or_else(|| Error::invalid(format!("this session's board has no `{name}` in the config")))?;
-        let glance = entry.session().glance();
-        if glance.prompt != Some(Prompt::Password) || !entry.is_fresh_prompt(self.caller, glance.line_start) {
+        let snapshot = entry.session().snapshot();
+        if snapshot.prompt != Some(Prompt::Password) || !entry.is_fresh_prompt(self.caller, snapshot.line_start) {
             return Err(Error::new(
                 Code::NotAllowed,
                 "a configured secret is sent only at a fresh password prompt, and none is showing",
@@ -94,7 +94,7 @@ impl Visit<'_> {
 
 /// The longest that `bytes` take on the session's serial wire, at 12 bits each. Zero for any other link.
 pub(super) fn wire_time(session: &Session, bytes: &[u8]) -> Duration {
-    let baud = session.glance().link.uart().map(|uart| u64::from(uart.baud().max(1)));
+    let baud = session.snapshot().link.uart().map(|uart| u64::from(uart.baud().max(1)));
     Duration::from_millis(baud.map_or(0, |baud| 12_000 * bytes.len() as u64 / baud))
 }
 

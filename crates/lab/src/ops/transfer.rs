@@ -4,7 +4,7 @@ use std::{fs::File, io, path::Path, sync::Arc, time::Duration};
 
 use boardhand_config::{LinkKind, Target};
 use boardhand_dialect::{Completion, Order};
-use boardhand_session::{Cause, Direction, Failure, Job, JobKind, Method, Tally};
+use boardhand_session::{Cause, Direction, Failure, Job, JobKind, Method, TransferProgress};
 use boardhand_triage::State;
 use tokio::time::{Instant, timeout};
 
@@ -27,7 +27,7 @@ impl Visit<'_> {
         check_path("local", &request.local)?;
         let (local, path, completion) = self.local_end(&request)?;
         let (method, authority) = (request.method.unwrap_or_default(), self.caller.authority(&self.config));
-        let mut tally = Tally::new(request.direction, path.display().to_string(), request.remote.clone());
+        let mut tally = TransferProgress::new(request.direction, path.display().to_string(), request.remote.clone());
         let entry = self.best_session(request.session.as_deref(), method, &request.remote, &mut tally.notes).await?;
 
         let may_listen = move |address| {
@@ -108,7 +108,7 @@ impl Visit<'_> {
                 return self.session(Some(&target), Need::Link).await;
             }
             let why_not = match timeout(TO_CONNECT, self.session(Some(&target), Need::Link)).await {
-                Ok(Ok(entry)) => match (entry.session().glance().link.why_down(), entry.running_job()) {
+                Ok(Ok(entry)) => match (entry.session().snapshot().link.why_down(), entry.running_job()) {
                     (None, None) => return Ok(entry),
                     (None, Some(job)) if job.kind == JobKind::Transfer => return Ok(entry),
                     (why, _) => why.unwrap_or("it is busy").to_owned(),

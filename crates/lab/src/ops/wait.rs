@@ -119,17 +119,18 @@ impl Visit<'_> {
             if let Some(end) = condition.find(&mut watch, &mut window, session.size().cols.into()) {
                 break (Status::Matched, end);
             }
-            let (glance, job) = (&watch.glance, entry.running_job());
+            let (snapshot, job) = (&watch.snapshot, entry.running_job());
             // A program redraws only the cells that change, so what it shows may never be printed whole.
             let is_shown = |pattern: &Regex| pattern.is_match(&session.screen().0.lines.join("\n"));
-            if glance.modes.is_full_screen && glance.end > from && condition.pattern.as_ref().is_some_and(is_shown) {
-                break (Status::Matched, glance.end);
+            if snapshot.modes.is_full_screen && snapshot.end > from && condition.pattern.as_ref().is_some_and(is_shown)
+            {
+                break (Status::Matched, snapshot.end);
             }
-            let quiet = condition.quiet.map(|quiet| (glance.heard_at.max(started_at) + quiet, Status::Quiet));
-            let end = match glance.link {
+            let quiet = condition.quiet.map(|quiet| (snapshot.heard_at.max(started_at) + quiet, Status::Quiet));
+            let end = match snapshot.link {
                 _ if !watch.is_current() => None,
                 _ if entry.state() == State::Crashed && !knows_of_crash => {
-                    Some((glance.heard_at + TRACE_PAUSE, Status::Crashed))
+                    Some((snapshot.heard_at + TRACE_PAUSE, Status::Crashed))
                 }
                 // A microcontroller is up again before anyone has seen it down.
                 _ if self.lab.feed.has_fatal(&self.caller.name, session.name(), from) => {
@@ -142,7 +143,7 @@ impl Visit<'_> {
             let (due, status) = end.filter(|(due, _)| *due <= deadline).unwrap_or((deadline, Status::Timeout));
             if due <= Instant::now()
                 && (watch.is_current()
-                    || watch.transcript.end() >= session.glance().end
+                    || watch.transcript.end() >= session.snapshot().end
                     || Instant::now() > deadline + TRACE_PAUSE)
             {
                 break (status, Cursor::MAX);
@@ -154,7 +155,7 @@ impl Visit<'_> {
                 Some(()) = async { job?.ended().await; Some(()) } => {}
             }
         };
-        let is_drawing = status == Status::Matched && watch.glance.modes.is_full_screen;
+        let is_drawing = status == Status::Matched && watch.snapshot.modes.is_full_screen;
         if is_drawing {
             watch.skip();
             let frame = async {
@@ -164,7 +165,7 @@ impl Visit<'_> {
             };
             timeout(10 * FRAME_PAUSE, frame).await.ok();
         }
-        let (unread, upto) = (entry.unread(self.caller), if is_drawing { watch.glance.end } else { upto });
+        let (unread, upto) = (entry.unread(self.caller), if is_drawing { watch.snapshot.end } else { upto });
         let mut reply = self.report_since(entry, status, upto, started_at.elapsed()).await;
         self.show_full_screen(entry, unread, &mut reply);
         reply
@@ -207,7 +208,7 @@ impl Visit<'_> {
             reply.notes.push(reason.advice().into());
         }
         if let (LinkState::Ended { exit_code, .. }, Some(Status::Done | Status::Closed)) =
-            (entry.session().glance().link, reply.status)
+            (entry.session().snapshot().link, reply.status)
         {
             (reply.status, reply.exit_code) =
                 (Some(Status::Closed), reply.exit_code.or(exit_code.filter(|_| reply.executed.is_none())));

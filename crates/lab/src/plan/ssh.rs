@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use boardhand_config::{Authority, Board, MOST_JUMPS, Secret, SshLogin, SshUrl};
+use boardhand_config::{Authority, Board, MAX_JUMPS, Secret, SshLogin, SshUrl};
 use boardhand_link::{HostKeys, Size, SshHost, SshProxy, SshSettings};
 
 use crate::{Code, Error, Lab, error::forbidden};
@@ -23,8 +23,8 @@ impl Route<'_> {
     fn hop(&self, login: &SshLogin, jump: &[SshLogin], is_trusted: bool, depth: usize) -> Result<SshSettings, Error> {
         let (name, authority) = (&login.host, &self.authority);
         let in_config = |why: String| Error::new(Code::InvalidConfig, why).with_hint("Correct ~/.ssh/config.");
-        if depth > MOST_JUMPS {
-            return Err(in_config(format!("more than {MOST_JUMPS} jump hosts lead to {name}; is it its own?")));
+        if depth > MAX_JUMPS {
+            return Err(in_config(format!("more than {MAX_JUMPS} jump hosts lead to {name}; is it its own?")));
         }
         let home = self.lab.environment.home.as_deref();
         let found = home.map(|home| SshHost::look_up(home, name, login.username.as_deref())).transpose();

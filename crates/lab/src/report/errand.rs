@@ -6,7 +6,7 @@ use std::{
 };
 
 use boardhand_console::{Cursor, Excerpt};
-use boardhand_session::{Glance, Watch};
+use boardhand_session::{Snapshot, Watch};
 use boardhand_triage::{Phase, Prompt, State};
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -90,7 +90,7 @@ async fn await_boot(console: &Entry, errand: &Errand, from: Instant, deadline: I
     let mut watch = Watch::new(session, since);
     let remark = loop {
         watch.skip();
-        let (due, remark) = outlook(&watch.glance, since, from);
+        let (due, remark) = outlook(&watch.snapshot, since, from);
         if due.min(deadline) <= Instant::now() {
             break if due <= deadline {
                 remark
@@ -101,20 +101,20 @@ async fn await_boot(console: &Entry, errand: &Errand, from: Instant, deadline: I
         timeout_at(due.min(deadline), watch.changed()).await.ok();
     };
     // Nothing that is known has come, so whatever is there now is not on its way down any more.
-    if Instant::now() < deadline && watch.glance.phase == Phase::Stopping && watch.glance.end > since {
-        session.confirm(State::Unknown, watch.glance.end..watch.glance.end);
+    if Instant::now() < deadline && watch.snapshot.phase == Phase::Stopping && watch.snapshot.end > since {
+        session.confirm(State::Unknown, watch.snapshot.end..watch.snapshot.end);
     }
     remark
 }
 
 /// When to stop waiting unless more arrives, and what to say then.
-fn outlook(glance: &Glance, since: Cursor, from: Instant) -> (Instant, Option<&'static str>) {
-    let (has_spoken, heard_at) = (glance.end > since, glance.heard_at.max(from));
-    let is_at_prompt = glance.prompt.is_some_and(|prompt| !matches!(prompt, Prompt::Countdown | Prompt::Unsure));
-    match glance.phase {
-        _ if glance.link.why_down().is_some() => (from + BOOT_SILENCE, Some("The console's port has not come back.")),
+fn outlook(snapshot: &Snapshot, since: Cursor, from: Instant) -> (Instant, Option<&'static str>) {
+    let (has_spoken, heard_at) = (snapshot.end > since, snapshot.heard_at.max(from));
+    let is_at_prompt = snapshot.prompt.is_some_and(|prompt| !matches!(prompt, Prompt::Countdown | Prompt::Unsure));
+    match snapshot.phase {
+        _ if snapshot.link.why_down().is_some() => (from + BOOT_SILENCE, Some("The console's port has not come back.")),
         _ if !has_spoken => (heard_at + LISTEN, Some("The console has printed nothing since.")),
-        _ if is_at_prompt && glance.line_start >= since => (glance.text_at + PROMPT_REST, None),
+        _ if is_at_prompt && snapshot.line_start >= since => (snapshot.text_at + PROMPT_REST, None),
         Phase::Crashed => (heard_at + PROMPT_REST, None),
         Phase::Firmware | Phase::Kernel => {
             (heard_at + BOOT_SILENCE, Some("The boot has gone silent before any prompt."))

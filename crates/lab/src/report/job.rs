@@ -100,7 +100,7 @@ impl Visit<'_> {
             None => {
                 // After a lost Enter the command is typed again, so it may yet run.
                 reply.executed = reply.executed.map(|it| if it == Executed::No { Executed::Unknown } else { it });
-                let is_asking = job.kind == JobKind::Command && is_asking(&entry.session().glance());
+                let is_asking = job.kind == JobKind::Command && is_asking(&entry.session().snapshot());
                 (if is_asking { Status::NeedsInput } else { Status::Running }, Some(explain(&mut reply).advice()))
             }
             Some(Outcome::Done { exit_code }) => {

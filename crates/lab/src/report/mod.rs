@@ -30,7 +30,7 @@ impl Visit<'_> {
         match self.caller.set {
             _ if self.caller.is_person() => usize::MAX,
             // Its tools have no cursor with which to reach what was left out.
-            SetName::Toolkit => limits::MOST_REPLY_CHARS,
+            SetName::Toolkit => limits::MAX_REPLY_CHARS,
             _ => limits::REPLY_CHARS,
         }
     }

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use boardhand_session::{Glance, Session};
+use boardhand_session::{Session, Snapshot};
 use boardhand_triage::{Prompt, State, text_share};
 
 use crate::Reason;
 
 const SAMPLE_BYTES: u64 = 256;
 /// Text at a wrong rate can come out mostly printable.
-const LEAST_TEXT: f32 = 0.95;
+const MIN_TEXT: f32 = 0.95;
 /// This many framing errors in one line are a stream, if they are also at least one in so many bytes.
 const STREAM_ERRORS: u64 = 4;
 const STREAM_BYTES_EACH: u64 = 16;
@@ -17,33 +17,33 @@ const STREAM_BYTES_EACH: u64 = 16;
 const RECENT: Duration = Duration::from_secs(3);
 
 /// Whether the console shows something that no program prints unless it wants an answer.
-pub(crate) fn is_asking(glance: &Glance) -> bool {
+pub(crate) fn is_asking(snapshot: &Snapshot) -> bool {
     use Prompt::{Application, Pager, Password, Question};
-    glance.modes.is_full_screen || matches!(glance.prompt, Some(Application | Pager | Password | Question))
+    snapshot.modes.is_full_screen || matches!(snapshot.prompt, Some(Application | Pager | Password | Question))
 }
 
 /// What the console is doing, after a wait of `waited`.
 pub(crate) fn diagnose(session: &Session, waited: Duration) -> Reason {
-    let glance = session.glance();
+    let snapshot = session.snapshot();
     let is_running = session.job().is_some_and(|job| job.is_running() && job.progress().output.is_some());
     // A running command's silence is not broken by the kernel's lines.
-    let printed_at = if is_running { glance.text_at } else { glance.heard_at };
+    let printed_at = if is_running { snapshot.text_at } else { snapshot.heard_at };
     let is_printing = printed_at.elapsed() < RECENT.min(waited / 2);
-    let rate = wrong_rate(session, &glance);
-    match (glance.state, glance.prompt) {
+    let rate = wrong_rate(session, &snapshot);
+    match (snapshot.state, snapshot.prompt) {
         (State::Crashed, _) if !is_running => Reason::Crashed,
         (State::Disconnected, _) => Reason::Disconnected,
         // Garbage can end as a prompt does.
         _ if rate == Some(WrongRate::Reported) => Reason::WrongBaud,
         (_, Some(Prompt::Pager)) => Reason::InPager,
         (_, Some(Prompt::Login | Prompt::Activate)) | (State::Login, Some(Prompt::Password)) => Reason::AtLogin,
-        _ if glance.modes.is_full_screen => Reason::FullScreen,
-        _ if is_asking(&glance) => Reason::WaitingForInput,
+        _ if snapshot.modes.is_full_screen => Reason::FullScreen,
+        _ if is_asking(&snapshot) => Reason::WaitingForInput,
         (_, None) if rate == Some(WrongRate::Likely) => Reason::WrongBaud,
         _ if session.board().is_locked_up() && !(is_running && is_printing) => Reason::LockedUp,
         _ if is_printing => Reason::StillPrinting,
         (_, Some(_)) => Reason::WaitingForInput,
-        _ if glance.line.ends_with(": ") => Reason::WaitingForInput,
+        _ if snapshot.line.ends_with(": ") => Reason::WaitingForInput,
         _ => Reason::Silent,
     }
 }
@@ -57,7 +57,7 @@ enum WrongRate {
 }
 
 /// Judges the last line, since a line's end or an escape sequence hardly ever comes of a wrong rate.
-fn wrong_rate(session: &Session, glance: &Glance) -> Option<WrongRate> {
+fn wrong_rate(session: &Session, snapshot: &Snapshot) -> Option<WrongRate> {
     let heard = session.heard_at_this_rate()?;
     let (_, sample) =
         session.with_log(|log| log.read(heard.start.max(heard.end.saturating_sub(SAMPLE_BYTES))..heard.end));
@@ -72,8 +72,8 @@ fn wrong_rate(session: &Session, glance: &Glance) -> Option<WrongRate> {
         return Some(WrongRate::Reported);
     }
     let is_garbage = !line.windows(2).any(|pair| pair == b"\x1b[")
-        && text_share(line, session.options().encoding).is_some_and(|share| share < LEAST_TEXT);
-    (is_garbage && (misframed > 0 || !glance.link.uart()?.sees_framing())).then_some(WrongRate::Likely)
+        && text_share(line, session.options().encoding).is_some_and(|share| share < MIN_TEXT);
+    (is_garbage && (misframed > 0 || !snapshot.link.uart()?.sees_framing())).then_some(WrongRate::Likely)
 }
 
 impl Reason {

@@ -5,7 +5,7 @@ use boardhand_console::{Cursor, Span};
 use crate::{Highlight, Reply, ScreenInfo, entry::Entry, lab::Visit};
 
 /// More than this many are a program's colour scheme, and mark nothing out.
-const MOST_HIGHLIGHTS: usize = 50;
+const MAX_HIGHLIGHTS: usize = 50;
 /// What is on a screen was most likely drawn by this much of the log.
 const DRAWN_BYTES: Cursor = 64 * 1024;
 
@@ -35,7 +35,7 @@ impl Visit<'_> {
             cursor_col: screen.cursor_col,
             cursor_visible: screen.is_cursor_visible,
             alternate: screen.is_alternate,
-            highlights: screen.highlights.iter().take(MOST_HIGHLIGHTS).map(highlight).collect(),
+            highlights: screen.highlights.iter().take(MAX_HIGHLIGHTS).map(highlight).collect(),
         });
         end
     }
@@ -43,7 +43,7 @@ impl Visit<'_> {
     /// A full-screen program's drawing makes no sense as lines, so its screen takes their place.
     /// They were those from `unread` on.
     pub(crate) fn show_full_screen(&self, entry: &Entry, unread: Cursor, reply: &mut Reply) {
-        if entry.session().glance().modes.is_full_screen && reply.output.is_some() && !self.caller.is_person() {
+        if entry.session().snapshot().modes.is_full_screen && reply.output.is_some() && !self.caller.is_person() {
             self.show_screen(entry, self.budget(), reply);
             reply.skipped_cursor = reply.skipped_cursor.or(Some(unread));
         }

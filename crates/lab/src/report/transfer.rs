@@ -1,7 +1,7 @@
 //! The reply about a transfer. Its own commands stay in the log, and what the kernel said meanwhile rides along.
 
 use boardhand_console::Excerpt;
-use boardhand_session::{Outcome, Progress, Tally};
+use boardhand_session::{Outcome, Progress, TransferProgress};
 use tokio::time::Instant;
 
 use super::job::last_shown;
@@ -9,8 +9,8 @@ use crate::{Reply, Status, TransferInfo, entry::Entry, lab::Visit};
 
 pub(super) const RUNNING: &str = "console_wait follows the transfer, and console_control interrupt cancels it.";
 
-impl From<&Tally> for TransferInfo {
-    fn from(tally: &Tally) -> Self {
+impl From<&TransferProgress> for TransferInfo {
+    fn from(tally: &TransferProgress) -> Self {
         let elapsed = tally.ended_at.unwrap_or_else(Instant::now) - tally.started_at;
         let left = tally.total_bytes.filter(|_| tally.ended_at.is_none() && tally.bytes > 0);
         let remaining = left.zip(tally.method).map(|(total, (_, since))| {
@@ -34,9 +34,15 @@ impl From<&Tally> for TransferInfo {
 }
 
 impl Visit<'_> {
-    pub(super) fn show_transfer(&self, entry: &Entry, progress: &Progress, tally: &Tally, reply: &mut Reply) {
+    pub(super) fn show_transfer(
+        &self,
+        entry: &Entry,
+        progress: &Progress,
+        tally: &TransferProgress,
+        reply: &mut Reply,
+    ) {
         let (mut reading, unread) = (self.reading(entry), entry.unread(self.caller));
-        let end = entry.session().glance().end;
+        let end = entry.session().snapshot().end;
         let is_lost = matches!(reply.status, Some(Status::Crashed | Status::Timeout | Status::NeedsInput));
         if is_lost || (matches!(progress.outcome, Some(Outcome::Failed(_))) && progress.committed_at.is_none()) {
             reply.last_shown = Some(last_shown(&mut reading, end)).filter(|text| !text.is_empty());

@@ -49,5 +49,5 @@ pub(super) fn unfinished_secret(session: &Session, secrets: &Secrets) -> Option<
 }
 
 fn may_go_on(session: &Session) -> bool {
-    !matches!(session.glance().link, LinkState::Ended { .. })
+    !matches!(session.snapshot().link, LinkState::Ended { .. })
 }

@@ -14,7 +14,7 @@ pub use self::request::*;
 use self::text::Text;
 use crate::{Code, Error, Reply, Status, lab::Visit, limits, search::Search};
 
-const MOST_ENTRIES: usize = 10_000;
+const MAX_ENTRIES: usize = 10_000;
 
 /// An edit reads and then writes, so of two at once one would be lost.
 static EDITING: Mutex<()> = Mutex::new(());
@@ -66,8 +66,8 @@ fn list(place: &Confined, reply: &mut Reply) -> Result<Vec<FolderEntry>, Error> 
     let failed = |error| disk::failure("list", place, error);
     let mut entries = Vec::new();
     for entry in place.root.read_dir(&place.rest).map_err(failed)? {
-        if entries.len() == MOST_ENTRIES {
-            reply.notes.push(format!("The folder has more than these {MOST_ENTRIES} entries."));
+        if entries.len() == MAX_ENTRIES {
+            reply.notes.push(format!("The folder has more than these {MAX_ENTRIES} entries."));
             break;
         }
         let name = entry.map_err(failed)?.file_name();
@@ -102,7 +102,7 @@ fn lines(text: &str, first: Option<i64>, last: Option<i64>) -> Result<String, Er
 }
 
 fn grep(text: &str, pattern: &str, reply: &mut Reply) -> Result<Vec<Hit>, Error> {
-    let (search, mut hits, mut room) = (Search::new("pattern", pattern)?, Vec::new(), limits::MOST_REPLY_CHARS);
+    let (search, mut hits, mut room) = (Search::new("pattern", pattern)?, Vec::new(), limits::MAX_REPLY_CHARS);
     for (line, text) in (1..).zip(text.lines()).filter(|(_, text)| search.finds(text)) {
         // Each hit also costs its field names and numbers.
         let Some(left) = room.checked_sub(text.len() + 32) else {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use boardhand_config::Target;
 use boardhand_console::{Cursor, text_chunk, without_escapes};
-use boardhand_session::{Glance, LinkState, lock};
+use boardhand_session::{LinkState, Snapshot, lock};
 use boardhand_triage::State;
 
 use super::{Form, Held, Input, Manner, listener::ARRIVAL};
@@ -12,7 +12,7 @@ use crate::{Code, Error, Reply, Status, lab::Visit, limits};
 
 /// How much of an unfinished line is judged again with its next piece.
 const REMEMBERED_BYTES: usize = 4096;
-const MOST_READ_BYTES: usize = 64 * 1024;
+const MAX_READ_BYTES: usize = 64 * 1024;
 /// Enough to find the end of a character or an escape sequence.
 const LOOK_AHEAD: usize = 256;
 const READ_WAIT: Duration = Duration::from_millis(100);
@@ -31,17 +31,17 @@ impl Visit<'_> {
         let length = text.as_ref().map_or(bytes.len(), String::len);
         limits::check("the input's length in bytes", length as u64, limits::SEND_BYTES as u64)?;
         if held.is_listener() {
-            held.until(ARRIVAL, |glance| glance.link.why_down().is_none()).await;
+            held.until(ARRIVAL, |snapshot| snapshot.link.why_down().is_none()).await;
         }
         session.writer()?;
         self.check_lists(held, &bytes, text.is_some())?;
 
-        let (glance, text) = (session.glance(), text.unwrap_or_default());
-        if matches!(glance.state, State::Shell | State::Bootloader | State::Application) {
+        let (snapshot, text) = (session.snapshot(), text.unwrap_or_default());
+        if matches!(snapshot.state, State::Shell | State::Bootloader | State::Application) {
             session.expect_echo(text.lines().next().unwrap_or_default(), "");
         }
         self.deliver(session, &bytes, self.config.pty_server.timeout).await?;
-        Ok(if awaits_prompt { self.expect(held, glance.end, &text).await } else { Reply::of(Status::Done) })
+        Ok(if awaits_prompt { self.expect(held, snapshot.end, &text).await } else { Reply::of(Status::Done) })
     }
 
     /// Holds `bytes` against the caller's lists: alone, and as the rest of the line that was begun.
@@ -72,13 +72,13 @@ impl Visit<'_> {
             Manner::Prompted { .. } => READ_WAIT,
         };
         let unread = held.entry.unread(self.caller);
-        held.until(wait, |glance| glance.end > unread || matches!(glance.link, LinkState::Ended { .. })).await;
+        held.until(wait, |snapshot| snapshot.end > unread || matches!(snapshot.link, LinkState::Ended { .. })).await;
 
-        let (mut reply, glance) = self.take(held, most.min(MOST_READ_BYTES), form);
-        if glance.end > unread {
+        let (mut reply, snapshot) = self.take(held, most.min(MAX_READ_BYTES), form);
+        if snapshot.end > unread {
             return Ok(reply);
         }
-        match &glance.link {
+        match &snapshot.link {
             LinkState::Up { .. } if blocks => reply.status = Some(Status::Timeout),
             LinkState::Up { .. } => {}
             LinkState::Ended { why, exit_code: exit_code @ Some(_) } => {
@@ -90,16 +90,16 @@ impl Visit<'_> {
     }
 
     /// The next unread bytes, which never come from two of a listener's clients.
-    fn take(&self, held: &Held, most: usize, form: Form) -> (Reply, Glance) {
+    fn take(&self, held: &Held, most: usize, form: Form) -> (Reply, Snapshot) {
         // Two reads at once must not get the same bytes.
         let _alone = lock(&held.told);
-        let ((clients, glance), unread) = (held.session().clients(), held.entry.unread(self.caller));
+        let ((clients, snapshot), unread) = (held.session().clients(), held.entry.unread(self.caller));
         let start = unread.max(held.session().with_log(|log| log.start()));
         let next_client = clients.iter().map(|client| client.start).find(|at| *at > start);
-        let end = next_client.unwrap_or(glance.end);
+        let end = next_client.unwrap_or(snapshot.end);
         let (start, bytes) = self.slot_bytes(held, start..end.min(start + (most + LOOK_AHEAD) as Cursor));
 
-        let is_complete = next_client.is_some() || glance.link.why_down().is_some();
+        let is_complete = next_client.is_some() || snapshot.link.why_down().is_some();
         let length = match if form == Form::Hex { 0 } else { text_chunk(&bytes, most, form == Form::Plain) } {
             0 if form == Form::Hex || is_complete => most.min(bytes.len()),
             length => length,
@@ -112,7 +112,7 @@ impl Visit<'_> {
         };
         let mut reply = Reply { output: Some(output), ..Reply::of(Status::Done) };
         reply.set_lost(start - unread);
-        (reply, glance)
+        (reply, snapshot)
     }
 
     /// What is left of `range`, with secrets masked, and where that starts.

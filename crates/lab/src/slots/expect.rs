@@ -82,14 +82,14 @@ impl Visit<'_> {
             watch.transcript.by_ref().filter(|line| !line.is_kernel()).for_each(|line| prompts.line(&line.text));
             // With no terminal, nothing wraps.
             let cols = if held.entry.origin.has_terminal { session.size().cols } else { u16::MAX };
-            let (unfinished, glance) = (watch.transcript.unfinished(cols.into()).left, &watch.glance);
+            let (unfinished, snapshot) = (watch.transcript.unfinished(cols.into()).left, &watch.snapshot);
             let end = match prompts.pause(&unfinished) {
                 _ if !watch.is_current() => None,
-                _ if glance.link.why_down().is_some() => Some((glance.heard_at, Status::Closed)),
-                _ if glance.state == State::Crashed && !knows_of_crash => {
-                    Some((glance.heard_at + DOUBTFUL_PAUSE, Status::Crashed))
+                _ if snapshot.link.why_down().is_some() => Some((snapshot.heard_at, Status::Closed)),
+                _ if snapshot.state == State::Crashed && !knows_of_crash => {
+                    Some((snapshot.heard_at + DOUBTFUL_PAUSE, Status::Crashed))
                 }
-                pause => pause.map(|pause| (glance.text_at + pause, Status::Matched)),
+                pause => pause.map(|pause| (snapshot.text_at + pause, Status::Matched)),
             };
             let (due, status) = end.map_or((deadline, Status::Timeout), |(due, status)| (due.min(deadline), status));
             if due <= Instant::now() {
@@ -103,9 +103,9 @@ impl Visit<'_> {
         held.has_open_prompts.fetch_or(status == Status::Matched && is_open, Relaxed);
 
         let (mut reply, unread) = (Reply::of(status), held.entry.unread(self.caller));
-        self.show_history(&held.entry, unread..watch.glance.end, Excerpt::new(limits::MOST_REPLY_CHARS), &mut reply);
+        self.show_history(&held.entry, unread..watch.snapshot.end, Excerpt::new(limits::MAX_REPLY_CHARS), &mut reply);
         reply.notes.extend(reply.omitted.map(|chars| format!("{chars} characters are left out of the middle.")));
-        match (status, &watch.glance.link) {
+        match (status, &watch.snapshot.link) {
             (Status::Closed, LinkState::Ended { why, exit_code: Some(0) }) => reply = reply.note(why),
             (Status::Closed, down) => {
                 reply.error = Some(Error::new(Code::Disconnected, down.why_down().unwrap_or_default()));

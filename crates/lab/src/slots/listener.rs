@@ -4,7 +4,7 @@ use std::{collections::VecDeque, time::Duration};
 
 use boardhand_console::Cursor;
 use boardhand_link::Listener;
-use boardhand_session::{Client, Glance, LinkState, lock};
+use boardhand_session::{Client, LinkState, Snapshot, lock};
 
 use super::{Held, ListenerEvent, ListenerInfo};
 use crate::{Reply, Status, lab::Visit};
@@ -31,9 +31,9 @@ impl Visit<'_> {
             let told = lock(&held.told);
             (told.client, told.cursor, told.is_connected)
         };
-        let has_news = |glance: &Glance| match most_events {
-            0 => !matches!(glance.link, LinkState::Lost { .. }),
-            _ => glance.connections > connections || glance.end > cursor || is_up(glance) != was_connected,
+        let has_news = |snapshot: &Snapshot| match most_events {
+            0 => !matches!(snapshot.link, LinkState::Lost { .. }),
+            _ => snapshot.connections > connections || snapshot.end > cursor || is_up(snapshot) != was_connected,
         };
         held.until(ARRIVAL, has_news).await;
 
@@ -41,22 +41,28 @@ impl Visit<'_> {
         if told.refusals.is_empty() {
             told.refusals.extend(held.session().endpoint().listener().into_iter().flat_map(Listener::take_refusals));
         }
-        let (clients, glance) = held.session().clients();
-        let events = std::iter::from_fn(|| self.next_event(held, told, &clients, &glance));
+        let (clients, snapshot) = held.session().clients();
+        let events = std::iter::from_fn(|| self.next_event(held, told, &clients, &snapshot));
         let listener = ListenerInfo {
             events: events.take(most_events.min(EVENTS_AT_A_TIME)).collect(),
-            is_listening: !matches!(glance.link, LinkState::Ended { .. }),
-            is_connected: is_up(&glance),
+            is_listening: !matches!(snapshot.link, LinkState::Ended { .. }),
+            is_connected: is_up(&snapshot),
         };
         Reply { listener: Some(listener), ..Reply::of(Status::Done) }
     }
 
-    fn next_event(&self, held: &Held, told: &mut Told, clients: &[Client], glance: &Glance) -> Option<ListenerEvent> {
+    fn next_event(
+        &self,
+        held: &Held,
+        told: &mut Told,
+        clients: &[Client],
+        snapshot: &Snapshot,
+    ) -> Option<ListenerEvent> {
         if let Some(refusal) = told.refusals.pop_front() {
             return Some(ListenerEvent::Fault { message: refusal.replace('\n', ". ") });
         }
         let next = clients.iter().find(|client| client.number > told.client);
-        let end = next.map_or(glance.end, |client| client.start);
+        let end = next.map_or(snapshot.end, |client| client.start);
         let kept = held.session().with_log(|log| log.start()).min(end);
         if told.cursor < kept {
             let lost = kept - std::mem::replace(&mut told.cursor, kept);
@@ -69,7 +75,7 @@ impl Visit<'_> {
             told.cursor = range.end;
             return Some(ListenerEvent::Received { hex: hex::encode(self.slot_bytes(held, range).1) });
         }
-        if told.is_connected && (next.is_some() || !is_up(glance)) {
+        if told.is_connected && (next.is_some() || !is_up(snapshot)) {
             told.is_connected = false;
             return Some(ListenerEvent::Disconnected);
         }
@@ -77,18 +83,18 @@ impl Visit<'_> {
             (told.client, told.is_connected) = (client.number, true);
             return Some(ListenerEvent::Connected { address: client.address.to_string() });
         }
-        let has_stopped = matches!(glance.link, LinkState::Ended { .. });
+        let has_stopped = matches!(snapshot.link, LinkState::Ended { .. });
         (has_stopped && !std::mem::replace(&mut told.has_stopped, true)).then_some(ListenerEvent::Stopped)
     }
 
     /// `None` if it has been closed before. The slot keeps it, since its story has yet to be told.
     pub(super) async fn close_listener(&self, held: &Held) -> Option<Reply> {
-        let Glance { link, connections, .. } = held.session().glance();
+        let Snapshot { link, connections, .. } = held.session().snapshot();
         match link {
             LinkState::Ended { .. } => None,
             LinkState::Up { controls, .. } => {
                 controls.close().await;
-                held.until(HANG_UP_LIMIT, |glance| !is_up(glance) || glance.connections > connections).await;
+                held.until(HANG_UP_LIMIT, |snapshot| !is_up(snapshot) || snapshot.connections > connections).await;
                 Some(Reply::of(Status::Done))
             }
             _ => {
@@ -99,6 +105,6 @@ impl Visit<'_> {
     }
 }
 
-fn is_up(glance: &Glance) -> bool {
-    glance.link.why_down().is_none()
+fn is_up(snapshot: &Snapshot) -> bool {
+    snapshot.link.why_down().is_none()
 }

@@ -13,7 +13,7 @@ use std::{
     time::Duration,
 };
 
-use boardhand_session::{Glance, Session, Watch, lock};
+use boardhand_session::{Session, Snapshot, Watch, lock};
 
 pub use self::request::*;
 use crate::{Code, Error, Reply, Status, entry::Entry, lab::Visit, limits};
@@ -52,11 +52,11 @@ impl Held {
     }
 
     /// Waits until the session `is_ready`, or `limit` has passed.
-    async fn until(&self, limit: Duration, is_ready: impl Fn(&Glance) -> bool) {
+    async fn until(&self, limit: Duration, is_ready: impl Fn(&Snapshot) -> bool) {
         let mut watch = Watch::new(self.session(), 0);
         let waiting = async {
             watch.skip();
-            while !is_ready(&watch.glance) {
+            while !is_ready(&watch.snapshot) {
                 watch.changed().await;
                 watch.skip();
             }

@@ -10,7 +10,7 @@ use tempfile::{NamedTempFile, TempDir};
 use tokio::time::sleep;
 
 use super::Adb;
-use crate::{Cargo, Carrier, Channels, LinkError, blocking, shell_word};
+use crate::{Carrier, Channels, FileCopy, LinkError, blocking, shell_word};
 
 /// `adb` shows its progress only on a terminal, so the growing file is looked at.
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
@@ -56,7 +56,7 @@ impl Channels for AdbChannels {
         self.ask(&["shell", script]).await
     }
 
-    async fn upload(&self, Cargo { mut local, remote, progress, .. }: Cargo<'_>) -> Result<(), LinkError> {
+    async fn upload(&self, FileCopy { mut local, remote, progress, .. }: FileCopy<'_>) -> Result<(), LinkError> {
         let spool = blocking::run(move || {
             let mut spool = NamedTempFile::new().map_err(failed)?;
             io::copy(&mut local, &mut spool).map_err(failed)?;
@@ -67,7 +67,7 @@ impl Channels for AdbChannels {
         self.copy(&["push", text(&spool)?, remote], size, progress).await
     }
 
-    async fn download(&self, Cargo { mut local, remote, progress, .. }: Cargo<'_>) -> Result<(), LinkError> {
+    async fn download(&self, FileCopy { mut local, remote, progress, .. }: FileCopy<'_>) -> Result<(), LinkError> {
         let folder = TempDir::new().map_err(failed)?;
         let spool = folder.path().join("file");
         let size = || async { Some(tokio::fs::metadata(&spool).await.ok()?.len()) };

@@ -8,7 +8,7 @@ use super::Adb;
 use crate::{Address, AddressGuard, Captured, LinkError, socket::dial};
 
 /// Of each stream.
-const MOST_BYTES: usize = 1 << 20;
+const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct AdbRun {
@@ -29,7 +29,7 @@ impl Adb {
         let (from_stdout, from_stderr) = child.stdout.take().zip(child.stderr.take()).ok_or_else(LinkError::closed)?;
         let (mut stdout, mut stderr) = (Captured::default(), Captured::default());
         let running = async {
-            tokio::join!(stdout.fill(from_stdout, MOST_BYTES), stderr.fill(from_stderr, MOST_BYTES), child.wait())
+            tokio::join!(stdout.fill(from_stdout, MAX_BYTES), stderr.fill(from_stderr, MAX_BYTES), child.wait())
         };
         timeout(limit, running).await.ok();
         let exit_code = child.try_wait().ok().flatten().map(|status| status.code().unwrap_or(-1));

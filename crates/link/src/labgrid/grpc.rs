@@ -13,7 +13,7 @@ use tokio::{net::TcpStream, task::JoinSet};
 /// A flag for compression, and the length.
 const PREFIX_BYTES: usize = 5;
 /// What labgrid's own client takes.
-const MOST_MESSAGE_BYTES: usize = 4 << 20;
+const MAX_MESSAGE_BYTES: usize = 4 << 20;
 /// Far more than one stream's, so that a stream which is not being read holds up no other.
 const CONNECTION_WINDOW: u32 = 1 << 20;
 
@@ -99,7 +99,7 @@ fn frame(message: &impl Message) -> Bytes {
 fn unframe(received: &mut BytesMut) -> Result<Option<Bytes>> {
     let Some(&[is_compressed, ref length @ ..]) = received.first_chunk::<PREFIX_BYTES>() else { return Ok(None) };
     let length = u32::from_be_bytes(*length) as usize;
-    if is_compressed != 0 || length > MOST_MESSAGE_BYTES {
+    if is_compressed != 0 || length > MAX_MESSAGE_BYTES {
         return Err("a message is compressed, or longer than 4 MiB".into());
     }
     Ok((received.len() >= PREFIX_BYTES + length).then(|| {

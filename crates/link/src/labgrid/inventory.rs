@@ -22,7 +22,7 @@ const POWER_CLASSES: [&str; 7] = [
     "NetworkYKUSHPowerPort",
     "NetworkSysfsGPIO",
 ];
-const MOST_NAMES_IN_ERROR: usize = 20;
+const MAX_NAMES_IN_ERROR: usize = 20;
 
 /// It has none of the resources' parameters, among which are passwords.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -223,11 +223,11 @@ fn address(host: &str, port: Option<u64>) -> Option<Address> {
 }
 
 fn names<'a>(all: impl ExactSizeIterator<Item = &'a str>) -> String {
-    let (count, shown) = (all.len(), Vec::from_iter(all.take(MOST_NAMES_IN_ERROR)).join(", "));
+    let (count, shown) = (all.len(), Vec::from_iter(all.take(MAX_NAMES_IN_ERROR)).join(", "));
     match count {
         0 => "none".into(),
-        1..=MOST_NAMES_IN_ERROR => shown,
-        _ => format!("{shown} and {} more", count - MOST_NAMES_IN_ERROR),
+        1..=MAX_NAMES_IN_ERROR => shown,
+        _ => format!("{shown} and {} more", count - MAX_NAMES_IN_ERROR),
     }
 }
 

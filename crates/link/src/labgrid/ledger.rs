@@ -22,7 +22,7 @@ const KEEPERS: &str = "keepers";
 /// Why the last release failed.
 const FAILURE: &str = "failure";
 /// More than a keeper gives the coordinator for both its attempts.
-const LONGEST_RELEASE: Duration = Duration::from_secs(90);
+const MAX_RELEASE: Duration = Duration::from_secs(90);
 /// A lock can be waited for only in a thread, which no caller could cancel.
 const RETRY_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -37,7 +37,7 @@ impl Ledger {
 
     /// Counts as a user until the file is closed. A release that is under way ends first.
     pub async fn enter(&self) -> io::Result<File> {
-        let (file, deadline) = (self.open(USERS)?, Instant::now() + LONGEST_RELEASE);
+        let (file, deadline) = (self.open(USERS)?, Instant::now() + MAX_RELEASE);
         loop {
             match file.try_lock_shared() {
                 Err(TryLockError::WouldBlock) if Instant::now() < deadline => sleep(RETRY_INTERVAL).await,
@@ -67,7 +67,7 @@ impl Ledger {
 
     /// Waits for the place's release, if one is due, and tells why it failed.
     pub async fn failure_of_release(&self) -> Option<String> {
-        let deadline = Instant::now() + LONGEST_RELEASE;
+        let deadline = Instant::now() + MAX_RELEASE;
         while self.is_shared(KEEPERS) && !self.is_shared(USERS) {
             if Instant::now() > deadline {
                 return Some("the process that holds it does not end".into());

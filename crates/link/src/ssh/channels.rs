@@ -9,7 +9,7 @@ use tokio::{
 };
 
 use super::{opener::Opener, sftp::Sftp};
-use crate::{Cargo, Carrier, Channels, LinkError, shell_word};
+use crate::{Carrier, Channels, FileCopy, LinkError, shell_word};
 
 const OUTPUT_BYTES: u64 = 16 * 1024;
 const COPY_BYTES: usize = 256 * 1024;
@@ -35,7 +35,7 @@ impl Channels for Opener {
         text(stream).await.map_err(failed)
     }
 
-    async fn upload(&self, Cargo { carrier, local, remote, progress }: Cargo<'_>) -> Result<(), LinkError> {
+    async fn upload(&self, FileCopy { carrier, local, remote, progress }: FileCopy<'_>) -> Result<(), LinkError> {
         let local = File::from_std(local);
         if carrier == Carrier::Sftp {
             return self.sftp().await?.upload(local, remote, progress).await.map_err(failed);
@@ -57,7 +57,7 @@ impl Channels for Opener {
         }
     }
 
-    async fn download(&self, Cargo { carrier, local, remote, progress }: Cargo<'_>) -> Result<(), LinkError> {
+    async fn download(&self, FileCopy { carrier, local, remote, progress }: FileCopy<'_>) -> Result<(), LinkError> {
         let local = File::from_std(local);
         let copied = match carrier {
             Carrier::Sftp => self.sftp().await?.download(remote, local, progress).await,

@@ -30,7 +30,7 @@ const STATUS_EOF: u32 = 1;
 
 /// What every server has to take in one request.
 const BLOCK: usize = 32 * 1024;
-const LONGEST_PACKET: usize = 256 * 1024;
+const MAX_PACKET: usize = 256 * 1024;
 /// Requests that go out before the first is answered, so that a round trip is not paid for each.
 const AHEAD: usize = 32;
 
@@ -158,7 +158,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Sftp<S> {
 
     async fn packet(&mut self) -> io::Result<Vec<u8>> {
         let length = self.stream.read_u32().await? as usize;
-        let mut packet = vec![0; Some(length).filter(|length| *length <= LONGEST_PACKET).ok_or_else(garbled)?];
+        let mut packet = vec![0; Some(length).filter(|length| *length <= MAX_PACKET).ok_or_else(garbled)?];
         self.stream.read_exact(&mut packet).await?;
         Ok(packet)
     }

@@ -19,7 +19,7 @@ use super::{
 };
 
 /// Far more than any line that is written, so that a file of another kind is refused quickly.
-const LONGEST_LINE: u64 = 1 << 20;
+const MAX_LINE: u64 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ExportFormat {
@@ -81,7 +81,7 @@ fn open(path: &Path) -> io::Result<(Header, BufReader<File>)> {
 
 fn next_line(file: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
     let mut line = Vec::new();
-    Ok((file.take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0).then_some(line))
+    Ok((file.take(MAX_LINE).read_until(b'\n', &mut line)? > 0).then_some(line))
 }
 
 fn piece(what: What) -> Option<Piece> {

@@ -16,7 +16,7 @@ const ENDING: &str = ".jsonl";
 /// No board's name starts with a dot.
 const UNCONFIGURED: &str = ".other";
 /// Every command-line run makes a file, and each new file has the folder looked through.
-const MOST_FILES: usize = 500;
+const MAX_FILES: usize = 500;
 /// What some file system or other refuses in a name.
 const ESCAPED: &AsciiSet =
     &CONTROLS.add(b'%').add(b'/').add(b'\\').add(b':').add(b'*').add(b'?').add(b'"').add(b'<').add(b'>').add(b'|');
@@ -99,7 +99,7 @@ pub(super) fn prune(folder: &Path, room_bytes: u64, kept: &Path) -> io::Result<(
     let parts = parts(folder)?;
     let (mut bytes, mut files) = (parts.iter().map(|part| part.bytes).sum::<u64>(), parts.len());
     for part in parts.iter().filter(|part| part.path != kept) {
-        if bytes <= room_bytes && files <= MOST_FILES {
+        if bytes <= room_bytes && files <= MAX_FILES {
             break;
         }
         // Another process may be at the same work.

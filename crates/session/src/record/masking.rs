@@ -3,7 +3,7 @@
 use boardhand_console::{Begun, Secrets};
 
 /// This much is looked at again with the next read, since a backspace may bring a secret's start back.
-const LEAST_TAIL: usize = 64;
+const MIN_TAIL: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Masking {
@@ -34,7 +34,7 @@ impl Masking {
             masked[at] = *earlier;
         }
         self.held = masked.split_off(if may_wait { start.max(first) } else { plain.len() });
-        let kept = (plain.len() - start).max(LEAST_TAIL).min(secrets.reach());
+        let kept = (plain.len() - start).max(MIN_TAIL).min(secrets.reach());
         self.tail = plain[plain.len().saturating_sub(kept)..].to_vec();
         Some(masked.split_off(first)).filter(|bytes| !bytes.is_empty())
     }

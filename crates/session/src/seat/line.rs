@@ -7,7 +7,7 @@ use boardhand_triage::{Prompt, State};
 use tokio::time::Instant;
 
 use super::CTRL_C;
-use crate::{Glance, Session, Watch, abridge, lock};
+use crate::{Session, Snapshot, Watch, abridge, lock};
 
 /// Enter in both forms, and Ctrl-C.
 pub(super) const ENDINGS: [u8; 3] = [b'\r', b'\n', CTRL_C];
@@ -30,13 +30,13 @@ pub(super) struct OpenLine {
 }
 
 impl OpenLine {
-    pub(super) fn new(glance: &Glance) -> Self {
+    pub(super) fn new(snapshot: &Snapshot) -> Self {
         Self {
-            prompt: glance.prompt,
-            bare: glance.line.clone(),
-            start: glance.line_start,
-            is_unknown: glance.prompt.is_none()
-                && matches!(glance.state, State::Unknown | State::Booting | State::Crashed),
+            prompt: snapshot.prompt,
+            bare: snapshot.line.clone(),
+            start: snapshot.line_start,
+            is_unknown: snapshot.prompt.is_none()
+                && matches!(snapshot.state, State::Unknown | State::Booting | State::Crashed),
             keys: Vec::new(),
             pressed_at: Instant::now(),
         }
@@ -59,12 +59,12 @@ impl OpenLine {
     /// When it counts as over without an Enter: it has been erased, or the keys were a program's.
     /// Text at a prompt never does, however long it stands, since its end could then run by itself.
     pub(super) fn ends_at(&self, watch: &Watch, cols: u16) -> Option<Instant> {
-        let glance = &watch.glance;
-        let is_prompt = glance.prompt.is_some_and(|prompt| !matches!(prompt, Prompt::Password | Prompt::Unsure));
-        let is_bare = (glance.line == self.bare || glance.line_start > self.start)
+        let snapshot = &watch.snapshot;
+        let is_prompt = snapshot.prompt.is_some_and(|prompt| !matches!(prompt, Prompt::Password | Prompt::Unsure));
+        let is_bare = (snapshot.line == self.bare || snapshot.line_start > self.start)
             && watch.transcript.unfinished(cols.into()).right.trim().is_empty();
         match is_prompt && is_bare {
-            true => Some(self.pressed_at.max(glance.text_at) + SETTLED),
+            true => Some(self.pressed_at.max(snapshot.text_at) + SETTLED),
             false => self.is_unknown.then_some(self.pressed_at + FORGOTTEN),
         }
     }
@@ -109,7 +109,7 @@ impl Echoes {
                 commands.extend((!command.is_empty()).then(|| abridge(command, COMMAND_CHARS)));
             }
         }
-        let is_answered = watch.is_current() && watch.glance.prompt.is_some() && !watch.glance.is_answering;
+        let is_answered = watch.is_current() && watch.snapshot.prompt.is_some() && !watch.snapshot.is_answering;
         if is_answered && self.talks != lock(&session.capture).company.talks {
             self.expected = 0;
         }

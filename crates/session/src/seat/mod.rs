@@ -16,18 +16,20 @@ use tokio::{
 };
 
 use self::line::{Echoes, OpenLine};
-pub use self::view::{Sight, View};
-use crate::{EventKind, Failure, JobKind, Lease, Session, Watch, lease::Patience, lock, session::input, share::Deed};
+pub use self::view::{View, ViewUpdate};
+use crate::{
+    EventKind, Failure, JobKind, Lease, Session, Watch, lease::Patience, lock, session::input, share::SessionUpdate,
+};
 
 const CTRL_C: u8 = 0x03;
 const CTRL_U: u8 = 0x15;
 /// A wait that is shorter than this passes unnoticed.
 const NOTICED: Duration = Duration::from_millis(400);
-const MOST_WAITING_BYTES: usize = 1 << 20;
+const MAX_WAITING_BYTES: usize = 1 << 20;
 const HELD_BACK: &str = "Someone else is using the console, so your keys wait. Ctrl-C drops them and interrupts.";
 
 /// Dropping it gives the console back.
-pub struct Seat {
+pub struct Attachment {
     session: Arc<Session>,
     orders: mpsc::UnboundedSender<Order>,
 }
@@ -38,7 +40,7 @@ enum Order {
     GiveBack,
 }
 
-impl Seat {
+impl Attachment {
     /// `view` gets what the person should be told.
     pub fn new(session: &Arc<Session>, view: &View) -> Self {
         let (orders, received) = mpsc::unbounded_channel();
@@ -88,7 +90,7 @@ enum Detour {
 
 struct Sitter {
     session: Arc<Session>,
-    teller: mpsc::UnboundedSender<Sight>,
+    teller: mpsc::UnboundedSender<ViewUpdate>,
     watch: Watch,
     waiting: Vec<u8>,
     /// Whether they were typed at a password prompt.
@@ -105,8 +107,8 @@ struct Sitter {
 }
 
 impl Sitter {
-    fn new(session: &Arc<Session>, teller: mpsc::UnboundedSender<Sight>) -> Self {
-        let (watch, session) = (Watch::new(session, session.glance().line_start), session.clone());
+    fn new(session: &Arc<Session>, teller: mpsc::UnboundedSender<ViewUpdate>) -> Self {
+        let (watch, session) = (Watch::new(session, session.snapshot().line_start), session.clone());
         let (waiting, is_password_waiting, detour, asking, notice_at, lease, is_taken, line, echoes) =
             Default::default();
         Self {
@@ -160,7 +162,7 @@ impl Sitter {
     fn look(&mut self) {
         self.watch.look();
         for command in self.echoes.commands(&mut self.watch, &self.session) {
-            self.session.perform(Deed::Event(EventKind::PersonRan, command));
+            self.session.perform(SessionUpdate::Event(EventKind::PersonRan, command));
         }
     }
 
@@ -174,7 +176,7 @@ impl Sitter {
 
     async fn press(&mut self, mut keys: Vec<u8>) {
         self.look();
-        let is_at_password = self.watch.glance.prompt == Some(Prompt::Password);
+        let is_at_password = self.watch.snapshot.prompt == Some(Prompt::Password);
         if self.waiting.is_empty() {
             self.is_password_waiting = is_at_password;
             if is_at_password && self.lease.is_none() && self.is_command_running() {
@@ -187,10 +189,10 @@ impl Sitter {
         match keys.iter().rposition(|key| *key == CTRL_C).filter(|_| self.lease.is_none()) {
             Some(at) => {
                 self.waiting = keys[at + 1..].to_vec();
-                self.session.perform(Deed::Event(EventKind::PersonRan, "Ctrl-C".into()));
+                self.session.perform(SessionUpdate::Event(EventKind::PersonRan, "Ctrl-C".into()));
                 self.write(&[CTRL_C]).await;
             }
-            None if self.waiting.len() + keys.len() > MOST_WAITING_BYTES => {
+            None if self.waiting.len() + keys.len() > MAX_WAITING_BYTES => {
                 self.tell("Too much is waiting; this was not sent.")
             }
             None => self.waiting.extend(keys),
@@ -254,9 +256,9 @@ impl Sitter {
                 if self.is_taken {
                     lease.job().commit();
                 }
-                let glance = self.session.glance();
-                self.lease = Some((lease, glance.connections));
-                if self.is_password_waiting && !self.waiting.is_empty() && glance.prompt != Some(Prompt::Password) {
+                let snapshot = self.session.snapshot();
+                self.lease = Some((lease, snapshot.connections));
+                if self.is_password_waiting && !self.waiting.is_empty() && snapshot.prompt != Some(Prompt::Password) {
                     let has_ended = std::mem::take(&mut self.waiting).iter().any(|key| line::ENDINGS.contains(key));
                     let dropped = self.drop_line("Nothing asks for the password any more", false);
                     self.detour = (!has_ended).then_some(dropped);
@@ -272,7 +274,7 @@ impl Sitter {
 
     /// To another person, or because the port has a new host, who has to be asked afresh.
     fn lose_lease(&mut self) {
-        let has_new_host = self.lease.take().is_some_and(|(_, on)| on != self.session.glance().connections);
+        let has_new_host = self.lease.take().is_some_and(|(_, on)| on != self.session.snapshot().connections);
         if self.line.take().is_some_and(|line| line.prompt.is_some()) {
             self.detour = Some(self.drop_line("Your line was cut short", true));
         }
@@ -281,7 +283,7 @@ impl Sitter {
             self.announce();
             self.ask(Patience::Seize);
         } else if std::mem::take(&mut self.is_taken) {
-            self.teller.send(Sight::Taken { is_taken: false }).ok();
+            self.teller.send(ViewUpdate::Taken { is_taken: false }).ok();
             self.tell("Another person has taken the console.");
         }
     }
@@ -289,7 +291,7 @@ impl Sitter {
     fn set_taken(&mut self, is_taken: bool) {
         if std::mem::replace(&mut self.is_taken, is_taken) != is_taken {
             self.announce();
-            self.teller.send(Sight::Taken { is_taken }).ok();
+            self.teller.send(ViewUpdate::Taken { is_taken }).ok();
         }
     }
 
@@ -298,13 +300,13 @@ impl Sitter {
             true => (EventKind::ConsoleTaken, "a person has taken the console; wait until it is returned"),
             false => (EventKind::ConsoleReturned, "the person has returned the console"),
         };
-        self.session.perform(Deed::Event(kind, detail.into()));
+        self.session.perform(SessionUpdate::Event(kind, detail.into()));
     }
 
     async fn send(&mut self, keys: &[u8]) {
         self.look();
         for piece in keys.split_inclusive(|key| line::ENDINGS.contains(key)) {
-            let line = self.line.get_or_insert_with(|| OpenLine::new(&self.watch.glance));
+            let line = self.line.get_or_insert_with(|| OpenLine::new(&self.watch.snapshot));
             line.press(piece);
             if line.prompt == Some(Prompt::Password) {
                 self.session.mask_echo(line.typed());
@@ -332,6 +334,6 @@ impl Sitter {
     }
 
     fn tell(&self, text: &str) {
-        self.teller.send(Sight::Notice { text: text.into() }).ok();
+        self.teller.send(ViewUpdate::Notice { text: text.into() }).ok();
     }
 }

@@ -23,7 +23,7 @@ const PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Sight {
+pub enum ViewUpdate {
     /// With the board's escape sequences, for a terminal. `cursor` is where it ends.
     Output {
         text: String,
@@ -49,8 +49,8 @@ pub struct View {
     session: Arc<Session>,
     secrets: Arc<Mutex<Secrets>>,
     changed: watch::Receiver<()>,
-    told: (mpsc::UnboundedSender<Sight>, mpsc::UnboundedReceiver<Sight>),
-    sights: VecDeque<Sight>,
+    told: (mpsc::UnboundedSender<ViewUpdate>, mpsc::UnboundedReceiver<ViewUpdate>),
+    sights: VecDeque<ViewUpdate>,
     decoder: Decoder,
     at: Cursor,
     /// How many of the log's notes at [`at`](Self::at) have been shown.
@@ -82,12 +82,12 @@ impl View {
         }
     }
 
-    pub(super) fn teller(&self) -> mpsc::UnboundedSender<Sight> {
+    pub(super) fn teller(&self) -> mpsc::UnboundedSender<ViewUpdate> {
         self.told.0.clone()
     }
 
     /// `None` once the session has ended or is closed. Dropping the future loses nothing.
-    pub async fn next(&mut self) -> Option<Sight> {
+    pub async fn next(&mut self) -> Option<ViewUpdate> {
         loop {
             if let Some(sight) = self.sights.pop_front().or_else(|| self.told.1.try_recv().ok()) {
                 return Some(sight);
@@ -140,14 +140,14 @@ impl View {
         }
 
         if self.size.replace(size) != Some(size) {
-            self.sights.push_back(Sight::Size { cols: size.cols, rows: size.rows });
+            self.sights.push_back(ViewUpdate::Size { cols: size.cols, rows: size.rows });
         }
-        self.sights.extend((start > self.at).then(|| Sight::Missed { bytes: start - self.at }));
+        self.sights.extend((start > self.at).then(|| ViewUpdate::Missed { bytes: start - self.at }));
         (self.at, self.notes_shown) = (end, if end > start { 0 } else { shown });
         if let bytes @ [_, ..] = &bytes[(start - first) as usize..(end - first) as usize] {
             let mut text = String::with_capacity(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0));
             let _ = self.decoder.decode_to_string(bytes, &mut text, false);
-            self.sights.push_back(Sight::Output { text, cursor: end });
+            self.sights.push_back(ViewUpdate::Output { text, cursor: end });
         }
         if let Some(note) = note {
             self.notes_shown += 1;
@@ -164,6 +164,6 @@ impl View {
 
     fn notice(&mut self, mut text: String, secrets: &Secrets) {
         secrets.mask(&mut text);
-        self.sights.push_back(Sight::Notice { text: text.replace(char::is_control, " ") });
+        self.sights.push_back(ViewUpdate::Notice { text: text.replace(char::is_control, " ") });
     }
 }

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use crate::{EventKind, Session, capture::Capture, lock};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) enum Deed {
+pub(crate) enum SessionUpdate {
     /// Raw input, of which only its effects are told: it may be a password.
     Input {
         last: Option<u8>,
@@ -40,7 +40,7 @@ pub(crate) enum Deed {
     LineErrors(LineErrors),
 }
 
-impl Deed {
+impl SessionUpdate {
     /// For a log whose cursors are greater by `offset`.
     pub(super) fn shifted(self, offset: i64) -> Self {
         let shift =
@@ -56,19 +56,19 @@ impl Deed {
 
 impl Session {
     /// Does `deed` here, and tells the others on the port.
-    pub(crate) fn perform(&self, deed: Deed) {
+    pub(crate) fn perform(&self, deed: SessionUpdate) {
         self.apply(deed, Origin::Own);
     }
 
-    pub(super) fn apply(&self, deed: Deed, origin: Origin) {
-        if let (Deed::Input { interrupts: true, .. }, Some(job)) = (&deed, self.job()) {
+    pub(super) fn apply(&self, deed: SessionUpdate, origin: Origin) {
+        if let (SessionUpdate::Input { interrupts: true, .. }, Some(job)) = (&deed, self.job()) {
             job.interrupt();
         }
         let capture = &mut *lock(&self.capture);
         let end = capture.log.end();
         match (&capture.company.guest, origin) {
             (Some(guest), Origin::Own) => guest.tell(deed.clone()),
-            _ if matches!(deed, Deed::Mask(_)) => {}
+            _ if matches!(deed, SessionUpdate::Mask(_)) => {}
             _ => capture
                 .company
                 .visitors
@@ -82,7 +82,10 @@ impl Session {
     pub(crate) fn return_console_if(&self, has_gone: impl FnOnce(Origin) -> bool) {
         let taker = lock(&self.capture).company.taker;
         if taker.is_some_and(has_gone) {
-            self.perform(Deed::Event(EventKind::ConsoleReturned, "the person who had the console has gone".into()));
+            self.perform(SessionUpdate::Event(
+                EventKind::ConsoleReturned,
+                "the person who had the console has gone".into(),
+            ));
         }
     }
 }
@@ -95,18 +98,18 @@ pub(crate) enum Origin {
 }
 
 impl Capture {
-    fn apply(&mut self, deed: Deed, origin: Origin) {
+    fn apply(&mut self, deed: SessionUpdate, origin: Origin) {
         let is_others = origin != Origin::Own;
         match deed {
-            Deed::Input { last, enters, is_persons, .. } => {
+            SessionUpdate::Input { last, enters, is_persons, .. } => {
                 self.company.is_persons_turn = is_persons;
                 self.take_input(enters);
                 self.last_input = last.or(self.last_input);
                 self.input(enters);
             }
-            Deed::Mask(secret) => self.mask = self.company.guest.is_none().then(|| EchoMask::new(&secret)),
-            Deed::ExpectEcho { text, until } => self.alarm.expect_echo(&text, &until),
-            Deed::Talks => {
+            SessionUpdate::Mask(secret) => self.mask = self.company.guest.is_none().then(|| EchoMask::new(&secret)),
+            SessionUpdate::ExpectEcho { text, until } => self.alarm.expect_echo(&text, &until),
+            SessionUpdate::Talks => {
                 self.company.talks += 1;
                 self.port_file.awaits_prompt = false;
                 // What we had proven to be there may not be any more. A half-typed line is theirs to clear.
@@ -114,7 +117,7 @@ impl Capture {
                     (self.inputs, self.last_input) = (self.inputs + 1, None);
                 }
             }
-            Deed::Judge(is_judged) => {
+            SessionUpdate::Judge(is_judged) => {
                 self.company.is_persons_turn &= !is_judged;
                 self.talked_at = (!is_judged).then(Instant::now);
                 if is_judged && is_others {
@@ -132,13 +135,13 @@ impl Capture {
                     _ => {}
                 }
             }
-            Deed::Confirm(state, range) => self.confirm(state, range),
-            Deed::Annotate(range, text) => self.log.annotate(Note::new(range, text)),
-            Deed::ExpectReset(cursor) => self.tracker.expect_reset(cursor),
-            Deed::WentDown { comes_back } => self.went_down(comes_back),
-            Deed::LineErrors(errors) => self.take_line_errors(errors),
-            Deed::Person(has_person) => self.company.has_person = has_person,
-            Deed::Event(kind, detail) => {
+            SessionUpdate::Confirm(state, range) => self.confirm(state, range),
+            SessionUpdate::Annotate(range, text) => self.log.annotate(Note::new(range, text)),
+            SessionUpdate::ExpectReset(cursor) => self.tracker.expect_reset(cursor),
+            SessionUpdate::WentDown { comes_back } => self.went_down(comes_back),
+            SessionUpdate::LineErrors(errors) => self.take_line_errors(errors),
+            SessionUpdate::Person(has_person) => self.company.has_person = has_person,
+            SessionUpdate::Event(kind, detail) => {
                 match kind {
                     EventKind::ConsoleTaken => self.company.taker = Some(origin),
                     EventKind::ConsoleReturned => self.company.taker = None,
@@ -151,7 +154,7 @@ impl Capture {
 
     /// Undoes what a party has left half done by going away.
     pub(crate) fn forget_others(&mut self, has_own_person: bool) {
-        self.apply(Deed::Judge(false), Origin::Host);
+        self.apply(SessionUpdate::Judge(false), Origin::Host);
         self.company.has_person = has_own_person;
     }
 }

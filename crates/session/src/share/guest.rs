@@ -22,7 +22,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Control, Deed, Opened, Part, Tapping,
+    Control, Opened, Part, SessionUpdate, Tapping,
     deed::Origin,
     protocol::{Fault, Hello, PortState, ToGuest, ToHost, VERSION, Welcome, say},
     stream::{Reader, Sender},
@@ -146,8 +146,8 @@ impl Guest {
         self.closed.is_cancelled()
     }
 
-    pub(super) fn tell(&self, deed: Deed) {
-        self.send(ToHost::Deed(deed.shifted(-self.offset.load(Relaxed))));
+    pub(super) fn tell(&self, deed: SessionUpdate) {
+        self.send(ToHost::SessionUpdate(deed.shifted(-self.offset.load(Relaxed))));
     }
 
     pub(crate) fn tap(&self, step: Tapping) {
@@ -225,7 +225,7 @@ impl Guest {
                 capture.log.annotate(Note::new(end..end, Some(text)));
                 capture.log.note_gap(bytes);
             }),
-            ToGuest::Deed(deed) => session.apply(deed.shifted(self.offset.load(Relaxed)), Origin::Host),
+            ToGuest::SessionUpdate(deed) => session.apply(deed.shifted(self.offset.load(Relaxed)), Origin::Host),
             ToGuest::Done(id, result) => {
                 let done = lock(&self.state).asked.as_mut().and_then(|asked| asked.remove(&id));
                 drop(done.map(|done| done.send(result)));

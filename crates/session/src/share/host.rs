@@ -14,7 +14,7 @@ use tokio_util::{
 };
 
 use super::{
-    Deed,
+    SessionUpdate,
     protocol::{Hello, PortState, ToGuest, VERSION, Welcome, say},
     transport::{Incoming, Listener},
     visit::Visit,
@@ -25,7 +25,7 @@ use crate::{LinkState, Session, lock};
 const HISTORY_BYTES: Cursor = 32 * 1024;
 const STRIDE: Cursor = 32 * 1024;
 /// A guest that lets this many messages pile up is dropped. If it is alive, it joins again.
-const MOST_QUEUED: usize = 4096;
+const MAX_QUEUED: usize = 4096;
 const LAST_WORDS: Duration = Duration::from_millis(200);
 
 /// A message, which follows the log's bytes up to its cursor.
@@ -48,8 +48,8 @@ pub(crate) struct Visitor {
 
 impl Visitor {
     /// `false` if it has gone.
-    pub(super) fn tell(&self, at: Cursor, deed: &Deed) -> bool {
-        self.send(at, ToGuest::Deed(deed.clone()))
+    pub(super) fn tell(&self, at: Cursor, deed: &SessionUpdate) -> bool {
+        self.send(at, ToGuest::SessionUpdate(deed.clone()))
     }
 
     pub(super) fn send(&self, at: Cursor, message: ToGuest) -> bool {
@@ -81,7 +81,7 @@ async fn serve(session: Arc<Session>, id: u64, stream: Incoming, ended: Cancella
     let (reader, mut writer) = tokio::io::split(stream);
     let mut lines = BufReader::new(reader).lines();
     let hello: Hello = serde_json::from_str(&lines.next_line().await?.unwrap_or_default())?;
-    let (queue, queued) = mpsc::channel(MOST_QUEUED);
+    let (queue, queued) = mpsc::channel(MAX_QUEUED);
     let visitor = Visitor { id, queue, dropped: ended.clone() };
     let (at, history_bytes) = admit(&session, &visitor, hello.wants_history);
     let (port, board) = (port(&session), session.board().name().to_owned());
@@ -105,12 +105,12 @@ fn admit(session: &Session, visitor: &Visitor, wants_history: bool) -> (Cursor, 
     if start > 0 {
         start += bytes.iter().position(|byte| *byte == b'\n').map_or(0, |at| at as Cursor + 1);
     }
-    for deed in [Deed::Person(capture.company.has_person), Deed::Judge(capture.is_judged)] {
+    for deed in [SessionUpdate::Person(capture.company.has_person), SessionUpdate::Judge(capture.is_judged)] {
         visitor.tell(end, &deed);
     }
     if capture.last_input.is_some() {
         let (enters, is_persons) = (capture.tracker.is_answering(), capture.company.is_persons_turn);
-        visitor.tell(end, &Deed::Input { last: capture.last_input, enters, interrupts: false, is_persons });
+        visitor.tell(end, &SessionUpdate::Input { last: capture.last_input, enters, interrupts: false, is_persons });
     }
     capture.company.visitors.push(visitor.clone());
     (start, end - start)

@@ -3,7 +3,7 @@
 //! Whoever opens a port first is its *host*, and listens on a socket that only the same user can
 //! open. A later process becomes a *guest*: its session is an ordinary one, with its own log, config
 //! and policy, whose link leads to the host. The host keeps the one lease, and each side passes on
-//! the [`Deed`]s that change what a session knows. When the host leaves, its guests reconnect as
+//! the [`SessionUpdate`]s that change what a session knows. When the host leaves, its guests reconnect as
 //! after any lost link, and the first of them is the new host.
 
 mod deed;
@@ -31,7 +31,7 @@ use tokio::time::{Instant, sleep};
 
 pub use self::loan::FileLock;
 pub(crate) use self::{
-    deed::{Deed, Origin},
+    deed::{Origin, SessionUpdate},
     guest::Guest,
     host::{Hosting, Visitor},
     loan::open_unless_lent,
@@ -40,7 +40,7 @@ pub(crate) use self::{
 use crate::{Options, record};
 
 /// Another process may be dialing a terminal server for this long.
-const LONGEST_TURN: Duration = Duration::from_secs(15);
+const MAX_TURN: Duration = Duration::from_secs(15);
 
 /// A link, and our part in its port.
 pub struct Opened {
@@ -123,7 +123,7 @@ async fn turn(path: PathBuf) -> Option<File> {
     record::create(&path).ok();
     // Windows cannot lock a file that is open only for appending.
     let file = File::open(&path).ok()?;
-    let deadline = Instant::now() + LONGEST_TURN;
+    let deadline = Instant::now() + MAX_TURN;
     while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) && Instant::now() < deadline {
         sleep(Duration::from_millis(5)).await;
     }

@@ -7,7 +7,7 @@ use boardhand_link::LinkError;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
-use super::Deed;
+use super::SessionUpdate;
 use crate::{Cause, Failure, lease::Patience};
 
 /// Only equal versions share a port. [`Hello`] and [`Welcome`] keep their form, so that each can tell.
@@ -39,7 +39,7 @@ pub(super) enum ToHost {
     Take(u64, Option<String>, Patience),
     Committed(u64),
     End(u64),
-    Deed(Deed),
+    SessionUpdate(SessionUpdate),
     Tap(Tapping),
 }
 
@@ -71,7 +71,7 @@ pub(super) enum ToGuest {
     Missed(u64),
     Done(u64, Result<(), Fault>),
     Abandon(u64),
-    Deed(Deed),
+    SessionUpdate(SessionUpdate),
     Port(PortState),
     /// The host has lost the port itself.
     Lost(String),

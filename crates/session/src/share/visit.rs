@@ -11,7 +11,7 @@ use tokio::{
 };
 
 use super::{
-    Control, Deed, Tapping, Visitor,
+    Control, SessionUpdate, Tapping, Visitor,
     deed::Origin,
     protocol::{Fault, ToGuest, ToHost},
 };
@@ -53,7 +53,7 @@ impl Visit {
             let Some(line) = line else { return Ok(()) };
             while requests.try_join_next().is_some() {}
             match serde_json::from_str(&line)? {
-                ToHost::Deed(deed) => session.apply(deed, Origin::Visitor(self.visitor.id)),
+                ToHost::SessionUpdate(deed) => session.apply(deed, Origin::Visitor(self.visitor.id)),
                 ToHost::Write(id, digits) => {
                     let bytes = hex::decode(digits).map_err(io::Error::other)?;
                     let write = async move { session.writer()?.write(&bytes).await };
@@ -116,7 +116,12 @@ impl Drop for Visit {
         }
         // It may have died in the middle of a line, which the next to speak then clears.
         if !self.leases.is_empty() {
-            self.session.perform(Deed::Input { last: Some(b' '), enters: false, interrupts: false, is_persons: false });
+            self.session.perform(SessionUpdate::Input {
+                last: Some(b' '),
+                enters: false,
+                interrupts: false,
+                is_persons: false,
+            });
         }
         if !self.leases.is_empty() && self.session.options().is_lent() {
             tokio::spawn(reclaim_after_loan(self.session.clone()));
@@ -177,7 +182,7 @@ async fn hold(
 }
 
 async fn control(session: &Session, request: Control, process: u32) -> Result<(), LinkError> {
-    let link = session.glance().link;
+    let link = session.snapshot().link;
     let uart =
         || link.uart().ok_or_else(|| LinkError::Unsupported(link.why_down().unwrap_or("it has no lines").into()));
     match request {

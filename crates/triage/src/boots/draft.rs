@@ -6,12 +6,12 @@ use super::{Boot, BootLines, Outcome, Stage, StageName, signs::Sign};
 use crate::{Finding, Report, text::Said};
 
 /// How much of a boot's text is kept for comparing. A PC's kernel prints about a third of it.
-const MOST_BYTES: usize = 256 * 1024;
+const MAX_BYTES: usize = 256 * 1024;
 /// A kernel's command line can be this long.
 const LINE_CHARS: usize = 2048;
 /// An application never says that it has started, and the kernel goes on after the login.
-const MOST_LATE_LINES: usize = 200;
-const MOST_FAULTS: usize = 20;
+const MAX_LATE_LINES: usize = 200;
+const MAX_FAULTS: usize = 20;
 const VERSION_CHARS: usize = 100;
 
 /// A place in the log.
@@ -59,7 +59,7 @@ impl Draft {
             version: None,
             faults: Vec::new(),
             lines: BootLines::default(),
-            room: if keeps_lines { MOST_BYTES } else { 0 },
+            room: if keeps_lines { MAX_BYTES } else { 0 },
             application_lines: 0,
             is_attended: false,
             is_used: false,
@@ -128,9 +128,9 @@ impl Draft {
     pub(super) fn keep(&mut self, said: Said, is_in_report: bool) {
         let lines = match self.stage() {
             _ if said.text.is_empty() || self.stopped_at.is_some() => return,
-            Some(StageName::Login) if said.stamp.is_none() || self.lines.aside.len() >= MOST_LATE_LINES => return,
+            Some(StageName::Login) if said.stamp.is_none() || self.lines.aside.len() >= MAX_LATE_LINES => return,
             Some(StageName::Login) => &mut self.lines.aside,
-            Some(StageName::Application) if self.application_lines == MOST_LATE_LINES => return,
+            Some(StageName::Application) if self.application_lines == MAX_LATE_LINES => return,
             _ if is_in_report => &mut self.lines.aside,
             Some(StageName::Bootloader) => &mut self.lines.bootloader,
             stage => {
@@ -172,7 +172,7 @@ impl Draft {
             }
             (None, _) => {
                 self.faults.push(finding.clone());
-                if self.faults.len() > MOST_FAULTS {
+                if self.faults.len() > MAX_FAULTS {
                     let rank = |at: &usize| (self.faults[*at].severity, self.faults[*at].crash.is_some());
                     let least = (0..self.faults.len()).rev().min_by_key(rank).unwrap_or(0);
                     self.faults.remove(least);

@@ -19,7 +19,7 @@ pub const BOOT_LOOP: &str = "boot_loop";
 /// So many failed boots in a row are a loop.
 const LOOP: u32 = 3;
 /// A board that has run for longer has not failed to boot.
-const LONGEST_FAILED_BOOT_MS: i64 = 5 * 60 * 1000;
+const MAX_FAILED_BOOT_MS: i64 = 5 * 60 * 1000;
 /// A log may begin in the middle of a boot, which shows in stamps as early as this.
 const EARLY_STAMP_US: u64 = 1_000_000;
 const COMMAND_BYTES: usize = 300;
@@ -207,8 +207,7 @@ fn follow(draft: &mut Draft, sign: Option<Sign>, said: Said, moment: Moment) {
 
 /// Counts a boot as failed, unless it had been of use. Tells of the loop that this completes.
 fn fail(draft: &mut Draft, at: Moment) -> Option<Finding> {
-    let is_long =
-        at.heard_ms.zip(draft.start.heard_ms).is_some_and(|(end, start)| end - start > LONGEST_FAILED_BOOT_MS);
+    let is_long = at.heard_ms.zip(draft.start.heard_ms).is_some_and(|(end, start)| end - start > MAX_FAILED_BOOT_MS);
     if draft.is_used || is_long || draft.failed_at.is_some() {
         return None;
     }

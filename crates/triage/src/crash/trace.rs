@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Enough to tell who called, and few enough for a reply to hold several crashes.
-const MOST_FRAMES: usize = 8;
+const MAX_FRAMES: usize = 8;
 
 /// `probe+0x1c/0x90 [cam]`, as the kernel names a place.
 const SYMBOL: &str = r"(?<function>[\w.$]+)\+0x(?<offset>[0-9a-f]+)/0x(?<size>[0-9a-f]+)(?: \[(?<module>[\w-]+)[ \]])?";
@@ -120,7 +120,7 @@ impl Trace {
         if self.awaits_first && self.crash.frames.first().is_some_and(is_first) {
             self.crash.frames.truncate(1);
             self.awaits_first = false;
-        } else if self.crash.frames.len() < MOST_FRAMES {
+        } else if self.crash.frames.len() < MAX_FRAMES {
             self.crash.frames.push(frame);
         }
     }
@@ -169,7 +169,7 @@ impl Trace {
         let frames = Vec::from_iter(entries.map(|address| Frame::at(address, false)));
         if !frames.is_empty() {
             let first = frames.iter().position(|frame| Some(frame) == self.crash.frames.first()).unwrap_or(0);
-            self.crash.frames = frames.into_iter().skip(first).take(MOST_FRAMES).collect();
+            self.crash.frames = frames.into_iter().skip(first).take(MAX_FRAMES).collect();
             self.is_complete = true;
         }
     }

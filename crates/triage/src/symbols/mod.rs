@@ -12,7 +12,7 @@ use object::{
 use crate::{Crash, Frame, crash::is_machinery};
 
 /// The kernel counts a function's size up to the next one, so with any padding.
-const MOST_PADDING: u64 = 64;
+const MAX_PADDING: u64 = 64;
 const PAGE_BYTES: u64 = 4096;
 
 struct Function<'a> {
@@ -37,7 +37,7 @@ pub fn resolve(name: &str, file: impl Read + Seek, crashes: &mut [&mut Crash]) -
     let (mut found, mut is_other_build) = (Vec::new(), false);
     for frame in crashes.iter_mut().flat_map(|crash| &mut crash.frames).filter(|frame| frame.line.is_none()) {
         let Some((function, address)) = elf.find(frame) else { continue };
-        let fits = |bytes| (function.bytes..=function.bytes.saturating_add(MOST_PADDING)).contains(&bytes);
+        let fits = |bytes| (function.bytes..=function.bytes.saturating_add(MAX_PADDING)).contains(&bytes);
         is_other_build |= function.bytes > 0 && !frame.clues.function_bytes.is_none_or(fits);
         frame.function.get_or_insert_with(|| addr2line::demangle_auto(function.name.into(), None).into());
         frame.offset_bytes = Some(address - function.start);
@@ -64,7 +64,7 @@ fn section_bases<'a, R: ReadRef<'a>>(file: &File<'a, R>) -> Vec<u64> {
     let is_code = |section: &object::Section<'a, '_, R>| section.kind() == SectionKind::Text;
     for section in file.sections().filter(is_code).filter(|_| file.kind() == ObjectKind::Relocatable) {
         bases[section.index().0] = next;
-        next = next.saturating_add(section.size()).saturating_add(MOST_PADDING) & !15;
+        next = next.saturating_add(section.size()).saturating_add(MAX_PADDING) & !15;
     }
     bases
 }

@@ -11,9 +11,9 @@ use super::{
 };
 
 /// Twice what is linear, for a busy machine. What is quadratic gives 100.
-const MOST_TIME_RATIO: f64 = 20.0;
+const MAX_TIME_RATIO: f64 = 20.0;
 /// Beyond what the smaller input takes, the larger may fill the log and half as much again.
-const MOST_EXTRA_MEGABYTES: f64 = 12.6;
+const MAX_EXTRA_MEGABYTES: f64 = 12.6;
 /// Backtracking takes exponential time on its first half, and a DFA exponential memory on its second.
 const COSTLY: &str = "(a+b*)+a[ab]{20}[^ab]";
 
@@ -47,7 +47,7 @@ pub fn table() {
         });
         let (size, time_ratio, peak_ratio) = (bytes as f64 / 1e6, more_time / time, more_peak / peak);
         println!("| {input} | {size} MB | {time:.2} s | {peak:.0} MB | {time_ratio:.1}× | {peak_ratio:.2}× |");
-        is_bounded &= time_ratio <= MOST_TIME_RATIO && more_peak - peak <= MOST_EXTRA_MEGABYTES;
+        is_bounded &= time_ratio <= MAX_TIME_RATIO && more_peak - peak <= MAX_EXTRA_MEGABYTES;
     }
     assert!(is_bounded, "time or memory has grown faster than it may");
 }

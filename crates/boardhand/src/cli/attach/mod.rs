@@ -11,7 +11,7 @@ use std::{
 };
 
 use boardhand_lab::{
-    Code, Error, Request, Seat, Sight, View,
+    Attachment, Code, Error, Request, View, ViewUpdate,
     request::{Action, Control},
 };
 use clap::Args;
@@ -39,7 +39,7 @@ pub struct Attach {
 
 struct Attached<'a> {
     desk: &'a Desk,
-    seat: Seat,
+    seat: Attachment,
     escape: Escape,
     is_taken: bool,
     /// Opening a port asserts both.
@@ -109,14 +109,14 @@ impl Attached<'_> {
         }
     }
 
-    fn render(&mut self, sight: Sight) -> String {
+    fn render(&mut self, sight: ViewUpdate) -> String {
         match sight {
-            Sight::Output { text, .. } if self.adds_returns => text.replace('\n', "\r\n"),
-            Sight::Output { text, .. } => text,
-            Sight::Missed { bytes } => notice(&format!("This terminal was too slow for {bytes} bytes here.")),
-            Sight::Notice { text } => notice(&text),
-            Sight::Size { .. } => String::new(),
-            Sight::Taken { is_taken } => {
+            ViewUpdate::Output { text, .. } if self.adds_returns => text.replace('\n', "\r\n"),
+            ViewUpdate::Output { text, .. } => text,
+            ViewUpdate::Missed { bytes } => notice(&format!("This terminal was too slow for {bytes} bytes here.")),
+            ViewUpdate::Notice { text } => notice(&text),
+            ViewUpdate::Size { .. } => String::new(),
+            ViewUpdate::Taken { is_taken } => {
                 self.is_taken = is_taken;
                 notice(&match is_taken {
                     true => format!("The console is yours alone, until {} t gives it back.", self.escape),

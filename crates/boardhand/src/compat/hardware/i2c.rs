@@ -13,7 +13,7 @@ use super::{
 };
 use crate::mcp::{Effect, Tool, text_result};
 
-const MOST_BYTES: usize = 256;
+const MAX_BYTES: usize = 256;
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
@@ -57,13 +57,13 @@ async fn perform(hardware: &Hardware, arguments: Arguments) -> Outcome {
     let request = match action {
         Action::Detect => base,
         Action::Scan => i2c::Request { action: i2c::Action::Scan, ..base },
-        Action::Read if length.is_some_and(|length| length as usize > MOST_BYTES) => {
-            return Err(format!("length must be between 1 and {MOST_BYTES}"));
+        Action::Read if length.is_some_and(|length| length as usize > MAX_BYTES) => {
+            return Err(format!("length must be between 1 and {MAX_BYTES}"));
         }
         Action::Read => i2c::Request { action: i2c::Action::Read, address, register, length, ..base },
         Action::Write if confirm != Some(true) => return Err(UNCONFIRMED.into()),
-        Action::Write => match bytes(data).filter(|data| data.0.len() <= MOST_BYTES) {
-            None => return Err(format!("data is required for write: 1 to {MOST_BYTES} bytes")),
+        Action::Write => match bytes(data).filter(|data| data.0.len() <= MAX_BYTES) {
+            None => return Err(format!("data is required for write: 1 to {MAX_BYTES} bytes")),
             data => i2c::Request { action: i2c::Action::Write, address, register, data, ..base },
         },
     };

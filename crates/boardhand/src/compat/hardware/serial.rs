@@ -16,7 +16,7 @@ use crate::{
     text::word,
 };
 
-const MOST_BYTES: i64 = 4096;
+const MAX_BYTES: i64 = 4096;
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
@@ -99,7 +99,7 @@ async fn exchange(hardware: &Hardware, arguments: Arguments) -> Outcome {
     let parity = word(parity.unwrap_or_default());
     let (write, read) = match action {
         Action::Write => (to_write(text, data)?, 0),
-        _ => (Vec::new(), within("length", length.ok_or("length is required for read (1-4096)")?, 1..=MOST_BYTES)?),
+        _ => (Vec::new(), within("length", length.ok_or("length is required for read (1-4096)")?, 1..=MAX_BYTES)?),
     };
 
     let target = format!("serial://{port}?baud={baud}&data_bits={data_bits}&parity={parity}&stop_bits={stop_bits}");
@@ -135,8 +135,8 @@ fn to_write(text: Option<String>, data: Option<Vec<i64>>) -> Result<Vec<u8>, Str
     };
     match bytes.len() as i64 {
         0 => Err("write requires either text or data".into()),
-        1..=MOST_BYTES => Ok(bytes),
-        length => Err(format!("the payload of {length} bytes is too large: maximum {MOST_BYTES} bytes")),
+        1..=MAX_BYTES => Ok(bytes),
+        length => Err(format!("the payload of {length} bytes is too large: maximum {MAX_BYTES} bytes")),
     }
 }
 

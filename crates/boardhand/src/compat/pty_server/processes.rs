@@ -11,7 +11,7 @@ use serde_json::json;
 use super::family::{Call, Family, Nothing, READ_WAIT_MS, Says, Text, arguments};
 use crate::mcp::{Door, Tool};
 
-const MOST_READ_BYTES: u32 = 4096;
+const MAX_READ_BYTES: u32 = 4096;
 
 pub const PROCESS: Family = Family {
     name: "pms-infra-agent-process",
@@ -70,6 +70,6 @@ fn run(Run { command, arguments, environment, pty, .. }: Run) -> Result<Call, Er
 
 impl Read {
     pub fn call(self) -> Result<Call, Error> {
-        Call::read(self.arguments.min(MOST_READ_BYTES), Form::Plain)
+        Call::read(self.arguments.min(MAX_READ_BYTES), Form::Plain)
     }
 }

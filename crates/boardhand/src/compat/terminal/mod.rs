@@ -21,7 +21,7 @@ use self::settings::Settings;
 use crate::mcp::{Door, Found, Shelf, Template, Tool, ToolSet};
 
 /// Of the alerts that come while nobody reads, the first so many are kept.
-const MOST_ALERTS: usize = 20;
+const MAX_ALERTS: usize = 20;
 
 pub struct Terminal {
     door: Door,
@@ -65,7 +65,7 @@ impl Terminal {
         let mut all = self.known();
         if let Some(known) = all.iter_mut().find(|known| known.id == id) {
             known.alerts.append(&mut reply.alerts);
-            known.alerts.truncate(MOST_ALERTS);
+            known.alerts.truncate(MAX_ALERTS);
         }
         let Some(error) = &reply.error else { return Ok(reply) };
         Err(match error.code {

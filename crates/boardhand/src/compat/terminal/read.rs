@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::{Terminal, time};
 use crate::text::one_line;
 
-const MOST_CHARS: usize = 50_000;
+const MAX_CHARS: usize = 50_000;
 pub const DEFAULT_LINES: usize = 1000;
 
 #[derive(Deserialize, JsonSchema)]
@@ -86,7 +86,7 @@ impl Terminal {
             Mode::Tail => (0, tail),
             Mode::HeadTail => (head, tail),
         };
-        let max_chars = given(read.max_chars).map_or(self.settings.max_chars, |chars| chars.min(MOST_CHARS));
+        let max_chars = given(read.max_chars).map_or(self.settings.max_chars, |chars| chars.min(MAX_CHARS));
         let is_verbatim = is_raw && read.clean_ansi == Some(false);
         let folds_spinners = read.strip_spinner.unwrap_or(self.settings.folds_spinners);
         let lines =

@@ -67,7 +67,7 @@ impl Terminal {
     }
 
     async fn output(&self, id: &str) -> Result<String, String> {
-        let lines = Lines { tail: DEFAULT_LINES, max_chars: limits::MOST_REPLY_CHARS, ..self.no_lines() };
+        let lines = Lines { tail: DEFAULT_LINES, max_chars: limits::MAX_REPLY_CHARS, ..self.no_lines() };
         let (_, reply) = self.act(id, Action::Lines(lines)).await?;
         let gap = reply.lost_bytes.map(|bytes| format!("[... {bytes} bytes evicted from the log ...]\n"));
         Ok(gap.unwrap_or_default() + &reply.output.unwrap_or_default())

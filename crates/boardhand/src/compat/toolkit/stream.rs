@@ -2,7 +2,7 @@
 
 use boardhand_lab::{
     Reply, Request, SessionInfo, Status, Takes,
-    limits::MOST_REPLY_CHARS,
+    limits::MAX_REPLY_CHARS,
     request::{Read, Send, Wait},
 };
 use schemars::JsonSchema;
@@ -73,8 +73,9 @@ impl Toolkit {
     pub(super) async fn read(&self, kind: Kind, ReadUnread { session_id, clear }: ReadUnread) -> Outcome {
         self.session(kind, &session_id).await?;
         // The job is asked first: the output of one that has ended by now is all there.
-        let glance = Wait { session: Some(session_id.clone()), quiet_ms: Some(0), timeout_ms: Some(0), pattern: None };
-        let job = self.ask(Takes { job_end: clears(clear), ..Takes::NOTHING }, Request::Wait(glance)).await;
+        let snapshot =
+            Wait { session: Some(session_id.clone()), quiet_ms: Some(0), timeout_ms: Some(0), pattern: None };
+        let job = self.ask(Takes { job_end: clears(clear), ..Takes::NOTHING }, Request::Wait(snapshot)).await;
         let unread =
             checked(kind, self.unread(&session_id, job.cursor, Takes { output: clears(clear), ..SHOWN }).await)?;
         let rest = unread.omitted.map(|bytes| format!("[{bytes} more bytes follow; read again]")).unwrap_or_default();
@@ -88,7 +89,7 @@ impl Toolkit {
 
     /// What has not been read. From a `cursor`, too much of it is cut at its end and not in its middle.
     pub(super) async fn unread(&self, id: &str, cursor: Option<u64>, takes: Takes) -> Reply {
-        let max_chars = Some(MOST_REPLY_CHARS as u32);
+        let max_chars = Some(MAX_REPLY_CHARS as u32);
         self.ask(takes, Request::Read(Read { session: Some(id.into()), cursor, max_chars, ..Read::default() })).await
     }
 

@@ -14,7 +14,7 @@ use super::{
     unsupported,
     wire::{EndMark, Exchange},
 };
-use crate::{Dialect::Bootloader, talk::Talk};
+use crate::{Dialect::Bootloader, talk::Conversation};
 
 const NO_COMMAND: &str = "Unknown command";
 /// Its dump takes 1.5 s at 115200 baud, and cannot be cancelled sooner.
@@ -22,7 +22,7 @@ const DUMP_BYTES: u64 = 4096;
 /// How often a CRC that does not fit is blamed on the wire.
 const TRIES: u32 = 4;
 
-impl Talk {
+impl Conversation {
     pub(super) async fn copy_memory(&mut self, order: &mut Order) -> Result<(), Failure> {
         let remote = order.remote.clone();
         let (address, length) =

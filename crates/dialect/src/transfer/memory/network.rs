@@ -21,7 +21,7 @@ use crate::{
     Dialect::Bootloader,
     ms,
     posix::new_id,
-    talk::Talk,
+    talk::Conversation,
     transfer::{
         Order, cancelled, failed, local,
         protocol::{Source, tftp::Server},
@@ -32,7 +32,7 @@ use crate::{
 const WELL_KNOWN_PORT: u16 = 69;
 const RESEND_AFTER: Duration = ms(1000);
 
-impl Talk {
+impl Conversation {
     pub(super) async fn load_by_tftp(&mut self, order: &Order, address: u64) -> Result<(), Failure> {
         let ran = self.run_own(Bootloader, "printenv ipaddr serverip tftpdstp autostart").await?;
         let ip = |name| variable(&ran, name).and_then(|text| text.parse::<Ipv4Addr>().ok());

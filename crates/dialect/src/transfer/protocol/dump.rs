@@ -5,7 +5,7 @@ use std::io;
 use super::{Outbox, Protocol};
 
 const ROW_BYTES: usize = 16;
-const LONGEST_LINE: usize = 200;
+const MAX_LINE: usize = 200;
 
 pub struct Dump {
     length: usize,
@@ -33,7 +33,7 @@ impl Dump {
 impl Protocol for Dump {
     fn hear(&mut self, bytes: &[u8], out: &mut Outbox) -> io::Result<()> {
         for &byte in bytes {
-            self.is_in_text |= (self.line.is_empty() && !byte.is_ascii_hexdigit()) || self.line.len() == LONGEST_LINE;
+            self.is_in_text |= (self.line.is_empty() && !byte.is_ascii_hexdigit()) || self.line.len() == MAX_LINE;
             self.line.push(byte);
             if byte == b'\n'
                 && let Some(row) = self.row().filter(|_| !self.is_in_text)

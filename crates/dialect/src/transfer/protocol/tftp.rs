@@ -14,7 +14,7 @@ const ERROR: u8 = 5;
 const OPTIONS: u8 = 6;
 
 /// What fits an Ethernet frame. Many bootloaders cannot join fragments.
-const LONGEST_BLOCK: usize = 1468;
+const MAX_BLOCK: usize = 1468;
 
 pub struct Server<F> {
     source: Source<F>,
@@ -70,7 +70,7 @@ impl<F: Read + Seek> Server<F> {
         for [option, value] in options.as_chunks().0 {
             let value = match (*option, value.parse::<usize>()) {
                 ("blksize", Ok(size @ 8..)) => {
-                    self.block_size = size.min(LONGEST_BLOCK);
+                    self.block_size = size.min(MAX_BLOCK);
                     self.block_size as u64
                 }
                 ("tsize", _) => self.source.length,

@@ -20,7 +20,7 @@ const PADDING: u8 = 0x1a;
 const SHORT: usize = 128;
 const LONG: usize = 1024;
 /// U-Boot leaves after 20, having asked once more.
-const MOST_TRIES: u32 = 16;
+const MAX_TRIES: u32 = 16;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Stage {
@@ -98,8 +98,8 @@ impl<F: Read + Seek> Sender<F> {
                 self.throttle.failed();
                 self.tries += 1;
                 out.retries += 1;
-                if self.tries == MOST_TRIES {
-                    return Err(io::Error::other(format!("one block failed {MOST_TRIES} times")));
+                if self.tries == MAX_TRIES {
+                    return Err(io::Error::other(format!("one block failed {MAX_TRIES} times")));
                 }
             }
             _ => return Ok(false),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use boardhand_link::{Cargo, Carrier, Channels, LinkError};
+use boardhand_link::{Carrier, Channels, FileCopy, LinkError};
 use boardhand_session::{Cause, Direction, Failure, Job, Method, Progress};
 use boardhand_triage::{Phase, State};
 use tokio::time::timeout;
@@ -11,7 +11,7 @@ use super::{Copy, Survey};
 use crate::{
     follow::reset,
     ms,
-    talk::{FOREVER, Talk, crashed},
+    talk::{Conversation, FOREVER, crashed},
     transfer::{Ran, cancelled, failed, local, unsupported},
 };
 
@@ -43,7 +43,7 @@ impl Copy<'_> {
         let carrier = METHODS.iter().find(|(known, _)| *known == method).map_or(Carrier::Sftp, |(_, carrier)| *carrier);
         let (job, is_push) = (self.talk.job().clone(), self.order.direction == Direction::Push);
         let name = if is_push { &self.place.part } else { &self.place.name };
-        let cargo = Cargo {
+        let cargo = FileCopy {
             carrier,
             local: if is_push { local::rewound(&self.order.local)? } else { local::emptied(&self.order.local)? },
             remote: &format!("{}/{name}", survey.folder.trim_end_matches('/')),
@@ -67,13 +67,13 @@ impl Copy<'_> {
     }
 }
 
-impl Talk {
+impl Conversation {
     /// Does `work`, unless the link is lost or another of the board's links sees it go down.
     async fn beside<T>(&mut self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-        let epoch = self.session.glance().epoch;
-        let goes_down = |talk: &Self| match talk.glance() {
-            glance if glance.state == State::Crashed && glance.phase != Phase::Crashed => talk.now(crashed()),
-            glance => talk.now(reset()).filter(|_| glance.epoch != epoch),
+        let epoch = self.session.snapshot().epoch;
+        let goes_down = |talk: &Self| match talk.snapshot() {
+            snapshot if snapshot.state == State::Crashed && snapshot.phase != Phase::Crashed => talk.now(crashed()),
+            snapshot => talk.now(reset()).filter(|_| snapshot.epoch != epoch),
         };
         tokio::select! {
             biased;

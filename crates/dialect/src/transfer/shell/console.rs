@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// A smaller file is there sooner than the commands that would pack it.
-const LEAST_PACKED_BYTES: u64 = 2048;
+const MIN_PACKED_BYTES: u64 = 2048;
 
 impl Copy<'_> {
     /// `true` if the board now has it gzipped.
@@ -79,7 +79,7 @@ impl Copy<'_> {
         let names = if self.order.direction == Direction::Push { ["rz", "lrz"] } else { ["sz", "lsz"] };
         match (&self.order.zmodem_command, names.into_iter().find(|name| survey.has(name))) {
             _ if method != Method::Zmodem => Ok(None),
-            _ if length > zmodem::LONGEST_FILE => Err(unsupported("ZMODEM carries less than 2 GiB")),
+            _ if length > zmodem::MAX_FILE => Err(unsupported("ZMODEM carries less than 2 GiB")),
             (Some(command), _) => Ok(Some(self.place.custom(command))),
             (None, Some(name)) => Ok(Some(name.into())),
             (None, None) => Err(unsupported(format!("the board has no {} for ZMODEM", names[0]))),
@@ -92,7 +92,7 @@ impl Copy<'_> {
     }
 
     fn may_pack(&self, survey: &Survey, length: u64) -> bool {
-        !self.is_roomy() && survey.has("gzip") && length >= LEAST_PACKED_BYTES
+        !self.is_roomy() && survey.has("gzip") && length >= MIN_PACKED_BYTES
     }
 
     /// The length of the gzip, if the board has made one.

@@ -14,7 +14,7 @@ use self::{
     survey::{Kind, Survey},
 };
 use super::{Order, Ran, local};
-use crate::{Dialect, talk::Talk};
+use crate::{Dialect, talk::Conversation};
 
 /// How often an answer is asked for that arrives damaged.
 const SURVEYS: usize = 4;
@@ -24,7 +24,7 @@ const MAX_LINKS: usize = 40;
 const MULTI_CALL_PROGRAMS: [&str; 4] = ["busybox", "toybox", "toolbox", "coreutils"];
 
 pub(super) struct Copy<'a> {
-    talk: &'a mut Talk,
+    talk: &'a mut Conversation,
     /// With none, all goes over the console.
     channels: Option<&'a dyn Channels>,
     order: &'a mut Order,
@@ -32,7 +32,7 @@ pub(super) struct Copy<'a> {
 }
 
 impl<'a> Copy<'a> {
-    pub(super) fn new(talk: &'a mut Talk, channels: Option<&'a dyn Channels>, order: &'a mut Order) -> Self {
+    pub(super) fn new(talk: &'a mut Conversation, channels: Option<&'a dyn Channels>, order: &'a mut Order) -> Self {
         let place = Place::new(&order.remote, order.zmodem_command.as_deref());
         Self { talk, channels, order, place }
     }

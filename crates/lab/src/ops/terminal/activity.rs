@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use boardhand_console::Cursor;
-use boardhand_session::{Glance, Job, LinkState, Outcome, Watch, abridge, lock};
+use boardhand_session::{Job, LinkState, Outcome, Snapshot, Watch, abridge, lock};
 use boardhand_triage::Prompt;
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep_until};
@@ -38,39 +38,41 @@ pub(super) struct Input {
 
 impl Entry {
     pub(super) fn activity(&self) -> Activity {
-        let (glance, typing) = (self.session().glance(), lock(&self.typing));
+        let (snapshot, typing) = (self.session().snapshot(), lock(&self.typing));
         let entered_at = typing.input.as_ref().and_then(|input| input.entered_at);
-        let asks = glance.modes.is_full_screen
+        let asks = snapshot.modes.is_full_screen
             || matches!(
-                glance.prompt,
+                snapshot.prompt,
                 Some(Prompt::Continuation | Prompt::Password | Prompt::Question | Prompt::Pager)
             );
-        let has_command = self.running_job().is_some() || is_in_foreground(&glance) == Some(false);
+        let has_command = self.running_job().is_some() || is_in_foreground(&snapshot) == Some(false);
         // Only its prompt tells that a command with no job and no process of its own has ended.
-        let awaits_prompt = matches!(typing.pending, Some((_, None))) && glance.line.is_empty();
-        match glance.link {
+        let awaits_prompt = matches!(typing.pending, Some((_, None))) && snapshot.line.is_empty();
+        match snapshot.link {
             LinkState::Ended { .. } => Activity::Ended,
             // Whatever prompt shows is the one that has just been answered.
-            _ if entered_at.is_some_and(|at| glance.line_start < at) && !glance.modes.is_full_screen => {
+            _ if entered_at.is_some_and(|at| snapshot.line_start < at) && !snapshot.modes.is_full_screen => {
                 Activity::Working
             }
             _ if self.concluding_job().is_some() => Activity::Working,
-            _ if asks || has_command && (glance.prompt.is_some() || glance.line.ends_with(": ")) => Activity::Asking,
+            _ if asks || has_command && (snapshot.prompt.is_some() || snapshot.line.ends_with(": ")) => {
+                Activity::Asking
+            }
             _ if has_command || awaits_prompt => Activity::Working,
             _ => Activity::Idle,
         }
     }
 
     pub(super) fn shows_line(&self) -> bool {
-        !self.session().glance().line.is_empty()
+        !self.session().snapshot().line.is_empty()
     }
 
     /// The job whose command has given the terminal back to the shell. After Ctrl-C, it types to learn the exit code.
     pub(super) fn concluding_job(&self) -> Option<Arc<Job>> {
-        let (glance, job) = (self.session().glance(), self.running_job()?);
-        let is_at_prompt = glance.prompt == Some(Prompt::Shell);
-        let is_concluding = match is_in_foreground(&glance) {
-            Some(is_shells) => is_shells && (is_at_prompt || job.is_interrupted() && glance.line.is_empty()),
+        let (snapshot, job) = (self.session().snapshot(), self.running_job()?);
+        let is_at_prompt = snapshot.prompt == Some(Prompt::Shell);
+        let is_concluding = match is_in_foreground(&snapshot) {
+            Some(is_shells) => is_shells && (is_at_prompt || job.is_interrupted() && snapshot.line.is_empty()),
             None => is_at_prompt && job.is_interrupted(),
         };
         is_concluding.then_some(job)
@@ -81,7 +83,7 @@ impl Entry {
     }
 
     pub(super) fn active_at(&self) -> Instant {
-        let heard_at = self.session().glance().heard_at;
+        let heard_at = self.session().snapshot().heard_at;
         lock(&self.typing).input.as_ref().map_or(heard_at, |input| input.at.max(heard_at))
     }
 
@@ -127,7 +129,7 @@ impl Entry {
         let line = text.rsplit('\r').find(|line| !line.trim().is_empty());
         Input {
             at: Instant::now(),
-            entered_at: is_entered.then(|| self.session().glance().end),
+            entered_at: is_entered.then(|| self.session().snapshot().end),
             was_asked_for: activity == Activity::Asking && text.chars().count() == 1,
             is_ahead: activity == Activity::Working && line.is_some() && is_entered,
             command: line.filter(|_| is_entered && activity == Activity::Idle).map(|line| self.begin(line)),
@@ -147,7 +149,7 @@ impl Entry {
     }
 
     pub(super) fn describe(&self) -> Info {
-        let (activity, glance, active_at) = (self.activity(), self.session().glance(), self.active_at());
+        let (activity, snapshot, active_at) = (self.activity(), self.session().snapshot(), self.active_at());
         let time = |instant: Instant| Timestamp::now().saturating_sub(instant.elapsed()).unwrap_or_default();
         let mut typing = lock(&self.typing);
         let has_ended = |(_, job): &mut (Command, Option<Arc<Job>>)| match job {
@@ -156,26 +158,26 @@ impl Entry {
             _ => matches!(activity, Activity::Idle | Activity::Ended),
         };
         if let Some((command, job)) = typing.pending.take_if(has_ended) {
-            let ended_at = Some(time(glance.heard_at).max(command.started_at));
+            let ended_at = Some(time(snapshot.heard_at).max(command.started_at));
             typing.last = Some(Command { ended_at, exit_code: job.as_deref().and_then(exit_code), ..command });
         }
-        let waits = matches!(activity, Activity::Idle | Activity::Asking) && !glance.modes.is_full_screen;
+        let waits = matches!(activity, Activity::Idle | Activity::Asking) && !snapshot.modes.is_full_screen;
         Info {
-            pid: glance.link.terminal().and_then(|terminal| terminal.pid()),
+            pid: snapshot.link.terminal().and_then(|terminal| terminal.pid()),
             activity,
             active_at: time(active_at),
-            prompt: Some(glance.line).filter(|line| waits && !line.is_empty()),
+            prompt: Some(snapshot.line).filter(|line| waits && !line.is_empty()),
             pending: typing.pending.as_ref().map(|(command, _)| command.clone()),
             last: typing.last.clone(),
-            exit_code: if let LinkState::Ended { exit_code, .. } = glance.link { exit_code } else { None },
+            exit_code: if let LinkState::Ended { exit_code, .. } = snapshot.link { exit_code } else { None },
             lines: None,
         }
     }
 }
 
 /// Whether the terminal is its own program's, and not that of something which the program has started.
-fn is_in_foreground(glance: &Glance) -> Option<bool> {
-    glance.link.terminal()?.is_in_foreground()
+fn is_in_foreground(snapshot: &Snapshot) -> Option<bool> {
+    snapshot.link.terminal()?.is_in_foreground()
 }
 
 fn exit_code(job: &Job) -> Option<i32> {

@@ -29,7 +29,7 @@ impl Visit<'_> {
         let from = asked_from.clamp(oldest, newest);
         counts.has_earlier = from > wanted.since.unwrap_or(0);
 
-        let budget = wanted.max_chars.min(limits::MOST_REPLY_CHARS);
+        let budget = wanted.max_chars.min(limits::MAX_REPLY_CHARS);
         let (mut excerpt, mut tail, mut first_omitted) = (Excerpt::new(budget), VecDeque::new(), None);
         let end = self.each_line(entry, from..newest, wanted, |line| {
             let newline = usize::from(line.kind != LineKind::Piece);
@@ -54,7 +54,7 @@ impl Visit<'_> {
         tail.into_iter().for_each(|line| excerpt.push(line));
         reply.set_output(excerpt.finish(), "");
         reply.cursor = Some(first_omitted.filter(|_| wanted.tail == 0).unwrap_or(end));
-        if entry.session().glance().modes.is_full_screen && !wanted.is_verbatim && !entry.has_ended() {
+        if entry.session().snapshot().modes.is_full_screen && !wanted.is_verbatim && !entry.has_ended() {
             reply.cursor = Some(self.show_screen(entry, budget, reply));
             counts.omitted = 0;
         } else {

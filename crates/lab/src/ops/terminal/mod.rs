@@ -147,15 +147,15 @@ fn shell_of(entry: &Entry) -> Option<ShellKind> {
 
 /// Whether the shell itself rests at its prompt, with nothing typed after that.
 async fn awaits_command(entry: &Entry) -> bool {
-    let deadline = entry.session().glance().heard_at + NEXT_PROMPT;
+    let deadline = entry.session().snapshot().heard_at + NEXT_PROMPT;
     let is_idle = || entry.activity() == Activity::Idle;
     if !(is_idle() && entry.rests(PROMPT_REST, deadline, || entry.shows_line()).await && is_idle()) {
         return false;
     }
-    let glance = entry.session().glance();
+    let snapshot = entry.session().snapshot();
     // Enter, Ctrl-C and Ctrl-D leave no text behind, nor does a key that a command has taken.
-    let is_line_empty = glance.last_input.is_none_or(|byte| b"\r\x03\x04".contains(&byte)) || entry.was_input_taken();
-    glance.prompt == Some(Prompt::Shell) && is_line_empty
+    let is_line_empty = snapshot.last_input.is_none_or(|byte| b"\r\x03\x04".contains(&byte)) || entry.was_input_taken();
+    snapshot.prompt == Some(Prompt::Shell) && is_line_empty
 }
 
 /// The wait does not keep a closed session's log alive.

@@ -106,7 +106,7 @@ impl<'a> BoardTest<'a> {
         let (mut errors_before, was_damaging) = (LineErrors::default(), session.is_damaging());
         match self.reach_prompt(&entry).await {
             Ok(dialect) => {
-                errors_before = session.glance().link.uart().and_then(Uart::errors).unwrap_or_default();
+                errors_before = session.snapshot().link.uart().and_then(Uart::errors).unwrap_or_default();
                 self.is_at_bootloader = dialect == Dialect::Bootloader;
                 self.check_commands(&entry, link, dialect, redactor, checks).await;
             }
@@ -123,7 +123,7 @@ impl<'a> BoardTest<'a> {
                 (true, _) => checks.push(Check::skipped("damage", "this line had shown damage within the last hour")),
                 (false, false) => {}
             }
-            checks.push(Check::line_errors(session.glance().link.uart(), errors_before));
+            checks.push(Check::line_errors(session.snapshot().link.uart(), errors_before));
         }
     }
 

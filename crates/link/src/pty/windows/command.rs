@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// What `CreateProcessW` takes, in UTF-16 units.
-const LONGEST_LINE: usize = 32_766;
+const MAX_LINE: usize = 32_766;
 
 pub struct Command<'a> {
     pub program: PathBuf,
@@ -48,8 +48,8 @@ impl<'a> Command<'a> {
 
         let (program, words) = launcher::wrap(found, args)?;
         let line = quoting::command_line(&program.to_string_lossy(), &words);
-        if line.encode_utf16().count() > LONGEST_LINE {
-            return Err(invalid(&format!("Windows takes a command line of up to {LONGEST_LINE} characters")));
+        if line.encode_utf16().count() > MAX_LINE {
+            return Err(invalid(&format!("Windows takes a command line of up to {MAX_LINE} characters")));
         }
         let variables = variables.values().flat_map(|(name, value)| [name, OsStr::new("="), value, OsStr::new("\0")]);
         Ok(Self { program, line, variables: variables.collect(), cwd: cwd.as_deref() })

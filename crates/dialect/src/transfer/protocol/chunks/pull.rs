@@ -8,7 +8,7 @@ use crate::transfer::protocol::{Outbox, Protocol, throttle::Throttle};
 
 const BLOCK: u64 = 96;
 /// A power of two, so that halving leaves whole blocks.
-const MOST_BLOCKS: u64 = 64;
+const MAX_BLOCKS: u64 = 64;
 
 pub struct Pull<F> {
     file: F,
@@ -20,7 +20,7 @@ pub struct Pull<F> {
 
 impl<F: Write> Pull<F> {
     pub fn new(file: F, kit: Kit) -> Self {
-        let most = if kit.coding == Coding::Base64 { MOST_BLOCKS } else { MOST_BLOCKS / 2 };
+        let most = if kit.coding == Coding::Base64 { MAX_BLOCKS } else { MAX_BLOCKS / 2 };
         let window = Window::new(kit, Throttle::new(BLOCK as usize, (most * BLOCK) as usize));
         Self { file, kit, sieve: Sieve::default(), window, is_complete: false }
     }

@@ -6,7 +6,7 @@ use super::{Coding, Kit, STOP, UNTIL_STOP, Window, sieve::Sieve};
 use crate::transfer::protocol::{Outbox, Protocol, Source, throttle::Throttle};
 
 /// A tty that edits lines takes 4,095 characters.
-const MOST_CHARS: usize = 3840;
+const MAX_CHARS: usize = 3840;
 
 pub struct Push<F> {
     source: Source<F>,
@@ -18,7 +18,7 @@ pub struct Push<F> {
 
 impl<F: Read + Seek> Push<F> {
     pub fn new(source: Source<F>, kit: Kit) -> Self {
-        let most = if kit.coding == Coding::Base64 { MOST_CHARS / 4 * 3 } else { MOST_CHARS / 4 };
+        let most = if kit.coding == Coding::Base64 { MAX_CHARS / 4 * 3 } else { MAX_CHARS / 4 };
         let window = Window::new(kit, Throttle::new(30, most));
         Self { source, kit, sieve: Sieve::default(), window, is_complete: false }
     }

@@ -1,6 +1,6 @@
 //! Taking our lines out of a console's bytes, also where a kernel line has landed inside one.
 
-const LONGEST_LINE: usize = 16 * 1024;
+const MAX_LINE: usize = 16 * 1024;
 /// An intruder with no stamp shows only at its first blank, so this much before that is its own.
 const FIRST_WORD: usize = 16;
 
@@ -23,7 +23,7 @@ impl Sieve {
                 b'\n' if is_ours => lines.push(self.line.drain(..).skip(1).map(char::from).collect()),
                 b'\r' if is_ours => {}
                 _ if is_ours && (byte.is_ascii_alphanumeric() || br"+/=:.\".contains(&byte)) => {
-                    self.line.extend((self.line.len() < LONGEST_LINE).then_some(byte));
+                    self.line.extend((self.line.len() < MAX_LINE).then_some(byte));
                 }
                 _ => {
                     if is_ours && byte == b' ' {

@@ -3,7 +3,7 @@
 use super::frame::{Header, XON, ZBIN, ZBIN32, ZCRCE, ZCRCW, ZDATA, ZDLE, ZFILE, ZHEX, ZPAD, ZSINIT, check};
 
 /// What `sz -8` sends.
-const LONGEST_SUBPACKET: usize = 8192;
+const MAX_SUBPACKET: usize = 8192;
 const HEADER_BYTES: usize = 5;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -117,7 +117,7 @@ impl Decoder {
                 self.go_to(if matches!(ending, ZCRCE | ZCRCW) { State::Hunt } else { State::Data });
                 Ok(Some(subpacket))
             }
-            (State::Data, length) if length > LONGEST_SUBPACKET => Err(()),
+            (State::Data, length) if length > MAX_SUBPACKET => Err(()),
             _ => Ok(None),
         }
     }

@@ -10,7 +10,7 @@ mod sender;
 pub(in crate::transfer) use self::{receiver::Receiver, sender::Sender};
 
 /// Positions have 32 bits, and lrzsz keeps some in a signed number.
-pub(in crate::transfer) const LONGEST_FILE: u64 = i32::MAX as u64;
+pub(in crate::transfer) const MAX_FILE: u64 = i32::MAX as u64;
 
 /// Five in a row cancel. The others make up for any that are lost, or taken for an escape.
 const CANCEL: &[u8] = &[frame::ZDLE; 12];

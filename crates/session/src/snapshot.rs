@@ -48,7 +48,7 @@ impl LinkState {
 
 /// A session at one moment.
 #[derive(Clone)]
-pub struct Glance {
+pub struct Snapshot {
     pub link: LinkState,
     pub state: State,
     pub phase: Phase,
@@ -84,7 +84,7 @@ pub struct Glance {
 /// One that a listener has taken. Its bytes end where the next one's start.
 #[derive(Clone, Copy)]
 pub struct Client {
-    /// Counts from 1, as [`Glance::connections`] does.
+    /// Counts from 1, as [`Snapshot::connections`] does.
     pub number: u64,
     pub address: SocketAddr,
     pub start: Cursor,
