@@ -94,7 +94,7 @@ fn main() -> ExitCode {
         Task::Labgrid => test(["--test", "e2e", "--", "--ignored", "labgrid::"]),
         Task::Browser => browser::test(),
         Task::Dist(options) => dist::make(&options),
-        Task::Docs => run(cargo("test --release --workspace --test e2e docs::").env("BOARDHAND_BLESS", "1")),
+        Task::Docs => run(cargo("test --release --workspace --bin boardhand docs::").env("BOARDHAND_BLESS", "1")),
         Task::Fuzz { seconds } => fuzz(seconds),
         Task::Soak { minutes } => run(cargo("test --workspace --release --test e2e -- --ignored --nocapture soak::")
             .env("BOARDHAND_SOAK_MINUTES", minutes.to_string())),

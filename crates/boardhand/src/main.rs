@@ -1,10 +1,9 @@
 //! The `boardhand` binary: an MCP server and a command line, both thin fronts of the lab.
 
 mod cli;
-mod compat;
 mod mcp;
 mod signals;
-mod text;
+mod stderr;
 mod web;
 
 use std::{process::ExitCode, time::Duration};
@@ -13,7 +12,7 @@ use clap::Parser;
 
 fn main() -> std::io::Result<ExitCode> {
     #[cfg(windows)]
-    boardhand_lab::prepare_process();
+    boardhand_link::prepare_process();
     #[cfg(unix)]
     raise_descriptor_limit();
     let arguments = (!cli::farm::is_keeper() && !cli::power::is_finisher()).then(cli::Arguments::parse);
@@ -33,9 +32,10 @@ fn main() -> std::io::Result<ExitCode> {
 /// A session takes up to four descriptors, and a process often starts with room for 256 or 1,024.
 #[cfg(unix)]
 fn raise_descriptor_limit() {
+    use boardhand_link::OrLog;
     use rustix::process::{Resource::Nofile, Rlimit, getrlimit, setrlimit};
     let Rlimit { current, maximum } = getrlimit(Nofile);
     let wanted = maximum.unwrap_or(u64::MAX).min(8 * boardhand_lab::limits::SESSIONS as u64);
     // If this fails, the open that finds no descriptor says so.
-    setrlimit(Nofile, Rlimit { current: current.map(|current| current.max(wanted)), maximum }).ok();
+    setrlimit(Nofile, Rlimit { current: current.map(|current| current.max(wanted)), maximum }).or_log("raise the limit on open files");
 }

@@ -2,24 +2,48 @@
 
 use std::path::PathBuf;
 
-use boardhand_config::{Allow, Authority, Config, Local, SetName};
-use serde::{Deserialize, Serialize};
+use boardhand_config::{Allow, Authority, Config, Target};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+use crate::limits;
+
+#[derive(Clone)]
 pub struct Caller {
     /// Callers of one name share their unread positions.
     pub name: String,
     pub role: Role,
     pub cwd: PathBuf,
-    /// Whose tool is asking. An older set's own rules hold for its tools only.
-    pub set: SetName,
-    pub takes: Takes,
+    pub marks_read: MarksRead,
     pub backlog: Backlog,
+    /// Whether a wait for a job also ends when there is something new to show.
+    pub streams: bool,
+    pub rules: Rules,
+}
+
+#[derive(Clone, Debug)]
+pub enum Role {
+    /// Acts on their own authority, and gets output whole.
+    Person,
+    /// Is bound by the config's policy, as widened by the words of `--allow`.
+    Agent { allow: Vec<String> },
+}
+
+/// What a reply marks as read. A tool whose result leaves something out must not mark it, so that
+/// it stays unread for a tool that shows it.
+#[derive(Clone, Copy, Debug)]
+pub struct MarksRead {
+    pub output: bool,
+    pub job_end: bool,
+    pub alerts: bool,
+    pub events: bool,
+}
+
+impl MarksRead {
+    pub const ALL: Self = Self { output: true, job_end: true, alerts: true, events: true };
+    pub const NOTHING: Self = Self { output: false, job_end: false, alerts: false, events: false };
 }
 
 /// What becomes of output that a caller has yet to read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Backlog {
     /// It leaves a full log like any other.
     Evicted,
@@ -28,28 +52,28 @@ pub enum Backlog {
     Paced,
 }
 
-/// What a reply is held to have told the caller. A tool whose result leaves something out must not
-/// take it, so that it stays unread for one that shows it.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Takes {
-    pub output: bool,
-    pub job_end: bool,
-    pub alerts: bool,
-    pub events: bool,
+/// The rules that a set of tools may change for its own calls.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    /// Changes what an agent may do. The flag is `false` while the config is broken, so that this is an older one.
+    pub adjust_policy: fn(&Config, bool, &mut Allow),
+    /// How many characters of output a reply holds.
+    pub output_chars: usize,
+    /// How many alerts, and how many events, a reply holds. `None` leaves that to the operation.
+    pub news_per_reply: Option<usize>,
+    /// The start of a new session's name, from its target and whether that is a serial port. `None` is the link's kind.
+    pub session_prefix: fn(&Target, bool) -> Option<&'static str>,
+    pub powershell_arguments: &'static [&'static str],
 }
 
-impl Takes {
-    pub const ALL: Self = Self { output: true, job_end: true, alerts: true, events: true };
-    pub const NOTHING: Self = Self { output: false, job_end: false, alerts: false, events: false };
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    /// Acts on their own authority, and gets output whole.
-    Person,
-    /// Is bound by the config's policy, as widened by the words of `--allow`.
-    Agent { allow: Vec<String> },
+impl Rules {
+    pub const USUAL: Self = Self {
+        adjust_policy: |_, _, _| {},
+        output_chars: limits::REPLY_CHARS,
+        news_per_reply: None,
+        session_prefix: |_, _| None,
+        powershell_arguments: &["-NoLogo"],
+    };
 }
 
 impl Role {
@@ -62,23 +86,25 @@ impl Role {
 
 impl Caller {
     pub fn new(name: &str, role: Role, cwd: PathBuf) -> Self {
-        Self { name: name.into(), role, cwd, set: SetName::Native, takes: Takes::ALL, backlog: Backlog::Evicted }
+        let (marks_read, backlog, rules) = (MarksRead::ALL, Backlog::Evicted, Rules::USUAL);
+        Self { name: name.into(), role, cwd, marks_read, backlog, streams: false, rules }
     }
 
     pub(crate) fn is_person(&self) -> bool {
         matches!(self.role, Role::Person)
     }
 
-    pub(crate) fn authority(&self, config: &Config) -> Authority {
+    /// How many characters of output a reply may hold.
+    pub(crate) fn output_chars(&self) -> usize {
+        if self.is_person() { usize::MAX } else { self.rules.output_chars }
+    }
+
+    pub(crate) fn authority(&self, config: &Config, is_config_current: bool) -> Authority {
         let Role::Agent { allow: words } = &self.role else { return Authority::Person };
         let mut allow = config.allow.clone();
         // A word that is not known allows nothing.
         words.iter().for_each(|word| drop(allow.extend_from_flag(word)));
-        // Shells are all that this set is for.
-        if self.set == SetName::Terminal && config.is_local_unset {
-            allow.local = Local::Everything;
-        }
-        allow.lists.are_binding = self.set == SetName::PtyServer;
+        (self.rules.adjust_policy)(config, is_config_current, &mut allow);
         Authority::Agent(allow)
     }
 }

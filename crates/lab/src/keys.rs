@@ -12,13 +12,14 @@ use async_trait::async_trait;
 use boardhand_config::{KeyProvider, configured_program};
 use boardhand_console::UTF_8;
 use boardhand_dialect::{Key, KeySource};
+use boardhand_link::OrLog;
 use boardhand_session::{Challenge, lock};
 use tokio::{
     io::AsyncWriteExt,
     time::{sleep, timeout},
 };
 
-use crate::Caller;
+use crate::caller::Caller;
 
 /// The key files that are being waited on. Boards often share one, and must not take each other's key.
 static IN_USE: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
@@ -79,7 +80,7 @@ impl KeySource for Command {
         let mut child = command.spawn().map_err(|error| failed(format!("did not start: {error}")))?;
         if let Some(mut stdin) = child.stdin.take() {
             // A command that has no use for the challenge may be gone already.
-            stdin.write_all(format!("{}\n", shown(challenge)).as_bytes()).await.ok();
+            stdin.write_all(format!("{}\n", shown(challenge)).as_bytes()).await.or_log("give the key command its challenge");
         }
         let ended = timeout(self.timeout, child.wait_with_output()).await;
         match ended.map_err(|_| failed(format!("gave no key within {} ms", self.timeout.as_millis())))? {
@@ -143,7 +144,7 @@ impl Drop for Files {
     fn drop(&mut self) {
         if self.is_in_use.get().is_some() {
             // A challenge that stays in its file misleads, but does no harm.
-            empty(&self.challenge).ok();
+            empty(&self.challenge).or_log("empty the challenge file");
             lock(&IN_USE).remove(&self.key);
         }
     }

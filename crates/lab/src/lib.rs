@@ -1,70 +1,47 @@
-//! Everything boardhand can do, as typed requests and replies.
+//! Everything boardhand can do, as typed operations.
 //!
-//! A front gives the [`Lab`] a [`Caller`] and a [`Request`], and gets a [`Reply`]. All three can be
-//! serialised. Policy is enforced here, so no front can get round it, and what has been read or
-//! told is kept per caller.
+//! A front gives the [`Lab`] a [`Caller`] and an [`Operation`], and gets a reply. An operation works
+//! through its [`Context`], which enforces the policy, so no front can get round that. What has been
+//! read is kept for each caller.
+//!
+//! No module here uses one of a later group, and none use each other in a circle.
 
-mod access;
-mod adb;
-mod boots;
-mod call_log;
+// Parts that know nothing of sessions.
 mod caller;
-mod devices;
-pub mod doctor;
-mod entry;
-mod errand;
-mod error;
-mod farm;
-pub mod folders;
-mod host;
-mod journal;
+mod extensions;
+pub mod files;
 mod keys;
-mod lab;
 pub mod limits;
-mod names;
-mod onlooker;
-mod ops;
-mod plan;
-mod powershell;
 mod programs;
-mod recordings;
-mod registry;
-mod reply;
-mod report;
-pub mod request;
-pub mod sandbox;
-mod saved_log;
-mod search;
-mod seat;
-pub mod selftest;
-pub mod setup;
-pub mod slots;
-mod speech;
+pub mod search;
 mod symbols;
-pub mod terminal;
-mod watching;
 
-pub use adb::AdbCommand;
-pub use boardhand_bus as bus;
-pub use boardhand_config::ExecTimeouts;
-pub use boardhand_config::{Environment, LogLevel, SetName};
-pub use boardhand_console::with_pictures;
-#[cfg(windows)]
-pub use boardhand_link::prepare_process;
-pub use boardhand_link::{KEEPER_COMMAND, PlaceInfo, keep_place};
-pub use boardhand_session::{
-    Alert, Attachment, Event, EventKind, Executed, Gate, View, ViewUpdate, record::ExportFormat,
-};
-pub use boardhand_triage::{Boot, Comparison, Crash, Diagnostic, Diagnostics, Finding, Findings, State};
-pub use caller::{Backlog, Caller, Role, Takes};
-pub use devices::{ConsoleFacts, Device, Devices};
-pub use errand::{FINISHER_COMMAND, finish_cycle};
-pub use error::{Code, Error};
-pub use journal::{Journal, Level};
+// What is kept between calls.
+mod boots;
+mod lab;
+mod power;
+mod registry;
+mod usb;
+
+// One call.
+mod boards;
+mod context;
+pub mod folders;
+mod jobs;
+pub mod links;
+mod operation;
+mod report;
+pub mod sessions;
+
+// What can be asked for.
+pub mod ops;
+pub mod person;
+
+pub use caller::{Backlog, Caller, MarksRead, Role, Rules};
+pub use context::Context;
 pub use lab::Lab;
-pub use ops::Exchange;
-pub use ops::locate::{Locate, Locating, Location};
-pub use reply::{
-    AdbInfo, BoardInfo, Highlight, PortInfo, PortKind, Reason, Reply, ScreenInfo, SessionInfo, Status, TransferInfo,
-};
-pub use request::Request;
+pub use operation::Operation;
+pub use power::{FINISHER_COMMAND, finish_cycle};
+pub use registry::{Entry, Origin, Registry, is_posix_shell};
+pub use report::{LogReader, Reporter};
+pub use usb::watch_usb;

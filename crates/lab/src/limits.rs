@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Code, Error};
+use boardhand_api::{Code, Error};
 
 pub const SESSIONS: usize = 512;
 pub const COMMAND_BYTES: usize = 64 * 1024;
@@ -26,17 +26,17 @@ pub(crate) const BREAK_MS: u64 = 250;
 /// A week.
 pub const WAIT_MS: u64 = 7 * 24 * 3600 * 1000;
 
-pub(crate) fn check(what: &str, size: u64, limit: u64) -> Result<(), Error> {
+pub fn check(what: &str, size: u64, limit: u64) -> Result<(), Error> {
     let message = || format!("{what} is {size}, and the limit is {limit}");
     if size <= limit { Ok(()) } else { Err(Error::new(Code::LimitExceeded, message())) }
 }
 
 /// The duration that the argument `name` gives.
-pub(crate) fn wait(name: &str, milliseconds: u64) -> Result<Duration, Error> {
+pub fn wait(name: &str, milliseconds: u64) -> Result<Duration, Error> {
     check(&format!("`{name}`"), milliseconds, WAIT_MS).map(|()| Duration::from_millis(milliseconds))
 }
 
-pub(crate) fn pattern(name: &str, pattern: &str) -> Result<regex::Regex, Error> {
+pub fn pattern(name: &str, pattern: &str) -> Result<regex::Regex, Error> {
     check(&format!("the length of `{name}`"), pattern.len() as u64, PATTERN_BYTES as u64)?;
     regex::RegexBuilder::new(pattern).multi_line(true).size_limit(2 << 20).build().map_err(|error| {
         let cause = error.to_string().lines().last().unwrap_or_default().replace("error: ", "");

@@ -1,9 +1,8 @@
 //! The programs that run for one call, such as a script, and must not outlive the server.
 
+use boardhand_api::{Code, Error};
 use boardhand_link::LinkError;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-
-use crate::{Code, Error};
 
 #[derive(Default)]
 pub(crate) struct Programs {

@@ -2,11 +2,12 @@
 
 use std::{cell::OnceCell, time::Instant};
 
+use boardhand_api::{Code, Error};
 use regex::{Match, Regex};
 
-use crate::{Code, Error, limits};
+use crate::limits;
 
-pub(crate) struct Search {
+pub struct Search {
     /// The argument that gave the pattern.
     name: &'static str,
     pattern: Regex,
@@ -14,21 +15,21 @@ pub(crate) struct Search {
 }
 
 impl Search {
-    pub(crate) fn new(name: &'static str, pattern: &str) -> Result<Self, Error> {
+    pub fn new(name: &'static str, pattern: &str) -> Result<Self, Error> {
         Ok(Self { name, pattern: limits::pattern(name, pattern)?, started_at: OnceCell::new() })
     }
 
-    pub(crate) fn finds(&self, text: &str) -> bool {
+    pub fn finds(&self, text: &str) -> bool {
         self.has_time() && self.pattern.is_match(text)
     }
 
     /// The time is checked after each, since finding each may take a pass over all of `text`.
-    pub(crate) fn matches<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Match<'a>> {
+    pub fn matches<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Match<'a>> {
         self.pattern.find_iter(text).take_while(|_| self.has_time())
     }
 
     /// An error if it has given up, so that what it did find is not taken for all.
-    pub(crate) fn finish(self, hint: &str) -> Result<(), Error> {
+    pub fn finish(self, hint: &str) -> Result<(), Error> {
         let message = format!("the search for `{}` was given up after {} s", self.name, limits::SEARCH.as_secs());
         if self.has_time() { Ok(()) } else { Err(Error::new(Code::LimitExceeded, message).with_hint(hint)) }
     }

@@ -4,8 +4,6 @@ use std::{fs, path::PathBuf};
 
 use boardhand_triage::{Crash, symbols};
 
-use crate::{Reply, lab::Visit};
-
 /// So many crashes in one list keep all of their frames. The others keep their first.
 const WHOLE_CRASHES: usize = 3;
 
@@ -31,21 +29,3 @@ pub(crate) fn shorten<'a>(crashes: impl Iterator<Item = &'a mut Crash>) {
     crashes.skip(WHOLE_CRASHES).for_each(|crash| crash.frames.truncate(1));
 }
 
-impl Visit<'_> {
-    pub(crate) fn resolve_alerts(&self, reply: &mut Reply) {
-        if reply.alerts.iter().all(|alert| alert.crash.is_none()) {
-            return;
-        }
-        for board in self.config.boards.iter().filter(|board| !board.elf.is_empty()) {
-            let is_boards = |session: &str| {
-                let entry = self.entry.clone().filter(|entry| entry.session().name() == session);
-                entry.or(self.lab.registry.named(session)).is_some_and(|it| it.origin.board() == Some(&board.name))
-            };
-            let alerts = reply.alerts.iter_mut().filter(|alert| is_boards(&alert.session));
-            reply.notes.extend(resolve(&board.elf, alerts.filter_map(|alert| alert.crash.as_mut())));
-        }
-        let mut gravest = Vec::from_iter(&mut reply.alerts);
-        gravest.sort_by_key(|alert| std::cmp::Reverse(alert.severity));
-        shorten(gravest.into_iter().filter_map(|alert| alert.crash.as_mut()));
-    }
-}

@@ -2,10 +2,8 @@
 
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
-use boardhand_lab::{
-    SetName,
-    request::{Destination, ListKind},
-};
+use boardhand_compat::config::SetName;
+use boardhand_lab::ops::{enter::Destination, list::ListKind};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::setup::Place;
@@ -25,7 +23,7 @@ pub struct Arguments {
     pub cwd: Option<PathBuf>,
     /// Then go up to the folder in which this client has its boardhand entry; `init` puts this in entries
     #[arg(long, value_name = "CLIENT")]
-    pub project_of: Option<boardhand_lab::setup::Client>,
+    pub project_of: Option<boardhand_setup::Client>,
     /// Reply in JSON
     #[arg(long, global = true)]
     pub json: bool,

@@ -1,13 +1,13 @@
 //! `boardhand demo`: a simulated board, driven by the requests that an agent's tools make.
 
-use boardhand_lab::{
-    Caller, Code, Environment, Error, Lab, Reply, Request, Role, State, Status,
-    request::{Destination, Enter, Run},
-};
+use boardhand_api::{Code, Error, OperationResult, Reply, Status};
+use boardhand_config::Environment;
+use boardhand_lab::{Caller, Lab, Operation, Role, ops::{enter::{Destination, Enter}, run::{Run, RunResult}}};
+use boardhand_triage::State;
 use boardhand_sim::LoopbackBoard;
 
-use super::show;
-use crate::text;
+use super::{context::{show}};
+use crate::mcp::Model;
 
 /// A port's name on this system. The double quotes below are for cmd.exe, which knows no others.
 const EXAMPLE_PORT: &str = match () {
@@ -44,7 +44,7 @@ pub(super) async fn play() -> Result<(), Error> {
 
 impl Demo {
     async fn play(&self) -> Result<(), Error> {
-        let exits_with = |code| move |reply: &Reply| reply.exit_code == Some(code);
+        let exits_with = |code| move |reply: &Reply<RunResult>| reply.result.exit_code() == Some(code);
         self.run("One call opens the port, waits for the boot, logs in and runs a command.", "uname -a", exits_with(0))
             .await?;
         self.run(
@@ -56,36 +56,36 @@ impl Demo {
         self.enter("Reboot, and stop the countdown.", Destination::Bootloader, State::Bootloader).await?;
         self.run("The same tool speaks to the bootloader.", "version", exits_with(0)).await?;
         self.enter("Boot on, and log in again.", Destination::Shell, State::Shell).await?;
-        let is_caught = |reply: &Reply| reply.status == Some(Status::Crashed) && !reply.alerts.is_empty();
+        let is_caught = |reply: &Reply<RunResult>| reply.status == Some(Status::Crashed) && !reply.alerts.is_empty();
         self.run("The simulated kernel panics. The wait ends at once, and says so.", "sim-panic", is_caught).await?;
         show("\nThat was the simulator. `boardhand list` names this machine's ports. For a real board:\n");
         show(format_args!("boardhand run {EXAMPLE_PORT} \"uname -a\"\n"));
         Ok(())
     }
 
-    async fn run(&self, story: &str, command: &str, is_right: impl Fn(&Reply) -> bool) -> Result<(), Error> {
-        let request = Request::Run(Run { command: command.into(), ..Run::default() });
+    async fn run(&self, story: &str, command: &str, is_right: impl Fn(&Reply<RunResult>) -> bool) -> Result<(), Error> {
+        let request = Run { command: command.into(), ..Run::default() };
         self.step(story, &format!("console_run {command:?}"), request, is_right).await
     }
 
     async fn enter(&self, story: &str, destination: Destination, state: State) -> Result<(), Error> {
-        let request = Request::Enter(Enter { state: Some(destination), ..Enter::default() });
+        let request = Enter { state: Some(destination), ..Enter::default() };
         self.step(story, &format!("board_enter {}", serde_json::json!(destination)), request, |reply| {
             reply.state == Some(state)
         })
         .await
     }
 
-    async fn step(
+    async fn step<O: Operation>(
         &self,
         story: &str,
         call: &str,
-        request: Request,
-        is_right: impl Fn(&Reply) -> bool,
+        request: O,
+        is_right: impl Fn(&Reply<O::Output>) -> bool,
     ) -> Result<(), Error> {
         show(format_args!("\n# {story}\n> {call}\n"));
         let reply = self.lab.call(&self.caller, request).await;
-        show(text::reply(&reply) + "\n");
+        show(format_args!("{}\n", reply.text(&Model)));
         if is_right(&reply) { Ok(()) } else { Err(Error::new(Code::Internal, "the demo did not go as it should")) }
     }
 }

@@ -2,26 +2,24 @@
 
 use std::path::PathBuf;
 
-use boardhand_lab::doctor::{Check, Verdict};
+use boardhand_api::text::{one_line, word};
+use boardhand_lab::person::doctor::{Check, Verdict, examine};
 use clap::Parser;
 
-use super::{Arguments, Desk, arguments::Command, show};
-use crate::text::{one_line, word};
+use super::{Arguments, arguments::Command, context::{Cli, show}};
 
-impl Desk {
-    /// Exits with 1 if there is a fault.
-    pub(super) async fn doctor(&self) -> u8 {
-        let checks = self.lab.examine(read_command_line).await;
-        let count = |verdict| checks.iter().filter(|check| check.verdict == verdict).count();
-        let (faults, warnings) = (count(Verdict::Fault), count(Verdict::Warning));
-        if self.is_json {
-            show(format_args!("{}\n", serde_json::json!({"checks": checks})));
-        } else {
-            let lines = String::from_iter(checks.iter().map(lines));
-            show(format_args!("{lines}\nFaults: {faults}. Warnings: {warnings}. No port was opened.\n"));
-        }
-        (faults > 0).into()
+/// Exits with 1 if there is a fault.
+pub(super) async fn doctor(cli: &Cli) -> u8 {
+    let checks = examine(&cli.lab, read_command_line).await;
+    let count = |verdict| checks.iter().filter(|check| check.verdict == verdict).count();
+    let (faults, warnings) = (count(Verdict::Fault), count(Verdict::Warning));
+    if cli.is_json {
+        show(format_args!("{}\n", serde_json::json!({"checks": checks})));
+    } else {
+        let lines = String::from_iter(checks.iter().map(lines));
+        show(format_args!("{lines}\nFaults: {faults}. Warnings: {warnings}. No port was opened.\n"));
     }
+    (faults > 0).into()
 }
 
 fn lines(Check { verdict, subject, detail, fix }: &Check) -> String {

@@ -4,10 +4,11 @@
 
 use std::env;
 
-use boardhand_lab::{Error, Executed, Reply};
+use boardhand_api::{Error, Reply};
+use boardhand_lab::{Operation, ops::run::{Run, RunResult}};
 
 /// The reply for words that are meant for a board, if one of them shows such a change.
-pub(super) fn refusal(words: &[String]) -> Option<Reply> {
+pub(super) fn refusal(words: &[String]) -> Option<Reply<RunResult>> {
     let is_off = env::var_os("MSYS_NO_PATHCONV").is_some()
         || env::var_os("MSYS2_ARG_CONV_EXCL").is_some_and(|excluded| excluded == "*");
     let rewrites = cfg!(windows) && env::var_os("MSYSTEM").is_some() && !is_off;
@@ -15,7 +16,7 @@ pub(super) fn refusal(words: &[String]) -> Option<Reply> {
     let error = Error::invalid("an argument for the board holds a Windows path, which Git Bash makes of a Unix path")
         .with_hint("Nothing was sent. Run it again with MSYS2_ARG_CONV_EXCL='*' before `boardhand`.");
     (rewrites && words.iter().any(|word| looks_rewritten(word)))
-        .then(|| Reply { executed: Some(Executed::No), ..error.into() })
+        .then(|| Reply { result: Run::refused(), ..error.into() })
 }
 
 fn looks_rewritten(word: &str) -> bool {

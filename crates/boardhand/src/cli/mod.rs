@@ -2,6 +2,7 @@
 
 mod arguments;
 mod attach;
+mod context;
 mod demo;
 mod doctor;
 pub mod farm;
@@ -15,40 +16,21 @@ mod setup;
 mod site;
 mod transfer;
 mod triage;
+mod wording;
 
 use std::{
-    fmt::Display,
-    io::{self, Write},
     process::ExitCode,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    sync::{Arc, atomic::Ordering::Relaxed},
 };
 
-use boardhand_lab::{
-    Backlog, Caller, Code, Environment, Error, Executed, Lab, Reply, Request, Role, Status,
-    request::{Destination, Enter, List},
-};
+use boardhand_api::{Code, Error, Reply};
+use boardhand_compat::config::Compat;
+use boardhand_config::Environment;
+use boardhand_lab::{Backlog, Caller, Lab, Role, ops::{self, enter::Enter, list::List}};
 
 pub use self::arguments::Arguments;
-use self::{arguments::Command, setup::ServerFlags};
-use crate::{mcp, signals::Signals, text};
-
-/// The exit code when boardhand itself has failed, as with ssh; and when the time was up, as with timeout.
-const FAILED: u8 = 255;
-const TIMED_OUT: u8 = 124;
-
-/// Output was evicted unread, or stdout has refused it as a full disk does, so no command may count as a success.
-static HAS_LOST_OUTPUT: AtomicBool = AtomicBool::new(false);
-
-/// The lab, as the person at the command line uses it.
-struct Desk {
-    lab: Arc<Lab>,
-    caller: Caller,
-    is_json: bool,
-    flags: ServerFlags,
-}
+use self::{arguments::Command, context::{Cli, FAILED, HAS_LOST_OUTPUT, ServerFlags}};
+use crate::{mcp, signals::Signals, stderr::tell};
 
 pub async fn execute(arguments: Arguments) -> ExitCode {
     let Arguments { config, yaml, cwd, project_of, json, allow, tools, web, token_file, command, .. } = arguments;
@@ -65,7 +47,9 @@ pub async fn execute(arguments: Arguments) -> ExitCode {
         web,
         token_file,
     };
-    let environment = Environment::of_process().serving_yaml(yaml.as_deref(), tools);
+    let mut environment = Environment::of_process();
+    let compat = Arc::new(Compat::new(&environment, tools, yaml.as_deref()));
+    environment.extension = compat.clone();
     let config = config.or(yaml);
     let backlog = match command {
         // JSON is printed only at the end, so nothing could wait for it to be taken.
@@ -73,147 +57,77 @@ pub async fn execute(arguments: Arguments) -> ExitCode {
         Some(Command::Run(_)) => Backlog::Paced,
         _ => Backlog::Evicted,
     };
-    let caller = Caller { backlog, ..Caller::new("cli", Role::Person, environment.cwd.clone()) };
-    let desk = Desk { lab: Arc::new(Lab::new(config, environment)), caller, is_json: json, flags };
-    let exit_code = desk.execute(command.unwrap_or(Command::Mcp), allow).await;
+    let streams = backlog == Backlog::Paced || matches!(command, Some(Command::Push(_) | Command::Pull(_)));
+    let caller = Caller { backlog, streams, ..Caller::new("cli", Role::Person, environment.cwd.clone()) };
+    let lab = Lab::new(config, environment).with_transcripts(boardhand_compat::start_transcript);
+    boardhand_log::mask_with(lab.secrets.clone());
+    let cli = Cli { lab: Arc::new(lab), caller, is_json: json, flags };
+    let exit_code = dispatch(&cli, &compat, command.unwrap_or(Command::Mcp), allow).await;
     if !must_exit_at_once {
-        desk.await_cycles().await;
+        power::await_cycles(&cli).await;
     }
-    desk.lab.close_all().await;
-    desk.lab.cycling_boards().iter().for_each(|board| {
+    cli.lab.close_all().await;
+    cli.lab.cycling_boards().iter().for_each(|board| {
         tell(format_args!("boardhand: exiting during a power cycle of {board}, which may be off for now"));
     });
     if !must_exit_at_once {
-        desk.await_releases().await;
+        farm::await_releases(&cli).await;
     }
-    let exit_code = exit_code.unwrap_or_else(|error| desk.conclude(&error.into()));
+    let exit_code = exit_code.unwrap_or_else(|error| cli.conclude(&Reply::<()>::from(error)));
     if HAS_LOST_OUTPUT.load(Relaxed) { FAILED } else { exit_code }.into()
 }
 
-impl Desk {
-    async fn execute(&self, command: Command, allow: Vec<String>) -> Result<u8, Error> {
-        let site = self.site(&command)?;
-        let mut signals = Signals::listen()
-            .map_err(|error| Error::new(Code::Internal, format!("cannot listen for signals: {error}")))?;
-        let agent =
-            Caller { name: "mcp".into(), role: Role::agent(allow).map_err(Error::invalid)?, ..self.caller.clone() };
-        let work = match command {
-            Command::Run(run) => return Ok(self.run(run, &mut signals).await),
-            Command::Push(push) => return Ok(self.transfer(push.into(), &mut signals).await),
-            Command::Pull(pull) => return Ok(self.transfer(pull.into(), &mut signals).await),
-            Command::Selftest(arguments) => return selftest::run(self, arguments, &mut signals).await,
-            Command::Mcp | Command::Serve { .. } => {
-                tokio::select! {
-                    served = mcp::serve(&self.lab, agent, self.is_json, site) => served?,
-                    _ = signals.next() => {}
-                }
-                return Ok(0);
+async fn dispatch(cli: &Cli, compat: &Compat, command: Command, allow: Vec<String>) -> Result<u8, Error> {
+    let site = site::site(cli, &command)?;
+    let mut signals = Signals::listen().map_err(|error| Error::new(Code::Internal, format!("cannot listen for signals: {error}")))?;
+    let agent = Caller { name: "mcp".into(), role: Role::agent(allow).map_err(Error::invalid)?, ..cli.caller.clone() };
+    let work = match command {
+        Command::Run(run) => return Ok(run::run(cli, run, &mut signals).await),
+        Command::Push(push) => return Ok(transfer::run(cli, push.into(), &mut signals).await),
+        Command::Pull(pull) => return Ok(transfer::run(cli, pull.into(), &mut signals).await),
+        Command::Selftest(arguments) => return selftest::run(cli, arguments, &mut signals).await,
+        Command::Mcp | Command::Serve { .. } => {
+            tokio::select! {
+                served = mcp::serve(&cli.lab, compat, agent, cli.is_json, site) => served?,
+                _ = signals.next() => {}
             }
-            other => self.work(other),
-        };
-        tokio::select! {
-            exit_code = work => exit_code,
-            exit_code = signals.next() => Ok(exit_code),
+            return Ok(0);
         }
-    }
-
-    /// The commands that a signal simply ends.
-    async fn work(&self, command: Command) -> Result<u8, Error> {
-        match command {
-            Command::List { kind, target } => {
-                Ok(self.conclude(&self.call(Request::List(List { kind: kind.map(Into::into), session: target })).await))
-            }
-            Command::Enter { target, state, reboot, recover, key, timeout } => {
-                let timeout_ms = Some(timeout.as_millis() as u64);
-                let state = Some(Destination::from(state));
-                let (reboot, recover) = (Some(reboot), Some(recover));
-                Ok(self.enter(Enter { session: Some(target), state, reboot, recover, key, timeout_ms }).await)
-            }
-            Command::Interrupt { target } => Ok(self.interrupt(target).await),
-            Command::Attach(attach) => self.attach(attach).await,
-            Command::Init { place, device } => self.init(&place, device),
-            Command::Uninstall(place) => self.uninstall(&place),
-            Command::Config { board } => self.show_config(board.as_deref()),
-            Command::Triage(triage) => self.triage(triage).await,
-            Command::Power(power) => Ok(self.errand(power.into()).await),
-            Command::Flash(flash) => Ok(self.errand(flash.into()).await),
-            Command::Trust { host_key: Some((host, port)) } => {
-                let was_stored = self.lab.forget_host_key(&host, port)?;
-                let news = if was_stored { "Forgot the key" } else { "There was no key" };
-                show(format_args!("{news} of {host} port {port}. The next that it shows will be trusted.\n"));
-                Ok(0)
-            }
-            Command::Trust { host_key: None } => {
-                show(format_args!("Trusted {}\n", self.lab.trust_config()?.display()));
-                Ok(0)
-            }
-            Command::Doctor => Ok(self.doctor().await),
-            Command::Completions { shell } => Ok(reference::completions(shell)),
-            Command::Man { folder } => reference::man(&folder),
-            Command::Recordings { board } => self.recordings(board),
-            Command::Export(export) => self.export(export),
-            Command::Demo => demo::play().await.map(|()| 0),
-            Command::Mcp
-            | Command::Serve { .. }
-            | Command::Run(_)
-            | Command::Push(_)
-            | Command::Pull(_)
-            | Command::Selftest(_) => {
-                unreachable!("`execute` runs these itself")
-            }
-        }
-    }
-
-    async fn call(&self, request: Request) -> Reply {
-        self.lab.call(&self.caller, request).await
-    }
-
-    async fn enter(&self, enter: Enter) -> u8 {
-        self.warn();
-        self.conclude(&self.call(Request::Enter(enter)).await)
-    }
-
-    fn warn(&self) {
-        self.lab.config_warnings().iter().flatten().for_each(|warning| tell(format_args!("warning: {warning}")));
-    }
-
-    /// Prints a reply that is a command's whole result, and returns the exit code for it.
-    fn conclude(&self, reply: &Reply) -> u8 {
-        let listing = text::listing(reply);
-        if self.is_json {
-            show(format_args!("{}\n", serde_json::json!(reply)));
-        } else if listing.is_empty() {
-            tell(text::reply(reply));
-        } else {
-            text::remarks(reply).iter().for_each(tell);
-            show(listing.join("\n") + "\n");
-        }
-        exit_code(reply)
+        other => work(cli, other),
+    };
+    tokio::select! {
+        exit_code = work => exit_code,
+        exit_code = signals.next() => Ok(exit_code),
     }
 }
 
-fn exit_code(reply: &Reply) -> u8 {
-    match (reply.status, reply.exit_code) {
-        (Some(Status::Running | Status::NeedsInput), _) if reply.error.is_none() => TIMED_OUT,
-        _ if reply.error.is_some() || reply.executed == Some(Executed::No) => FAILED,
-        (_, Some(code)) => u8::try_from(code).unwrap_or(FAILED),
-        (Some(Status::Done), None) => 0,
-        _ => FAILED,
+/// The commands that a signal simply ends.
+async fn work(cli: &Cli, command: Command) -> Result<u8, Error> {
+    match command {
+        Command::List { kind, target } => Ok(cli.conclude(&cli.call(List { kind: kind.map(Into::into), session: target }).await)),
+        Command::Enter { target, state, reboot, recover, key, timeout } => {
+            cli.warn();
+            let (state, timeout_ms) = (Some(state.into()), Some(timeout.as_millis() as u64));
+            let (session, reboot, recover) = (Some(target), Some(reboot), Some(recover));
+            Ok(cli.conclude(&cli.call(Enter { session, state, reboot, recover, key, timeout_ms }).await))
+        }
+        Command::Interrupt { target } => Ok(run::interrupt(cli, target).await),
+        Command::Attach(attach) => attach::attach(cli, attach).await,
+        Command::Init { place, device } => setup::init(cli, &place, device),
+        Command::Uninstall(place) => setup::uninstall(cli, &place),
+        Command::Config { board } => setup::show_config(cli, board.as_deref()),
+        Command::Trust { host_key } => setup::trust(cli, host_key),
+        Command::Triage(triage) => triage::triage(cli, triage).await,
+        Command::Power(power) => Ok(power::run(cli, ops::power::Power::from(power)).await),
+        Command::Flash(flash) => Ok(power::run(cli, ops::flash::Flash::from(flash)).await),
+        Command::Doctor => Ok(doctor::doctor(cli).await),
+        Command::Completions { shell } => Ok(reference::completions(shell)),
+        Command::Man { folder } => reference::man(&folder),
+        Command::Recordings { board } => recordings::list(cli, board),
+        Command::Export(export) => recordings::export(cli, export),
+        Command::Demo => demo::play().await.map(|()| 0),
+        Command::Mcp | Command::Serve { .. } | Command::Run(_) | Command::Push(_) | Command::Pull(_) | Command::Selftest(_) => {
+            unreachable!("`dispatch` runs these itself")
+        }
     }
-}
-
-/// Writes to stdout, and tells whether that has worked.
-fn show(text: impl Display) -> bool {
-    let mut stdout = io::stdout().lock();
-    let Err(error) = write!(stdout, "{text}").and_then(|()| stdout.flush()) else { return true };
-    // A reader that has left, as `head` does, has all that it wanted.
-    if error.kind() != io::ErrorKind::BrokenPipe && !HAS_LOST_OUTPUT.swap(true, Relaxed) {
-        tell(format_args!("boardhand: cannot write the output: {error}"));
-    }
-    false
-}
-
-/// Writes a line to stderr. Unlike `eprintln!`, it does not panic when that is closed.
-pub fn tell(line: impl Display) {
-    writeln!(io::stderr(), "{line}").ok();
 }

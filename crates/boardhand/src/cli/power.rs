@@ -2,13 +2,12 @@
 
 use std::{env, io, process::ExitCode};
 
-use boardhand_lab::{
-    Request, Status, limits,
-    request::{self, PowerAction},
-};
+use boardhand_api::Status;
+use boardhand_lab::{Operation, limits, ops::{self, power::{PowerAction, PowerResult}}};
 use clap::{Args, ValueEnum};
 
-use super::{Desk, FAILED, tell};
+use super::{context::{Cli, FAILED}};
+use crate::stderr::tell;
 use crate::signals::Signals;
 
 #[derive(Args)]
@@ -36,7 +35,7 @@ pub struct Flash {
     recipe: Option<String>,
 }
 
-impl From<Power> for Request {
+impl From<Power> for ops::power::Power {
     fn from(Power { board, action }: Power) -> Self {
         let action = match action {
             Action::On => PowerAction::On,
@@ -44,13 +43,13 @@ impl From<Power> for Request {
             Action::Cycle => PowerAction::Cycle,
             Action::Reset => PowerAction::Reset,
         };
-        Self::Power(request::Power { board: Some(board), action, timeout_ms: Some(limits::WAIT_MS) })
+        Self { board: Some(board), action, timeout_ms: Some(limits::WAIT_MS) }
     }
 }
 
-impl From<Flash> for Request {
+impl From<Flash> for ops::flash::Flash {
     fn from(Flash { board, image, recipe }: Flash) -> Self {
-        Self::Flash(request::Flash { board: Some(board), recipe, image, timeout_ms: Some(limits::WAIT_MS) })
+        Self { board: Some(board), recipe, image, timeout_ms: Some(limits::WAIT_MS) }
     }
 }
 
@@ -66,25 +65,23 @@ pub async fn finish_cycle() -> ExitCode {
     }
 }
 
-impl Desk {
-    /// So that the next line of a script finds the board on. A further signal ends only the wait.
-    pub(super) async fn await_cycles(&self) {
-        let (boards, Ok(mut signals)) = (self.lab.cycling_boards(), Signals::listen()) else { return };
-        for board in boards {
-            tell(format_args!("boardhand: finishing the power cycle, so that {board} is not left off"));
-            let failure = tokio::select! {
-                failure = self.lab.await_cycle(&board) => failure,
-                _ = signals.next() => return,
-            };
-            failure.iter().for_each(|why| tell(format_args!("boardhand: {why}")));
-        }
+/// So that the next line of a script finds the board on. A further signal ends only the wait.
+pub(super) async fn await_cycles(cli: &Cli) {
+    let (boards, Ok(mut signals)) = (cli.lab.cycling_boards(), Signals::listen()) else { return };
+    for board in boards {
+        tell(format_args!("boardhand: finishing the power cycle, so that {board} is not left off"));
+        let failure = tokio::select! {
+            failure = cli.lab.await_cycle(&board) => failure,
+            _ = signals.next() => return,
+        };
+        failure.iter().for_each(|why| tell(format_args!("boardhand: {why}")));
     }
+}
 
-    pub(super) async fn errand(&self, request: Request) -> u8 {
-        self.warn();
-        let reply = self.call(request).await;
-        let exit_code = self.conclude(&reply);
-        // The program's 0 must not hide a boot that has failed.
-        if reply.status == Some(Status::Crashed) { FAILED } else { exit_code }
-    }
+pub(super) async fn run(cli: &Cli, request: impl Operation<Output = PowerResult>) -> u8 {
+    cli.warn();
+    let reply = cli.call(request).await;
+    let exit_code = cli.conclude(&reply);
+    // The program's 0 must not hide a boot that has failed.
+    if reply.status == Some(Status::Crashed) { FAILED } else { exit_code }
 }

@@ -2,10 +2,13 @@
 
 use std::io::{self, BufWriter};
 
-use boardhand_lab::{Error, ExportFormat};
+use boardhand_api::Error;
+use boardhand_lab::person::recordings;
+use boardhand_session::record::ExportFormat;
 use clap::{Args, ValueEnum};
 
-use super::{Desk, show, tell};
+use super::{context::{Cli, show}};
+use crate::stderr::tell;
 
 #[derive(Args)]
 pub struct Export {
@@ -25,30 +28,28 @@ enum Format {
     Raw,
 }
 
-impl Desk {
-    pub(super) fn recordings(&self, board: Option<String>) -> Result<u8, Error> {
-        let recordings = self.lab.recordings(board.as_deref())?;
-        if self.is_json {
-            show(format_args!("{}\n", serde_json::json!({"recordings": recordings})));
-        } else if recordings.is_empty() {
-            tell("There are no recordings.");
-        } else {
-            for recording in recordings {
-                let board = recording.board.as_deref().unwrap_or("-");
-                show(format_args!("{}  {board}  {} bytes\n", recording.name, recording.size_bytes));
-            }
+pub(super) fn list(cli: &Cli, board: Option<String>) -> Result<u8, Error> {
+    let recordings = recordings::list(&cli.lab, board.as_deref())?;
+    if cli.is_json {
+        show(format_args!("{}\n", serde_json::json!({"recordings": recordings})));
+    } else if recordings.is_empty() {
+        tell("There are no recordings.");
+    } else {
+        for recording in recordings {
+            let board = recording.board.as_deref().unwrap_or("-");
+            show(format_args!("{}  {board}  {} bytes\n", recording.name, recording.size_bytes));
         }
-        Ok(0)
     }
+    Ok(0)
+}
 
-    pub(super) fn export(&self, Export { recording, format }: Export) -> Result<u8, Error> {
-        let format = match format {
-            Format::Asciicast => ExportFormat::Asciicast,
-            Format::Text => ExportFormat::Text,
-            Format::Raw => ExportFormat::Raw,
-        };
-        let remarks = self.lab.export(&recording, format, &mut BufWriter::new(io::stdout().lock()))?;
-        remarks.iter().for_each(|remark| tell(format_args!("warning: {remark}")));
-        Ok(0)
-    }
+pub(super) fn export(cli: &Cli, Export { recording, format }: Export) -> Result<u8, Error> {
+    let format = match format {
+        Format::Asciicast => ExportFormat::Asciicast,
+        Format::Text => ExportFormat::Text,
+        Format::Raw => ExportFormat::Raw,
+    };
+    let remarks = recordings::export(&cli.lab, &recording, format, &mut BufWriter::new(io::stdout().lock()))?;
+    remarks.iter().for_each(|remark| tell(format_args!("warning: {remark}")));
+    Ok(0)
 }

@@ -2,11 +2,11 @@
 
 use std::{fs, path::Path};
 
-use boardhand_lab::{Code, Error};
+use boardhand_api::{Code, Error};
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Arguments, show};
+use super::{Arguments, context::{show}};
 
 pub(super) fn completions(shell: Shell) -> u8 {
     // The library panics if it cannot write, as after `| head`.

@@ -2,14 +2,13 @@
 
 use std::pin::pin;
 
-use boardhand_lab::{
-    Error,
-    selftest::{Adapter, Check, LinkReport, Options, Report, Selftest, Verdict},
-};
+use boardhand_api::Error;
+use boardhand_lab::person::selftest::{Adapter, Check, LinkReport, Options, Report, Selftest, Verdict};
 use clap::Args;
 use tokio_util::sync::CancellationToken;
 
-use super::{Desk, show, tell};
+use super::{context::{Cli, show}};
+use crate::stderr::tell;
 use crate::signals::Signals;
 
 #[derive(Args)]
@@ -25,12 +24,12 @@ pub struct Arguments {
 }
 
 /// Exits with 1 if a check has failed, or if no data was checked.
-pub(super) async fn run(desk: &Desk, arguments: Arguments, signals: &mut Signals) -> Result<u8, Error> {
+pub(super) async fn run(cli: &Cli, arguments: Arguments, signals: &mut Signals) -> Result<u8, Error> {
     let Arguments { target, rates, board_unplugged } = arguments;
-    desk.warn();
+    cli.warn();
     let options = Options { target, rates, is_board_unplugged: board_unplugged };
     let test = tokio::select! {
-        test = Selftest::prepare(&desk.lab, &desk.caller, options) => test?,
+        test = Selftest::prepare(&cli.lab, &cli.caller, options) => test?,
         signal = signals.next() => return Ok(signal),
     };
     tell(test.plan().join("\n") + "\n");
@@ -43,7 +42,7 @@ pub(super) async fn run(desk: &Desk, arguments: Arguments, signals: &mut Signals
             (running.await?, Some(signal))
         }
     };
-    show(if desk.is_json { format!("{}\n", serde_json::json!(report)) } else { text(&report) });
+    show(if cli.is_json { format!("{}\n", serde_json::json!(report)) } else { text(&report) });
     Ok(signal.unwrap_or((report.verdict != Verdict::Pass).into()))
 }
 

@@ -5,17 +5,15 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
-use boardhand_lab::{
-    Code, Environment, Error, SetName,
-    setup::{
-        Client, Init, Launch, Outcome, Setting, Source, Step, Uninstall, WORKSPACE_FOLDER, is_in_npx_cache,
-        program_name, project_of,
-    },
-};
+use boardhand_api::{Code, Error, text::{one_line, word}};
+use boardhand_compat::config::SetName;
+use boardhand_config::{Environment, Setting, Source};
+use boardhand_lab::person::setup;
+use boardhand_setup::{Client, Init, Launch, Outcome, Step, Uninstall, WORKSPACE_FOLDER, is_in_npx_cache, program_name, project_of};
 use clap::Args;
 
-use super::{Desk, FAILED, show, tell};
-use crate::text::{one_line, word};
+use super::{context::{ServerFlags, Cli, FAILED, show}};
+use crate::stderr::tell;
 
 /// The folder, and the clients in it.
 #[derive(Args)]
@@ -37,15 +35,6 @@ pub struct Place {
     force: bool,
 }
 
-/// The flags with which `init` was called, which the clients are to give the server.
-pub struct ServerFlags {
-    pub config: Option<PathBuf>,
-    pub yaml: Option<PathBuf>,
-    pub tools: Vec<SetName>,
-    pub allow: Vec<String>,
-    pub web: Option<u16>,
-    pub token_file: Option<PathBuf>,
-}
 
 impl Place {
     fn clients(&self) -> Vec<Client> {
@@ -58,68 +47,66 @@ impl Place {
     }
 }
 
-impl Desk {
-    pub(super) fn init(&self, place: &Place, board: Option<String>) -> Result<u8, Error> {
-        let ServerFlags { config, yaml, tools, allow, web, token_file } = &self.flags;
-        let mut args = Vec::new();
-        if let Some(config) = config.as_ref().or(yaml.as_ref()) {
-            // The clients would start a server that can do nothing.
-            self.lab.config_warnings()?;
-            let flag = if yaml.is_some() { "--yaml" } else { "--config" };
-            args.extend([flag.to_owned(), as_seen_from(&place.target, config)]);
-        }
-        for (flag, words) in [("--tools", &Vec::from_iter(tools.iter().map(word))), ("--allow", allow)] {
-            args.extend([flag.to_owned(), words.join(",")].into_iter().filter(|_| !words.is_empty()));
-        }
-        args.extend(web.map(|port| if port == 0 { "--web".into() } else { format!("--web={port}") }));
-        args.extend(token_file.iter().flat_map(|file| ["--token-file".into(), as_seen_from(&place.target, file)]));
-        let init = Init {
-            clients: place.clients(),
-            launch: Launch { program: own_program()?, args },
-            writes_config: config.is_none(),
-            writes_skill: tools.is_empty() || tools.contains(&SetName::Native),
-            board,
-            force: place.force,
-        };
-        let steps = self.lab.init(&place.target, &init)?;
-        let exit_code = self.report(&steps);
-        if exit_code == 0 && !self.is_json && steps.iter().any(|step| step.outcome == Outcome::Created) {
-            tell("Next: describe your board in the config, and start your client in that folder.");
-        }
-        Ok(exit_code)
+pub(super) fn init(cli: &Cli, place: &Place, board: Option<String>) -> Result<u8, Error> {
+    let ServerFlags { config, yaml, tools, allow, web, token_file } = &cli.flags;
+    let mut args = Vec::new();
+    if let Some(config) = config.as_ref().or(yaml.as_ref()) {
+        // The clients would start a server that can do nothing.
+        cli.lab.config_warnings()?;
+        let flag = if yaml.is_some() { "--yaml" } else { "--config" };
+        args.extend([flag.to_owned(), as_seen_from(&place.target, config)]);
     }
+    for (flag, words) in [("--tools", &Vec::from_iter(tools.iter().map(word))), ("--allow", allow)] {
+        args.extend([flag.to_owned(), words.join(",")].into_iter().filter(|_| !words.is_empty()));
+    }
+    args.extend(web.map(|port| if port == 0 { "--web".into() } else { format!("--web={port}") }));
+    args.extend(token_file.iter().flat_map(|file| ["--token-file".into(), as_seen_from(&place.target, file)]));
+    let init = Init {
+        clients: place.clients(),
+        launch: Launch { program: own_program()?, args },
+        writes_config: config.is_none(),
+        writes_skill: tools.is_empty() || tools.contains(&SetName::Native),
+        board,
+        force: place.force,
+    };
+    let steps = setup::init(&cli.lab, &place.target, &init)?;
+    let exit_code = report(cli, &steps);
+    if exit_code == 0 && !cli.is_json && steps.iter().any(|step| step.outcome == Outcome::Created) {
+        tell("Next: describe your board in the config, and start your client in that folder.");
+    }
+    Ok(exit_code)
+}
 
-    pub(super) fn uninstall(&self, place: &Place) -> Result<u8, Error> {
-        let steps = self.lab.uninstall(&place.target, &Uninstall { clients: place.clients(), force: place.force })?;
-        if steps.is_empty() && !self.is_json {
-            tell(format_args!("Nothing to remove: init has no record of that in {}.", place.target.display()));
-        }
-        Ok(self.report(&steps))
+pub(super) fn uninstall(cli: &Cli, place: &Place) -> Result<u8, Error> {
+    let steps = setup::uninstall(&place.target, &Uninstall { clients: place.clients(), force: place.force })?;
+    if steps.is_empty() && !cli.is_json {
+        tell(format_args!("Nothing to remove: init has no record of that in {}.", place.target.display()));
     }
+    Ok(report(cli, &steps))
+}
 
-    fn report(&self, steps: &[Step]) -> u8 {
-        if self.is_json {
-            show(format_args!("{}\n", serde_json::json!({"steps": steps})));
-        }
-        for Step { path, outcome, detail } in steps.iter().filter(|_| !self.is_json) {
-            let detail = detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
-            let line = one_line(format!("{:9} {path}{detail}", word(outcome)));
-            if *outcome == Outcome::Failed { tell(line) } else { _ = show(line + "\n") }
-        }
-        if steps.iter().any(|step| step.outcome == Outcome::Failed) { FAILED } else { 0 }
+fn report(cli: &Cli, steps: &[Step]) -> u8 {
+    if cli.is_json {
+        show(format_args!("{}\n", serde_json::json!({"steps": steps})));
     }
+    for Step { path, outcome, detail } in steps.iter().filter(|_| !cli.is_json) {
+        let detail = detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
+        let line = one_line(format!("{:9} {path}{detail}", word(outcome)));
+        if *outcome == Outcome::Failed { tell(line) } else { _ = show(line + "\n") }
+    }
+    if steps.iter().any(|step| step.outcome == Outcome::Failed) { FAILED } else { 0 }
+}
 
-    pub(super) fn show_config(&self, board: Option<&str>) -> Result<u8, Error> {
-        let resolved = self.lab.resolved_config(board)?;
-        if self.is_json {
-            show(format_args!("{}\n", serde_json::json!(resolved)));
-            return Ok(0);
-        }
-        resolved.warnings.iter().for_each(|warning| tell(format_args!("warning: {warning}")));
-        let head = format!("# {}", resolved.path.as_deref().unwrap_or("no config file"));
-        show(String::from_iter([head].into_iter().chain(resolved.settings.iter().map(line)).map(|line| line + "\n")));
-        Ok(0)
+pub(super) fn show_config(cli: &Cli, board: Option<&str>) -> Result<u8, Error> {
+    let resolved = setup::resolved_config(&cli.lab, board)?;
+    if cli.is_json {
+        show(format_args!("{}\n", serde_json::json!(resolved)));
+        return Ok(0);
     }
+    resolved.warnings.iter().for_each(|warning| tell(format_args!("warning: {warning}")));
+    let head = format!("# {}", resolved.path.as_deref().unwrap_or("no config file"));
+    show(String::from_iter([head].into_iter().chain(resolved.settings.iter().map(line)).map(|line| line + "\n")));
+    Ok(0)
 }
 
 fn line(Setting { key, value, source, variable, in_force }: &Setting) -> String {
@@ -163,4 +150,14 @@ fn as_seen_from(folder: &Path, file: &Path) -> String {
         Ok(below) => below.display().to_string().replace(path::MAIN_SEPARATOR, "/"),
         Err(_) => file.display().to_string(),
     }
+}
+
+pub(super) fn trust(cli: &Cli, host_key: Option<(String, u16)>) -> Result<u8, Error> {
+    let Some((host, port)) = host_key else {
+        show(format_args!("Trusted {}\n", setup::trust_config(&cli.lab)?.display()));
+        return Ok(0);
+    };
+    let news = if setup::forget_host_key(&cli.lab, &host, port)? { "Forgot the key" } else { "There was no key" };
+    show(format_args!("{news} of {host} port {port}. The next that it shows will be trusted.\n"));
+    Ok(0)
 }

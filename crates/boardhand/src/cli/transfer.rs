@@ -2,19 +2,18 @@
 
 use std::time::Duration;
 
-use boardhand_lab::{
-    Reply, Request, Status,
-    limits::WAIT_MS,
-    request::{Action, Control, Direction, Transfer, Wait},
-};
+use boardhand_api::{JobReport, Reply, Status};
+use boardhand_lab::{limits::WAIT_MS, ops::{control::{Action, Control}, transfer::Transfer, wait::Wait}};
+use boardhand_session::Direction;
+use futures_util::FutureExt;
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio::time::timeout;
 
-use super::{Desk, exit_code, git_bash, tell};
-use crate::{signals::Signals, text};
+use super::{git_bash, wording::Person, context::{Cli, exit_code}};
+use crate::stderr::tell;
+use crate::signals::Signals;
 
-const TURN_MS: u64 = 200;
 /// A transfer that has set out has said so by then. One that has not ends with its call.
 const TO_REPORT: Duration = Duration::from_millis(500);
 const BAR: &str = "{wide_bar} {bytes}/{total_bytes} {msg}";
@@ -66,7 +65,7 @@ enum Method {
 
 impl Way {
     fn request(self, direction: Direction, target: String, local: String, remote: String) -> Transfer {
-        use boardhand_lab::request::Method as Asked;
+        use boardhand_session::Method as Asked;
         let method = Some(match self.method {
             Method::Auto => Asked::Auto,
             Method::Sftp => Asked::Sftp,
@@ -94,62 +93,59 @@ impl From<Pull> for Transfer {
     }
 }
 
-impl Desk {
-    pub(super) async fn transfer(&self, transfer: Transfer, signals: &mut Signals) -> u8 {
-        self.warn();
-        if let Some(refusal) = git_bash::refusal(std::slice::from_ref(&transfer.remote)) {
-            return self.conclude(&refusal);
-        }
-        // It draws nothing unless stderr is a terminal.
-        let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template(BAR).expect("valid"));
-        let (mut request, mut signal, mut earlier) = (Request::Transfer(transfer), None, Reply::default());
-        let mut reply = loop {
-            let mut call = std::pin::pin!(self.call(request));
-            let mut reply = tokio::select! {
-                reply = &mut call => reply,
-                next = signals.next() => {
-                    let is_first = signal.replace(next).is_none();
-                    match timeout(TO_REPORT, call).await {
-                        Ok(reply) if is_first => reply,
-                        _ => return next,
-                    }
-                }
-            };
-            take_news(&mut earlier, &mut reply);
-            if reply.status != Some(Status::Running) {
-                break reply;
-            }
-            if let Some(info) = &reply.transfer {
-                bar.set_length(info.total_bytes.unwrap_or(0).max(1));
-                bar.set_position(info.bytes);
-                bar.set_message(text::transfer::pace(info));
-            }
-            let session = reply.session;
-            request = match signal {
-                None => Request::Wait(Wait { session, timeout_ms: Some(TURN_MS), ..Wait::default() }),
-                Some(_) => Request::Control(Control {
-                    session,
-                    action: Action::Interrupt,
-                    value: None,
-                    timeout_ms: Some(WAIT_MS),
-                }),
-            };
-        };
-        bar.finish_and_clear();
-        take_news(&mut reply, &mut earlier);
-        // These notes speak of tools, and of a log that ends with this process.
-        reply.notes.retain(|note| !note.contains("console_"));
-        if self.is_json || exit_code(&reply) != 0 {
-            self.conclude(&reply);
-        } else {
-            text::remarks(&reply).iter().for_each(tell);
-        }
-        signal.unwrap_or(exit_code(&reply))
+pub(super) async fn run(cli: &Cli, transfer: Transfer, signals: &mut Signals) -> u8 {
+    cli.warn();
+    if let Some(refusal) = git_bash::refusal(std::slice::from_ref(&transfer.remote)) {
+        return cli.conclude(&refusal);
     }
+    // It draws nothing unless stderr is a terminal.
+    let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template(BAR).expect("valid"));
+    let mut call = cli.call(transfer).map(|reply| reply.map(JobReport::from)).boxed_local();
+    let (mut signal, mut earlier) = (None, Reply::default());
+    let mut reply = loop {
+        let mut reply = tokio::select! {
+            reply = &mut call => reply,
+            next = signals.next() => {
+                let is_first = signal.replace(next).is_none();
+                match timeout(TO_REPORT, call).await {
+                    Ok(reply) if is_first => reply,
+                    _ => return next,
+                }
+            }
+        };
+        take_news(&mut earlier, &mut reply);
+        if reply.status != Some(Status::Running) {
+            break reply;
+        }
+        if let Some(info) = &reply.result.transfer {
+            bar.set_length(info.total_bytes.unwrap_or(0).max(1));
+            bar.set_position(info.bytes);
+            bar.set_message(info.pace());
+        }
+        let session = reply.session;
+        let timeout_ms = Some(WAIT_MS);
+        call = match signal {
+            None => cli.call(Wait { session, timeout_ms, ..Wait::default() }).boxed_local(),
+            Some(_) => {
+                let cancel = cli.call(Control { session, action: Action::Interrupt, value: None, timeout_ms });
+                cancel.map(|reply| reply.map(|result| result.report)).boxed_local()
+            }
+        };
+    };
+    bar.finish_and_clear();
+    take_news(&mut reply, &mut earlier);
+    // The others lead to a log that ends with this process.
+    reply.notes.retain(|note| note.hint().is_none());
+    if cli.is_json || exit_code(&reply) != 0 {
+        cli.conclude(&reply);
+    } else {
+        reply.text(&Person).remarks.iter().for_each(tell);
+    }
+    signal.unwrap_or(exit_code(&reply))
 }
 
 /// Each is told once, in whichever turn it comes, and all are printed at the end.
-fn take_news(into: &mut Reply, from: &mut Reply) {
+fn take_news(into: &mut Reply<JobReport>, from: &mut Reply<JobReport>) {
     into.alerts.append(&mut from.alerts);
     into.events.append(&mut from.events);
     into.kernel.append(&mut from.kernel);

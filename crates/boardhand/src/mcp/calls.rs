@@ -2,11 +2,14 @@
 
 use std::{
     collections::VecDeque,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::Instant,
 };
 
-use boardhand_lab::{Lab, Reply, Request, Status};
+use boardhand_api::{Error, Status};
+use boardhand_lab::Lab;
+use boardhand_session::lock;
+use boardhand_toolset::CallObserver;
 use jiff::Timestamp;
 use rmcp::model::JsonObject;
 use serde::Serialize;
@@ -110,22 +113,22 @@ impl Calls {
     }
 }
 
-impl Record {
-    pub fn asks(&self, request: &Request) {
-        if let Request::Run(run) = request {
-            lock(&self.call).command.get_or_insert_with(|| shown(&self.lab, &run.command));
-        }
+impl CallObserver for Record {
+    fn runs(&self, command: &str) {
+        lock(&self.call).command.get_or_insert_with(|| shown(&self.lab, command));
     }
 
-    /// Of a tool's several requests, the last that is about a session or fails says how it went.
-    pub fn hears(&self, reply: &Reply) {
-        if reply.session.is_some() || reply.error.is_some() {
+    /// Of a tool's several operations, the last that is about a session or fails says how it went.
+    fn replied(&self, session: Option<&str>, status: Option<Status>, exit_code: Option<i32>, error: Option<&Error>) {
+        if session.is_some() || error.is_some() {
             let mut call = lock(&self.call);
-            (call.session, call.status, call.exit_code) = (reply.session.clone(), reply.status, reply.exit_code);
-            call.error = reply.error.as_ref().map(|error| shown(&self.lab, &error.message));
+            (call.session, call.status, call.exit_code) = (session.map(Into::into), status, exit_code);
+            call.error = error.map(|error| shown(&self.lab, &error.message));
         }
     }
+}
 
+impl Record {
     pub fn end(&self, outcome: Outcome) {
         let mut call = lock(&self.call);
         (call.outcome, call.duration_ms) = (outcome, Some(self.began.elapsed().as_millis() as u64));
@@ -137,8 +140,4 @@ fn shown(lab: &Lab, text: &str) -> String {
     let text = lab.masked(text);
     let rest = text.chars().nth(TEXT_CHARS).map(|_| '…');
     text.chars().take(TEXT_CHARS).chain(rest).collect()
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,8 +2,6 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
-use boardhand_lab::Caller;
-
 /// So many are remembered. The one that has been silent for longest gives way to a new one.
 const MAX_CLIENTS: usize = 128;
 const LABEL_CHARS: usize = 40;
@@ -25,10 +23,6 @@ impl Client {
     /// The start of the names of all its callers, of which it has one for each set.
     pub fn prefix(&self) -> String {
         format!("{}:", self.0)
-    }
-
-    pub fn acting_as(&self, caller: &Caller) -> Caller {
-        Caller { name: self.prefix() + &caller.name, ..caller.clone() }
     }
 }
 

@@ -4,91 +4,44 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use base64::{Engine, prelude::BASE64_STANDARD};
-use boardhand_lab::{
-    Code, Error, Executed, Reply, Request, SetName,
-    folders::{Catalog, Script},
-};
+use boardhand_api::{Code, Error, Output};
+use boardhand_lab::folders::{self, Catalog};
+use boardhand_toolset::{Found, LabClient, Notice, Tool, ToolSet, scripts::{self, ListedTool}};
 use percent_encoding::percent_decode_str;
 use rmcp::{
     ErrorData,
     model::{
-        ContentBlock, GetPromptResult, JsonObject, Prompt, PromptMessage, ReadResourceResult, Resource,
+        GetPromptResult, JsonObject, Prompt, PromptMessage, ReadResourceResult, Resource,
         ResourceContents, ResourceTemplate, Role,
     },
 };
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-use super::{Door, Notice, Tool, ToolSet, native::Native, set::Found};
-use crate::compat::pty_server::PtyServer;
+use super::native::tool_result;
 
 pub struct Folders {
-    /// Scripts answer as our own tools do.
-    native: Native,
-    /// A list of tools may name that set's, which are no scripts.
-    pty_server: PtyServer,
-}
-
-/// An entry of `tools-list.json`.
-#[derive(Deserialize)]
-#[serde(try_from = "JsonObject")]
-pub struct ListedTool(pub rmcp::model::Tool);
-
-impl TryFrom<JsonObject> for ListedTool {
-    type Error = serde_json::Error;
-
-    fn try_from(mut entry: JsonObject) -> Result<Self, Self::Error> {
-        let schema = || json!({"type": "object", "properties": {"arguments": {"type": "string"}}});
-        entry.entry("inputSchema").or_insert_with(schema);
-        serde_json::from_value(entry.into()).map(Self)
-    }
-}
-
-/// Only the argument named `arguments` reaches a script.
-pub async fn run_script(door: &Door, name: &str, mut given: JsonObject) -> Reply {
-    let arguments = match given.remove("arguments") {
-        None | Some(Value::Null) => Ok(String::new()),
-        Some(Value::Array(_) | Value::Object(_)) => {
-            Err(Error::invalid("`arguments` must be one string, of all the words"))
-        }
-        Some(value) => Ok(plain(&value)),
-    };
-    let mut reply = match arguments {
-        Ok(arguments) => door.call(Request::Script(Script { name: name.into(), arguments })).await,
-        Err(error) => error.into(),
-    };
-    reply.executed.get_or_insert(Executed::No);
-    reply
-}
-
-/// The block that a script has printed, if its output is one in JSON.
-pub fn content(stdout: &str) -> Option<ContentBlock> {
-    serde_json::from_str(stdout.trim_start_matches('\u{feff}')).ok()
-}
-
-fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), Into::into)
+    pub client: LabClient,
+    pub is_json: bool,
+    /// `false` if another set serves the list of scripts, under its own rules.
+    pub serves_scripts: bool,
 }
 
 impl Folders {
-    pub fn new(door: Door, is_json: bool) -> Self {
-        Self { pty_server: PtyServer::new(door.clone()), native: Native { door, is_json } }
-    }
-
     /// A list that is broken is as good as empty; [`Self::warn`] tells why.
     fn entries<T: DeserializeOwned>(&self, catalog: Catalog) -> Vec<T> {
-        self.native.door.lab.catalog(catalog).ok().flatten().unwrap_or_default()
+        folders::catalog(&self.client.lab, catalog).ok().flatten().unwrap_or_default()
     }
 
     fn warn(&self, catalog: Catalog) {
-        let lab = &self.native.door.lab;
+        let lab = &self.client.lab;
         let error = match catalog {
-            Catalog::Tools => lab.catalog::<ListedTool>(catalog).err(),
-            Catalog::Prompts => lab.catalog::<Prompt>(catalog).err(),
-            Catalog::Resources => lab.catalog::<Resource>(catalog).err(),
-            Catalog::ResourceTemplates => lab.catalog::<ResourceTemplate>(catalog).err(),
+            Catalog::Tools => folders::catalog::<ListedTool>(lab, catalog).err(),
+            Catalog::Prompts => folders::catalog::<Prompt>(lab, catalog).err(),
+            Catalog::Resources => folders::catalog::<Resource>(lab, catalog).err(),
+            Catalog::ResourceTemplates => folders::catalog::<ResourceTemplate>(lab, catalog).err(),
         };
-        error.inspect(|error| crate::cli::tell(format_args!("boardhand: {}", error.message)));
+        error.inspect(|error| crate::stderr::tell(format_args!("boardhand: {}", error.message)));
     }
 
     fn script(self: &Arc<Self>, ListedTool(listing): ListedTool) -> Tool {
@@ -96,15 +49,15 @@ impl Folders {
         Tool::new(listing, move |given| {
             let (folders, name) = (folders.clone(), name.clone());
             async move {
-                let mut reply = run_script(&folders.native.door, &name, given).await;
-                let streams = reply.streams.take().unwrap_or_default();
-                let block = content(&streams.stdout);
+                let mut reply = scripts::run(&folders.client, &name, given).await;
+                let script = &mut reply.result;
+                let block = script.streams.as_ref().and_then(|streams| scripts::content(&streams.stdout));
                 if block.is_some() {
-                    (reply.output, reply.omitted) = (None, None);
+                    script.output = Output::default();
                 }
-                let saved = reply.saved_to.as_ref().filter(|_| reply.omitted.is_some() || reply.output.is_none());
-                reply.notes.extend(saved.map(|path| format!("The whole output is in {path}.")));
-                let mut result = folders.native.result(&reply);
+                let saved = script.saved_to.as_ref().filter(|_| script.output.omitted.is_some() || script.output.text.is_none());
+                let note = saved.map(|path| format!("The whole output is in {path}."));
+                let mut result = tool_result(&reply.with_notes(note), folders.is_json);
                 result.content.extend(block);
                 result
             }
@@ -117,8 +70,8 @@ impl Folders {
             return Err(Error::invalid(format!("missing argument `{}`", missing.name)));
         }
         let values = given.iter().filter(|(_, value)| !value.is_null());
-        let values = values.map(|(name, value)| (name.clone(), plain(value))).collect();
-        let text = self.native.door.lab.prompt_text(&prompt.name, &values)?;
+        let values = values.map(|(name, value)| (name.clone(), scripts::plain(value))).collect();
+        let text = folders::prompt_text(&self.client.lab, &prompt.name, &values)?;
         let mut result = GetPromptResult::new(vec![PromptMessage::new_text(Role::Assistant, text)]);
         result.description = prompt.description;
         Ok(result)
@@ -132,11 +85,8 @@ impl ToolSet for Folders {
     }
 
     async fn changing_tools(self: Arc<Self>) -> Vec<Tool> {
-        // That set serves the list itself, under its own rules.
-        if self.native.door.lab.sets().contains(&SetName::PtyServer) {
-            return Vec::new();
-        }
-        let is_script = |ListedTool(listing): &ListedTool| self.pty_server.built_in(&listing.name).is_none();
+        // The list may also name an older set's tools.
+        let is_script = |ListedTool(listing): &ListedTool| self.serves_scripts && !boardhand_compat::is_built_in(&listing.name);
         self.entries(Catalog::Tools).into_iter().filter(is_script).map(|entry| self.script(entry)).collect()
     }
 
@@ -162,7 +112,7 @@ impl ToolSet for Folders {
         let listed = self.resources().await.into_iter().find(|resource| resource.uri == uri);
         let (is_listed, mime_type) = (listed.is_some(), listed.and_then(|resource| resource.mime_type));
         let (uri, meta) = (uri.to_owned(), None);
-        let contents = match self.native.door.lab.resource(&path) {
+        let contents = match folders::resource(&self.client.lab, &path) {
             Ok(Ok(text)) => ResourceContents::TextResourceContents { uri, mime_type, text, meta },
             Ok(Err(bytes)) => {
                 ResourceContents::BlobResourceContents { uri, mime_type, blob: BASE64_STANDARD.encode(bytes), meta }
@@ -174,11 +124,11 @@ impl ToolSet for Folders {
     }
 
     async fn attend(self: Arc<Self>) {
-        let mut changes = self.native.door.lab.watch_catalogs();
+        let mut changes = folders::watch_catalogs(&self.client.lab);
         Catalog::ALL.into_iter().for_each(|catalog| self.warn(catalog));
         while let Some(catalog) = changes.recv().await {
             self.warn(catalog);
-            self.native.door.announce(match catalog {
+            self.client.announce(match catalog {
                 Catalog::Tools => Notice::ToolsChanged,
                 Catalog::Prompts => Notice::PromptsChanged,
                 Catalog::Resources | Catalog::ResourceTemplates => Notice::ResourcesChanged,

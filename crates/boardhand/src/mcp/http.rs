@@ -7,6 +7,7 @@ use std::{
 };
 
 use boardhand_lab::limits::{BATCH_REQUESTS, REQUEST_BYTES};
+use boardhand_link::OrLog;
 use futures_util::stream::select_all;
 use http_body_util::{BodyExt, BodyStream, Full, StreamBody, combinators::BoxBody};
 use hyper::{
@@ -25,7 +26,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Shelf,
+    ToolRegistry,
     clients::{Client, Clients, Key},
     jsonrpc,
     server::Server,
@@ -36,14 +37,14 @@ const NAME_CHARS: usize = 200;
 pub type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
 
 pub struct Http {
-    shelf: Arc<Shelf>,
+    registry: Arc<ToolRegistry>,
     service: StreamableHttpService<Server, LocalSessionManager>,
     handshakes: Arc<LocalSessionManager>,
     clients: Mutex<Clients>,
 }
 
 impl Http {
-    pub fn new(shelf: Arc<Shelf>) -> Self {
+    pub fn new(registry: Arc<ToolRegistry>) -> Self {
         let mut handshakes = LocalSessionManager::default();
         // An agent may rest for hours. Their number is bounded instead.
         handshakes.session_config.keep_alive = None;
@@ -52,12 +53,12 @@ impl Http {
         let config = StreamableHttpServerConfig::default()
             .with_sse_retry(None)
             .with_max_request_body_bytes(REQUEST_BYTES)
-            .with_cancellation_token(shelf.closed.child_token())
+            .with_cancellation_token(registry.closed.child_token())
             // The site's guard has checked Host and Origin.
             .disable_allowed_hosts();
-        let (handshakes, served) = (Arc::new(handshakes), shelf.clone());
+        let (handshakes, served) = (Arc::new(handshakes), registry.clone());
         let service = StreamableHttpService::new(move || Ok(Server::new(served.clone())), handshakes.clone(), config);
-        Self { shelf, service, handshakes, clients: Mutex::default() }
+        Self { registry, service, handshakes, clients: Mutex::default() }
     }
 
     /// `name` is what the client calls itself in the URL.
@@ -93,7 +94,7 @@ impl Http {
         if let Some(key) = self::handshake(response.headers()) {
             self.admit(key, program).await;
         } else if let Some(key) = handshake.filter(|_| is_farewell && response.status().is_success()) {
-            self.clients().remove(&key).inspect(|client| self.shelf.lab.forget_callers(&client.prefix()));
+            self.clients().remove(&key).inspect(|client| self.registry.forget_callers(&client.prefix()));
         }
         response
     }
@@ -128,10 +129,10 @@ impl Http {
     async fn admit(&self, key: Key, name: &str) -> Client {
         let (client, displaced) = self.clients().admit(key, name);
         if let Some((key, displaced)) = displaced {
-            self.shelf.lab.forget_callers(&displaced.prefix());
+            self.registry.forget_callers(&displaced.prefix());
             if let Key::Handshake(id) = key {
                 // It fails only if it has ended already.
-                self.handshakes.close_session(&id).await.ok();
+                self.handshakes.close_session(&id).await.or_log("close a displaced client's MCP session");
             }
         }
         client

@@ -1,76 +1,63 @@
 //! The MCP server, on stdio or over HTTP.
 
-mod arguments;
-mod baggage;
 mod calls;
 mod clients;
-mod door;
-pub mod folders;
+mod folders;
 mod http;
 mod jsonrpc;
 mod native;
 mod notices;
-mod prompts;
-mod schema;
+mod registry;
 mod server;
-mod set;
-mod shelf;
 mod stdio;
 mod switches;
-mod tool;
 
 use std::sync::Arc;
 
-use boardhand_lab::{Caller, Error, Lab};
+use boardhand_api::Error;
+use boardhand_compat::config::Compat;
+use boardhand_lab::{Caller, Lab, sessions::auto_open, watch_usb};
 use rmcp::ServiceExt;
 use tokio::task::JoinSet;
 
-pub use self::{
-    calls::Calls,
-    door::{Door, Notice},
-    http::{Http, Response},
-    prompts::{Blank, Template},
-    set::{Found, ToolSet},
-    shelf::Shelf,
-    tool::{Effect, Tool, text_result},
-};
+pub use self::{calls::Calls, http::{Http, Response}, native::Model, registry::ToolRegistry};
 use self::{server::Server, stdio::Stdio};
-use crate::web;
+use crate::{stderr::tell, web};
 
 /// Serves until the client on stdio leaves; or for good, if it is the site that serves MCP.
-pub async fn serve(lab: &Arc<Lab>, caller: Caller, is_json: bool, site: Option<web::Options>) -> Result<(), Error> {
+pub async fn serve(lab: &Arc<Lab>, compat: &Compat, caller: Caller, is_json: bool, site: Option<web::Options>) -> Result<(), Error> {
     // A broken config does not stop the server: each call says what is wrong, until it is mended.
     let faults = lab.config_warnings().unwrap_or_else(|error| vec![error.message]);
-    faults.iter().for_each(|fault| crate::cli::tell(format_args!("boardhand: {fault}")));
-    let shelf = Shelf::new(lab, &caller, is_json);
+    faults.iter().for_each(|fault| tell(format_args!("boardhand: {fault}")));
+    let registry = ToolRegistry::new(lab, compat, caller.clone(), is_json);
     // No request may open a port again while they are being freed.
-    let _closing = shelf.closed.clone().drop_guard();
+    let _closing = registry.closed.clone().drop_guard();
     if let Some(site) = &site {
-        match web::announce(&shelf, site).await {
+        match web::announce(&registry, site).await {
             // The agent can do without the console, whose port another client's server may have.
             Err(error) if !site.serves_mcp => {
-                crate::cli::tell(format_args!("boardhand: no console: {}", error.message))
+                tell(format_args!("boardhand: no console: {}", error.message))
             }
             announced => announced?,
         }
     }
     let watcher = lab.clone();
-    tokio::spawn(async move { watcher.watch_usb().await.is_ok() });
-    tokio::spawn(lab.clone().auto_open(caller.clone()));
-    let _attending: JoinSet<()> = shelf.sets().iter().map(|set| set.clone().attend()).collect();
+    tokio::spawn(async move { watch_usb(&watcher).await.is_ok() });
+    tokio::spawn(auto_open(lab.clone(), caller));
+    let _attending: JoinSet<()> = registry.sets().iter().map(|set| set.clone().attend()).collect();
     match site.is_some_and(|site| site.serves_mcp) {
         true => std::future::pending().await,
-        false => serve_stdio(shelf).await,
+        false => serve_stdio(registry).await,
     }
     Ok(())
 }
 
-async fn serve_stdio(shelf: Arc<Shelf>) {
+async fn serve_stdio(registry: Arc<ToolRegistry>) {
     let (stdio, left) = Stdio::start();
     let serving = async {
-        match Server::new(shelf.clone()).serve(stdio).await {
+        match Server::new(registry.clone()).serve(stdio).await {
             Ok(running) => drop(running.waiting().await),
-            Err(error) => crate::cli::tell(format_args!("boardhand: {error}")),
+            Err(error) => tell(format_args!("boardhand: {error}")),
         }
     };
     // The library lingers for seconds after the client has gone, which no port should.
@@ -79,5 +66,5 @@ async fn serve_stdio(shelf: Arc<Shelf>) {
         () = left.cancelled() => {}
         () = serving => {}
     }
-    shelf.sets().iter().for_each(|set| set.client_left());
+    registry.sets().iter().for_each(|set| set.client_left());
 }

@@ -1,6 +1,7 @@
 //! Passing on what the sets announce. Up to revision 2025-11-25 a client gets all of it; later
 //! ones subscribe.
 
+use boardhand_toolset::Notice;
 use rmcp::{
     Peer, RoleServer,
     model::{CustomNotification, ServerNotification},
@@ -8,8 +9,6 @@ use rmcp::{
 };
 use serde_json::json;
 use tokio::sync::broadcast::{Receiver, error::RecvError};
-
-use super::Notice;
 
 pub async fn tell_peer(mut notices: Receiver<Notice>, peer: Peer<RoleServer>) {
     while let Some(notice) = next(&mut notices).await {

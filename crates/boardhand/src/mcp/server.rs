@@ -6,7 +6,8 @@ use std::{
     time::Duration,
 };
 
-use boardhand_lab::SetName;
+use boardhand_link::OrLog;
+use boardhand_toolset::{CallContext, arguments::{brief, suggest}};
 use hyper::http::request::Parts;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
@@ -22,13 +23,7 @@ use rmcp::{
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{
-    arguments::{brief, suggest},
-    baggage::Baggage,
-    calls::Outcome,
-    notices,
-    shelf::Shelf,
-};
+use super::{calls::Outcome, clients::Client, notices, registry::ToolRegistry};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -37,17 +32,13 @@ type Page = Option<PaginatedRequestParams>;
 
 /// Over HTTP there is one for each handshake, or else for each request.
 pub struct Server {
-    shelf: Arc<Shelf>,
+    registry: Arc<ToolRegistry>,
     telling: OnceLock<AbortOnDropHandle<()>>,
 }
 
 impl Server {
-    pub fn new(shelf: Arc<Shelf>) -> Self {
-        Self { shelf, telling: OnceLock::new() }
-    }
-
-    fn serves(&self, set: SetName) -> bool {
-        self.shelf.lab.sets().contains(&set)
+    pub fn new(registry: Arc<ToolRegistry>) -> Self {
+        Self { registry, telling: OnceLock::new() }
     }
 }
 
@@ -61,16 +52,15 @@ impl ServerHandler for Server {
             .enable_resources()
             .enable_resources_list_changed()
             .build();
-        // Only the toolkit's set sends log messages, which MCP has since deprecated.
-        capabilities.logging = self.serves(SetName::Toolkit).then(JsonObject::new);
+        capabilities.logging = self.registry.sets().iter().any(|set| set.sends_log_messages()).then(JsonObject::new);
         let info = ServerConfig::new(capabilities)
             .with_server_info(Implementation::new("boardhand", env!("CARGO_PKG_VERSION")));
-        let instructions = Vec::from_iter(self.shelf.sets().iter().filter_map(|set| set.instructions()));
+        let instructions = Vec::from_iter(self.registry.sets().iter().filter_map(|set| set.instructions()));
         if instructions.is_empty() { info } else { info.with_instructions(instructions.join("\n\n")) }
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let telling = notices::tell_peer(self.shelf.notices.subscribe(), context.peer);
+        let telling = notices::tell_peer(self.registry.notices.subscribe(), context.peer);
         self.telling.get_or_init(|| AbortOnDropHandle::new(tokio::spawn(telling)));
     }
 
@@ -80,7 +70,7 @@ impl ServerHandler for Server {
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         tokio::select! {
-            () = notices::tell_subscriber(self.shelf.notices.subscribe(), context.sink()) => {}
+            () = notices::tell_subscriber(self.registry.notices.subscribe(), context.sink()) => {}
             () = context.cancelled() => {}
         }
         Ok(())
@@ -93,26 +83,26 @@ impl ServerHandler for Server {
     }
 
     async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.shelf.listed().await.into_iter().map(|tool| tool.listing).collect()))
+        Ok(ListToolsResult::with_all_items(self.registry.listed().await.into_iter().map(|tool| tool.listing).collect()))
     }
 
     async fn call_tool(&self, call: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = self.shelf.find(&call.name).await else {
-            let listed = self.shelf.listed().await;
+        let Some(tool) = self.registry.find(&call.name).await else {
+            let listed = self.registry.listed().await;
             let hint = suggest(&call.name, listed.iter().map(|tool| &*tool.listing.name), "tools");
-            let fault = self.shelf.fault().map(|fault| format!(" This may be why: {fault}.")).unwrap_or_default();
+            let fault = self.registry.fault().map(|fault| format!(" This may be why: {fault}.")).unwrap_or_default();
             let message = format!("There is no tool `{}`.{fault} {hint}", brief(&call.name));
             return Err(ErrorData::invalid_params(message, None));
         };
-        if let Some(how) = self.shelf.how_switched_off(&call.name) {
+        if let Some(how) = self.registry.how_switched_off(&call.name) {
             return Err(ErrorData::invalid_params(format!("The user has switched this tool off, {how}."), None));
         }
         let given = call.arguments.unwrap_or_default();
         let client = context.extensions.get::<Parts>().and_then(|head| head.extensions.get());
-        let record = self.shelf.site.get().map(|site| site.calls.begin(&self.shelf.lab, client, &call.name, &given));
-        let baggage = Baggage { client: client.cloned(), record: record.clone() };
+        let record = self.registry.site.get().map(|site| site.calls.begin(&self.registry.lab, client, &call.name, &given));
+        let carried = CallContext { prefix: client.map(Client::prefix), observer: record.clone().map(|record| record as _) };
         // In a task of its own, so that a bug costs one call and not the server.
-        let answer = AbortOnDropHandle::new(tokio::spawn(baggage.run(async move { tool.call(given).await })));
+        let answer = AbortOnDropHandle::new(tokio::spawn(carried.run(async move { tool.call(given).await })));
         let failure = |text: String| CallToolResult::error(vec![ContentBlock::text(text)]);
         let result = tokio::select! {
             biased;
@@ -131,7 +121,7 @@ impl ServerHandler for Server {
 
     async fn list_prompts(&self, _: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {
         let mut prompts = Vec::new();
-        for set in self.shelf.sets() {
+        for set in self.registry.sets() {
             prompts.extend(set.prompts().await);
         }
         // Of two with one name, `prompts/get` gives the first.
@@ -142,7 +132,7 @@ impl ServerHandler for Server {
 
     async fn get_prompt(&self, request: GetPromptRequestParams, _: Context) -> Result<GetPromptResponse, ErrorData> {
         let arguments = request.arguments.unwrap_or_default();
-        for set in self.shelf.sets() {
+        for set in self.registry.sets() {
             if let Some(found) = set.prompt(&request.name, &arguments).await {
                 return found.map(Into::into);
             }
@@ -155,7 +145,7 @@ impl ServerHandler for Server {
 
     async fn list_resources(&self, _: Page, _: Context) -> Result<ListResourcesResult, ErrorData> {
         let mut resources = Vec::new();
-        for set in self.shelf.sets() {
+        for set in self.registry.sets() {
             resources.extend(set.resources().await);
         }
         Ok(ListResourcesResult::with_all_items(resources))
@@ -163,7 +153,7 @@ impl ServerHandler for Server {
 
     async fn list_resource_templates(&self, _: Page, _: Context) -> Result<ListResourceTemplatesResult, ErrorData> {
         let mut templates = Vec::new();
-        for set in self.shelf.sets() {
+        for set in self.registry.sets() {
             templates.extend(set.resource_templates().await);
         }
         Ok(ListResourceTemplatesResult::with_all_items(templates))
@@ -175,7 +165,7 @@ impl ServerHandler for Server {
         _: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
         let with_uri = |error| ErrorData { data: Some(json!({"uri": request.uri})), ..error };
-        for set in self.shelf.sets() {
+        for set in self.registry.sets() {
             if let Some(found) = set.resource(&request.uri).await {
                 return found.map(Into::into).map_err(with_uri);
             }
@@ -209,7 +199,7 @@ async fn report_progress<T>(context: &Context) -> T {
             tokio::time::sleep(PROGRESS_INTERVAL).await;
             let progress = ProgressNotificationParam::new(token.clone(), seconds.into());
             // A client that has gone is noticed where its input ends.
-            context.peer.notify_progress(progress.with_message(format!("waiting, {seconds} s so far"))).await.ok();
+            context.peer.notify_progress(progress.with_message(format!("waiting, {seconds} s so far"))).await.or_log("send progress");
         }
     }
     std::future::pending().await

@@ -145,7 +145,7 @@ impl Transport<RoleServer> for Stdio {
                     }
                     self.output = None;
                     // A client that no longer reads leaves the writer stuck.
-                    tokio::time::timeout_at(deadline + LAST_ANSWERS / 6, self.left.cancelled()).await.ok();
+                    _ = tokio::time::timeout_at(deadline + LAST_ANSWERS / 6, self.left.cancelled()).await;
                     self.left.cancel();
                     return None;
                 }

@@ -1,10 +1,11 @@
 //! Which tools are on, and why not. The config has the last word: the web console can only switch
 //! off more, and take that back.
 
-use boardhand_lab::{Code, Error};
+use boardhand_api::{Code, Error};
+use boardhand_toolset::{Notice, arguments::brief};
 use serde::Serialize;
 
-use super::{Notice, Shelf, arguments::brief};
+use super::registry::ToolRegistry;
 
 #[derive(Serialize)]
 pub struct Switch {
@@ -27,7 +28,7 @@ enum SwitchState {
     Unavailable,
 }
 
-impl Shelf {
+impl ToolRegistry {
     /// Every tool of the sets that are served, offered or not.
     pub async fn switches(&self) -> Vec<Switch> {
         let (in_config, mut switches) = (self.lab.tools_switched_off(), Vec::<Switch>::new());
@@ -66,7 +67,7 @@ impl Shelf {
         };
         if has_changed {
             // It fails only if no client listens.
-            self.notices.send(Notice::ToolsChanged).ok();
+            _ = self.notices.send(Notice::ToolsChanged);
         }
         Ok(())
     }

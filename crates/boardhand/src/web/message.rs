@@ -1,6 +1,7 @@
 //! Reading requests, and making responses.
 
-use boardhand_lab::{Code, Error, limits::REQUEST_BYTES};
+use boardhand_api::{Code, Error};
+use boardhand_lab::limits::REQUEST_BYTES;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::{
     StatusCode, Uri,
@@ -11,6 +12,7 @@ use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::wording::Page;
 pub use crate::mcp::Response;
 
 /// An error, sent in the form that it has in a reply.
@@ -22,7 +24,7 @@ impl Refusal {
     }
 
     pub fn into_response(self) -> Response {
-        let mut response = with_json(&json!({"error": self.1}));
+        let mut response = with_json(&json!({"error": self.1.json(&Page)}));
         *response.status_mut() = self.0;
         if self.0 == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));

@@ -7,24 +7,29 @@ mod assets;
 mod guard;
 mod message;
 mod overview;
-mod seat;
+mod attachment;
 mod site;
 mod socket;
+mod wording;
 
 use std::{
+    io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     ops::RangeInclusive,
     path::PathBuf,
-    sync::Arc,
+    sync::{Arc, Weak},
 };
 
-use boardhand_lab::{Code, Error};
+use async_trait::async_trait;
+use boardhand_api::{Code, Error};
+use boardhand_lab::person::token;
+use boardhand_toolset::WebConsole;
 use tokio::net::TcpListener;
 
 use self::{guard::Guard, site::Site};
 use crate::{
-    cli::tell,
-    mcp::{Calls, Shelf},
+    stderr::tell,
+    mcp::{Calls, ToolRegistry},
 };
 
 pub struct Options {
@@ -45,13 +50,13 @@ impl Options {
 }
 
 /// A site that is open. It lasts as long as the server.
-pub struct Opened {
+pub struct OpenSite {
     pub address: SocketAddr,
     token: String,
     pub calls: Calls,
 }
 
-impl Opened {
+impl OpenSite {
     /// The console's, which holds the token.
     pub fn url(&self) -> String {
         self.url_with(&self.token)
@@ -67,21 +72,36 @@ impl Opened {
     }
 }
 
+/// The console of a server, which must not keep that server alive.
+pub struct Console(pub Weak<ToolRegistry>);
+
+#[async_trait]
+impl WebConsole for Console {
+    async fn open(&self, ports: RangeInclusive<u16>) -> Result<(String, u16), Error> {
+        let registry = self.0.upgrade().ok_or_else(|| Error::new(Code::Cancelled, "the server is ending"))?;
+        open(&registry, &Options::console(ports, None)).await.map(|site| (site.url(), site.address.port()))
+    }
+
+    fn show_in_browser(&self, url: &str) -> io::Result<()> {
+        token::show_in_browser(&self.0.upgrade().ok_or(io::Error::other("the server is ending"))?.lab, url)
+    }
+}
+
 /// A server has one site: once that is open, `options` do not count.
-pub async fn open<'a>(shelf: &'a Arc<Shelf>, options: &Options) -> Result<&'a Opened, Error> {
+pub async fn open<'a>(registry: &'a Arc<ToolRegistry>, options: &Options) -> Result<&'a OpenSite, Error> {
     let start = async || {
-        let token = shelf.lab.token(options.token_file.as_deref())?;
+        let token = token::token(&registry.lab, options.token_file.as_deref())?;
         let (listener, address) = bind(options).await?;
-        let site = Site::new(shelf.clone(), Guard::new(token.clone(), options.host_names.clone()), options.serves_mcp);
-        tokio::spawn(shelf.closed.clone().run_until_cancelled_owned(Arc::new(site).accept(listener)));
-        Ok(Opened { address, token, calls: Calls::default() })
+        let site = Site::new(registry.clone(), Guard::new(token.clone(), options.host_names.clone()), options.serves_mcp);
+        tokio::spawn(registry.closed.clone().run_until_cancelled_owned(Arc::new(site).accept(listener)));
+        Ok(OpenSite { address, token, calls: Calls::default() })
     };
-    shelf.site.get_or_try_init(start).await
+    registry.site.get_or_try_init(start).await
 }
 
 /// Opens the site and tells the user where it is, in the only line that ever shows the token.
-pub async fn announce(shelf: &Arc<Shelf>, options: &Options) -> Result<(), Error> {
-    let opened = open(shelf, options).await?;
+pub async fn announce(registry: &Arc<ToolRegistry>, options: &Options) -> Result<(), Error> {
+    let opened = open(registry, options).await?;
     if !opened.address.ip().is_loopback() {
         tell("boardhand: warning: plain HTTP shows the token and all output to the network; an SSH tunnel does not");
     }

@@ -2,7 +2,8 @@
 
 use std::{convert::Infallible, net::IpAddr, sync::Arc, time::Duration};
 
-use boardhand_lab::{Code, Error};
+use boardhand_api::{Code, Error};
+use boardhand_toolset::LabClient;
 use hyper::{
     Request, StatusCode,
     body::Incoming,
@@ -22,7 +23,7 @@ use super::{
     guard::Guard,
     message::{self, Refusal, Response},
 };
-use crate::mcp::{Door, Http, Shelf};
+use crate::mcp::{Http, ToolRegistry};
 
 /// Further ones wait their turn. One that sends no request for 30 s is closed.
 const MAX_CONNECTIONS: usize = 256;
@@ -45,17 +46,17 @@ const HEADERS: [(&str, &str); 5] = [
 ];
 
 pub struct Site {
-    pub shelf: Arc<Shelf>,
-    pub door: Door,
+    pub registry: Arc<ToolRegistry>,
+    pub client: LabClient,
     pub sockets: Arc<Semaphore>,
     guard: Guard,
     mcp: Option<Http>,
 }
 
 impl Site {
-    pub fn new(shelf: Arc<Shelf>, guard: Guard, serves_mcp: bool) -> Self {
-        let (door, mcp) = (shelf.onlooker("web"), serves_mcp.then(|| Http::new(shelf.clone())));
-        Self { shelf, door, sockets: Arc::new(Semaphore::new(MAX_SOCKETS)), guard, mcp }
+    pub fn new(registry: Arc<ToolRegistry>, guard: Guard, serves_mcp: bool) -> Self {
+        let (client, mcp) = (registry.onlooker("web"), serves_mcp.then(|| Http::new(registry.clone())));
+        Self { registry, client, sockets: Arc::new(Semaphore::new(MAX_SOCKETS)), guard, mcp }
     }
 
     /// Dropping the future ends every connection.
@@ -107,7 +108,7 @@ impl Site {
             ("GET", "/api/log") => self.log(&head.uri).await,
             ("GET", "/api/boots") => self.boots(&head.uri).await,
             ("GET", "/api/overview") => self.overview(head),
-            ("GET", "/api/seat") => self.seat(head).await,
+            ("GET", "/api/seat") => self.attachment(head).await,
             ("GET" | "HEAD", path) => Ok(assets::named(path).ok_or_else(missing)?),
             _ => Err(missing().into()),
         }

@@ -8,7 +8,6 @@ mod buses;
 mod cli;
 mod controls;
 mod damage;
-mod docs;
 #[cfg(target_os = "linux")]
 mod doctor;
 mod eviction;

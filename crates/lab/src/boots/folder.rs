@@ -28,10 +28,10 @@ struct Pin {
 }
 
 #[derive(Clone, PartialEq)]
-pub(super) struct Folder(PathBuf);
+pub(crate) struct Folder(PathBuf);
 
 impl Folder {
-    pub(super) fn of(state_dir: &Path, board: &str) -> Self {
+    pub(crate) fn of(state_dir: &Path, board: &str) -> Self {
         Self(state_dir.join("boots").join(file_name(board)))
     }
 
@@ -79,7 +79,8 @@ impl Folder {
     /// A file is whole or as it was, whenever the process is killed.
     fn store(&self, name: &str, content: impl Serialize) -> io::Result<()> {
         let draft = self.0.join(format!("{name}.new"));
-        fs::remove_file(&draft).ok();
+        // Only a process that was killed has left one.
+        _ = fs::remove_file(&draft);
         create(&draft)?.write_all(&serde_json::to_vec(&Stored { format_version: VERSION, content })?)?;
         fs::rename(draft, self.0.join(name))
     }

@@ -7,7 +7,9 @@ use std::{
     time::Duration,
 };
 
+use boardhand_api::Note;
 use boardhand_console::{Cursor, Secrets};
+use boardhand_link::OrLog;
 use boardhand_session::{Session, lock};
 use boardhand_triage::{BootLog, Finding, Outcome};
 use tokio::{
@@ -15,7 +17,10 @@ use tokio::{
     time::{Instant, sleep, sleep_until},
 };
 
-use super::{Folder, Shelf, folder::MAX_BOOTS};
+use super::{
+    folder::{Folder, MAX_BOOTS},
+    list::BootList,
+};
 use crate::symbols;
 
 /// A boot that is under way is stored no more often than this.
@@ -46,20 +51,20 @@ struct Kept {
 
 impl History {
     /// Goes on until the history is dropped.
-    pub(super) fn keep(session: &Arc<Session>, secrets: Arc<Mutex<Secrets>>) -> Arc<Self> {
+    pub(crate) fn start(session: &Arc<Session>, secrets: Arc<Mutex<Secrets>>) -> Arc<Self> {
         let (settings, kept) = Default::default();
         let history = Arc::new(Self { session: session.clone(), secrets, settings, kept });
         let (mut changed, weak) = (session.boots_changed(), Arc::downgrade(&history));
         tokio::spawn(async move {
             while let (Ok(()), Some(history)) = (changed.changed().await, weak.upgrade()) {
-                spawn_blocking(move || history.save_now()).await.ok();
+                spawn_blocking(move || history.save_now()).await.or_log("store the boots");
                 sleep(SAVE_INTERVAL).await;
             }
         });
         history
     }
 
-    pub(super) fn configure(&self, folder: Option<Folder>, elf: &[PathBuf]) {
+    pub(crate) fn configure(&self, folder: Option<Folder>, elf: &[PathBuf]) {
         *lock(&self.settings) = (folder, elf.to_vec());
     }
 
@@ -71,7 +76,7 @@ impl History {
     }
 
     /// Waits until a boot that has just come up can be compared fairly.
-    pub(super) async fn ripen(&self) {
+    pub(crate) async fn await_late_lines(&self) {
         let came_up = block_in_place(|| {
             self.save_now();
             lock(&self.kept).came_up
@@ -82,21 +87,21 @@ impl History {
     }
 
     /// The board's boots, this session's among them.
-    pub(super) fn shelf(&self, notes: &mut Vec<String>) -> Shelf {
+    pub(crate) fn list(&self, notes: &mut Vec<Note>) -> BootList {
         block_in_place(|| {
             self.save_now();
             let (kept, folder) = (lock(&self.kept), lock(&self.settings).0.clone());
             let pinned = kept.pinned.filter(|_| folder.is_none());
             let is_all_stored = folder.is_some() && kept.problem.is_none();
-            let mut shelf = Shelf::read(folder, notes);
-            shelf.boots.extend(kept.boots.clone().into_iter().filter(|_| !is_all_stored));
-            shelf.pinned = shelf.pinned.or(pinned);
-            notes.extend(kept.problem.clone());
-            shelf
+            let mut list = BootList::read(folder, notes);
+            list.boots.extend(kept.boots.clone().into_iter().filter(|_| !is_all_stored));
+            list.pinned = list.pinned.or(pinned);
+            notes.extend(kept.problem.clone().map(Note::from));
+            list
         })
     }
 
-    pub(super) fn pin(&self, number: Option<u64>) {
+    pub(crate) fn pin(&self, number: Option<u64>) {
         lock(&self.kept).pinned = number;
     }
 

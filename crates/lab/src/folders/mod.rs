@@ -1,8 +1,6 @@
 //! The user's own tools, prompts and resources, each kind in a folder with a list.
 
 mod mustache;
-mod script;
-mod words;
 
 use std::{
     collections::BTreeMap,
@@ -12,18 +10,13 @@ use std::{
     time::Duration,
 };
 
-use boardhand_config::{Access, Config, SetName};
+use boardhand_api::{Code, Error};
+use boardhand_config::{FileAccess, Config};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-pub use self::script::{Script, Streams};
-use crate::{
-    Code, Error, Lab,
-    lab::Visit,
-    limits,
-    sandbox::{disk, text::Text},
-};
+use crate::{files, lab::Lab, limits};
 
 /// The lists are compared, not subscribed to. That also sees a folder that appears later or gains
 /// trust, and works on network drives and in containers, which send no events.
@@ -40,7 +33,7 @@ pub enum Catalog {
 impl Catalog {
     pub const ALL: [Self; 4] = [Self::Tools, Self::Prompts, Self::Resources, Self::ResourceTemplates];
 
-    fn folder(self, config: &Config) -> Option<PathBuf> {
+    pub(crate) fn folder(self, config: &Config) -> Option<PathBuf> {
         let dirs = config.dirs();
         match self {
             Self::Tools => dirs.tools,
@@ -59,7 +52,7 @@ impl Catalog {
     }
 
     /// `None` if there is no such list.
-    fn read<T: DeserializeOwned>(self, config: &Config) -> Result<Option<Vec<T>>, Error> {
+    pub(crate) fn read<T: DeserializeOwned>(self, config: &Config) -> Result<Option<Vec<T>>, Error> {
         let Some(path) = self.file(config) else { return Ok(None) };
         let broken = |cause: String| {
             Error::new(Code::InvalidConfig, format!("{}: {cause}", path.display()))
@@ -69,9 +62,9 @@ impl Catalog {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             bytes => bytes.map_err(|error| broken(error.to_string()))?,
         };
-        let text = Text::decode(&bytes).map_err(|error| broken(error.message))?;
+        let (text, _) = files::decode(&bytes).map_err(|error| broken(error.message))?;
         let entries: Vec<Value> =
-            serde_json::from_str(&text.content).map_err(|error| broken(format!("not a JSON array: {error}")))?;
+            serde_json::from_str(&text).map_err(|error| broken(format!("not a JSON array: {error}")))?;
         let entry = |(number, entry)| {
             T::deserialize(unquoted(entry)).map_err(|error| broken(format!("entry {number}: {error}")))
         };
@@ -99,70 +92,60 @@ fn list_bytes(path: &Path) -> io::Result<Vec<u8>> {
     }
 }
 
-impl Lab {
-    /// The entries of a list as it is now. `None` if there is no such list.
-    pub fn catalog<T: DeserializeOwned>(&self, catalog: Catalog) -> Result<Option<Vec<T>>, Error> {
-        catalog.read(&self.config())
-    }
+/// The entries of a list as it is now. `None` if there is no such list.
+pub fn catalog<T: DeserializeOwned>(lab: &Lab, catalog: Catalog) -> Result<Option<Vec<T>>, Error> {
+    catalog.read(lab: &Lab.config())
+}
 
-    /// Names each list that changes from now on, until the receiver is dropped.
-    pub fn watch_catalogs(self: &Arc<Self>) -> mpsc::Receiver<Catalog> {
-        let look = |lab: &Lab| {
-            let config = lab.config();
-            Catalog::ALL.map(|catalog| catalog.file(&config).and_then(|path| list_bytes(&path).ok()))
-        };
-        let (lab, (changes, receiver)) = (self.clone(), mpsc::channel(Catalog::ALL.len()));
-        let mut seen = look(self);
-        // A server that can never have a list stays asleep.
-        let config = self.config();
-        if config.pty_server.names_folders || self.sets().contains(&SetName::PtyServer) {
-            tokio::spawn(async move {
-                while tokio::time::timeout(LOOK_INTERVAL, changes.closed()).await.is_err() {
-                    let earlier = std::mem::replace(&mut seen, tokio::task::block_in_place(|| look(&lab)));
-                    for at in (0..seen.len()).filter(|&at| seen[at] != earlier[at]) {
-                        changes.send(Catalog::ALL[at]).await.ok();
-                    }
+/// Names each list that changes from now on, until the receiver is dropped.
+pub fn watch_catalogs(lab: &Arc<Lab>) -> mpsc::Receiver<Catalog> {
+    let look = |lab: &Lab| {
+        let config = lab.config();
+        Catalog::ALL.map(|catalog| catalog.file(&config).and_then(|path| list_bytes(&path).ok()))
+    };
+    let (lab, (changes, receiver)) = (lab.clone(), mpsc::channel(Catalog::ALL.len()));
+    let mut seen = look(&lab);
+    // A server that can never have a list stays asleep.
+    if lab.config().has_list_folders {
+        tokio::spawn(async move {
+            while tokio::time::timeout(LOOK_INTERVAL, changes.closed()).await.is_err() {
+                let earlier = std::mem::replace(&mut seen, tokio::task::block_in_place(|| look(&lab)));
+                for at in (0..seen.len()).filter(|&at| seen[at] != earlier[at]) {
+                    _ = changes.send(Catalog::ALL[at]).await;
                 }
-            });
-        }
-        receiver
+            }
+        });
     }
-
-    /// The file `NAME.md` of the prompts' folder, with `values` filled in.
-    pub fn prompt_text(&self, name: &str, values: &BTreeMap<String, String>) -> Result<String, Error> {
-        let file = format!("{name}.md");
-        let named = |error: Error| Error { message: format!("{file}: {}", error.message), ..error };
-        let template = Text::decode(&self.catalog_file(Catalog::Prompts, &file)?).map_err(named)?.content;
-        mustache::render(&template.replace("\r\n", "\n"), values).map_err(|cause| named(Error::invalid(cause)))
-    }
-
-    /// A file of the resources' folder: its text, or else its bytes.
-    pub fn resource(&self, path: &str) -> Result<Result<String, Vec<u8>>, Error> {
-        let bytes = self.catalog_file(Catalog::Resources, path)?;
-        let Ok(Text { mut content, .. }) = Text::decode(&bytes) else { return Ok(Err(bytes)) };
-        self.secrets().mask(&mut content);
-        Ok(Ok(content))
-    }
-
-    fn catalog_file(&self, catalog: Catalog, path: &str) -> Result<Vec<u8>, Error> {
-        let config = self.config();
-        self.keep_secrets_of(&config);
-        let folder = catalog.folder(&config).filter(|folder| folder.is_dir());
-        let folder = folder.ok_or_else(|| Error::new(Code::NotFound, "there is no such folder"))?;
-        let place = config.confined(&folder, &folder.join(path), Access::Read)?;
-        if place.rest.iter().any(|name| name.as_encoded_bytes().starts_with(b".")) {
-            return Err(Error::new(Code::NotAllowed, "no name in the path may start with a dot"));
-        }
-        let mut bytes = tokio::task::block_in_place(|| disk::read(&place))?;
-        self.secrets().mask_bytes(&mut bytes);
-        Ok(bytes)
-    }
+    receiver
 }
 
-impl Visit<'_> {
-    /// Where scripts run, and where the relative paths of slots and the sandbox start.
-    pub(crate) fn work_dir(&self) -> PathBuf {
-        let beside_config = self.lab.environment.yaml_folder.clone().filter(|_| self.caller.set == SetName::PtyServer);
-        self.config.dirs().work.or(beside_config).unwrap_or_else(|| self.caller.cwd.clone())
-    }
+/// The file `NAME.md` of the prompts' folder, with `values` filled in.
+pub fn prompt_text(lab: &Lab, name: &str, values: &BTreeMap<String, String>) -> Result<String, Error> {
+    let file = format!("{name}.md");
+    let named = |error: Error| Error { message: format!("{file}: {}", error.message), ..error };
+    let template = files::decode(&catalog_file(lab, Catalog::Prompts, &file)?).map_err(named)?.0;
+    mustache::render(&template.replace("\r\n", "\n"), values).map_err(|cause| named(Error::invalid(cause)))
 }
+
+/// A file of the resources' folder: its text, or else its bytes.
+pub fn resource(lab: &Lab, path: &str) -> Result<Result<String, Vec<u8>>, Error> {
+    let bytes = catalog_file(lab, Catalog::Resources, path)?;
+    let Ok((mut content, _)) = files::decode(&bytes) else { return Ok(Err(bytes)) };
+    lab.secrets().mask(&mut content);
+    Ok(Ok(content))
+}
+
+fn catalog_file(lab: &Lab, catalog: Catalog, path: &str) -> Result<Vec<u8>, Error> {
+    let config = lab.config();
+    lab.add_secrets_of(&config);
+    let folder = catalog.folder(&config).filter(|folder| folder.is_dir());
+    let folder = folder.ok_or_else(|| Error::new(Code::NotFound, "there is no such folder"))?;
+    let place = config.confined(&folder, &folder.join(path), FileAccess::Read)?;
+    if place.rest.iter().any(|name| name.as_encoded_bytes().starts_with(b".")) {
+        return Err(Error::new(Code::NotAllowed, "no name in the path may start with a dot"));
+    }
+    let mut bytes = tokio::task::block_in_place(|| files::read(&place))?;
+    lab.secrets().mask_bytes(&mut bytes);
+    Ok(bytes)
+}
+

@@ -2,74 +2,86 @@
 
 use std::path::Path;
 
+use boardhand_api::{Code, Error, Reply};
 use boardhand_config::{Board, HostCommand, Recipe};
 use boardhand_link::Port;
 use boardhand_session::{JobKind, Lease};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::power::steps;
-use crate::{
-    Code, Error, Reply,
-    errand::{Effect, Step},
-    error::untrusted,
-    lab::Visit,
-    limits,
-    request::{Flash, PowerAction},
-};
+use super::power::PowerResult;
+use crate::{boards, context::Context, jobs::{self, PowerAction, power_steps}, limits, operation::Operation, power::{Effect, Step}};
 
 const IMAGE: &str = "{image}";
 const PORT: &str = "{port}";
 
-impl Visit<'_> {
-    pub(crate) async fn flash(&mut self, Flash { board, recipe, image, timeout_ms }: Flash) -> Result<Reply, Error> {
-        let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(45_000))?;
-        self.check_config()?;
-        let board = self.board(board.as_deref())?;
-        let recipe = find(&board, recipe.as_deref())?;
-        let command = recipe.command.clone().map_err(untrusted)?;
-        let image = self.image(&command, image.as_deref())?;
-        let after = if recipe.resets { reset_steps(&board)? } else { Vec::new() };
-        self.check_idle(&board)?;
-        // A chip in its ROM loader may show no port until it has been flashed.
-        let console = match self.console_of(&board).await {
-            Err(error) if error.code == Code::NotFound || !recipe.releases_port => None,
-            console => console?,
-        };
-        let port =
-            console.as_ref().and_then(|console| console.session().endpoint().device()).or(configured_port(&board));
-        let command = fill(command, image.as_deref(), port.as_deref())?;
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Flash {
+    /// Default: the default board.
+    pub board: Option<String>,
+    /// As {list} shows. Default: the only one.
+    pub recipe: Option<String>,
+    /// A local file, if the recipe takes one.
+    pub image: Option<String>,
+    /// Ends the wait, not the flasher. Default 45000.
+    pub timeout_ms: Option<u64>,
+}
 
-        let label = format!("flash {}", recipe.name);
-        let mut lease = None;
-        if let Some(console) = &console {
-            let job = lease.insert(Lease::take(console.session(), JobKind::Passage, &label, deadline).await?).job();
-            job.commit();
-            job.outlive_wait();
-            // The errand tells how it ends.
-            console.has_told_end(self.caller, job);
-        }
-        let flashing = if recipe.releases_port { Step::Lend(command) } else { Step::Run(command) };
-        let plan = self.plan(&board, label, Effect::Rewrites, [vec![flashing], after].concat(), console)?;
-        let errand = self.lab.errands.start(plan, lease)?;
-        Ok(self.await_errand(&errand, deadline).await)
+impl Operation for Flash {
+    const NAME: &'static str = "flash";
+    type Output = PowerResult;
+
+    async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<PowerResult>, Error> {
+let Self { board, recipe, image, timeout_ms } = self;
+    let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(45_000))?;
+    cx.check_config()?;
+    let board = boards::find(cx, board.as_deref())?;
+    let recipe = find(&board, recipe.as_deref())?;
+    let command = recipe.command.clone().map_err(Error::untrusted)?;
+    let image = image_path(cx, &command, image.as_deref())?;
+    let after = if recipe.resets { reset_steps(&board)? } else { Vec::new() };
+    jobs::check_idle(cx, &board)?;
+    // A chip in its ROM loader may show no port until it has been flashed.
+    let console = match boards::console(cx, &board).await {
+        Err(error) if error.code == Code::NotFound || !recipe.releases_port => None,
+        console => console?,
+    };
+    let port =
+        console.as_ref().and_then(|console| console.session().endpoint().device()).or(configured_port(&board));
+    let command = fill(command, image.as_deref(), port.as_deref())?;
+
+    let label = format!("flash {}", recipe.name);
+    let mut lease = None;
+    if let Some(console) = &console {
+        let job = lease.insert(Lease::take(console.session(), JobKind::Passage, &label, deadline).await?).job();
+        job.commit();
+        job.outlive_wait();
+        // The power job tells how it ends.
+        console.mark_end_reported(cx.caller, job);
     }
+    let flashing = if recipe.releases_port { Step::Lend(command) } else { Step::Run(command) };
+    let plan = jobs::plan(cx, &board, label, Effect::Rewrites, [vec![flashing], after].concat(), console)?;
+    let job = cx.lab.power_jobs.start(plan, lease)?;
+    Ok(jobs::follow_power_job(cx, &job, deadline).await.map(Into::into))
+    }
+}
 
-    /// As an absolute path, which no program can take for an option.
-    fn image(&self, command: &HostCommand, image: Option<&str>) -> Result<Option<String>, Error> {
-        match (image, command.argv.iter().any(|word| word.contains(IMAGE))) {
-            (None, false) => Ok(None),
-            (None, true) => Err(Error::invalid("this recipe needs `image`")),
-            (Some(_), false) => Err(Error::invalid("this recipe takes no `image`: its command has no {image}")),
-            (Some(image), true) => {
-                let authority = self.caller.authority(&self.config);
-                let unreadable = |error| Error::new(Code::NotFound, format!("cannot read the image {image}: {error}"));
-                let (_, path) =
-                    authority.open_to_send(Path::new(image), &self.caller.cwd, &self.config)?.map_err(|error| {
-                        unreadable(error).with_hint("Check its path; a relative one starts at the working directory.")
-                    })?;
-                let text = path.into_os_string().into_string();
-                text.map(Some).map_err(|path| Error::invalid(format!("{} is not valid Unicode", path.display())))
-            }
+/// As an absolute path, which no program can take for an option.
+fn image_path(cx: &Context<'_>, command: &HostCommand, image: Option<&str>) -> Result<Option<String>, Error> {
+    match (image, command.argv.iter().any(|word| word.contains(IMAGE))) {
+        (None, false) => Ok(None),
+        (None, true) => Err(Error::invalid("this recipe needs `image`")),
+        (Some(_), false) => Err(Error::invalid("this recipe takes no `image`: its command has no {image}")),
+        (Some(image), true) => {
+            let authority = cx.authority();
+            let unreadable = |error| Error::new(Code::NotFound, format!("cannot read the image {image}: {error}"));
+            let (_, path) =
+                authority.files(&cx.caller.cwd, &cx.config).open_to_send(Path::new(image))?.map_err(|error| {
+                    unreadable(error).with_hint("Check its path; a relative one starts at the working directory.")
+                })?;
+            let text = path.into_os_string().into_string();
+            text.map(Some).map_err(|path| Error::invalid(format!("{} is not valid Unicode", path.display())))
         }
     }
 }
@@ -89,8 +101,8 @@ fn find<'a>(board: &'a Board, name: Option<&str>) -> Result<&'a Recipe, Error> {
 
 fn reset_steps(board: &Board) -> Result<Vec<Step>, Error> {
     let message = format!("the recipe has `reset`, but {} has neither power.reset nor power.cycle", board.name);
-    steps(board, PowerAction::Reset)?
-        .or(steps(board, PowerAction::Cycle)?)
+    power_steps(board, PowerAction::Reset)?
+        .or(power_steps(board, PowerAction::Cycle)?)
         .ok_or(Error::new(Code::InvalidConfig, message))
 }
 

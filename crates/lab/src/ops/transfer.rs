@@ -2,14 +2,17 @@
 
 use std::{fs::File, io, path::Path, sync::Arc, time::Duration};
 
-use boardhand_config::{LinkKind, Target};
-use boardhand_dialect::{Completion, Order};
-use boardhand_session::{Cause, Direction, Failure, Job, JobKind, Method, TransferProgress};
+use boardhand_api::{Code, Error, JobReport, JobStatus, OperationResult, Reply, TransferInfo, text::Parts};
+use boardhand_config::LinkKind;
+use boardhand_session::{Cause, Direction, Failure, JobKind, Method, TransferProgress};
+use boardhand_transfer::{Completion, TransferRequest};
 use boardhand_triage::State;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use tokio::time::{Instant, timeout};
 
-use super::open::Need;
-use crate::{Code, Error, Reply, Status, entry::Entry, lab::Visit, limits, request::Transfer};
+use crate::{boards, context::Context, jobs, limits, operation::Operation, registry::Entry, sessions::{self, Need}};
 
 /// However short the caller's wait, logging in gets this long.
 const TO_PROMPT: Duration = Duration::from_secs(30);
@@ -17,147 +20,164 @@ const TO_PROMPT: Duration = Duration::from_secs(30);
 const TO_CONNECT: Duration = Duration::from_secs(10);
 const PATH_BYTES: u64 = 1024;
 
-impl Visit<'_> {
-    pub(crate) async fn transfer(&mut self, request: Transfer) -> Result<Reply, Error> {
-        let (asked_at, wait) = (Instant::now(), limits::wait("timeout_ms", request.timeout_ms.unwrap_or(45_000))?);
-        let limit = |name, ms: Option<u64>| ms.map(|ms| limits::wait(name, ms)).transpose();
-        let idle_limit = limit("idle_limit_ms", request.idle_limit_ms)?;
-        let time_limit = limit("time_limit_ms", request.time_limit_ms)?;
-        check_path("remote", &request.remote)?;
-        check_path("local", &request.local)?;
-        let (local, path, completion) = self.local_end(&request)?;
-        let (method, authority) = (request.method.unwrap_or_default(), self.caller.authority(&self.config));
-        let mut tally = TransferProgress::new(request.direction, path.display().to_string(), request.remote.clone());
-        let entry = self.best_session(request.session.as_deref(), method, &request.remote, &mut tally.notes).await?;
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Transfer {
+    /// A session, or a board for its best link. Default: the default board.
+    pub session: Option<String>,
+    /// push is to the board.
+    pub direction: Direction,
+    /// A file on this machine.
+    pub local: String,
+    /// A file or folder on the board. In U-Boot an address, or to pull ADDRESS+LENGTH.
+    pub remote: String,
+    /// Default auto. console needs only BusyBox.
+    pub method: Option<Method>,
+    /// Ends the wait, not the copy. Default 45000.
+    pub timeout_ms: Option<u64>,
+    /// Shell text in place of `rz`, or of `sz {remote}`. It may start with `cd FOLDER &&`.
+    #[schemars(skip)]
+    pub zmodem_command: Option<String>,
+    /// Fails the copy when it has got no further for this long.
+    #[schemars(skip)]
+    pub idle_limit_ms: Option<u64>,
+    /// Cancels the copy after this long.
+    #[schemars(skip)]
+    pub time_limit_ms: Option<u64>,
+}
 
-        let may_listen = move |address| {
-            let refused = format!("`allow.listen` does not list {address}, where its server would listen");
-            authority.listen(address).map_err(|_| Failure::new(Cause::NotAllowed, refused))
-        };
-        let order = Order {
-            direction: request.direction,
-            method,
-            local,
-            name: path.file_name().unwrap_or_default().to_string_lossy().into(),
-            remote: request.remote,
-            zmodem_command: request.zmodem_command,
-            idle_limit,
-            time_limit,
-            may_listen: Box::new(may_listen),
-            completion,
-        };
-        let (call, _cancel) = self.call(&entry, None, Instant::now() + wait.max(TO_PROMPT))?;
-        let (earlier, told) = (entry.untold_job(self.caller), entry.last_told(self.caller));
-        let job = entry.console.transfer(order, tally, told, call).await?;
-        self.tell_end(&entry, earlier);
-        Ok(self.await_job(&entry, &job, 0, asked_at, wait).await)
+#[skip_serializing_none]
+#[derive(Default, Serialize, JsonSchema)]
+pub struct TransferResult {
+    /// How the transfer stands.
+    pub transfer: Option<TransferInfo>,
+    #[serde(flatten)]
+    pub job: JobStatus,
+}
+
+impl Operation for Transfer {
+    const NAME: &'static str = "transfer";
+    type Output = TransferResult;
+
+    async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<TransferResult>, Error> {
+    let (asked_at, wait) = (Instant::now(), limits::wait("timeout_ms", self.timeout_ms.unwrap_or(45_000))?);
+    let limit = |name, ms: Option<u64>| ms.map(|ms| limits::wait(name, ms)).transpose();
+    let idle_limit = limit("idle_limit_ms", self.idle_limit_ms)?;
+    let time_limit = limit("time_limit_ms", self.time_limit_ms)?;
+    check_path("remote", &self.remote)?;
+    check_path("local", &self.local)?;
+    let (local, path, completion) = local_end(cx, &self)?;
+    let (method, authority) = (self.method.unwrap_or_default(), cx.authority());
+    let mut progress = TransferProgress::new(self.direction, path.display().to_string(), self.remote.clone());
+    let entry = best_session(cx, self.session.as_deref(), method, &self.remote, &mut progress.notes).await?;
+
+    let may_listen = move |address| {
+        let refused = format!("`allow.listen` does not list {address}, where its server would listen");
+        authority.network().listen(address).map_err(|_| Failure::new(Cause::NotAllowed, refused))
+    };
+    let request = TransferRequest {
+        direction: self.direction,
+        method,
+        local,
+        name: path.file_name().unwrap_or_default().to_string_lossy().into(),
+        remote: self.remote,
+        zmodem_command: self.zmodem_command,
+        idle_limit,
+        time_limit,
+        may_listen: Box::new(may_listen),
+        completion,
+    };
+let told = entry.last_reported(cx.caller);
+let begin = |job| boardhand_transfer::start(&entry.console, request, progress, told, job);
+let (job, _cancel) = jobs::start(cx, &entry, None, Instant::now() + wait.max(TO_PROMPT), begin).await?;
+Ok(jobs::follow(cx, &entry, &job, 0, asked_at, wait).await.map(Into::into))
     }
+}
 
-    fn local_end(&self, request: &Transfer) -> Result<(File, std::path::PathBuf, Option<Completion>), Error> {
-        let (authority, path, cwd) = (self.caller.authority(&self.config), Path::new(&request.local), &self.caller.cwd);
-        let unusable = |verb: &'static str| {
-            move |error: io::Error| {
-                let code = match error.kind() {
-                    io::ErrorKind::NotFound => Code::NotFound,
-                    io::ErrorKind::PermissionDenied => Code::PermissionDenied,
-                    io::ErrorKind::InvalidInput => Code::InvalidArgument,
-                    _ => Code::Io,
-                };
-                Error::new(code, format!("cannot {verb} {}: {error}", cwd.join(path).display()))
-                    .with_hint("`local` is one file on the machine that runs boardhand. For a folder, copy a tar file.")
-            }
-        };
-        if request.direction == Direction::Push {
-            let (file, path) = authority.open_to_send(path, cwd, &self.config)?.map_err(unusable("read"))?;
-            return Ok((file, path, None));
-        }
-        // On Windows a backslash or a drive in the board's name for it would lead elsewhere.
-        let name = Path::new(&request.remote).file_name().filter(|_| !request.remote.ends_with('/'));
-        let name =
-            name.and_then(|name| name.to_str()).ok_or_else(|| Error::invalid("`remote` names a folder, not a file"))?;
-        let temporary = format!(".boardhand-{:08x}.part", fastrand::u32(..));
-        let (file, path, arrival) =
-            authority.start_arrival(path, (name, &temporary), cwd, &self.config)?.map_err(unusable("write"))?;
-        Ok((file, path, Some(Box::new(|| arrival.complete()))))
+impl OperationResult for TransferResult {
+    fn describe(&self, parts: &mut Parts) {
+        parts.before_notes.extend(self.transfer.as_ref().map(TransferInfo::line));
+        self.job.describe(parts);
     }
+}
 
-    /// A session stands for itself, and a board's name for the best of its links that can be reached.
-    async fn best_session(
-        &mut self,
-        name: Option<&str>,
-        method: Method,
-        remote: &str,
-        notes: &mut Vec<String>,
-    ) -> Result<Arc<Entry>, Error> {
-        let Some(board) = self.whole_board(name).and_then(|board| self.config.board(&board).cloned()) else {
-            return self.session(name, Need::Link).await;
-        };
-        let is_down = |entry: &Arc<Entry>| matches!(entry.state(), State::Bootloader | State::Crashed);
-        let is_memory = remote.starts_with("0x") || remote.starts_with('$');
-        let wanted: &[_] = match method {
-            Method::Sftp | Method::Ssh => &[LinkKind::Ssh],
-            Method::Adb => &[LinkKind::Adb],
-            Method::Auto if !is_memory && !self.sessions_of(&board.name).iter().any(is_down) => {
-                &[LinkKind::Ssh, LinkKind::Adb]
-            }
-            _ => &[],
-        };
-        for link in board.links().filter(|link| wanted.contains(link)) {
-            let target = format!("{}/{link}", board.name);
-            if method != Method::Auto || board.links().count() == 1 {
-                return self.session(Some(&target), Need::Link).await;
-            }
-            let why_not = match timeout(TO_CONNECT, self.session(Some(&target), Need::Link)).await {
-                Ok(Ok(entry)) => match (entry.session().snapshot().link.why_down(), entry.running_job()) {
-                    (None, None) => return Ok(entry),
-                    (None, Some(job)) if job.kind == JobKind::Transfer => return Ok(entry),
-                    (why, _) => why.unwrap_or("it is busy").to_owned(),
-                },
-                Ok(Err(error)) => error.message,
-                Err(_) => format!("no answer within {} s", TO_CONNECT.as_secs()),
+impl From<JobReport> for TransferResult {
+    fn from(JobReport { transfer, job, .. }: JobReport) -> Self {
+        Self { transfer, job }
+    }
+}
+
+impl From<TransferResult> for JobReport {
+    fn from(TransferResult { transfer, job }: TransferResult) -> Self {
+        Self { transfer, job, ..Self::default() }
+    }
+}
+
+fn local_end(cx: &Context<'_>, request: &Transfer) -> Result<(File, std::path::PathBuf, Option<Completion>), Error> {
+    let (authority, path, cwd) = (cx.authority(), Path::new(&request.local), &cx.caller.cwd);
+    let unusable = |verb: &'static str| {
+        move |error: io::Error| {
+            let code = match error.kind() {
+                io::ErrorKind::NotFound => Code::NotFound,
+                io::ErrorKind::PermissionDenied => Code::PermissionDenied,
+                io::ErrorKind::InvalidInput => Code::InvalidArgument,
+                _ => Code::Io,
             };
-            notes.push(format!("Not over {target}: {why_not}."));
+            Error::new(code, format!("cannot {verb} {}: {error}", cwd.join(path).display()))
+                .with_hint("`local` is one file on the machine that runs boardhand. For a folder, copy a tar file.")
         }
-        self.session(name, Need::Link).await
+    };
+    if request.direction == Direction::Push {
+        let (file, path) = authority.files(cwd, &cx.config).open_to_send(path)?.map_err(unusable("read"))?;
+        return Ok((file, path, None));
     }
+    // On Windows a backslash or a drive in the board's name for it would lead elsewhere.
+    let name = Path::new(&request.remote).file_name().filter(|_| !request.remote.ends_with('/'));
+    let name =
+        name.and_then(|name| name.to_str()).ok_or_else(|| Error::invalid("`remote` names a folder, not a file"))?;
+    let temporary = format!(".boardhand-{:08x}.part", fastrand::u32(..));
+    let (file, path, pending) =
+        authority.files(cwd, &cx.config).start_receiving(path, name, &temporary)?.map_err(unusable("write"))?;
+    Ok((file, path, Some(Box::new(|| pending.complete()))))
+}
 
-    /// The board that `name` stands for with all its links.
-    fn whole_board(&self, name: Option<&str>) -> Option<String> {
-        let name = name.or(self.config.default.as_deref()).filter(|name| self.lab.registry.named(name).is_none())?;
-        match Target::parse(name, &self.config) {
-            Ok(Target::Board { name: board, .. }) if !name.contains('/') => Some(board),
-            _ => None,
+/// A session stands for itself, and a board's name for the best of its links that can be reached.
+async fn best_session(
+    cx: &mut Context<'_>,
+    name: Option<&str>,
+    method: Method,
+    remote: &str,
+    notes: &mut Vec<String>,
+) -> Result<Arc<Entry>, Error> {
+    let Some(board) = boards::whole_board(cx, name).and_then(|board| cx.config.board(&board).cloned()) else {
+        return sessions::find(cx, name, Need::Link).await;
+    };
+    let is_down = |entry: &Arc<Entry>| matches!(entry.state(), State::Bootloader | State::Crashed);
+    let is_memory = remote.starts_with("0x") || remote.starts_with('$');
+    let wanted: &[_] = match method {
+        Method::Sftp | Method::Ssh => &[LinkKind::Ssh],
+        Method::Adb => &[LinkKind::Adb],
+        Method::Auto if !is_memory && !cx.registry().of_board(&board.name).iter().any(is_down) => {
+            &[LinkKind::Ssh, LinkKind::Adb]
         }
-    }
-
-    fn sessions_of(&self, board: &str) -> Vec<Arc<Entry>> {
-        self.lab.registry.entries().into_iter().filter(|entry| entry.origin.board() == Some(board)).collect()
-    }
-
-    /// The session to follow for `name`: a board's name finds a transfer on whichever link it has taken.
-    pub(super) fn session_of_transfer(&self, name: Option<String>) -> Option<String> {
-        let has_transfer = |entry: &Arc<Entry>| {
-            let job = entry.running_job().or(entry.untold_job(self.caller));
-            job.is_some_and(|job| job.kind == JobKind::Transfer)
+        _ => &[],
+    };
+    for link in board.links().filter(|link| wanted.contains(link)) {
+        let target = format!("{}/{link}", board.name);
+        if method != Method::Auto || board.links().count() == 1 {
+            return sessions::find(cx, Some(&target), Need::Link).await;
+        }
+        let why_not = match timeout(TO_CONNECT, sessions::find(cx, Some(&target), Need::Link)).await {
+            Ok(Ok(entry)) => match (entry.session().snapshot().link.why_down(), entry.running_job()) {
+                (None, None) => return Ok(entry),
+                (None, Some(job)) if job.kind == JobKind::Transfer => return Ok(entry),
+                (why, _) => why.unwrap_or("it is busy").to_owned(),
+            },
+            Ok(Err(error)) => error.message,
+            Err(_) => format!("no answer within {} s", TO_CONNECT.as_secs()),
         };
-        let sessions = self.whole_board(name.as_deref()).map(|board| self.sessions_of(&board)).unwrap_or_default();
-        // A command on the link that the name usually means comes first.
-        let has_other = |entry: &Arc<Entry>| entry.running_job().is_some() && !has_transfer(entry);
-        let found = sessions.iter().find(|entry| has_transfer(entry)).filter(|_| !sessions.iter().any(has_other));
-        found.map(|entry| entry.session().name().to_owned()).or(name)
+        notes.push(format!("Not over {target}: {why_not}."));
     }
-
-    /// To be cancelled is what was asked for, so it is no error here.
-    pub(super) async fn cancel_transfer(&self, entry: &Entry, job: &Arc<Job>, wait: Duration) -> Reply {
-        job.interrupt();
-        let mut reply = self.await_job(entry, job, 0, Instant::now(), wait).await;
-        match reply.error.take_if(|error| error.code == Code::Cancelled) {
-            Some(error) => {
-                Reply { status: Some(Status::Done), ..reply }.note(format!("Not copied: {}.", error.message))
-            }
-            None => reply,
-        }
-    }
+    sessions::find(cx, name, Need::Link).await
 }
 
 fn check_path(name: &str, path: &str) -> Result<(), Error> {
@@ -167,3 +187,4 @@ fn check_path(name: &str, path: &str) -> Result<(), Error> {
         false => Ok(()),
     }
 }
+

@@ -1,218 +1,62 @@
-//! Waiting for a pattern, for quiet or for the job.
+//! Waiting for the running job, a pattern or quiet.
 
 use std::time::Duration;
 
-use boardhand_console::{Cursor, Excerpt, LineKind, is_marker};
-use boardhand_session::{JobKind, LinkState, Outcome, Watch};
-use boardhand_triage::State;
-use regex::Regex;
-use tokio::time::{Instant, sleep_until, timeout};
+use boardhand_api::{Error, JobReport, Note, Reply, Status};
+use boardhand_console::Cursor;
+use boardhand_session::Outcome;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
 
-use super::open::Need;
-use crate::{Error, Reply, Status, entry::Entry, lab::Visit, limits, report::diagnose, request::Wait};
+use crate::{context::Context, jobs::{self, Condition}, operation::Operation, sessions::{self, Need}};
 
-/// How far back a pattern that names a newline can reach.
-const WINDOW_BYTES: usize = 4096;
-/// A panic's trace is awaited until it pauses for this long.
-const TRACE_PAUSE: Duration = Duration::from_millis(200);
-/// And the rest of a screen, once a pattern has matched its beginning.
-const FRAME_PAUSE: Duration = Duration::from_millis(50);
-
-pub(super) struct Condition {
-    pub(super) pattern: Option<Regex>,
-    pub(super) quiet: Option<Duration>,
-    /// What was typed, which must not match when it is echoed.
-    pub(super) echo: Option<String>,
-    pub(super) timeout: Duration,
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Wait {
+    /// A session or a board. Default: the default board.
+    pub session: Option<String>,
+    /// Regex to wait for, in what has arrived since the last reply.
+    pub pattern: Option<String>,
+    /// Return after this much silence.
+    pub quiet_ms: Option<u64>,
+    /// Default 30000.
+    pub timeout_ms: Option<u64>,
 }
 
-impl Condition {
-    pub(super) fn new(pattern: Option<(&str, String)>, quiet_ms: Option<u64>, timeout_ms: u64) -> Result<Self, Error> {
-        Ok(Self {
-            pattern: pattern.map(|(name, pattern)| limits::pattern(name, &pattern)).transpose()?,
-            quiet: quiet_ms.map(|quiet_ms| limits::wait("quiet_ms", quiet_ms)).transpose()?,
-            echo: None,
-            timeout: limits::wait("timeout_ms", timeout_ms)?,
-        })
-    }
+impl Operation for Wait {
+    const NAME: &'static str = "wait";
+    type Output = JobReport;
 
-    /// Takes the lines that have arrived, and returns the end of the first that matches.
-    fn find(&mut self, watch: &mut Watch, window: &mut String, cols: usize) -> Option<Cursor> {
-        let Some(pattern) = &self.pattern else {
-            watch.transcript.by_ref().for_each(drop);
-            return None;
-        };
-        let spans_lines = pattern.as_str().contains(r"\n") || pattern.as_str().contains('\n');
-        for line in watch.transcript.by_ref().filter(|line| !is_marker(&line.text)) {
-            if line.is_kernel() {
-                if pattern.is_match(&line.text) {
-                    return Some(line.end);
-                }
-                continue;
-            }
-            *window += without_echo(&line.text, self.echo.take().as_deref());
-            window.extend((line.kind == LineKind::Whole && spans_lines).then_some('\n'));
-            if pattern.is_match(window) {
-                return Some(line.end);
-            }
-            let kept = if spans_lines || line.kind == LineKind::Piece { WINDOW_BYTES } else { 0 };
-            window.drain(..window.floor_char_boundary(window.len().saturating_sub(kept)));
-        }
-        let (rest, line) = (watch.transcript.rest(), watch.transcript.unfinished(cols));
-        let line = line.left + &line.right;
-        let is_echo = self.echo.as_ref().is_some_and(|echo| echo.starts_with(&line));
-        let matches = !line.is_empty() && !is_echo && !is_marker(&line) && pattern.is_match(&(window.clone() + &line));
-        let parted = rest.line.text.rsplit_once('\n').map(|(ended, _)| without_echo(ended, self.echo.as_deref()));
-        let matches = matches || parted.is_some_and(|ended| !ended.is_empty() && pattern.is_match(ended));
-        (matches || rest.kernel.is_some_and(|kernel| pattern.is_match(&kernel))).then(|| watch.transcript.end())
+    async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<JobReport>, Error> {
+let Self { session, pattern, quiet_ms, timeout_ms } = self;
+    let condition =
+        Condition::new(pattern.map(|pattern| ("pattern", pattern)), quiet_ms, timeout_ms.unwrap_or(30_000))?;
+    let is_for_job = condition.pattern.is_none() && condition.quiet.is_none();
+    if let Some(job) = jobs::unreported_power_job(cx, session.as_deref()).filter(|_| is_for_job) {
+        return Ok(jobs::follow_power_job(cx, &job, Instant::now() + condition.timeout).await);
+    }
+    let session = if is_for_job { jobs::session_of_transfer(cx, session) } else { session };
+    let entry = sessions::find(cx, session.as_deref(), Need::Log).await?;
+    let unread = entry.unread(cx.caller);
+    if !is_for_job {
+        return Ok(jobs::await_condition(cx, &entry, unread, condition).await);
+    }
+    if let Some(job) = entry.unreported_job(cx.caller).or(entry.running_job()) {
+        return Ok(jobs::follow(cx, &entry, &job, unread, Instant::now(), condition.timeout).await);
+    }
+    // A program on pipes, or a command by ADB, is its session's job.
+    if entry.origin.request.command.is_some() && !entry.origin.has_terminal && entry.session().job().is_none() {
+        return Ok(jobs::await_condition(cx, &entry, unread, condition).await);
+    }
+    let mut reply =
+        jobs::report_since(cx, &entry, Status::Done, Cursor::MAX, Duration::ZERO).await.note(Note::NoJob);
+    // Its end may have been told in the reply to an answer that was sent to it.
+    if let Some(Outcome::Done { exit_code }) =
+        entry.session().job().filter(|job| job.has_outlived_wait()).and_then(|job| job.progress().outcome)
+    {
+        reply.result.command.exit_code = reply.result.command.exit_code.or(exit_code);
+    }
+    Ok(reply)
     }
 }
 
-/// A line editor breaks a long `echo` with returns, or draws it again after one.
-fn without_echo<'a>(text: &'a str, echo: Option<&str>) -> &'a str {
-    let Some(echo) = echo else { return text };
-    let is_echo = |part: &str| echo.starts_with(part.trim_end()) || part.trim_end().ends_with(echo);
-    text.strip_prefix(echo).unwrap_or(if text.split('\n').any(is_echo) { "" } else { text })
-}
-
-impl Visit<'_> {
-    pub(crate) async fn wait(&mut self, Wait { session, pattern, quiet_ms, timeout_ms }: Wait) -> Result<Reply, Error> {
-        let condition =
-            Condition::new(pattern.map(|pattern| ("pattern", pattern)), quiet_ms, timeout_ms.unwrap_or(30_000))?;
-        let is_for_job = condition.pattern.is_none() && condition.quiet.is_none();
-        if let Some(errand) = self.untold_errand(session.as_deref()).filter(|_| is_for_job) {
-            return Ok(self.await_errand(&errand, Instant::now() + condition.timeout).await);
-        }
-        let session = if is_for_job { self.session_of_transfer(session) } else { session };
-        let entry = self.session(session.as_deref(), Need::Log).await?;
-        let unread = entry.unread(self.caller);
-        if !is_for_job {
-            return Ok(self.await_condition(&entry, unread, condition).await);
-        }
-        if let Some(job) = entry.untold_job(self.caller).or(entry.running_job()) {
-            return Ok(self.await_job(&entry, &job, unread, Instant::now(), condition.timeout).await);
-        }
-        // A program on pipes, or a command by ADB, is its session's job.
-        if entry.origin.request.command.is_some() && !entry.origin.has_terminal && entry.session().job().is_none() {
-            return Ok(self.await_condition(&entry, unread, condition).await);
-        }
-        let mut reply =
-            self.report_since(&entry, Status::Done, Cursor::MAX, Duration::ZERO).await.note("No job is running.");
-        // Its end may have been told in the reply to an answer that was sent to it.
-        if let Some(Outcome::Done { exit_code }) =
-            entry.session().job().filter(|job| job.has_outlived_wait()).and_then(|job| job.progress().outcome)
-        {
-            reply.exit_code = reply.exit_code.or(exit_code);
-        }
-        Ok(reply)
-    }
-
-    /// Waits until `condition` is met by what arrives from `from` on, or the board crashes or is gone.
-    pub(super) async fn await_condition(&self, entry: &Entry, from: Cursor, mut condition: Condition) -> Reply {
-        let (session, started_at) = (entry.session(), Instant::now());
-        let knows_of_crash = entry.last_told(self.caller).is_some_and(|told| told.state == State::Crashed);
-        let (mut watch, mut window) = (Watch::new(session, from), String::new());
-        watch.transcript = watch.transcript.parted();
-        let mut fatal_at = None;
-        let (status, upto) = loop {
-            watch.look();
-            if let Some(end) = condition.find(&mut watch, &mut window, session.size().cols.into()) {
-                break (Status::Matched, end);
-            }
-            let (snapshot, job) = (&watch.snapshot, entry.running_job());
-            // A program redraws only the cells that change, so what it shows may never be printed whole.
-            let is_shown = |pattern: &Regex| pattern.is_match(&session.screen().0.lines.join("\n"));
-            if snapshot.modes.is_full_screen && snapshot.end > from && condition.pattern.as_ref().is_some_and(is_shown)
-            {
-                break (Status::Matched, snapshot.end);
-            }
-            let quiet = condition.quiet.map(|quiet| (snapshot.heard_at.max(started_at) + quiet, Status::Quiet));
-            let end = match snapshot.link {
-                _ if !watch.is_current() => None,
-                _ if entry.state() == State::Crashed && !knows_of_crash => {
-                    Some((snapshot.heard_at + TRACE_PAUSE, Status::Crashed))
-                }
-                // A microcontroller is up again before anyone has seen it down.
-                _ if self.lab.feed.has_fatal(&self.caller.name, session.name(), from) => {
-                    Some((*fatal_at.get_or_insert_with(Instant::now) + TRACE_PAUSE, Status::Crashed))
-                }
-                LinkState::Ended { .. } => Some((started_at, Status::Closed)),
-                _ => quiet,
-            };
-            let deadline = started_at + condition.timeout;
-            let (due, status) = end.filter(|(due, _)| *due <= deadline).unwrap_or((deadline, Status::Timeout));
-            if due <= Instant::now()
-                && (watch.is_current()
-                    || watch.transcript.end() >= session.snapshot().end
-                    || Instant::now() > deadline + TRACE_PAUSE)
-            {
-                break (status, Cursor::MAX);
-            }
-            tokio::select! {
-                () = watch.changed() => {}
-                () = sleep_until(due) => {}
-                // Only now can it be said whether a panic in its output was real.
-                Some(()) = async { job?.ended().await; Some(()) } => {}
-            }
-        };
-        let is_drawing = status == Status::Matched && watch.snapshot.modes.is_full_screen;
-        if is_drawing {
-            watch.skip();
-            let frame = async {
-                while timeout(FRAME_PAUSE, watch.changed()).await.is_ok() {
-                    watch.skip()
-                }
-            };
-            timeout(10 * FRAME_PAUSE, frame).await.ok();
-        }
-        let (unread, upto) = (entry.unread(self.caller), if is_drawing { watch.snapshot.end } else { upto });
-        let mut reply = self.report_since(entry, status, upto, started_at.elapsed()).await;
-        self.show_full_screen(entry, unread, &mut reply);
-        reply
-    }
-
-    /// Reports what the caller has not seen, up to `upto`: as a job's output, if that is what it is.
-    pub(super) async fn report_since(&self, entry: &Entry, status: Status, upto: Cursor, waited: Duration) -> Reply {
-        let job = entry.untold_job(self.caller);
-        if let Some(job) = job.as_ref().filter(|_| upto != Cursor::MAX || status == Status::Closed) {
-            // The job reads the same bytes, and may be a moment behind.
-            timeout(TRACE_PAUSE, job.until(|progress| progress.span.end >= upto)).await.ok();
-        }
-        let unread = entry.unread(self.caller);
-        let mut reply = match job.map(|job| (job.progress(), job)) {
-            Some((progress, job))
-                if job.kind == JobKind::Command
-                    && progress.output.is_some()
-                    && (job.is_running() || upto <= progress.span.end || status != Status::Matched) =>
-            {
-                self.report_job(entry, &job, unread, upto, waited)
-            }
-            other => {
-                let ended = other.filter(|(progress, _)| progress.outcome.is_some());
-                let mut reply = ended
-                    .map_or_else(Reply::default, |(progress, job)| self.job_status(entry, &job, &progress, waited));
-                self.show_history(entry, unread..upto, Excerpt::new(self.budget()), &mut reply);
-                reply
-            }
-        };
-        // What became of a job says more than that the console went quiet.
-        let is_job_news = matches!(reply.status, Some(Status::Crashed | Status::Closed)) || reply.error.is_some();
-        let says_more =
-            matches!(status, Status::Quiet | Status::Done) && reply.status.is_some_and(|it| it != Status::Running);
-        if status == Status::Matched || !(is_job_news || says_more) {
-            reply.notes.retain(|note| reply.reason.is_none_or(|reason| note != reason.advice()));
-            (reply.status, reply.reason) = (Some(status), None);
-        }
-        if reply.status == Some(Status::Timeout) {
-            let reason = *reply.reason.insert(diagnose(entry.session(), waited));
-            reply.notes.push(reason.advice().into());
-        }
-        if let (LinkState::Ended { exit_code, .. }, Some(Status::Done | Status::Closed)) =
-            (entry.session().snapshot().link, reply.status)
-        {
-            (reply.status, reply.exit_code) =
-                (Some(Status::Closed), reply.exit_code.or(exit_code.filter(|_| reply.executed.is_none())));
-        }
-        reply
-    }
-}

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
+use boardhand_api::Reason;
 use boardhand_session::{Session, Snapshot};
 use boardhand_triage::{Prompt, State, text_share};
-
-use crate::Reason;
 
 const SAMPLE_BYTES: u64 = 256;
 /// Text at a wrong rate can come out mostly printable.
@@ -76,26 +75,3 @@ fn wrong_rate(session: &Session, snapshot: &Snapshot) -> Option<WrongRate> {
     (is_garbage && (misframed > 0 || !snapshot.link.uart()?.sees_framing())).then_some(WrongRate::Likely)
 }
 
-impl Reason {
-    /// The reason in words, with the next step.
-    pub(crate) fn advice(self) -> &'static str {
-        match self {
-            Self::StillPrinting => "It is still printing; console_wait goes on waiting.",
-            Self::Silent => "It is silent; console_wait goes on waiting.",
-            Self::WaitingForInput => {
-                "It seems to be waiting for input. console_send answers it; at a REPL's prompt, so does console_run."
-            }
-            Self::InPager => "It is in a pager. With console_send, a space shows more and q leaves.",
-            Self::FullScreen => "A full-screen program is running. console_send gives it keys, and shows its screen.",
-            Self::AtLogin => "It is at a login. board_enter logs in with the configured user.",
-            Self::Crashed => "The board has crashed.",
-            Self::LockedUp => {
-                "The kernel has reported a lockup, and no prompt has come since. board_boots has the fault; board_enter with recover resets a board that stays hung."
-            }
-            Self::WrongBaud => {
-                "What arrives is garbled, so the baud rate is probably wrong. console_control baud auto finds it while the board prints."
-            }
-            Self::Disconnected => "The link is down.",
-        }
-    }
-}

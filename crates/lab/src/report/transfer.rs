@@ -1,60 +1,57 @@
 //! The reply about a transfer. Its own commands stay in the log, and what the kernel said meanwhile rides along.
 
+use boardhand_api::{JobReport, Masked, Reply, Status, TransferInfo};
 use boardhand_console::Excerpt;
 use boardhand_session::{Outcome, Progress, TransferProgress};
 use tokio::time::Instant;
 
-use super::job::last_shown;
-use crate::{Reply, Status, TransferInfo, entry::Entry, lab::Visit};
+use super::reporter::Reporter;
 
-pub(super) const RUNNING: &str = "console_wait follows the transfer, and console_control interrupt cancels it.";
-
-impl From<&TransferProgress> for TransferInfo {
-    fn from(tally: &TransferProgress) -> Self {
-        let elapsed = tally.ended_at.unwrap_or_else(Instant::now) - tally.started_at;
-        let left = tally.total_bytes.filter(|_| tally.ended_at.is_none() && tally.bytes > 0);
-        let remaining = left.zip(tally.method).map(|(total, (_, since))| {
-            since.elapsed().as_millis() * u128::from(total.saturating_sub(tally.bytes)) / u128::from(tally.bytes)
+impl Reporter<'_> {
+    pub(super) fn transfer_info(&self, transfer: &TransferProgress) -> TransferInfo {
+        let elapsed = transfer.ended_at.unwrap_or_else(Instant::now) - transfer.started_at;
+        let left = transfer.total_bytes.filter(|_| transfer.ended_at.is_none() && transfer.bytes > 0);
+        let remaining = left.zip(transfer.method).map(|(total, (_, since))| {
+            since.elapsed().as_millis() * u128::from(total.saturating_sub(transfer.bytes)) / u128::from(transfer.bytes)
         });
-        Self {
-            direction: tally.direction,
-            method: tally.method.map(|(method, _)| method),
-            local: tally.local.clone(),
-            remote: tally.remote.clone(),
-            bytes: tally.bytes,
-            total_bytes: tally.total_bytes,
+        TransferInfo {
+            direction: transfer.direction,
+            method: transfer.method.map(|(method, _)| method),
+            local: Masked::new(transfer.local.clone(), &self.secrets),
+            remote: Masked::new(transfer.remote.clone(), &self.secrets),
+            bytes: transfer.bytes,
+            total_bytes: transfer.total_bytes,
             elapsed_ms: elapsed.as_millis() as u64,
-            bytes_per_second: (tally.bytes as f64 / elapsed.as_secs_f64()) as u64,
+            bytes_per_second: (transfer.bytes as f64 / elapsed.as_secs_f64()) as u64,
             remaining_ms: remaining.map(|ms| ms as u64),
-            compressed: tally.is_compressed,
-            retries: tally.retries,
-            checksum: tally.checksum.clone(),
+            compressed: transfer.is_compressed,
+            retries: transfer.retries,
+            checksum: transfer.checksum.clone(),
         }
     }
+
+pub(super) fn show_transfer(
+    &self,
+    entry: &Entry,
+    progress: &Progress,
+    transfer: &TransferProgress,
+    reply: &mut Reply<JobReport>,
+) {
+    let (mut reader, unread) = (self.reader(), self.entry.unread(self.caller));
+    let end = self.entry.session().snapshot().end;
+    let is_lost = matches!(reply.status, Some(Status::Crashed | Status::Timeout | Status::NeedsInput));
+    if is_lost || (matches!(progress.outcome, Some(Outcome::Failed(_))) && progress.committed_at.is_none()) {
+        reply.result.job.last_shown = self.last_shown(end);
+    }
+    let Some(start) = transfer.console_cursor else { return };
+    let mut kernel = self.show_earlier(unread..start, Excerpt::new(self.caller.output_chars() / 2), reply);
+    let end = reader.lines(unread.max(start)..end, reader.every_kernel_line(), |line| {
+        if line.is_kernel() {
+            kernel.push(line);
+        }
+    });
+    reply.kernel = Masked::lines(&kernel.finish().text, &self.secrets);
+    self.entry.mark_read(self.caller, end);
 }
 
-impl Visit<'_> {
-    pub(super) fn show_transfer(
-        &self,
-        entry: &Entry,
-        progress: &Progress,
-        tally: &TransferProgress,
-        reply: &mut Reply,
-    ) {
-        let (mut reading, unread) = (self.reading(entry), entry.unread(self.caller));
-        let end = entry.session().snapshot().end;
-        let is_lost = matches!(reply.status, Some(Status::Crashed | Status::Timeout | Status::NeedsInput));
-        if is_lost || (matches!(progress.outcome, Some(Outcome::Failed(_))) && progress.committed_at.is_none()) {
-            reply.last_shown = Some(last_shown(&mut reading, end)).filter(|text| !text.is_empty());
-        }
-        let Some(start) = tally.console_cursor else { return };
-        let mut kernel = self.show_earlier(entry, unread..start, Excerpt::new(self.budget() / 2), reply);
-        let end = reading.lines(unread.max(start)..end, reading.every_kernel_line(), |line| {
-            if line.is_kernel() {
-                kernel.push(line);
-            }
-        });
-        reply.kernel = kernel.finish().text.lines().map(Into::into).collect();
-        entry.has_read(self.caller, end);
-    }
 }

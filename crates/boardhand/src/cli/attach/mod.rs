@@ -10,15 +10,15 @@ use std::{
     time::Duration,
 };
 
-use boardhand_lab::{
-    Attachment, Code, Error, Request, View, ViewUpdate,
-    request::{Action, Control},
-};
+use boardhand_api::{Code, Error};
+use boardhand_lab::{ops::control::{Action, Control}, person};
+use boardhand_link::OrLog;
+use boardhand_session::{Attachment, View, ViewUpdate};
 use clap::Args;
 use tokio::{io::AsyncWriteExt, sync::mpsc};
 
 use self::menu::{Act, Escape, Menu};
-use super::{Desk, show};
+use super::{context::{Cli, show}};
 
 const HISTORY_BYTES: u64 = 16 * 1024;
 /// Windows has no signal for a change of size.
@@ -38,8 +38,8 @@ pub struct Attach {
 }
 
 struct Attached<'a> {
-    desk: &'a Desk,
-    seat: Attachment,
+    cli: &'a Cli,
+    attachment: Attachment,
     escape: Escape,
     is_taken: bool,
     /// Opening a port asserts both.
@@ -48,22 +48,20 @@ struct Attached<'a> {
     adds_returns: bool,
 }
 
-impl Desk {
-    pub(super) async fn attach(&self, Attach { target, escape }: Attach) -> Result<u8, Error> {
-        if !(io::stdin().is_terminal() && io::stdout().is_terminal()) {
-            return Err(Error::invalid("attach needs a terminal as its input and output")
-                .with_hint("For scripts there is `boardhand run`. Over SSH, use `ssh -t`."));
-        }
-        self.warn();
-        let (seat, view) = self.lab.seat(&self.caller, target.as_deref(), HISTORY_BYTES).await?;
-        let failed = |error| Error::new(Code::Internal, format!("the terminal has failed: {error}"));
-        let mode = terminal::RawMode::enter().map_err(|error| failed(error).with_hint(terminal::NO_RAW_MODE_HINT))?;
-        let _restore = Restore { _mode: mode };
-        let attached =
-            Attached { desk: self, seat, escape, is_taken: false, dtr: true, rts: true, adds_returns: false };
-        attached.run(view).await.map_err(failed)?;
-        Ok(0)
+pub(super) async fn attach(cli: &Cli, Attach { target, escape }: Attach) -> Result<u8, Error> {
+    if !(io::stdin().is_terminal() && io::stdout().is_terminal()) {
+        return Err(Error::invalid("attach needs a terminal as its input and output")
+            .with_hint("For scripts there is `boardhand run`. Over SSH, use `ssh -t`."));
     }
+    cli.warn();
+    let (attachment, view) = person::attach::attach(&cli.lab, &cli.caller, target.as_deref(), HISTORY_BYTES).await?;
+    let failed = |error| Error::new(Code::Internal, format!("the terminal has failed: {error}"));
+    let mode = terminal::RawMode::enter().map_err(|error| failed(error).with_hint(terminal::NO_RAW_MODE_HINT))?;
+    let _restore = Restore { _mode: mode };
+    let attached =
+        Attached { cli, attachment, escape, is_taken: false, dtr: true, rts: true, adds_returns: false };
+    attached.run(view).await.map_err(failed)?;
+    Ok(0)
 }
 
 struct Restore {
@@ -81,7 +79,7 @@ impl Attached<'_> {
     async fn run(mut self, mut view: View) -> io::Result<()> {
         let (mut keyboard, mut menu, mut screen) = (keyboard(), Menu::new(self.escape), tokio::io::stdout());
         let (mut size, mut size_check) = (None, tokio::time::interval(SIZE_CHECK));
-        let mut text = notice(&format!("{}. {} ? shows the menu, and {1} q quits.", self.seat.describe(), self.escape));
+        let mut text = notice(&format!("{}. {} ? shows the menu, and {1} q quits.", self.attachment.describe(), self.escape));
         loop {
             screen.write_all(std::mem::take(&mut text).as_bytes()).await?;
             screen.flush().await?;
@@ -95,22 +93,22 @@ impl Attached<'_> {
                         text += &answer;
                     }
                 }
-                _ = size_check.tick(), if self.seat.can_resize() => {
+                _ = size_check.tick(), if self.attachment.can_resize() => {
                     let now = terminal::size();
                     if let Some((cols, rows)) = now.filter(|_| std::mem::replace(&mut size, now) != now) {
-                        self.control(Action::Resize, format!("{cols}x{rows}")).await.ok();
+                        self.control(Action::Resize, format!("{cols}x{rows}")).await.map_err(|error| error.message).or_log("resize the session");
                     }
                 }
-                sight = view.next() => match sight {
-                    Some(sight) => text = self.render(sight),
+                update = view.next() => match update {
+                    Some(update) => text = self.render(update),
                     None => return Ok(()),
                 },
             }
         }
     }
 
-    fn render(&mut self, sight: ViewUpdate) -> String {
-        match sight {
+    fn render(&mut self, update: ViewUpdate) -> String {
+        match update {
             ViewUpdate::Output { text, .. } if self.adds_returns => text.replace('\n', "\r\n"),
             ViewUpdate::Output { text, .. } => text,
             ViewUpdate::Missed { bytes } => notice(&format!("This terminal was too slow for {bytes} bytes here.")),
@@ -132,9 +130,9 @@ impl Attached<'_> {
         match act {
             Act::Quit => return None,
             Act::Echo(text) => return Some(text),
-            Act::Press(keys) => self.seat.press(&keys),
-            Act::Take if self.is_taken => self.seat.give_back(),
-            Act::Take => self.seat.take(),
+            Act::Press(keys) => self.attachment.press(&keys),
+            Act::Take if self.is_taken => self.attachment.give_back(),
+            Act::Take => self.attachment.take(),
             Act::Help => answer = Some(menu::help(self.escape)),
             Act::Break => answer = Some(self.apply(Action::Break, String::new(), "a break").await),
             Act::Baud(rate) => answer = Some(self.apply(Action::Baud, rate.clone(), &format!("{rate} baud")).await),
@@ -167,8 +165,8 @@ impl Attached<'_> {
 
     async fn control(&self, action: Action, value: String) -> Result<(), Error> {
         let control =
-            Control { session: Some(self.seat.session().into()), action, value: Some(value), timeout_ms: None };
-        self.desk.call(Request::Control(control)).await.error.map_or(Ok(()), Err)
+            Control { session: Some(self.attachment.session().into()), action, value: Some(value), timeout_ms: None };
+        self.cli.call(control).await.error.map_or(Ok(()), Err)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::io::{self, stdin, stdout};
 
+use boardhand_link::OrLog;
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetwinsize, tcsetattr};
 
 /// A read of nothing is a hang-up, and no key.
@@ -24,7 +25,7 @@ impl RawMode {
 
 impl Drop for RawMode {
     fn drop(&mut self) {
-        tcsetattr(stdin(), OptionalActions::Now, &self.0).ok();
+        tcsetattr(stdin(), OptionalActions::Now, &self.0).or_log("restore the terminal's mode");
     }
 }
 

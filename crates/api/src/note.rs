@@ -1,0 +1,138 @@
+//! What a reply says besides its result. A note displays as the fact alone; the next step is its hint.
+
+use std::fmt;
+
+use boardhand_console::{Cursor, Secrets};
+
+use crate::{Hint, Mask, Masked, Reason};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Note {
+    /// A sentence that needs no next step and that no front treats specially.
+    Text(String),
+
+    // How a job stands.
+    /// Why a wait ended without what it was waiting for.
+    Waiting(Reason),
+    TransferRunning,
+    PowerJobRunning { label: String },
+    StillBooting,
+    NoJob,
+    DidNotEnd { why: String },
+    ShellEnded,
+
+    // Locked shells.
+    Locked { why: String },
+    AwaitsKeyFile,
+    Unlocked,
+
+    // What is unsure about a command.
+    NoEcho,
+    EndUnproven,
+    MayOwnKernelLines,
+    OutputUnchecked,
+    OutputFetchedAgain,
+
+    // What a reply leaves out.
+    EarlierLines { count: usize, cursor: Cursor },
+    OutputWithheld,
+    MayEndInSecret,
+    Folded,
+    Gap { bytes: u64 },
+    MoreBytes { count: u64, cursor: Cursor },
+    RowsLeftOut { first: usize },
+    MoreQueued { count: usize },
+}
+
+impl Note {
+    pub fn hint(&self) -> Option<Hint> {
+        Some(match self {
+            Self::Waiting(reason) => return reason.hint(),
+            Self::TransferRunning => Hint::FollowTransfer,
+            Self::PowerJobRunning { .. } => Hint::FollowPowerJob,
+            Self::StillBooting => Hint::AwaitShell,
+            Self::Locked { .. } => Hint::GiveKey,
+            Self::AwaitsKeyFile => Hint::AwaitKeyFile,
+            Self::EarlierLines { cursor, .. } => Hint::ReadFrom(*cursor),
+            Self::OutputWithheld => Hint::ReadMeanwhile,
+            Self::MayEndInSecret => Hint::AwaitRest,
+            Self::RowsLeftOut { .. } => Hint::ReadLargerScreen,
+            Self::MoreQueued { .. } => Hint::TakeEvents,
+            _ => return None,
+        })
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let text = match self {
+            Self::Text(text) => text,
+            Self::Waiting(reason) => reason.sentence(),
+            Self::TransferRunning => "The transfer goes on.",
+            Self::PowerJobRunning { label } => &format!("`{label}` is still running."),
+            Self::StillBooting => "The board is still booting.",
+            Self::NoJob => "No job is running.",
+            Self::DidNotEnd { why } => &format!("The command did not end: {why}."),
+            Self::ShellEnded => "The command has ended its shell, whose folder and variables are gone.",
+            Self::Locked { why } => &format!("Locked: {why}."),
+            Self::AwaitsKeyFile => "The shell is locked, and its key file is being watched.",
+            Self::Unlocked => "The shell is unlocked now. The command was not run.",
+            Self::NoEcho => "Unverified: this console has no echo to check the command against.",
+            Self::EndUnproven => "Unproven: this REPL has no line editor, so its prompt alone shows the command's end.",
+            Self::MayOwnKernelLines => {
+                "If this script prints the kernel's log, its newest lines are among the kernel's. `exact` tells them apart."
+            }
+            Self::OutputUnchecked => "Unchecked: this output had no checksum, and may be damaged or mixed with other text.",
+            Self::OutputFetchedAgain => {
+                "The output arrived damaged or mixed with other text, and was fetched again from the board's copy."
+            }
+            Self::EarlierLines { count, .. } => &format!("Lines from before this command: {count}."),
+            Self::OutputWithheld => "The output comes whole when the command ends and it has been checked.",
+            Self::MayEndInSecret => "The output ends in what may be the start of a secret.",
+            Self::Folded => "The earlier states of a line that was drawn again are left out; the log has them.",
+            Self::Gap { bytes } => &format!("Gap: {bytes} bytes of this have been evicted from the log (see `logBytes`)."),
+            Self::MoreBytes { count, cursor } => &format!("{count} more bytes follow, from cursor {cursor}."),
+            Self::RowsLeftOut { first } => &format!("Rows from {first} on are left out."),
+            Self::MoreQueued { count } => &format!("{count} more alerts and events are queued."),
+        };
+        out.write_str(text)
+    }
+}
+
+impl From<&str> for Note {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<String> for Note {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl Mask for Note {
+    /// By its words, so that no kind of note can be forgotten. One that holds a secret becomes plain text.
+    fn mask(&mut self, secrets: &Secrets) {
+        let text = self.to_string();
+        let masked = Masked::new(text.clone(), secrets).into_inner();
+        if masked != text {
+            *self = Self::Text(masked);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_in_any_note_is_masked() {
+        let mut secrets = Secrets::default();
+        secrets.add("hunter2-pass");
+        let mask = |note| Masked::new(note, &secrets).into_inner();
+        let leaky = Note::DidNotEnd { why: "it printed hunter2-pass".into() };
+        assert_eq!(mask(leaky).to_string(), "The command did not end: it printed ************.");
+        assert_eq!(mask(Note::Gap { bytes: 3 }), Note::Gap { bytes: 3 });
+    }
+}

@@ -1,0 +1,54 @@
+//! How a file transfer stands.
+
+use std::time::Duration;
+
+use boardhand_session::{Direction, Method};
+use indicatif::{HumanBytes, HumanDuration};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use crate::{Masked, text::list};
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct TransferInfo {
+    pub direction: Direction,
+    /// Once one has been chosen.
+    pub method: Option<Method>,
+    pub local: Masked,
+    pub remote: Masked,
+    /// These and the rate count the file's own bytes, however few cross the wire.
+    pub bytes: u64,
+    pub total_bytes: Option<u64>,
+    pub elapsed_ms: u64,
+    pub bytes_per_second: u64,
+    pub remaining_ms: Option<u64>,
+    pub compressed: bool,
+    pub retries: u32,
+    /// What both sides have agreed on.
+    pub checksum: Option<String>,
+}
+
+impl TransferInfo {
+    pub fn line(&self) -> String {
+        let Self { local, remote, bytes, .. } = self;
+        let (from, to) = if self.direction == Direction::Push { (local, remote) } else { (remote, local) };
+        let total = self.total_bytes.filter(|total| total != bytes).map(|total| format!(" of {total}")).unwrap_or_default();
+        let details = [
+            Some(format!("{bytes}{total} bytes in {:.1} s", self.elapsed_ms as f64 / 1000.0)),
+            self.method.is_some().then(|| self.pace()),
+            self.compressed.then(|| "compressed".into()),
+            (self.retries > 0).then(|| format!("retries {}", self.retries)),
+            self.checksum.as_ref().map(|checksum| format!("checked by {checksum}")),
+        ];
+        format!("transfer: {from} to {to}, {}", list(details))
+    }
+
+    /// The rate, the method and the time left.
+    pub fn pace(&self) -> String {
+        let method = self.method.map(|method| format!(" by {method}")).unwrap_or_default();
+        let left = self.remaining_ms.map(|ms| format!(", about {} left", HumanDuration(Duration::from_millis(ms))));
+        format!("{}/s{method}{}", HumanBytes(self.bytes_per_second), left.unwrap_or_default())
+    }
+}

@@ -1,0 +1,105 @@
+//! What triage has found, as lines of text.
+
+use boardhand_session::Alert;
+use boardhand_triage::{Boot, Comparison, Crash, Diagnostic, Diagnostics, Finding};
+
+use super::{list, one_line, times, word};
+use crate::Masked;
+
+pub fn diagnostics(Diagnostics { error_count, warning_count, errors, warnings }: &Diagnostics) -> Vec<String> {
+    let line =
+        |kind: &str, it: &Diagnostic| format!("build {kind} (cursor {}{}): {}", it.cursor, times(it.count), it.text);
+    let unlisted = error_count + warning_count - errors.iter().chain(warnings).map(|it| it.count).sum::<u64>();
+    let unlisted = if unlisted > 0 { format!(", not listed {unlisted}") } else { String::new() };
+    let mut lines = vec![format!("build: errors {error_count}, warnings {warning_count}{unlisted}")];
+    lines.extend(errors.iter().map(|it| line("error", it)));
+    lines.extend(warnings.iter().map(|it| line("warning", it)));
+    lines
+}
+
+pub fn alert(alert: &Alert) -> Vec<String> {
+    let Alert { pattern, timestamp, detail, severity, count, cursor, session, crash, printed } = alert;
+    let severity = word(severity) + if *printed { " but only printed by a command" } else { "" };
+    let head =
+        format!("alert {pattern} ({severity}, {session}, cursor {cursor}, {timestamp:.3}{}): {detail}", times(*count));
+    [head].into_iter().chain(crash.iter().flat_map(|it| indent(self::crash(it)))).collect()
+}
+
+pub fn boots(boots: &[Masked<Boot>], pinned: Option<u64>, comparison: Option<&Comparison>) -> Vec<String> {
+    let boots = boots.iter().flat_map(|it| {
+        let faults = it.faults.iter().flat_map(|fault| indent(finding("fault", fault)));
+        [boot(it, pinned)].into_iter().chain(faults)
+    });
+    boots.chain(comparison.into_iter().flat_map(self::comparison)).collect()
+}
+
+/// Each alert once, under its boot if it has one.
+pub fn saved_log(alerts: &[Masked<Finding>], boots: &[Masked<Boot>]) -> Vec<String> {
+    let mut alerts = alerts.iter().peekable();
+    let mut lines = vec![format!("alerts {}, boots {}", alerts.len(), boots.len())];
+    for (end, it) in boots.iter().map(|it| (it.cursor, Some(it))).chain([(u64::MAX, None)]) {
+        while let Some(alert) = alerts.next_if(|alert| alert.cursor < end) {
+            lines.extend(indent(finding("alert", alert)));
+        }
+        lines.extend(it.map(|it| boot(it, None)));
+    }
+    lines.into_iter().map(one_line).collect()
+}
+
+fn finding(title: &str, Finding { pattern, detail, severity, count, cursor, crash }: &Finding) -> Vec<String> {
+    let head = format!("{title} {pattern} ({}, cursor {cursor}{}): {detail}", word(severity), times(*count));
+    [head].into_iter().chain(crash.iter().flat_map(|it| indent(self::crash(it)))).collect()
+}
+
+fn crash(Crash { kind, task, pid, symbol, frames }: &Crash) -> Vec<String> {
+    let facts = [
+        Some(format!("kind {kind}")),
+        task.as_ref().map(|task| format!("task {task}")),
+        pid.map(|pid| format!("pid {pid}")),
+        symbol.as_ref().map(|symbol| format!("in {symbol}")),
+    ];
+    [list(facts)].into_iter().chain(frames.iter().zip(0..).map(|(frame, depth)| format!("#{depth} {frame}"))).collect()
+}
+
+fn boot(boot: &Boot, pinned: Option<u64>) -> String {
+    let place = [
+        Some(word(boot.outcome)),
+        (pinned == Some(boot.boot)).then(|| "pinned".into()),
+        boot.attended.then(|| "bootloader prompt used".into()),
+        boot.session.clone(),
+        Some(format!("cursor {}", boot.cursor)),
+        boot.timestamp.map(|timestamp| format!("{timestamp:.0}")),
+    ];
+    let stages = boot.stages.iter().map(|stage| {
+        let time = stage
+            .duration_ms
+            .map(seconds)
+            .or(stage.start_ms.filter(|ms| *ms > 0).map(|ms| format!("at {}", seconds(ms))));
+        Some(word(stage.stage) + &time.map(|time| format!(" {time}")).unwrap_or_default())
+    });
+    let version = boot.version.as_ref().map(|version| format!("; {version}")).unwrap_or_default();
+    format!("boot {} ({}): {}{version}", boot.boot, list(place), list(stages))
+}
+
+fn comparison(comparison: &Comparison) -> Vec<String> {
+    let Comparison { boot, against, new_count, missing_count, new_lines, missing_lines, slower_stages, .. } =
+        comparison;
+    let counts = format!("new lines {new_count}, missing lines {missing_count}, slower stages {}", slower_stages.len());
+    let mut lines = vec![format!("boot {boot} against boot {against}: {counts}")];
+    lines.extend(
+        slower_stages.iter().map(|it| {
+            format!("  slower: {} {}, was {}", word(it.stage), seconds(it.duration_ms), seconds(it.against_ms))
+        }),
+    );
+    lines.extend(new_lines.iter().map(|line| format!("  new: {line}")));
+    lines.extend(missing_lines.iter().map(|line| format!("  missing: {line}")));
+    lines
+}
+
+fn seconds(milliseconds: u64) -> String {
+    format!("{:.2} s", milliseconds as f64 / 1000.0)
+}
+
+fn indent(lines: Vec<String>) -> impl Iterator<Item = String> {
+    lines.into_iter().map(|line| format!("  {line}"))
+}

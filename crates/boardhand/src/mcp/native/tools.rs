@@ -1,0 +1,141 @@
+//! Each of our tools, declared once. Its listing, its dispatch and `docs/tools.md` follow.
+
+use boardhand_bus as bus;
+use boardhand_lab::ops;
+use boardhand_toolset::Effect::{Acts, Looks, Saves};
+
+use super::declaration::Declaration;
+
+pub fn declarations() -> Vec<Declaration> {
+    vec![
+        Declaration::of::<ops::list::List>(
+            "board_list",
+            "List boards",
+            Looks,
+            "List the configured boards, the open sessions and this machine's ports; or its USB devices, network \
+             adapters or buses. Opens no port, unless asked for a board's buses.",
+        ),
+        Declaration::of::<ops::open::Open>(
+            "console_open",
+            "Open a console",
+            Acts,
+            "Open a session and start capturing; sends nothing. Not needed for a configured board, whose name serves \
+             as a session in every tool.",
+        ),
+        Declaration::of::<ops::run::Run>(
+            "console_run",
+            "Run a command",
+            Acts,
+            "Run one command in the shell, bootloader or REPL that is there, logging in if needed, and get its output \
+             and exit code. It runs exactly as written or not at all; cd and variables persist. If it outlasts the \
+             wait, the status is running: go on with console_wait.",
+        ),
+        Declaration::of::<ops::send::Send>(
+            "console_send",
+            "Send raw input",
+            Acts,
+            "Send raw text, keys or bytes, and get what came back. For answering a running command's question, and \
+             for menus and full-screen programs, whose screen it returns. Nothing is checked: for commands use console_run.",
+        ),
+        Declaration::of::<ops::wait::Wait>(
+            "console_wait",
+            "Wait on a console",
+            Looks,
+            "Wait for the running job to end, or else for a pattern or for quiet, and get what has arrived since the \
+             last reply. A crash ends the wait.",
+        ),
+        Declaration::of::<ops::read::Read>(
+            "console_read",
+            "Read a console's log",
+            Saves,
+            "Read a session's log, from the last reply on or from any cursor, or see its screen. Reading never \
+             consumes, and works after the session has ended.",
+        ),
+        Declaration::of::<ops::control::Control>(
+            "console_control",
+            "Control a link",
+            Acts,
+            "Interrupt the running command, send a break or SysRq key, set DTR and RTS, change or find the baud \
+             rate, resize, signal, or lend the port to another program.",
+        ),
+        Declaration::of::<ops::close::Close>(
+            "console_close",
+            "Close a console",
+            Acts,
+            "Close a session: frees its port, ends its local program or SSH shell, and discards its log.",
+        ),
+        Declaration::of::<ops::enter::Enter>(
+            "board_enter",
+            "Enter the shell or bootloader",
+            Acts,
+            "Bring a board to its shell or its bootloader, doing what that takes: log in, unlock, reboot, stop \
+             autoboot, resume booting. A locked shell replies needs_key with a challenge for the user.",
+        ),
+        Declaration::of::<ops::power::Power>(
+            "board_power",
+            "Switch a board's power",
+            Acts,
+            "Switch a board on or off, or cycle or reset it, by its configured means, and get its boot.",
+        ),
+        Declaration::of::<ops::flash::Flash>(
+            "board_flash",
+            "Flash a board",
+            Acts,
+            "Lend the board's port to one of its configured flash commands, then get that command's output and exit \
+             code, and the boot.",
+        ),
+        Declaration::of::<ops::transfer::Transfer>(
+            "board_transfer",
+            "Copy a file",
+            Acts,
+            "Copy one file to or from a board, or U-Boot's memory, by the best way it has, even a bare serial console. \
+             Checked by hash; replaces the old file only when whole. If running, go on with console_wait.",
+        ),
+        Declaration::of::<ops::boots::Boots>(
+            "board_boots",
+            "List and compare boots",
+            Saves,
+            "List a board's boots with their stages, times and faults, also from earlier sessions; or show how one \
+             differs from another: new lines, missing lines and slower stages.",
+        ),
+        Declaration::of::<ops::events::Events>(
+            "board_events",
+            "Take alerts and events",
+            Looks,
+            "Take the unread alerts (panics, OOM kills, driver errors) and events (lost links, resets, USB plugs) of all \
+             sessions.",
+        ),
+        Declaration::converting(bus::Request::I2c,
+            "bus_i2c",
+            "Use an I2C bus",
+            Acts,
+            "Find I2C buses and chips, and read or write up to 4096 bytes: on this machine, or on a board at its shell \
+             or U-Boot.",
+        ),
+        Declaration::converting(bus::Request::Spi,
+            "bus_spi",
+            "Use an SPI device",
+            Acts,
+            "List spidev devices, or exchange up to 4096 bytes with one: on this machine, or on a board at its shell.",
+        ),
+        Declaration::converting(bus::Request::Gpio,
+            "bus_gpio",
+            "Use a GPIO line",
+            Acts,
+            "List, read, drive or pulse GPIO lines, or wait for an edge: on this machine, or on a board at its shell \
+             or U-Boot.",
+        ),
+        Declaration::converting(bus::Request::Pwm,
+            "bus_pwm",
+            "Use a PWM channel",
+            Acts,
+            "List, read, set or disable PWM channels: on this machine, or on a board at its shell.",
+        ),
+        Declaration::converting(bus::Request::Can,
+            "bus_can",
+            "Use a CAN bus",
+            Acts,
+            "List CAN interfaces, send a frame, or capture frames: on this machine, or on a board at its shell.",
+        ),
+    ]
+}

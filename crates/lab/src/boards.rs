@@ -1,0 +1,55 @@
+//! The board that a name stands for.
+
+use std::sync::Arc;
+
+use boardhand_api::{Code, Error};
+use boardhand_config::{Board, LinkKind, Target};
+
+use crate::{
+    context::Context,
+    registry::{Entry, Open},
+    sessions,
+};
+
+/// The board that `name` stands for: itself, or a session's. A labgrid place is one too.
+pub(crate) fn find(cx: &Context<'_>, name: Option<&str>) -> Result<Board, Error> {
+    let entry = name.and_then(|name| cx.registry().named(name));
+    let target = entry.as_ref().map_or(name, |entry| entry.origin.request.target.as_deref());
+    if let Some(place) = target.and_then(|target| place_as_board(cx, target)) {
+        return Ok(place);
+    }
+    let own = entry.as_ref().and_then(|entry| entry.origin.board());
+    let wanted = own.or(name).or(cx.config.default.as_deref()).map(|name| name.split('/').next().unwrap_or(name));
+    wanted.and_then(|name| cx.config.board(name)).cloned().ok_or_else(|| {
+        let names: Vec<_> = cx.config.boards.iter().map(|board| board.name.as_str()).collect();
+        let asked =
+            name.map_or("there is no default board".into(), |name| format!("{name:.80} is no configured board"));
+        let known = if names.is_empty() { "none".into() } else { names.join(", ") };
+        cx.config_error().unwrap_or(Error::new(Code::UnknownSession, format!("{asked}; boards: {known}")))
+    })
+}
+
+/// The board's serial session, which is opened if need be, so that its boot is captured.
+pub(crate) async fn console(cx: &mut Context<'_>, board: &Board) -> Result<Option<Arc<Entry>>, Error> {
+    if board.serial.is_none() {
+        return Ok(None);
+    }
+    let link = cx.config.board(&board.name).map(|board| format!("{}/{}", board.name, LinkKind::Serial));
+    let open = Open { target: link.or(Some(board.name.clone())), ..Open::default() };
+    Ok(Some(sessions::connect(cx, &open, true).await?.0))
+}
+
+/// The board that `name` stands for with all its links.
+pub(crate) fn whole_board(cx: &Context<'_>, name: Option<&str>) -> Option<String> {
+    let name = name.or(cx.config.default.as_deref()).filter(|name| cx.registry().named(name).is_none())?;
+    match Target::parse(name, &cx.config) {
+        Ok(Target::Board { name: board, .. }) if !name.contains('/') => Some(board),
+        _ => None,
+    }
+}
+
+/// The board that `target` is, if it is a labgrid place.
+fn place_as_board(cx: &Context<'_>, target: &str) -> Option<Board> {
+    let Ok(Target::Serial(settings)) = Target::parse(target, &cx.config) else { return None };
+    Board::of_place(target, settings)
+}

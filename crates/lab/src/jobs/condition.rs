@@ -1,0 +1,187 @@
+//! Waiting for a pattern, or for quiet.
+
+use std::time::Duration;
+
+use boardhand_api::{Error, JobReport, Note, Reply, Status};
+use boardhand_console::{Cursor, Excerpt, LineKind, is_marker};
+use boardhand_session::{JobKind, LinkState, Watch};
+use boardhand_triage::State;
+use regex::Regex;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use crate::{context::Context, limits, registry::Entry, report::diagnose};
+
+/// How far back a pattern that names a newline can reach.
+const WINDOW_BYTES: usize = 4096;
+/// A panic's trace is awaited until it pauses for this long.
+const TRACE_PAUSE: Duration = Duration::from_millis(200);
+/// And the rest of a screen, once a pattern has matched its beginning.
+const FRAME_PAUSE: Duration = Duration::from_millis(50);
+
+pub(crate) struct Condition {
+    pub(crate) pattern: Option<Regex>,
+    pub(crate) quiet: Option<Duration>,
+    /// What was typed, which must not match when it is echoed.
+    pub(crate) echo: Option<String>,
+    pub(crate) timeout: Duration,
+}
+
+impl Condition {
+    pub(crate) fn new(pattern: Option<(&str, String)>, quiet_ms: Option<u64>, timeout_ms: u64) -> Result<Self, Error> {
+        Ok(Self {
+            pattern: pattern.map(|(name, pattern)| limits::pattern(name, &pattern)).transpose()?,
+            quiet: quiet_ms.map(|quiet_ms| limits::wait("quiet_ms", quiet_ms)).transpose()?,
+            echo: None,
+            timeout: limits::wait("timeout_ms", timeout_ms)?,
+        })
+    }
+
+    /// Takes the lines that have arrived, and returns the end of the first that matches.
+    fn find(&mut self, watch: &mut Watch, window: &mut String, cols: usize) -> Option<Cursor> {
+        let Some(pattern) = &self.pattern else {
+            watch.transcript.by_ref().for_each(drop);
+            return None;
+        };
+        let spans_lines = pattern.as_str().contains(r"\n") || pattern.as_str().contains('\n');
+        for line in watch.transcript.by_ref().filter(|line| !is_marker(&line.text)) {
+            if line.is_kernel() {
+                if pattern.is_match(&line.text) {
+                    return Some(line.end);
+                }
+                continue;
+            }
+            *window += without_echo(&line.text, self.echo.take().as_deref());
+            window.extend((line.kind == LineKind::Whole && spans_lines).then_some('\n'));
+            if pattern.is_match(window) {
+                return Some(line.end);
+            }
+            let kept = if spans_lines || line.kind == LineKind::Piece { WINDOW_BYTES } else { 0 };
+            window.drain(..window.floor_char_boundary(window.len().saturating_sub(kept)));
+        }
+        let (rest, line) = (watch.transcript.rest(), watch.transcript.unfinished(cols));
+        let line = line.left + &line.right;
+        let is_echo = self.echo.as_ref().is_some_and(|echo| echo.starts_with(&line));
+        let matches = !line.is_empty() && !is_echo && !is_marker(&line) && pattern.is_match(&(window.clone() + &line));
+        let parted = rest.line.text.rsplit_once('\n').map(|(ended, _)| without_echo(ended, self.echo.as_deref()));
+        let matches = matches || parted.is_some_and(|ended| !ended.is_empty() && pattern.is_match(ended));
+        (matches || rest.kernel.is_some_and(|kernel| pattern.is_match(&kernel))).then(|| watch.transcript.end())
+    }
+}
+
+/// A line editor breaks a long `echo` with returns, or draws it again after one.
+fn without_echo<'a>(text: &'a str, echo: Option<&str>) -> &'a str {
+    let Some(echo) = echo else { return text };
+    let is_echo = |part: &str| echo.starts_with(part.trim_end()) || part.trim_end().ends_with(echo);
+    text.strip_prefix(echo).unwrap_or(if text.split('\n').any(is_echo) { "" } else { text })
+}
+
+/// Waits until `condition` is met by what arrives from `from` on, or the board crashes or is gone.
+pub(crate) async fn await_condition(cx: &Context<'_>, entry: &Entry, from: Cursor, mut condition: Condition) -> Reply<JobReport> {
+    let (session, started_at) = (entry.session(), Instant::now());
+    let knows_of_crash = entry.last_reported(cx.caller).is_some_and(|told| told.state == State::Crashed);
+    let (mut watch, mut window) = (Watch::new(session, from), String::new());
+    watch.transcript = watch.transcript.parted();
+    let mut fatal_at = None;
+    let (status, upto) = loop {
+        watch.look();
+        if let Some(end) = condition.find(&mut watch, &mut window, session.size().cols.into()) {
+            break (Status::Matched, end);
+        }
+        let (snapshot, job) = (&watch.snapshot, entry.running_job());
+        // A program redraws only the cells that change, so what it shows may never be printed whole.
+        let is_shown = |pattern: &Regex| pattern.is_match(&session.screen().0.lines.join("\n"));
+        if snapshot.modes.is_full_screen && snapshot.end > from && condition.pattern.as_ref().is_some_and(is_shown)
+        {
+            break (Status::Matched, snapshot.end);
+        }
+        let quiet = condition.quiet.map(|quiet| (snapshot.heard_at.max(started_at) + quiet, Status::Quiet));
+        let end = match snapshot.link {
+            _ if !watch.is_current() => None,
+            _ if entry.state() == State::Crashed && !knows_of_crash => {
+                Some((snapshot.heard_at + TRACE_PAUSE, Status::Crashed))
+            }
+            // A microcontroller is up again before anyone has seen it down.
+            _ if cx.lab.feed.has_fatal(&cx.caller.name, session.name(), from) => {
+                Some((*fatal_at.get_or_insert_with(Instant::now) + TRACE_PAUSE, Status::Crashed))
+            }
+            LinkState::Ended { .. } => Some((started_at, Status::Closed)),
+            _ => quiet,
+        };
+        let deadline = started_at + condition.timeout;
+        let (due, status) = end.filter(|(due, _)| *due <= deadline).unwrap_or((deadline, Status::Timeout));
+        if due <= Instant::now()
+            && (watch.is_current()
+                || watch.transcript.end() >= session.snapshot().end
+                || Instant::now() > deadline + TRACE_PAUSE)
+        {
+            break (status, Cursor::MAX);
+        }
+        tokio::select! {
+            () = watch.changed() => {}
+            () = sleep_until(due) => {}
+            // Only now can it be said whether a panic in its output was real.
+            Some(()) = async { job?.ended().await; Some(()) } => {}
+        }
+    };
+    let is_drawing = status == Status::Matched && watch.snapshot.modes.is_full_screen;
+    if is_drawing {
+        watch.skip();
+        let frame = async {
+            while timeout(FRAME_PAUSE, watch.changed()).await.is_ok() {
+                watch.skip()
+            }
+        };
+        _ = timeout(10 * FRAME_PAUSE, frame).await;
+    }
+    let (unread, upto) = (entry.unread(cx.caller), if is_drawing { watch.snapshot.end } else { upto });
+    let mut reply = report_since(cx, entry, status, upto, started_at.elapsed()).await;
+    cx.reporter(entry).show_full_screen(unread, &mut reply);
+    reply
+}
+
+/// Reports what the caller has not seen, up to `upto`: as a job's output, if that is what it is.
+pub(crate) async fn report_since(cx: &Context<'_>, entry: &Entry, status: Status, upto: Cursor, waited: Duration) -> Reply<JobReport> {
+    let job = entry.unreported_job(cx.caller);
+    if let Some(job) = job.as_ref().filter(|_| upto != Cursor::MAX || status == Status::Closed) {
+        // The job reads the same bytes, and may be a moment behind.
+        _ = timeout(TRACE_PAUSE, job.until(|progress| progress.span.end >= upto)).await;
+    }
+    let (reporter, unread) = (cx.reporter(entry), entry.unread(cx.caller));
+    let mut reply = match job.map(|job| (job.progress(), job)) {
+        Some((progress, job))
+            if job.kind == JobKind::Command
+                && progress.output.is_some()
+                && (job.is_running() || upto <= progress.span.end || status != Status::Matched) =>
+        {
+            reporter.job(&job, unread, upto, waited)
+        }
+        other => {
+            let ended = other.filter(|(progress, _)| progress.outcome.is_some());
+            let mut reply = ended
+                .map_or_else(Reply::default, |(progress, job)| reporter.job_status(&job, &progress, waited));
+            reporter.show_history(unread..upto, Excerpt::new(cx.caller.output_chars()), &mut reply);
+            reply
+        }
+    };
+    // What became of a job says more than that the console went quiet.
+    let is_job_news = matches!(reply.status, Some(Status::Crashed | Status::Closed)) || reply.error.is_some();
+    let says_more =
+        matches!(status, Status::Quiet | Status::Done) && reply.status.is_some_and(|it| it != Status::Running);
+    if status == Status::Matched || !(is_job_news || says_more) {
+        reply.notes.retain(|note| !matches!(note, Note::Waiting(_)));
+        (reply.status, reply.result.job.reason) = (Some(status), None);
+    }
+    if reply.status == Some(Status::Timeout) {
+        let reason = *reply.result.job.reason.insert(diagnose(entry.session(), waited));
+        reply.notes.push(Note::Waiting(reason));
+    }
+    if let (LinkState::Ended { exit_code, .. }, Some(Status::Done | Status::Closed)) =
+        (entry.session().snapshot().link, reply.status)
+    {
+        let command = &mut reply.result.command;
+        command.exit_code = command.exit_code.or(exit_code.filter(|_| command.executed.is_none()));
+        reply.status = Some(Status::Closed);
+    }
+    reply
+}
+

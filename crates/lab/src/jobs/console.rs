@@ -1,0 +1,189 @@
+//! Jobs on a console: commands, passages to another state, and transfers.
+
+use std::{sync::Arc, time::Duration};
+
+use boardhand_api::{Error, JobReport, Masked, Reply};
+use boardhand_console::Cursor;
+use boardhand_dialect::{Command, JobContext, Key};
+use boardhand_session::{EventKind, Executed, Failure, Job, JobKind, Outcome, Progress, Watch};
+use boardhand_triage::Prompt;
+use tokio::time::{Instant, sleep_until, timeout_at};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::{boards, context::Context, keys::key_from, registry::Entry, report::is_asking, sessions::ResolvedSettings};
+
+/// A command gets up to this much of its wait after its Enter, however long logging in took.
+const AFTER_ENTER: Duration = Duration::from_secs(5);
+/// Logging in and typing may outlast the wait by this much. Then the job goes on without its caller.
+const TO_COMMIT: Duration = Duration::from_secs(15);
+/// Long enough to see a command start, even when the caller will not wait at all.
+const TO_START: Duration = Duration::from_millis(250);
+/// How long a question must stand before the wait ends early for it; and a REPL's prompt.
+const QUESTION_REST: Duration = Duration::from_millis(2500);
+const PROMPT_REST: Duration = Duration::from_millis(500);
+/// How long a closing marker may follow its newline.
+const MARKER_GAP: Duration = Duration::from_millis(300);
+/// A caller who streams gets a flood in pieces at least this far apart, so that few lines are cut.
+const STREAM_GAP: Duration = Duration::from_millis(100);
+
+/// Starts the job that `begin` makes. Until the job has committed itself, dropping the guard cancels it.
+pub(crate) async fn start<F: Future<Output = Result<Arc<Job>, Failure>>>(
+    cx: &Context<'_>,
+    entry: &Entry,
+    key: Option<String>,
+    deadline: Instant,
+    begin: impl FnOnce(JobContext) -> F,
+) -> Result<(Arc<Job>, DropGuard), Error> {
+    let settings = ResolvedSettings::new(&entry.origin, &cx.config)?;
+    let key = key.map_or_else(|| key_from(&settings.console.key_provider, cx.caller), Key::Given);
+    let cancelled = CancellationToken::new();
+    let (guard, earlier) = (cancelled.clone().drop_guard(), entry.unreported_job(cx.caller));
+    let job = begin(JobContext { settings: settings.for_dialect(), key, deadline, cancelled }).await?;
+    announce_end(cx, entry, earlier);
+    Ok((job, guard))
+}
+
+/// Goes as far as a command would before it types, and tells how that job stands. A later command
+/// is refused if the board is then no longer where it is now.
+pub(crate) async fn approach(
+    cx: &Context<'_>,
+    entry: &Entry,
+    prompt_timeout: Duration,
+    limit: Duration,
+) -> Result<(Arc<Job>, Reply<JobReport>), Error> {
+    let (told, deadline) = (entry.last_reported(cx.caller), Instant::now() + prompt_timeout);
+    let (job, _cancel) = start(cx, entry, None, deadline, |job| entry.console.approach(told, job)).await?;
+    _ = tokio::time::timeout(limit, job.until(|progress| progress.challenge.is_some())).await;
+    let reply = cx.reporter(entry).job_status(&job, &job.progress(), prompt_timeout);
+    Ok((job, Reply { state: Some(entry.report_state(cx.caller)), ..reply }))
+}
+
+pub(crate) fn command(cx: &Context<'_>, text: &str, is_exact: Option<bool>) -> Command {
+    Command { text: text.to_owned(), masked: Masked::new(text.to_owned(), &cx.secrets()).into_inner(), is_exact }
+}
+
+/// The challenge again, if a job is waiting for its key.
+pub(crate) fn awaited_key(cx: &Context<'_>, entry: &Entry) -> Option<Reply<JobReport>> {
+    let job = entry.running_job().filter(|job| job.progress().challenge.is_some())?;
+    Some(cx.reporter(entry).job_status(&job, &job.progress(), Duration::ZERO))
+}
+
+/// A new job has taken the place of one whose end the caller was still to hear of.
+fn announce_end(cx: &Context<'_>, entry: &Entry, earlier: Option<Arc<Job>>) {
+    let Some(job) = earlier.filter(|job| job.has_outlived_wait() && !job.abandoned.is_cancelled()) else { return };
+    let end = match job.progress().outcome {
+        Some(Outcome::Done { exit_code: Some(code) }) => format!("ended with exit code {code}"),
+        Some(Outcome::Failed(failure)) => format!("did not end: {}", failure.message),
+        _ if job.progress().executed == Executed::No => return,
+        _ => "has ended".to_owned(),
+    };
+    cx.lab.feed.post(EventKind::JobEnded, Some(entry.session().name()), format!("`{}` {end}", job.label));
+}
+
+/// An agent may not change a port or its board under a person's hands.
+pub(crate) fn leave_to_person(cx: &Context<'_>, entry: &Entry) -> Result<(), Error> {
+    if cx.caller.is_person() { Ok(()) } else { Ok(entry.session().leave_to_person()?) }
+}
+
+/// The session to follow for `name`: a board's name finds a transfer on whichever link it has taken.
+pub(crate) fn session_of_transfer(cx: &Context<'_>, name: Option<String>) -> Option<String> {
+    let has_transfer = |entry: &Arc<Entry>| {
+        let job = entry.running_job().or(entry.unreported_job(cx.caller));
+        job.is_some_and(|job| job.kind == JobKind::Transfer)
+    };
+    let sessions = boards::whole_board(cx, name.as_deref()).map(|board| cx.registry().of_board(&board)).unwrap_or_default();
+    // A command on the link that the name usually means comes first.
+    let has_other = |entry: &Arc<Entry>| entry.running_job().is_some() && !has_transfer(entry);
+    let found = sessions.iter().find(|entry| has_transfer(entry)).filter(|_| !sessions.iter().any(has_other));
+    found.map(|entry| entry.session().name().to_owned()).or(name)
+}
+
+/// Waits until `job` ends, needs something or outlasts `timeout`, and reports it from `from` on.
+pub(crate) async fn follow(
+    cx: &Context<'_>,
+    entry: &Entry,
+    job: &Arc<Job>,
+    from: Cursor,
+    asked_at: Instant,
+    timeout: Duration,
+) -> Reply<JobReport> {
+    let was_waiting_for_key = job.has_outlived_wait() && job.progress().challenge.is_some();
+    // Until then the job minds the deadline itself, and never leaves a line half typed for it.
+    if timeout_at(asked_at + timeout + TO_COMMIT, job.until(|progress| progress.committed_at.is_some()))
+        .await
+        .is_err()
+    {
+        job.update(|progress| progress.committed_at = progress.committed_at.or(Some(asked_at)));
+    }
+    let committed_at = job.progress().committed_at.unwrap_or(asked_at);
+    let grace = if job.kind == JobKind::Command && !cx.caller.streams { timeout.min(AFTER_ENTER).max(TO_START) } else { TO_START };
+    tokio::select! {
+        () = job.until(|progress| progress.challenge.is_some() && !was_waiting_for_key) => {}
+        () = sleep_until((asked_at + timeout).max(committed_at + grace)) => {}
+        () = asks(entry, job, entry.unread(cx.caller)), if job.kind == JobKind::Command => {}
+        () = has_news(cx, entry, job, (asked_at + STREAM_GAP).max(committed_at + grace)), if cx.caller.streams => {}
+    }
+    let (upto, unread) = (certain_end(entry, job).await, entry.unread(cx.caller));
+    let reporter = cx.reporter(entry);
+    let mut reply = reporter.job(job, from, upto, committed_at.max(asked_at).elapsed());
+    if reply.result.command.exit_code.is_none() {
+        reporter.show_full_screen(unread, &mut reply);
+    }
+    reply
+}
+
+/// Returns once there is something that the caller has not been shown, and not before `earliest`.
+async fn has_news(cx: &Context<'_>, entry: &Entry, job: &Job, earliest: Instant) {
+    let copied = |progress: &Progress| progress.transfer.as_ref().map(|transfer| (transfer.bytes, transfer.total_bytes));
+    let (unread, before) = (entry.unread(cx.caller), copied(&job.progress()));
+    let has_advanced = |progress: &Progress| match progress.transfer {
+        Some(_) => copied(progress) != before,
+        None => progress.span.end > unread,
+    };
+    tokio::select! {
+        () = job.until(has_advanced) => {}
+        () = cx.lab.feed.news_for(&cx.caller.name) => {}
+    }
+    sleep_until(earliest).await;
+}
+
+/// How far a running command's output can be told. A newline that has just come may be the closing
+/// marker's own, which only what follows it shows.
+async fn certain_end(entry: &Entry, job: &Job) -> Cursor {
+    let (progress, snapshot) = (job.progress(), entry.session().snapshot());
+    let is_open = |progress: &Progress| {
+        progress.outcome.is_none() && progress.output.as_ref().is_some_and(|it| it.trailer.is_empty() && !it.is_held)
+    };
+    if job.kind != JobKind::Command || !is_open(&progress) {
+        return Cursor::MAX;
+    }
+    let end = progress.span.end;
+    if end < snapshot.end || snapshot.line.is_empty() {
+        _ = timeout_at(snapshot.text_at + MARKER_GAP, job.until(|progress| progress.span.end > end)).await;
+    }
+    if is_open(&job.progress()) { end } else { Cursor::MAX }
+}
+
+/// Whether a command that is still running has come to rest at such a prompt.
+pub(crate) fn rests_at(entry: &Entry, is_such: impl Fn(Prompt) -> bool) -> bool {
+    let snapshot = entry.session().snapshot();
+    let is_long = entry.running_job().is_some_and(|job| job.kind == JobKind::Command && job.has_outlived_wait());
+    is_long && snapshot.prompt.is_some_and(is_such) && snapshot.text_at.elapsed() >= PROMPT_REST / 2
+}
+
+/// Returns once the job rests at a question that came after `seen`.
+async fn asks(entry: &Entry, job: &Job, seen: Cursor) {
+    let mut watch = Watch::new(entry.session(), seen);
+    loop {
+        watch.skip();
+        let snapshot = &watch.snapshot;
+        let is_repl = snapshot.prompt == Some(Prompt::Application) && !job.label.contains(snapshot.line.trim());
+        let due = snapshot.text_at + if is_repl { PROMPT_REST } else { QUESTION_REST };
+        if !(is_asking(snapshot) && snapshot.end > seen && job.progress().output.is_some()) {
+            watch.changed().await;
+        } else if timeout_at(due, watch.changed()).await.is_err() {
+            return;
+        }
+    }
+}
+

@@ -1,0 +1,104 @@
+//! From a board's config to the plan of a power job.
+
+use std::sync::Arc;
+
+use boardhand_api::Error;
+use boardhand_config::{Board, PowerMethod};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    context::Context,
+    links,
+    power::{Claim, Effect, Plan, Step},
+    registry::Entry,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PowerAction {
+    On,
+    Off,
+    Cycle,
+    Reset,
+}
+
+impl PowerAction {
+    pub(crate) fn word(self) -> &'static str {
+        match self {
+            Self::On => "on",
+            Self::Off => "off",
+            Self::Cycle => "cycle",
+            Self::Reset => "reset",
+        }
+    }
+}
+
+/// `None` if the board has no means for it.
+pub(crate) fn power_steps(board: &Board, action: PowerAction) -> Result<Option<Vec<Step>>, Error> {
+    let step = |means: &PowerMethod| match means {
+        PowerMethod::Command(command) => command.clone().map(Step::Run).map_err(Error::untrusted),
+        PowerMethod::Lines(sequence) => Ok(Step::Pulse(sequence.clone())),
+    };
+    let power = &board.power;
+    let own = match action {
+        PowerAction::On => &power.on,
+        PowerAction::Off => &power.off,
+        PowerAction::Cycle => &power.cycle,
+        PowerAction::Reset => &power.reset,
+    };
+    Ok(match (own, action, power.off.as_ref().zip(power.on.as_ref())) {
+        (Some(means), ..) => Some(vec![step(means)?]),
+        (None, PowerAction::Cycle, Some((off, on))) => Some(vec![step(off)?, Step::Pause(power.off_time), step(on)?]),
+        (None, PowerAction::Reset, _) => None,
+        (None, ..) => board.farm_place().map(|_| vec![Step::Farm(action.word())]),
+    })
+}
+
+pub(crate) fn power_actions(board: &Board) -> Vec<String> {
+    let all = [PowerAction::On, PowerAction::Off, PowerAction::Cycle, PowerAction::Reset];
+    all.into_iter().filter(|action| !matches!(power_steps(board, *action), Ok(None))).map(|it| it.word().into()).collect()
+}
+
+/// A place may be reached both by its URL and as a configured board.
+pub(crate) fn check_idle(cx: &Context<'_>, board: &Board) -> Result<(), Error> {
+    let is_same = |other: &&Board| board.farm_place().is_some() && other.farm_place() == board.farm_place();
+    let mut all = cx.config.boards.iter().filter(is_same).chain([board]);
+    all.try_for_each(|board| cx.lab.power_jobs.check_idle(&board.name))
+}
+
+pub(crate) fn plan(
+    cx: &Context<'_>,
+    board: &Board,
+    label: String,
+    effect: Effect,
+    steps: Vec<Step>,
+    console: Option<Arc<Entry>>,
+) -> Result<Plan, Error> {
+    let is_other = |entry: &Arc<Entry>| {
+        entry.origin.board() == Some(&board.name) && !entry.session().endpoint().was_running()
+    };
+    let others = cx.registry().entries().into_iter().filter(is_other).collect();
+    Ok(Plan { board: board.name.clone(), label, steps, effect, console, others, claim: claim(cx, board)? })
+}
+
+pub(crate) fn power_plan(
+    cx: &Context<'_>,
+    board: &Board,
+    action: PowerAction,
+    steps: Vec<Step>,
+    console: Option<Arc<Entry>>,
+) -> Result<Plan, Error> {
+    let effect = match action {
+        PowerAction::On => Effect::SwitchesOn,
+        PowerAction::Off => Effect::SwitchesOff,
+        PowerAction::Cycle | PowerAction::Reset => Effect::Restarts,
+    };
+    plan(cx, board, format!("power {}", action.word()), effect, steps, console)
+}
+
+fn claim(cx: &Context<'_>, board: &Board) -> Result<Option<Claim>, Error> {
+    let Some(place) = board.farm_place() else { return Ok(None) };
+    let (holds, cwd) = (cx.lab.holds.clone(), cx.environment().state_dir.clone());
+    Ok(Some(Claim { holds, farm: links::farm(cx)?, place: place.into(), cwd, power: board.power.clone() }))
+}

@@ -1,0 +1,97 @@
+//! What an operation is, and the one way to call one.
+
+use boardhand_api::{Code, Error, Mask, Masked, Note, OperationResult, Reply};
+use boardhand_session::Alert;
+use serde::Serialize;
+use tracing::debug;
+
+use crate::{caller::Caller, context::Context, lab::Lab, sessions, symbols};
+
+/// A request. It is serialised into its session's recording, so a field that may hold a password
+/// must be skipped.
+pub trait Operation: Serialize + Send + 'static {
+    const NAME: &'static str;
+    /// How many alerts, and how many events, ride on its reply.
+    const NEWS_PER_REPLY: usize = 10;
+    type Output: OperationResult;
+
+    fn execute(self, cx: &mut Context<'_>) -> impl Future<Output = Result<Reply<Self::Output>, Error>> + Send;
+
+    /// The result that goes with an error from [`execute`](Self::execute), or with wrong arguments.
+    fn refused() -> Self::Output {
+        Self::Output::default()
+    }
+
+    /// The command that it runs on a console, for those who look on.
+    fn command(&self) -> Option<&str> {
+        None
+    }
+}
+
+impl Lab {
+    /// Dropping the future cancels the call, though not a command that has been entered.
+    pub async fn call<O: Operation>(&self, caller: &Caller, operation: O) -> Reply<O::Output> {
+        let mut cx = Context::new(self, caller).recording(O::NAME, serde_json::json!(operation));
+        let result = operation.execute(&mut cx).await;
+        let mut result = result.unwrap_or_else(|error| Reply { result: O::refused(), ..error.into() });
+        let own = std::mem::take(&mut result.result);
+        complete(&cx, O::NAME, result.map(drop), O::NEWS_PER_REPLY).await.map(|()| own)
+    }
+}
+
+/// Adds what every reply carries: the session's state, and the alerts and events that the caller has not had.
+async fn complete(cx: &Context<'_>, operation: &str, mut reply: Reply<()>, news_per_reply: usize) -> Reply<()> {
+    let (Caller { name, marks_read, rules, .. }, entry) = (cx.caller, cx.selected());
+    let board = entry.map(|entry| entry.session().board().name());
+    // A crash that is being printed ends first, and what the reply tells of is on disk before it.
+    cx.lab.feed.settled(name, board).await;
+    if let Some(entry) = entry {
+        entry.recorders.catch_up().await;
+        sessions::boot_history(cx, entry).save();
+        reply.session = Some(entry.session().name().to_owned());
+        reply.state = Some(entry.report_state(cx.caller));
+        reply.cursor.get_or_insert(entry.unread(cx.caller));
+    }
+    reply.notes.extend_from_slice(cx.notes());
+    // One of these may say why a setting that would allow it does not count.
+    if reply.error.as_ref().is_some_and(|error| error.code == Code::NotAllowed) {
+        reply = reply.with_notes(cx.config.warnings.clone());
+    }
+
+    let most = |is_taken| if is_taken { rules.news_per_reply.unwrap_or(news_per_reply) } else { 0 };
+    let mut news = cx.lab.feed.take_some(name, board, most(marks_read.alerts), most(marks_read.events));
+    reply = reply.with_notes(resolve_crashes(cx, &mut news.alerts));
+    reply.notes.extend((news.left > 0).then_some(Note::MoreQueued { count: news.left }));
+
+    let secrets = cx.secrets();
+    (reply.alerts, reply.events) = (Masked::each(news.alerts, &secrets), Masked::each(news.events, &secrets));
+    reply.notes.iter_mut().for_each(|note| note.mask(&secrets));
+    reply.error.iter_mut().for_each(|error| error.mask(&secrets));
+    match (&reply.error, &reply.session) {
+        (Some(Error { code, message, .. }), session) => debug!(operation, session, ?code, "the call has failed: {message}"),
+        (None, Some(session)) => debug!(operation, session, status = ?reply.status, state = ?reply.state, "the call has ended"),
+        // The web console asks for its lists several times a second.
+        (None, None) => tracing::trace!(operation, status = ?reply.status, "the call has ended"),
+    }
+    reply
+}
+
+/// Completes the frames of the crashes among `alerts`, and returns a note on each ELF file that was of no use.
+fn resolve_crashes(cx: &Context<'_>, alerts: &mut [Alert]) -> Vec<String> {
+    let mut notes = Vec::new();
+    if alerts.iter().all(|alert| alert.crash.is_none()) {
+        return notes;
+    }
+    for board in cx.config.boards.iter().filter(|board| !board.elf.is_empty()) {
+        let is_boards = |session: &str| {
+            let entry = cx.selected().cloned().filter(|entry| entry.session().name() == session);
+            entry.or(cx.registry().named(session)).is_some_and(|it| it.origin.board() == Some(&board.name))
+        };
+        let own = alerts.iter_mut().filter(|alert| is_boards(&alert.session));
+        notes.extend(symbols::resolve(&board.elf, own.filter_map(|alert| alert.crash.as_mut())));
+    }
+    let mut gravest = Vec::from_iter(alerts);
+    gravest.sort_by_key(|alert| std::cmp::Reverse(alert.severity));
+    symbols::shorten(gravest.into_iter().filter_map(|alert| alert.crash.as_mut()));
+    notes
+}

@@ -1,0 +1,101 @@
+//! Bringing a board to its shell or its bootloader.
+
+use boardhand_api::{Error, JobReport, JobStatus, OperationResult, Output, Reply, text::Parts};
+use boardhand_dialect::Goal;
+use boardhand_session::JobKind;
+use boardhand_triage::Prompt;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+
+use crate::{context::Context, jobs, limits, operation::Operation, sessions::{self, Need}};
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Enter {
+    /// A session or a board. Default: the default board.
+    pub session: Option<String>,
+    /// Default shell.
+    pub state: Option<Destination>,
+    /// Reboot even if the board is already there.
+    pub reboot: Option<bool>,
+    /// Reset the board if it has crashed or hangs, which destroys the evidence.
+    pub recover: Option<bool>,
+    /// The user's answer to a locked shell's challenge. Never guess: attempts are limited.
+    #[serde(skip_serializing)]
+    #[schemars(!skip_serializing)]
+    pub key: Option<String>,
+    /// Default 45000. A boot that takes longer goes on; follow it with {wait}.
+    pub timeout_ms: Option<u64>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Destination {
+    #[default]
+    Shell,
+    Bootloader,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct EnterResult {
+    #[serde(flatten)]
+    pub job: JobStatus,
+    #[serde(flatten)]
+    pub output: Output,
+}
+
+impl Operation for Enter {
+    const NAME: &'static str = "enter";
+    type Output = EnterResult;
+
+    async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<EnterResult>, Error> {
+let Self { session, state, reboot, recover, key, timeout_ms } = self;
+    let (asked_at, timeout) = (Instant::now(), limits::wait("timeout_ms", timeout_ms.unwrap_or(45_000))?);
+    let (entry, resets) = match recover {
+        Some(true) => {
+            let (entry, resets) = jobs::recovery(cx, session.as_deref(), asked_at + timeout).await?;
+            // The command that is running may be what hangs.
+            if entry.running_job().is_some_and(|job| job.kind == JobKind::Command) {
+                entry.console.take_over().await;
+            }
+            (entry, Some(resets))
+        }
+        _ => (sessions::find(cx, session.as_deref(), Need::Link).await?, None),
+    };
+    key.iter().for_each(|key| cx.lab.add_secret(key));
+    match jobs::awaited_key(cx, &entry) {
+        Some(reply) if key.is_none() => return Ok(reply.map(Into::into)),
+        Some(_) => entry.console.take_over().await,
+        None if jobs::rests_at(&entry, |prompt| {
+            !matches!(prompt, Prompt::Password | Prompt::Pager | Prompt::Question)
+        }) =>
+        {
+            entry.console.take_over().await;
+        }
+        None => {}
+    }
+    let goal = if state.unwrap_or_default() == Destination::Shell { Goal::Shell } else { Goal::Bootloader };
+let begin = |job| entry.console.enter(goal, reboot.unwrap_or(false), resets, job);
+let (job, _cancel) = jobs::start(cx, &entry, key, asked_at + timeout, begin).await?;
+Ok(jobs::follow(cx, &entry, &job, 0, asked_at, timeout).await.map(Into::into))
+    }
+}
+
+impl OperationResult for EnterResult {
+    fn describe(&self, parts: &mut Parts) {
+        self.job.describe(parts);
+        self.output.describe(parts);
+    }
+}
+
+impl From<JobReport> for EnterResult {
+    fn from(JobReport { job, output, .. }: JobReport) -> Self {
+        Self { job, output }
+    }
+}
+
+impl From<EnterResult> for JobReport {
+    fn from(EnterResult { job, output }: EnterResult) -> Self {
+        Self { job, output, ..Self::default() }
+    }
+}

@@ -1,0 +1,145 @@
+//! A command's output, with the kernel's lines taken out of it.
+
+use std::ops::Range;
+
+use boardhand_api::{JobReport, Masked, Note, Reply};
+use boardhand_console::{Cursor, Excerpt, Line, LineKind};
+use boardhand_session::{Job, Progress};
+use boardhand_triage::Diagnostics;
+
+use super::{log_reader::LogReader, reporter::Reporter};
+
+/// Of the kernel's lines from before a command, this many ride on its reply. More are a boot, or a flood.
+const EARLIER_KERNEL_LINES: usize = 60;
+
+/// The kernel's lines take at most this part of a reply.
+const KERNEL_SHARE: usize = 3;
+
+/// And so do the errors and warnings of a build whose output is cut.
+const DIAGNOSTICS_SHARE: usize = 3;
+
+/// What a command's reply takes from the log.
+struct Excerpts {
+    kernel: Excerpt,
+    output: Excerpt,
+}
+
+impl Reporter<'_> {
+/// The errors and warnings in all that `job` has printed so far.
+pub(crate) fn diagnostics(&self, job: &Job) -> Masked<Diagnostics> {
+    let mut diagnostics = Diagnostics::default();
+    if let Some(output) = job.progress().output {
+        self.reader().output(&output, output.range.clone(), |line| diagnostics.push(&line));
+    }
+    Masked::new(diagnostics, &self.secrets)
+}
+
+/// Says what came before a job that keeps no output, and adds the kernel's lines of that to `kernel`.
+pub(super) fn show_earlier(
+    &self,
+    range: Range<Cursor>,
+    kernel: Excerpt,
+    reply: &mut Reply<JobReport>,
+) -> Excerpt {
+    let mut excerpts = Excerpts { kernel, output: Excerpt::new(0) };
+    excerpts.earlier(&mut self.reader(), range, false, reply);
+    excerpts.kernel
+}
+
+pub(super) fn show_command(&self, progress: &Progress, from: Cursor, reply: &mut Reply<JobReport>) {
+    let Progress { span, output, outcome, .. } = progress;
+    let (mut reader, unread, budget) = (self.reader(), self.entry.unread(self.caller), self.caller.output_chars());
+    let mut excerpts = Excerpts { kernel: Excerpt::new(budget / KERNEL_SHARE), output: Excerpt::new(budget) };
+    let mut diagnostics = Diagnostics::default();
+    let every = reader.every_kernel_line();
+    let start = if output.is_some() { span.start } else { span.end };
+    excerpts.earlier(&mut self.reader(), unread..start, output.is_none(), reply);
+    let is_withheld = output.as_ref().is_some_and(|output| output.is_held) && outcome.is_none();
+    if let Some(output) = output {
+        let (from, end) = (from.max(span.start), output.range.end.min(span.end));
+        // The kernel's lines are told as they come, even while the output is not.
+        let live = output.first_copy.clone().unwrap_or(output.range.start..end);
+        reader.lines(from..live.start, every, |line| excerpts.kernel_only(line));
+        if output.is_held {
+            reader.output(output, from.max(live.start)..live.end, |line| excerpts.kernel_only(line));
+        }
+        (reader.lost_bytes, reader.folded) = (0, 0);
+        let start = if output.is_held { output.range.start } else { from.max(output.range.start) };
+        reader.output(output, start..if is_withheld { start } else { end }, |line| {
+            diagnostics.push(&line);
+            match line.is_kernel() {
+                true if output.is_held => {}
+                true => excerpts.kernel.push(line),
+                false => excerpts.output.push(line),
+            }
+        });
+        reply.set_folded(reader.folded);
+        if output.first_copy.is_some() {
+            reader.lines(from.max(live.end)..output.range.start, every, |line| excerpts.kernel_only(line));
+            reply.notes.push(Note::OutputFetchedAgain);
+        }
+        reader.lines(from.max(end)..span.end, every, |line| excerpts.kernel_only(line));
+        reply.set_lost(reader.lost_bytes);
+        if is_withheld {
+            reply.notes.push(Note::OutputWithheld);
+        } else if progress.is_output_unchecked {
+            reply.result.command.output_unchecked = Some(true);
+            reply.notes.push(Note::OutputUnchecked);
+        }
+    }
+    let kernel = excerpts.kernel.finish().text;
+    reply.kernel = Masked::lines(&kernel, &self.secrets);
+    match output.as_ref().filter(|_| !is_withheld) {
+        Some(output) => {
+            let mut room = budget - kernel.len().min(budget / 2);
+            if excerpts.output.exceeds(room) && !diagnostics.is_empty() {
+                room -= diagnostics.fit(room / DIAGNOSTICS_SHARE);
+                reply.result.command.diagnostics = Some(Masked::new(diagnostics, &self.secrets));
+            }
+            reply.result.output.set(excerpts.output.finish_within(room), &output.trailer, &self.secrets)
+        }
+        None => reply.result.job.last_shown = self.last_shown(span.end),
+    }
+    self.entry.mark_read(self.caller, span.end);
+}
+
+}
+
+impl Excerpts {
+    fn kernel_only(&mut self, line: Line) {
+        if line.is_kernel() {
+            self.kernel.push(line);
+        }
+    }
+
+    /// What came before a command is not its output, and must not go unmentioned either.
+    fn earlier(
+        &mut self,
+        reader: &mut LogReader,
+        range: Range<Cursor>,
+        takes_all_kernel_lines: bool,
+        reply: &mut Reply<JobReport>,
+    ) {
+        let (mut kernel, mut kernel_lines, mut lines) = (Vec::new(), 0, 0);
+        let own_exchanges = reader.own_exchanges(range.clone());
+        reader.lines(range.clone(), reader.every_kernel_line(), |line| match line.is_kernel() {
+            true if takes_all_kernel_lines => self.kernel.push(line),
+            true => {
+                kernel_lines += 1;
+                kernel.extend((kernel_lines <= EARLIER_KERNEL_LINES).then_some(line));
+            }
+            false if own_exchanges.iter().any(|own| own.contains(&line.end.saturating_sub(1))) => {}
+            false => lines += usize::from(line.kind == LineKind::Whole && !line.text.trim().is_empty()),
+        });
+        if kernel_lines <= EARLIER_KERNEL_LINES {
+            kernel.into_iter().for_each(|line| self.kernel.push(line));
+        } else {
+            lines += kernel_lines;
+        }
+        if lines > 0 {
+            reply.result.job.skipped_cursor = Some(range.start);
+            reply.notes.push(Note::EarlierLines { count: lines, cursor: range.start });
+        }
+    }
+}
+

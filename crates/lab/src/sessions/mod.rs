@@ -1,0 +1,18 @@
+//! Finding the session that a name stands for, and opening it if need be.
+
+mod console_watch;
+mod find;
+mod recording;
+mod settings;
+mod start;
+
+pub use self::{
+    console_watch::watch_console,
+    find::{auto_open, connect, find, target},
+    start::{Need, start},
+};
+pub(crate) use self::{
+    recording::{boot_history, boots_folder, recordings_folder},
+    settings::ResolvedSettings,
+    start::terminal_size,
+};

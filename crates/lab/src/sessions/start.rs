@@ -1,0 +1,129 @@
+//! Starting a session, or reusing the one that has the port.
+
+use std::sync::Arc;
+
+use boardhand_api::{Code, Error, Hint};
+use boardhand_config::Target;
+use boardhand_link::{Endpoint, Size};
+use boardhand_session::Session;
+
+use super::{
+    recording::{boot_history, start_recorders},
+    settings::ResolvedSettings,
+};
+use crate::{
+    context::Context,
+    limits, links,
+    registry::{Entry, Open, Origin},
+};
+
+/// Whether a session that has ended will do, as it does for reading.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    Link,
+    Log,
+}
+
+pub(crate) fn terminal_size(cols: u16, rows: u16) -> Result<Size, Error> {
+    let fits = [cols, rows].iter().all(|side| (2..=limits::TERMINAL_SIDE).contains(side));
+    let message = || format!("a terminal has 2 to {} columns and rows, not {cols} by {rows}", limits::TERMINAL_SIDE);
+    if fits { Ok(Size { cols, rows }) } else { Err(Error::invalid(message())) }
+}
+
+fn has_moved(entry: &Entry) -> bool {
+    entry.origin.has_moved(entry.session().endpoint())
+}
+
+/// A session that serves `origin`: the oldest that is alive, or else the last that ended.
+pub(super) fn existing(cx: &Context<'_>, origin: &Origin, need: Need) -> Option<Arc<Entry>> {
+    let serves = |entry: &Arc<Entry>| {
+        // A replugged adapter's name no longer resolves as it did.
+        let is_same_name = origin.serial.is_some() && entry.origin.serial == origin.serial;
+        let is_same_board = origin.board().is_none() || entry.origin.board() == origin.board();
+        is_same_board && (is_same_name || entry.origin.identity == origin.identity && !has_moved(entry))
+    };
+    let (ended, alive): (Vec<_>, Vec<_>) =
+        cx.registry().entries().into_iter().filter(serves).partition(|entry| entry.has_ended());
+    alive.into_iter().next().or(ended.into_iter().last().filter(|_| need == Need::Log))
+}
+
+pub(super) async fn find_or_start(cx: &Context<'_>, origin: Origin, reuses: bool) -> Result<(Arc<Entry>, bool), Error> {
+    let reuses = reuses || origin.port.is_some();
+    let _turn = if reuses { cx.registry().turn(origin.place()).await } else { None };
+    let existing = existing(cx, &origin, Need::Link).filter(|_| reuses);
+    let is_new = existing.is_none();
+    let entry = match existing {
+        Some(entry) => entry,
+        None => start(cx, origin).await?,
+    };
+    boot_history(cx, &entry);
+    Ok((entry, is_new))
+}
+
+/// A new session, whichever others there are.
+pub async fn start(cx: &Context<'_>, mut origin: Origin) -> Result<Arc<Entry>, Error> {
+    cx.check_config()?;
+    let Size { cols, rows } = Size::default();
+    // Windows breaks lines at the terminal's edge, and PowerShell cuts its tables there.
+    let is_cut = origin.target == Target::PowerShell || (cfg!(windows) && origin.target == Target::Shell);
+    let cols = if is_cut { 200 } else { cols };
+    let size = terminal_size(origin.request.cols.unwrap_or(cols), origin.request.rows.unwrap_or(rows))?;
+    let endpoint = links::endpoint(cx, &origin, size)?;
+    origin.has_terminal = endpoint.has_terminal();
+    let options = ResolvedSettings::new(&origin, &cx.config)?.options(
+        size,
+        &*endpoint,
+        &cx.lab.environment.state_dir,
+    );
+    free_port(cx, &origin).await?;
+    let place = cx.registry().make_room().await?;
+    let link = match endpoint.listener() {
+        Some(listener) => listener.bind().await.map(|()| None)?,
+        None => Some(boardhand_session::open(&*endpoint, &options, true).await?),
+    };
+    let board = origin.board().map(str::to_owned);
+    let kind = (cx.caller.rules.session_prefix)(&origin.target, origin.serial.is_some()).unwrap_or(endpoint.kind());
+    let name = new_name(cx, kind, &origin, &*endpoint);
+    tracing::debug!(session = name, board, "opened {}", endpoint.describe());
+    Ok(cx.registry().add(place, &name, board.as_deref(), &cx.lab.feed, |board| {
+        let session = Session::start(&name, endpoint, link, board, options);
+        let recorders = start_recorders(cx, &session, origin.board());
+        Entry::new(session, origin, recorders)
+    }))
+}
+
+/// `endpoint` has been opened, and so knows which adapter or ADB device it leads to.
+fn new_name(cx: &Context<'_>, kind: &str, origin: &Origin, endpoint: &dyn Endpoint) -> String {
+    let Open { command, cwd, env, .. } = &origin.request;
+    let is_local = matches!(origin.target, Target::Shell | Target::PowerShell | Target::Pty | Target::Pipe);
+    let folder = is_local.then(|| cx.caller.cwd.join(cwd.as_deref().unwrap_or_default()));
+    let link = (origin.board(), endpoint.describe(), &origin.port, endpoint.fingerprint());
+    let target = format!("{link:?} {command:?} {folder:?} {env:?}");
+    loop {
+        let name = cx.lab.names.give(kind, &target);
+        if cx.config.board(&name).is_none() {
+            return name;
+        }
+    }
+}
+
+/// A board whose serial settings have been edited gives its port up to the new ones.
+async fn free_port(cx: &Context<'_>, origin: &Origin) -> Result<(), Error> {
+    let is_same_link = |entry: &Entry| {
+        origin.board().is_some() && entry.origin.board() == origin.board() && entry.origin.port.is_some()
+    };
+    let is_in_the_way = |entry: &Arc<Entry>| {
+        let is_same_port = entry.origin.port == origin.port && !has_moved(entry);
+        origin.port.is_some() && !entry.has_ended() && (is_same_port || is_same_link(entry))
+    };
+    for holder in cx.registry().entries().into_iter().filter(is_in_the_way) {
+        if !is_same_link(&holder) || holder.running_job().is_some() {
+            let (name, place) = (holder.session().name(), holder.session().endpoint().describe());
+            return Err(Error::new(Code::PortBusy, format!("session {name} has this port open, as {place}"))
+                .with_hint(Hint::UseOrCloseSession));
+        }
+        holder.session().close().await;
+    }
+    Ok(())
+}
+
