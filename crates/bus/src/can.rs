@@ -57,20 +57,28 @@ pub enum Action {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Frame {
     /// When it was received, by the clock of the machine that has the bus.
+    #[schemars(with = "Option<String>")]
     pub timestamp: Option<Timestamp>,
+    /// The identifier, in hex.
     pub id: Id,
+    /// Whether the identifier has 29 bits.
     pub extended: bool,
+    /// Whether it is a CAN FD frame.
     pub fd: bool,
+    /// Whether the data is sent at the faster bit rate.
     pub brs: bool,
+    /// The length that a remote frame asks for.
     pub remote_length: Option<u8>,
+    /// The payload, in hex.
     pub data: Data,
 }
 
 /// Written as hex text.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(with = "String")]
 #[serde(from = "Number", into = "String")]
 pub struct Id(pub u32);
 

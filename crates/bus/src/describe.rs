@@ -1,11 +1,12 @@
 //! One description for all buses: what exists, what each can do, and what cannot be done and why.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use crate::{Answer, Cause, Error, Result, can, gpio, i2c, place::Place, pwm, spi};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     I2c,
@@ -16,16 +17,18 @@ pub enum Kind {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Bus {
     #[serde(rename = "type")]
     pub kind: Kind,
     pub name: String,
+    /// The driver's name for it.
     pub label: Option<String>,
-    /// Of lines or channels.
+    /// How many lines or channels it has.
     pub count: Option<u32>,
+    /// What its hardware can do.
     pub features: Vec<String>,
-    /// Those of its tool that work on it.
+    /// The actions that work on it.
     pub actions: Vec<String>,
     /// Why none does.
     #[serde(skip)]
@@ -33,12 +36,13 @@ pub struct Bus {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Unsupported {
     #[serde(rename = "type")]
     pub kind: Kind,
     /// The one bus that this is about.
     pub name: Option<String>,
+    /// The actions that do not work.
     pub actions: Vec<String>,
     pub reason: String,
 }

@@ -51,14 +51,17 @@ pub enum Action {
 
 /// The kernel tells nothing about a channel that is not exported.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Channel {
     pub chip: String,
     pub channel: u32,
+    /// Whether the channel is exported in sysfs.
     pub exported: bool,
     pub enabled: Option<bool>,
     pub period_ns: Option<u64>,
+    /// The active time of each period.
     pub duty_ns: Option<u64>,
+    /// Whether the polarity is inverted.
     pub inverted: Option<bool>,
 }
 

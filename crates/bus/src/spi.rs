@@ -46,10 +46,12 @@ pub enum Action {
 
 /// In a request, what is absent stays as it is. In an answer, it could not be found out.
 #[skip_serializing_none]
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Settings {
+    /// The SPI mode, from 0 to 3.
     pub mode: Option<u8>,
     pub speed_hz: Option<u32>,
+    /// Bits per word.
     pub bits: Option<u8>,
 }
 

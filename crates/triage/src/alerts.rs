@@ -3,13 +3,14 @@
 use std::sync::LazyLock;
 
 use regex::{Regex, RegexSet};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{clues::Clues, text::ascii_regex};
 
 pub(crate) const KERNEL_PANIC: &str = "kernel_panic";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     Warning,

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use boardhand_console::{Cursor, Line};
 use regex::Regex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -15,24 +16,27 @@ use crate::{
 /// How many different errors are listed, and as many warnings. The first are the ones that matter.
 const MAX_LISTED: usize = 100;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Diagnostics {
-    /// These count repeats, and what is not listed.
+    /// All errors, including repeats and those that are not listed.
     pub error_count: u64,
+    /// All warnings, including repeats and those that are not listed.
     pub warning_count: u64,
     pub errors: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Diagnostic {
     /// The line as it was printed.
     pub text: String,
     pub file: Option<String>,
     pub line: Option<u32>,
     pub column: Option<u32>,
+    /// How often it was printed.
     pub count: u64,
+    /// Where it is in the log.
     pub cursor: Cursor,
 }
 

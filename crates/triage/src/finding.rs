@@ -3,17 +3,22 @@
 use std::fmt;
 
 use boardhand_console::Cursor;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use crate::{Severity, alerts::KERNEL_PANIC, text::Said};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
+    /// The name of the pattern that matched.
     pub pattern: String,
+    /// The line that matched.
     pub detail: String,
     pub severity: Severity,
+    /// How often it was printed.
     pub count: u64,
+    /// Where it is in the log.
     pub cursor: Cursor,
     #[serde(flatten)]
     pub crash: Option<Crash>,
@@ -21,9 +26,11 @@ pub struct Finding {
 
 /// What a report of many lines comes to.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Crash {
+    /// The kind of crash report.
     pub kind: String,
+    /// The process or thread that crashed.
     pub task: Option<String>,
     pub pid: Option<u32>,
     /// The function of the first frame.
@@ -33,9 +40,10 @@ pub struct Crash {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Frame {
     pub function: Option<String>,
+    /// The offset into `function`.
     pub offset_bytes: Option<u64>,
     /// In hex, since JSON's numbers do not hold 64 bits everywhere.
     pub address: Option<String>,

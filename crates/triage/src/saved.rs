@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use boardhand_console::{Cursor, Line, Transcript, UTF_8, find_stamp};
 use encoding_rs::{Decoder, Encoding};
 use regex::Regex;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
@@ -19,7 +20,7 @@ const DAY_MS: i64 = 24 * 3600 * 1000;
 
 static TIME: LazyLock<Regex> = LazyLock::new(|| ascii_regex(r"(\d\d?):(\d\d):(\d\d)(?:[.,:](\d{1,3}))?"));
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Findings {
     pub alerts: Vec<Finding>,
     pub boots: Vec<Boot>,

@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use boardhand_console::{Cursor, Line};
 use regex::{Regex, RegexSet};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Prompt, Prompts};
@@ -12,7 +13,7 @@ use crate::{Prompt, Prompts};
 const KNOWN_PROMPTS: usize = 8;
 
 /// What is on a console, as replies name it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
     #[default]

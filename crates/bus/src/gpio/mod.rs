@@ -13,23 +13,25 @@ pub use self::request::{Action, Request};
 use crate::{Answer, Bus, Cause, Error, Kind, Result, error::quote, operation::Permit, place::Place, value::bare};
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Line {
     pub chip: String,
+    /// The line's number on its chip.
     pub offset: u32,
     pub name: Option<String>,
     pub direction: Option<Direction>,
+    /// The level, 0 or 1.
     pub value: Option<u8>,
     /// Whether boardhand holds it.
     pub held: bool,
-    /// Who else does.
+    /// The driver or program that holds it, if that is not boardhand.
     pub consumer: Option<String>,
     /// What a board's programs know the line by: its number in sysfs, or the process that holds it.
     #[serde(skip)]
     pub(crate) handle: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Direction {
     Input,

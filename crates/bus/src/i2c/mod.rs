@@ -6,6 +6,7 @@ mod request;
 use std::{fmt, ops::RangeInclusive};
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::plan::{Functions, Step};
@@ -17,8 +18,9 @@ use crate::{
     sysfs::Sysfs,
 };
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Device {
+    /// The 7-bit address, in hex.
     pub address: String,
     /// A driver has claimed the address, so it was not probed.
     pub in_use: bool,

@@ -3,6 +3,7 @@
 use std::{collections::HashSet, sync::LazyLock};
 
 use regex::Regex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{BootLines, BootLog, Stage, StageName};
@@ -14,24 +15,31 @@ const LISTED_CHARS: usize = 2500;
 const SLOWER_PART: u64 = 5;
 const SLOWER_MS: u64 = 500;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Comparison {
+    /// The number of the boot that is examined.
     pub boot: u64,
+    /// The number of the boot that it is compared with.
     pub against: u64,
-    /// These count what is not listed too.
+    /// All new lines, including those that are not listed.
     pub new_count: u64,
+    /// All missing lines, including those that are not listed.
     pub missing_count: u64,
+    /// Lines that only `boot` printed.
     pub new_lines: Vec<String>,
+    /// Lines that only `against` printed.
     pub missing_lines: Vec<String>,
+    /// Stages that took clearly longer in `boot`.
     pub slower_stages: Vec<Slower>,
     /// `false` if someone stopped either bootloader, or either boot was seen without one.
     pub bootloader_compared: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Slower {
     pub stage: StageName,
     pub duration_ms: u64,
+    /// How long the stage took in the other boot.
     pub against_ms: u64,
 }
 

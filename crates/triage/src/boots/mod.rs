@@ -7,6 +7,7 @@ mod split;
 
 use boardhand_console::Cursor;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -17,24 +18,28 @@ pub use self::{
 use crate::Finding;
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Boot {
     /// Its number, from 1.
     pub boot: u64,
     pub outcome: Outcome,
-    /// When it began, and the session whose log its cursors are in. A saved log has neither.
+    /// When it began; absent for a saved log.
+    #[schemars(with = "Option<String>")]
     pub timestamp: Option<Timestamp>,
+    /// The session whose log its cursors are in; absent for a saved log.
     pub session: Option<String>,
+    /// Where it begins in the log.
     pub cursor: Cursor,
     /// The start of the kernel's or the application's banner, or else the bootloader's.
     pub version: Option<String>,
     /// Someone stopped the bootloader, so its lines and its time are partly theirs.
     pub attended: bool,
     pub stages: Vec<Stage>,
+    /// The alerts that it raised.
     pub faults: Vec<Finding>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     /// It has reached a login, a shell or a microcontroller's application.
@@ -49,17 +54,18 @@ pub enum Outcome {
 }
 
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Stage {
     pub stage: StageName,
+    /// Where it begins in the log.
     pub cursor: Cursor,
-    /// Since the boot began. Times are absent where the log does not tell them.
+    /// The time since the boot began, if the log tells it.
     pub start_ms: Option<u64>,
-    /// Until the next stage.
+    /// The time until the next stage, if the log tells it.
     pub duration_ms: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum StageName {
     Bootloader,
