@@ -6,7 +6,8 @@ use boardhand_link::{Address, SerialSettings};
 use boardhand_triage::Rules;
 use regex::Regex;
 
-use crate::{ConsoleSettings, ExecTimeouts, Power, Psh, Recipe, Secret, SshUrl};
+use crate::extension::Slot;
+use crate::{ConsoleSettings, Power, Psh, Recipe, Secret, SshUrl};
 
 /// A named device and the links that reach it.
 #[derive(Clone, Debug, Default)]
@@ -16,15 +17,14 @@ pub struct Board {
     pub ssh: Option<SshLink>,
     pub telnet: Option<TelnetLink>,
     pub adb: Option<AdbLink>,
-    /// Set, its console is captured from the start, or only on request. Unset, from the first use of any link.
+    /// `true` captures its console from the start, `false` only on request, and `None` from the first use of any link.
     pub auto_open: Option<bool>,
-    /// Whether its sessions are recorded, if the board says so itself.
+    /// Whether its sessions are recorded, if the board has its own setting.
     pub record: Option<bool>,
-    /// Whether the user stands behind this board's hosts: `configured` for
-    /// [`Authority::own_keys`](crate::Authority::own_keys). A local serial port counts either way.
+    /// Whether the user has trusted this board's hosts. Pass it as `configured` to
+    /// [`NetworkPolicy::own_keys`](crate::NetworkPolicy::own_keys). A local serial port needs no trust.
     pub trusted: bool,
     pub psh: Psh,
-    pub exec: ExecTimeouts,
     pub shell_prompt: Option<Regex>,
     pub vendor_cli: Option<VendorCli>,
     pub reboot_command: Option<String>,
@@ -33,12 +33,13 @@ pub struct Board {
     pub elf: Vec<PathBuf>,
     pub power: Power,
     pub recipes: Vec<Recipe>,
+    pub extension: Slot,
 }
 
 impl Board {
-    /// `configured` for [`Authority::address`](crate::Authority::address), over SSH. Loopback counts
-    /// even without trust, since an emulated board lives there.
-    pub fn vouches_for(&self, address: IpAddr) -> bool {
+    /// For SSH, the `configured` argument of [`NetworkPolicy::address`](crate::NetworkPolicy::address).
+    /// Loopback needs no trust, since an emulated board lives there.
+    pub fn trusts_address(&self, address: IpAddr) -> bool {
         self.trusted || address.to_canonical().is_loopback()
     }
 
@@ -57,7 +58,7 @@ impl Board {
         }
     }
 
-    /// Where a link leads, for people.
+    /// A link's port or address, for display.
     pub fn place(&self, link: LinkKind) -> Option<String> {
         match link {
             LinkKind::Serial => {

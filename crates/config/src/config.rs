@@ -1,9 +1,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use boardhand_triage::Rules;
 
-use crate::{Allow, Board, Coordinator, Dirs, ExecTimeouts, KeyProvider, Psh, PtyServer, Setting};
+use crate::extension::Slot;
+use crate::{Allow, Board, Coordinator, Dirs, KeyProvider, Psh, Setting};
 
 /// The settings in force.
 #[derive(Clone, Debug)]
@@ -15,29 +17,31 @@ pub struct Config {
     /// In the file's order.
     pub boards: Vec<Board>,
     pub allow: Allow,
-    /// Of the labgrid farm.
+    /// The labgrid farm's coordinator.
     pub coordinator: Coordinator,
     /// The tools that are switched on or off by name.
     pub tools: BTreeMap<String, bool>,
     /// The size of each session's log in memory.
     pub log_bytes: usize,
     pub recording: Recording,
-    /// For targets that are no configured board.
+    /// For targets that are not a configured board.
     pub psh: Psh,
-    /// For targets that are no configured board.
+    /// For targets that are not a configured board.
     pub key_provider: KeyProvider,
-    /// For targets that are no configured board.
-    pub exec: ExecTimeouts,
-    /// Until `allow.local` is set, the toolkit's tools may start PowerShell, and the terminal set's any program.
-    pub is_local_unset: bool,
-    pub pty_server: PtyServer,
-    /// For targets that are no configured board.
+    /// Folders that are used where `allow.dirs` has none. The user has not approved their scripts.
+    pub fallback_dirs: Dirs,
+    /// Whether there may be a list of scripts, prompts or resources, now or after trust.
+    pub has_list_folders: bool,
+    /// How long one of the user's scripts may run.
+    pub script_timeout: Duration,
+    /// For targets that are not a configured board.
     pub alerts: Rules,
     pub warnings: Vec<String>,
-    /// All of this for a person to read, by key.
+    /// The listing for `boardhand config`, sorted by key.
     pub settings: Vec<Setting>,
-    /// Files and folders that steer boardhand or hold secrets, whether or not they exist yet.
+    /// Files and folders that control boardhand or hold secrets, whether or not they exist yet.
     pub protected: Vec<PathBuf>,
+    pub extension: Slot,
 }
 
 /// What is written to disk.
@@ -45,15 +49,13 @@ pub struct Config {
 pub struct Recording {
     /// Whether every session is recorded, or none. Unset, those of configured boards are.
     pub all: Option<bool>,
-    /// For each board.
+    /// The disk space for each board's recordings.
     pub room_bytes: u64,
-    /// The folder for embedded-mcp-toolkit's transcripts.
-    pub transcripts: Option<PathBuf>,
 }
 
 impl Default for Recording {
     fn default() -> Self {
-        Self { all: None, room_bytes: 64 << 20, transcripts: None }
+        Self { all: None, room_bytes: 64 << 20 }
     }
 }
 
@@ -70,13 +72,14 @@ impl Default for Config {
             recording: Recording::default(),
             psh: Psh::default(),
             key_provider: KeyProvider::default(),
-            exec: ExecTimeouts::default(),
-            is_local_unset: false,
-            pty_server: PtyServer::default(),
+            fallback_dirs: Dirs::default(),
+            has_list_folders: false,
+            script_timeout: Duration::from_secs(30),
             alerts: Rules::default(),
             warnings: Vec::new(),
             settings: Vec::new(),
             protected: Vec::new(),
+            extension: Slot::default(),
         }
     }
 }
@@ -86,9 +89,9 @@ impl Config {
         self.boards.iter().find(|board| board.name == name)
     }
 
-    /// The folders that count now.
+    /// The folders in force.
     pub fn dirs(&self) -> Dirs {
-        self.allow.dirs.clone().or(self.pty_server.found_dirs.clone())
+        self.allow.dirs.clone().or(self.fallback_dirs.clone())
     }
 
     /// Every secret that resolves now, for masking. An empty one masks nothing and is left out.

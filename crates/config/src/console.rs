@@ -4,7 +4,7 @@ use boardhand_dialect::DialectName;
 use encoding_rs::Encoding;
 use regex::Regex;
 
-use crate::words::choose;
+use crate::values::choose;
 use crate::{KeyProvider, Secret};
 
 /// How to talk to what is at the far end of a link.

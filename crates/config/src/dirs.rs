@@ -1,14 +1,11 @@
 //! The folders that scripts, prompts and resources come from, and that logs go to.
 
-use std::path::{Path, PathBuf};
-
-use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
 
 /// Each is absolute.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Dirs {
-    /// Where scripts and the `pty-server` set work.
+    /// The scripts' working directory.
     pub work: Option<PathBuf>,
     pub log: Option<PathBuf>,
     pub tools: Option<PathBuf>,
@@ -17,12 +14,6 @@ pub struct Dirs {
 }
 
 impl Dirs {
-    /// Where pty-mcp-server looks, unless it is told otherwise.
-    pub(crate) fn usual(base: &Path) -> Self {
-        let at = |name| Some(dunce::simplified(base).join("pty-mcp-server").join(name));
-        Self { work: None, log: None, tools: at("tools"), prompts: at("prompts"), resources: at("resources") }
-    }
-
     /// These, and `other`'s where these are unset.
     pub fn or(self, other: Self) -> Self {
         Self {
@@ -34,8 +25,8 @@ impl Dirs {
         }
     }
 
-    /// Those whose files are run or obeyed, and that no agent may therefore write to.
-    pub(crate) fn obeyed(&self) -> impl Iterator<Item = &PathBuf> {
+    /// The folders of scripts and prompts. Their files are run or followed, so no agent may write to them.
+    pub fn read_only(&self) -> impl Iterator<Item = &PathBuf> {
         self.tools.iter().chain(&self.prompts)
     }
 }

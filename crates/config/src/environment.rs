@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{env, fmt, process};
 
-use crate::SetName;
+use crate::extension::{Extension, NoExtension};
 
 /// A snapshot of the variables and folders that a config depends on.
 #[derive(Clone)]
@@ -14,10 +15,7 @@ pub struct Environment {
     pub config_dir: Option<PathBuf>,
     pub home: Option<PathBuf>,
     pub variables: BTreeMap<String, String>,
-    /// The sets of tools that are served, since an older one brings its own settings.
-    pub sets: Vec<SetName>,
-    /// The folder of the file that `-y` names, in which the `pty-server` set works.
-    pub yaml_folder: Option<PathBuf>,
+    pub extension: Arc<dyn Extension>,
 }
 
 impl Environment {
@@ -38,35 +36,8 @@ impl Environment {
             config_dir: dirs::config_dir(),
             home: dirs::home_dir(),
             variables,
-            sets: Vec::new(),
-            yaml_folder: None,
+            extension: Arc::new(NoExtension),
         }
-    }
-
-    /// Serves the sets that the user has named, or else those that their settings are for.
-    pub fn serving(mut self, named: Vec<SetName>) -> Self {
-        self.sets.clear();
-        for set in named {
-            if !self.sets.contains(&set) {
-                self.sets.push(set);
-            }
-        }
-        if self.sets.is_empty() && self.toolkit_config().is_some() {
-            self.sets.push(SetName::Toolkit);
-        }
-        if self.sets.is_empty() {
-            self.sets.push(SetName::Native);
-        }
-        self
-    }
-
-    /// As [`serving`](Self::serving), but the file of `-y` chooses its set if the user has named none.
-    pub fn serving_yaml(self, yaml: Option<&Path>, mut named: Vec<SetName>) -> Self {
-        let yaml_folder = yaml.and_then(|yaml| dunce::canonicalize(self.cwd.join(yaml).parent()?).ok());
-        if named.is_empty() && yaml.is_some() {
-            named.push(SetName::PtyServer);
-        }
-        Self { yaml_folder, ..self }.serving(named)
     }
 
     /// An environment that works in `folder`, keeps all else below it, and has no variables.
@@ -77,8 +48,7 @@ impl Environment {
             config_dir: Some(folder.join("home").join("config")),
             home: Some(folder.join("home")),
             variables: BTreeMap::new(),
-            sets: vec![SetName::Native],
-            yaml_folder: None,
+            extension: Arc::new(NoExtension),
         }
     }
 
@@ -92,8 +62,8 @@ impl Environment {
         self.variables.iter().find(|(key, _)| same(key)).map(|(_, value)| value.as_str())
     }
 
-    /// The same, but an empty one is as good as unset.
-    pub(crate) fn nonempty_variable(&self, name: &str) -> Option<&str> {
+    /// Like `variable`, but an empty value counts as unset.
+    pub fn nonempty_variable(&self, name: &str) -> Option<&str> {
         self.variable(name).filter(|value| !value.is_empty())
     }
 }

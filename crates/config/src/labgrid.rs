@@ -17,7 +17,7 @@ pub enum Coordinator {
     At(Address),
     /// It is in a config that the user has not trusted.
     Withheld(ConfigError),
-    /// A variable is at fault, which must not break the config for all other boards.
+    /// A variable is wrong, which must not break the config for all other boards.
     Unusable(ConfigError),
 }
 
@@ -30,8 +30,8 @@ pub(crate) fn coordinator(text: &str) -> Result<Address, String> {
 pub(crate) fn place(text: &str) -> Result<Port, String> {
     let (name, console) = text.split_once('/').unwrap_or((text, ""));
     let (name, console) = (decode(name), decode(console));
-    let is_unfit = |word: &String| word.len() > 255 || word.contains(char::is_control);
-    if name.is_empty() || text.contains('?') || is_unfit(&name) || is_unfit(&console) {
+    let is_invalid = |word: &String| word.len() > 255 || word.contains(char::is_control);
+    if name.is_empty() || text.contains('?') || is_invalid(&name) || is_invalid(&console) {
         return Err("must have the form labgrid://PLACE or labgrid://PLACE/CONSOLE".into());
     }
     Ok(Port::Place(Place { console: Some(console).filter(|name| !name.is_empty()), ..Place::named(&name) }))
@@ -51,7 +51,7 @@ impl Board {
 }
 
 impl Environment {
-    /// `HOST/USER`, as labgrid-client would make it up here.
+    /// `HOST/USER`, as labgrid-client would form it on this machine.
     pub fn labgrid_user(&self) -> Result<String, ConfigError> {
         let own_host = || gethostname::gethostname().to_string_lossy().into();
         let host = self.variable("LG_HOSTNAME").map_or_else(own_host, String::from);

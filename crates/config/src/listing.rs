@@ -1,8 +1,6 @@
-//! The settings as a person is shown them. A key gets here by being read, so none needs listing.
+//! The settings as `boardhand config` shows them. Reading a key adds it to the listing.
 
 use serde::Serialize;
-
-use crate::{Config, KeyProvider, Local};
 
 pub(crate) const HIDDEN: &str = "***";
 
@@ -46,7 +44,7 @@ pub(crate) fn withhold(settings: &mut [Setting], key: &str) {
     }
 }
 
-/// Hides all from the colon of `user:password@host` to the last `@`, since a password can hold any sign.
+/// Hides all from the colon of `user:password@host` to the last `@`, since a password can hold any character.
 fn without_login(text: &str) -> String {
     // A scheme further on is that of another jump host, or part of the password.
     let start = text.find(':').filter(|&at| text[at..].starts_with("://")).map_or(0, |at| at + 3);
@@ -54,36 +52,6 @@ fn without_login(text: &str) -> String {
         (Some(colon), Some(at)) if colon < at => format!("{}:{HIDDEN}{}", &text[..colon], &text[at..]),
         _ => text.into(),
     }
-}
-
-/// What most often matters of all that the file leaves unsaid.
-pub(crate) fn defaults(config: &Config) -> Vec<Setting> {
-    let mut all = Vec::new();
-    let mut add = |key: &str, value: String| all.push(Setting::new(key, &value, Source::Default));
-    config.default.iter().for_each(|name| add("default", name.clone()));
-    add("logBytes", config.log_bytes.to_string());
-    if config.allow.local == Local::Nothing {
-        add("allow.local", false.to_string());
-    }
-    for board in &config.boards {
-        let mut add = |key: &str, value: String| add(&format!("devices.{}.{key}", board.name), value);
-        if let Some(serial) = board.serial.as_ref().map(|link| &link.settings) {
-            serial.known_baud().into_iter().for_each(|baud| add("serial.baudRate", baud.to_string()));
-            add("serial.dataBits", serial.data_bits.to_string());
-            add("serial.stopBits", serial.stop_bits.to_string());
-            add("serial.parity", format!("{:?}", serial.parity).to_lowercase());
-            add("serial.flowControl", format!("{:?}", serial.flow_control).to_lowercase());
-        }
-        board.telnet.iter().for_each(|telnet| add("telnet.port", telnet.address.port.to_string()));
-        for (link, console) in board.links().filter_map(|link| Some((link, board.console(link)?))) {
-            add(&format!("{link}.encoding"), console.encoding.name().to_lowercase());
-            if let KeyProvider::File { challenge, key, .. } = &console.key_provider {
-                add(&format!("{link}.keyProvider.challengeFilePath"), challenge.display().to_string());
-                add(&format!("{link}.keyProvider.keyFilePath"), key.display().to_string());
-            }
-        }
-    }
-    all
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Servers as people write them, alike in a config and in a target. No error quotes the text.
+//! Parsers of network addresses, which have the same form in a config and in a target. No error quotes the text.
 
 use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -6,10 +6,10 @@ use std::net::{Ipv4Addr, SocketAddr};
 use boardhand_link::{Address, Behind, Socket};
 use percent_encoding::percent_decode_str;
 
-use crate::words::{self, choose};
+use crate::values::{self, choose};
 
 pub const TELNET_PORT: u16 = 23;
-/// Each is a login of its own, so a longer chain is a mistake.
+/// Each jump host takes a separate login, so a longer chain is a mistake.
 pub const MAX_JUMPS: usize = 8;
 
 /// `user:password@host:port`, of which only the host is required.
@@ -59,8 +59,8 @@ pub fn host_and_port(text: &str) -> Result<(String, Option<u16>), String> {
         Some((host, port)) if host.ends_with(']') || !host.contains(':') => (host, Some(port)),
         _ => (text, None),
     };
-    let host = words::host(&host.replacen("%25", "%", 1)).map_err(|why| format!("the host {why}"))?;
-    let port = port.map(|port| words::number(port, 1..=u16::MAX)).transpose();
+    let host = values::host(&host.replacen("%25", "%", 1)).map_err(|why| format!("the host {why}"))?;
+    let port = port.map(|port| values::number(port, 1..=u16::MAX)).transpose();
     Ok((host, port.map_err(|why| format!("the port {why}"))?))
 }
 

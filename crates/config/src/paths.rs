@@ -1,4 +1,4 @@
-//! Where a path really leads, and reading the small text file that is there.
+//! Resolving paths, and reading small text files.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -51,7 +51,7 @@ pub fn visible_below<'a>(path: &'a Path, folder: &Path) -> Option<&'a Path> {
 
 /// A file's text: UTF-8, or UTF-16 with a byte order mark, as `>` writes it in Windows PowerShell.
 pub fn read_text(path: &Path, max_bytes: u64) -> io::Result<String> {
-    // Opening a FIFO or a device could block for good.
+    // Opening a FIFO or a device could block forever.
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }

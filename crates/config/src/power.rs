@@ -1,4 +1,4 @@
-//! A board's configured means of power and flashing.
+//! A board's configured ways to switch power and to flash.
 
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -8,7 +8,7 @@ use boardhand_link::ModemLines;
 
 use crate::ConfigError;
 
-/// A program of this machine's, which runs with no shell.
+/// A program on this machine, which is run without a shell.
 #[derive(Clone, Debug)]
 pub struct HostCommand {
     pub argv: Vec<String>,
@@ -20,27 +20,24 @@ pub struct HostCommand {
 pub type Trusted<T> = Result<T, ConfigError>;
 
 #[derive(Clone, Debug)]
-pub enum Means {
+pub enum PowerMethod {
     Command(Trusted<HostCommand>),
     Lines(LineSequence),
 }
 
 #[derive(Clone, Debug)]
 pub struct Power {
-    pub on: Option<Means>,
-    pub off: Option<Means>,
-    pub cycle: Option<Means>,
-    pub reset: Option<Means>,
+    pub on: Option<PowerMethod>,
+    pub off: Option<PowerMethod>,
+    pub cycle: Option<PowerMethod>,
+    pub reset: Option<PowerMethod>,
     /// Between `off` and `on`, when they stand in for `cycle`.
     pub off_time: Duration,
-    /// Of each command.
+    /// The time limit for each command.
     pub timeout: Duration,
 }
 
 impl Power {
-    pub(crate) const OFF_MS: u64 = 2000;
-    pub(crate) const TIMEOUT_MS: u64 = 60_000;
-
     pub fn can_restart(&self) -> bool {
         self.reset.is_some() || self.cycle.is_some() || (self.off.is_some() && self.on.is_some())
     }
@@ -48,7 +45,7 @@ impl Power {
 
 impl Default for Power {
     fn default() -> Self {
-        let (off_time, timeout) = (Duration::from_millis(Self::OFF_MS), Duration::from_millis(Self::TIMEOUT_MS));
+        let (off_time, timeout) = (Duration::from_secs(2), Duration::from_secs(60));
         Self { on: None, off: None, cycle: None, reset: None, off_time, timeout }
     }
 }

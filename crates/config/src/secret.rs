@@ -14,7 +14,7 @@ pub struct Secret(Source);
 enum Source {
     Text(String),
     File(PathBuf),
-    /// A fault that matters only to whoever needs this secret, so it does not fail the config.
+    /// An error that is reported only when the secret is needed, so it does not fail the config.
     Unavailable(ConfigError),
 }
 

@@ -2,52 +2,61 @@
 
 use boardhand_link::{BAUD_RATES, FlowControl, Parity, Port, SerialSettings};
 
-use crate::words::{choose, flag, number};
+use crate::values::{choose, flag, number};
 
-pub struct Setting {
+pub struct LineSetting {
     /// Its name in a config.
     pub key: &'static str,
     /// Its name in a target's query.
     pub parameter: &'static str,
     pub apply: fn(&mut SerialSettings, &str) -> Result<(), String>,
+    /// Its value for the listing, if the config leaves it unset.
+    pub show: fn(&SerialSettings) -> Option<String>,
 }
 
-pub const SETTINGS: [Setting; 7] = [
-    Setting {
+pub const SETTINGS: [LineSetting; 7] = [
+    LineSetting {
         key: "baudRate",
         parameter: "baud",
         apply: |serial, text| number(text, BAUD_RATES).map(|baud| serial.set_baud(baud)),
+        show: |serial| Some(serial.known_baud()?.to_string()),
     },
-    Setting {
+    LineSetting {
         key: "dataBits",
         parameter: "data_bits",
         apply: |serial, text| number(text, 5..=8).map(|bits| serial.data_bits = bits),
+        show: |serial| Some(serial.data_bits.to_string()),
     },
-    Setting {
+    LineSetting {
         key: "stopBits",
         parameter: "stop_bits",
         // Few UARTs can send one and a half, and every receiver accepts two in its place.
         apply: |serial, text| choose(text, &[("1", 1), ("1.5", 2), ("2", 2)]).map(|bits| serial.stop_bits = bits),
+        show: |serial| Some(serial.stop_bits.to_string()),
     },
-    Setting {
+    LineSetting {
         key: "parity",
         parameter: "parity",
         apply: |serial, text| choose(text, &PARITIES).map(|parity| serial.parity = parity),
+        show: |serial| Some(format!("{:?}", serial.parity).to_lowercase()),
     },
-    Setting {
+    LineSetting {
         key: "flowControl",
         parameter: "flow_control",
         apply: |serial, text| choose(text, &FLOW_CONTROLS).map(|flow| serial.flow_control = flow),
+        show: |serial| Some(format!("{:?}", serial.flow_control).to_lowercase()),
     },
-    Setting {
+    LineSetting {
         key: "dtr",
         parameter: "dtr",
         apply: |serial, text| flag(text).map(|level| serial.lines.dtr = Some(level)),
+        show: |_| None,
     },
-    Setting {
+    LineSetting {
         key: "rts",
         parameter: "rts",
         apply: |serial, text| flag(text).map(|level| serial.lines.rts = Some(level)),
+        show: |_| None,
     },
 ];
 

@@ -4,7 +4,7 @@ use boardhand_link::{Behind, Port, SerialSettings, Socket};
 
 use crate::network::{self, SshUrl, TELNET_PORT, decode};
 use crate::serial::{SETTINGS, com_port, usb_port};
-use crate::{Board, Config, LinkKind, labgrid, words};
+use crate::{Board, Config, LinkKind, labgrid, values};
 
 const FORMS: &str = "A target is a board's name, a serial port such as /dev/ttyUSB0 or COM3, \
                      a URL (serial, usb, ssh, telnet, rfc2217, tcp, unix, listen, adb, labgrid), shell, powershell, pty or pipe";
@@ -167,7 +167,7 @@ fn ssh(rest: &str) -> Result<Target, String> {
 
 fn unknown(name: &str, config: &Config) -> TargetError {
     let names: Vec<_> = config.boards.iter().map(|board| board.name.as_str()).collect();
-    let guess = words::did_you_mean(name, names.iter().copied().chain(["shell", "pty", "pipe"])).unwrap_or(".".into());
+    let guess = values::did_you_mean(name, names.iter().copied().chain(["shell", "pty", "pipe"])).unwrap_or(".".into());
     let boards = match names.as_slice() {
         [] => "No boards are configured".into(),
         names => format!("The boards are {}", names.join(", ")),

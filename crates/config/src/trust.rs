@@ -9,7 +9,8 @@ use sha2::{Digest, Sha256};
 
 const VERSION: u32 = 1;
 
-/// The parts of a config that need trust, each a subject and its terms.
+/// The parts of a config that need trust, each a subject (such as a command's key) and its terms
+/// (such as its arguments).
 ///
 /// Their digest is stored, so rewording a claim revokes every user's trust.
 #[derive(Clone, Debug, Default)]
@@ -52,15 +53,16 @@ fn owned(words: &[&str]) -> Vec<String> {
 #[derive(Serialize, Deserialize)]
 struct Record {
     version: u32,
-    /// For the person who looks into the folder; the record's file name is what binds it.
+    /// Only for a person to read. The record's file name ties it to the config.
     path: String,
     digest: String,
 }
 
 /// The digest that was trusted for this config. A damaged record, or a newer one, trusts nothing.
-pub fn recall(state_dir: &Path, config: &Path) -> Option<String> {
+pub fn recorded_digest(state_dir: &Path, config: &Path) -> Option<String> {
     let json = fs::read(record_path(state_dir, &config.canonicalize().ok()?)).ok()?;
-    let record: Record = serde_json::from_slice(&json).ok()?;
+    let damaged = |error: &_| tracing::debug!(config = %config.display(), "the trust record is damaged: {error}");
+    let record: Record = serde_json::from_slice(&json).inspect_err(damaged).ok()?;
     (record.version == VERSION).then_some(record.digest)
 }
 

@@ -1,3 +1,5 @@
+//! Which files a caller may create, replace and send.
+
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -5,11 +7,11 @@ use std::path::{Path, PathBuf};
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, OpenOptions};
 
-use super::{Allow, Authority, Refusal};
-use crate::{Config, paths};
+use super::{Allow, PendingFile, Refusal};
+use crate::paths;
 
 /// Files that boardhand or an MCP client obeys in whichever folder it is next started.
-const OBEYED: [&str; 13] = [
+const CONTROL_FILES: [&str; 13] = [
     "boardhand.yaml",
     "config.yaml",
     "agents.md",
@@ -25,15 +27,37 @@ const OBEYED: [&str; 13] = [
     "opencode.jsonc",
 ];
 
-impl Authority {
+/// Where other programs keep credentials. Other dot-names can be read, since builds land in them.
+const CREDENTIALS: [&str; 12] = [
+    ".ssh",
+    ".gnupg",
+    ".aws",
+    ".azure",
+    ".kube",
+    ".docker",
+    ".android",
+    ".env",
+    ".netrc",
+    ".npmrc",
+    ".git",
+    ".git-credentials",
+];
+
+pub struct FilePolicy<'a> {
+    pub(super) allow: Option<&'a Allow>,
+    pub(super) cwd: &'a Path,
+    pub(super) protected: &'a [PathBuf],
+}
+
+impl FilePolicy<'_> {
     /// Creates a new file, and any folders that it needs. Returns it with its absolute path.
-    pub fn create_file(&self, path: &Path, cwd: &Path, config: &Config) -> Result<(File, PathBuf), Refusal> {
-        let asked = cwd.join(path);
+    pub fn create(&self, path: &Path) -> Result<(File, PathBuf), Refusal> {
+        let asked = self.cwd.join(path);
         let named = paths::check_name(asked.file_name().unwrap_or_default());
-        let created = match self {
-            Self::Person => named.and_then(|()| create(&asked)).map(|file| (file, asked.clone())),
-            Self::Agent(allow) => {
-                let (root, rest) = place(&asked, cwd, allow, config)?;
+        let created = match self.allow {
+            None => named.and_then(|()| create(&asked)).map(|file| (file, asked.clone())),
+            Some(allow) => {
+                let (root, rest) = self.writable(&asked, allow)?;
                 named
                     .and_then(|()| create_below(&root, &rest))
                     .map(|file| (file, dunce::simplified(&root.join(rest)).into()))
@@ -50,10 +74,79 @@ impl Authority {
             ),
         })
     }
+
+    /// Opens a regular file for sending. Returns it with its absolute path.
+    pub fn open_to_send(&self, path: &Path) -> Result<io::Result<(File, PathBuf)>, Refusal> {
+        let asked = self.cwd.join(path);
+        let Some(allow) = self.allow else {
+            return Ok(require_regular(asked.metadata().map(|it| it.is_file()))
+                .and_then(|()| Ok((File::open(&asked)?, asked))));
+        };
+        let (root, real) = locate(&asked, self.cwd, allow)?;
+        let rest = real.strip_prefix(&root).unwrap_or(&real);
+        if is_protected(&real, self.protected)
+            || lowercase(rest).iter().any(|name| CREDENTIALS.iter().any(|it| name == *it))
+        {
+            return Err(Refusal::new(
+                format!("{} is a place for settings or secrets", asked.display()),
+                "The user can send it with `boardhand push`.",
+            ));
+        }
+        let open = || {
+            let (root, rest) = (Dir::open_ambient_dir(&root, ambient_authority())?, Path::new(".").join(rest));
+            require_regular(root.metadata(&rest).map(|it| it.is_file()))?;
+            Ok((root.open(rest)?.into_std(), dunce::simplified(&real).into()))
+        };
+        Ok(open())
+    }
+
+    /// Creates a file named `temporary` that will become `path`, or `name` inside `path` if that is a
+    /// folder. Returns it with its final absolute path.
+    pub fn start_receiving(
+        &self,
+        path: &Path,
+        name: &str,
+        temporary: &str,
+    ) -> Result<io::Result<(File, PathBuf, PendingFile)>, Refusal> {
+        let mut asked = self.cwd.join(path);
+        if let Some(allow) = self.allow {
+            // First, since on Windows even `is_dir` can open a port or log in to a server.
+            locate(&asked, self.cwd, allow)?;
+        }
+        let is_folder = asked.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
+        let own_name = if is_folder { name.as_ref() } else { asked.file_name().unwrap_or_default() };
+        if let Err(error) = paths::check_name(own_name) {
+            return Ok(Err(error));
+        }
+        if is_folder {
+            asked.push(name);
+        }
+        let (root, rest) = match self.allow {
+            Some(allow) => self.writable(&asked, allow)?,
+            None => {
+                let real = asked.is_symlink().then(|| paths::resolve(&asked)).flatten().unwrap_or(asked);
+                (real.parent().unwrap_or(self.cwd).into(), real.file_name().unwrap_or_default().into())
+            }
+        };
+        let path = dunce::simplified(&root.join(&rest)).into();
+        Ok(PendingFile::start(&root, &rest, temporary).map(|(file, pending)| (file, path, pending)))
+    }
+
+    /// The allowed folder in which `asked` may be written, and the path below that folder.
+    fn writable(&self, asked: &Path, allow: &Allow) -> Result<(PathBuf, PathBuf), Refusal> {
+        let (root, real) = locate(asked, self.cwd, allow)?;
+        match paths::visible_below(&real, &root) {
+            Some(rest) if !is_control_file(rest) && !is_protected(&real, self.protected) => Ok((root, rest.into())),
+            _ => Err(Refusal::new(
+                format!("{} is a place for settings or secrets", asked.display()),
+                "Choose another name, such as logs/boot.log, with no part that starts with a dot.",
+            )),
+        }
+    }
 }
 
-/// The allowed folder that `asked` leads into, and where it really leads.
-pub(super) fn locate(asked: &Path, cwd: &Path, allow: &Allow) -> Result<(PathBuf, PathBuf), Refusal> {
+/// The allowed folder that holds `asked`, and `asked` with its links resolved.
+fn locate(asked: &Path, cwd: &Path, allow: &Allow) -> Result<(PathBuf, PathBuf), Refusal> {
     let outside = || {
         Refusal::new(
             format!("{} leads outside the allowed folders", asked.display()),
@@ -75,38 +168,26 @@ pub(super) fn locate(asked: &Path, cwd: &Path, allow: &Allow) -> Result<(PathBuf
     Ok((root, real))
 }
 
-/// The allowed folder in which `asked` may be written, and the way on from there.
-pub(super) fn place(asked: &Path, cwd: &Path, allow: &Allow, config: &Config) -> Result<(PathBuf, PathBuf), Refusal> {
-    let (root, real) = locate(asked, cwd, allow)?;
-    match paths::visible_below(&real, &root) {
-        Some(rest) if !is_obeyed(rest) && !is_protected(&real, &config.protected) => Ok((root, rest.into())),
-        _ => Err(Refusal::new(
-            format!("{} is a place for settings or secrets", asked.display()),
-            "Choose another name, such as logs/boot.log, with no part that starts with a dot.",
-        )),
-    }
-}
-
-pub(super) fn is_obeyed(path: &Path) -> bool {
-    folded(path).iter().filter_map(|name| name.to_str()).any(|name| {
+pub(super) fn is_control_file(path: &Path) -> bool {
+    lowercase(path).iter().filter_map(|name| name.to_str()).any(|name| {
         // Windows drops these from a name, and takes what follows a colon for a stream.
         let name = name.split(':').next().unwrap_or(name).trim_end_matches(['.', ' ']);
-        OBEYED.contains(&name)
+        CONTROL_FILES.contains(&name)
     })
 }
 
 pub(super) fn is_protected(real: &Path, places: &[PathBuf]) -> bool {
-    let real = folded(real);
+    let real = lowercase(real);
     places.iter().any(|place| {
         // A link that dangles now would be filled by creating its target.
         let target = place.read_link().ok().map(|target| place.with_file_name("").join(target));
         let place = paths::resolve(target.as_ref().unwrap_or(place));
-        place.is_some_and(|place| real.starts_with(folded(&place)))
+        place.is_some_and(|place| real.starts_with(lowercase(&place)))
     })
 }
 
 /// In lower case, since the file systems of macOS and Windows ignore case.
-pub(super) fn folded(path: &Path) -> PathBuf {
+fn lowercase(path: &Path) -> PathBuf {
     path.to_string_lossy().to_lowercase().into()
 }
 
@@ -121,4 +202,9 @@ fn create_below(root: &Path, rest: &Path) -> io::Result<File> {
     let root = Dir::open_ambient_dir(root, ambient_authority())?;
     rest.parent().map_or(Ok(()), |folder| root.create_dir_all(folder))?;
     Ok(root.open_with(rest, OpenOptions::new().write(true).create_new(true))?.into_std())
+}
+
+/// Opening a FIFO could block forever, and a device must not be renamed over.
+pub(super) fn require_regular(is_file: io::Result<bool>) -> io::Result<()> {
+    if is_file? { Ok(()) } else { Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a regular file")) }
 }

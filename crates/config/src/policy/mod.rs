@@ -1,38 +1,74 @@
 //! What a caller may touch. What a board prints can steer an agent, so an agent gets only what
 //! the user allowed; a person at the command line acts on their own authority.
 
-mod address;
 mod bus;
+mod confined;
 mod file;
-mod lists;
+mod network;
+mod pending;
 mod port;
 mod program;
-mod sandbox;
-mod socket;
-mod text;
-mod transfer;
 
-use std::path::PathBuf;
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+pub use self::bus::{BusPolicy, Buses};
+pub use self::confined::{ConfinedPath, FileAccess};
+pub use self::file::FilePolicy;
+pub use self::network::{NetworkPolicy, is_metadata_address};
+pub use self::pending::PendingFile;
+pub use self::program::{configured_program, find_program};
+use crate::{Config, Dirs};
 
-pub use self::bus::Buses;
-pub use self::lists::Lists;
-pub use self::program::configured_program;
-pub use self::sandbox::{Access, Confined};
-pub use self::transfer::Arrival;
-use crate::Dirs;
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+/// A caller's rights. Each kind of resource has its own policy, which is taken from here.
+#[derive(Clone, Debug, PartialEq)]
 pub enum Authority {
     Person,
     Agent(Allow),
 }
 
+impl Authority {
+    /// Connecting and listening.
+    pub fn network(&self) -> NetworkPolicy<'_> {
+        NetworkPolicy { allow: self.allow() }
+    }
+
+    /// This machine's terminals and programs.
+    pub fn host(&self) -> HostPolicy<'_> {
+        HostPolicy { allow: self.allow() }
+    }
+
+    /// This machine's files. A relative path starts at `cwd`.
+    pub fn files<'a>(&'a self, cwd: &'a Path, config: &'a Config) -> FilePolicy<'a> {
+        FilePolicy { allow: self.allow(), cwd, protected: &config.protected }
+    }
+
+    pub fn buses(&self) -> BusPolicy<'_> {
+        BusPolicy(self.allow().map_or(&Buses::Everything, |allow| allow.buses.as_ref().unwrap_or(&Buses::Nothing)))
+    }
+
+    /// The allowlist, if it binds this caller.
+    pub fn allowlist(&self) -> Option<&Arc<dyn Allowlist>> {
+        self.allow()?.binding_allowlist()
+    }
+
+    /// `None` for a person, who has no limits.
+    fn allow(&self) -> Option<&Allow> {
+        if let Self::Agent(allow) = self { Some(allow) } else { None }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct HostPolicy<'a> {
+    allow: Option<&'a Allow>,
+}
+
 /// What the user allowed beyond the defaults.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Allow {
     pub local: Local,
     /// Names, addresses and networks.
@@ -42,14 +78,49 @@ pub struct Allow {
     pub paths: Vec<PathBuf>,
     pub sandbox_dir: Option<PathBuf>,
     pub dirs: Box<Dirs>,
-    pub lists: Box<Lists>,
-    /// `None` unless the user has said.
+    /// `None` if the user has not set it.
     pub buses: Option<Buses>,
+    /// Read by an extension. It is kept here so that it needs trust and a restart, like the rest.
+    pub allowlist: Option<Arc<dyn Allowlist>>,
+    /// Whether `allowlist` binds this caller. No config key sets it.
+    pub uses_allowlist: bool,
+    /// Whether PowerShell may be started, with no command or variables, whatever `local` says. No
+    /// config key sets it.
+    pub plain_powershell: bool,
+}
+
+/// Rules that replace the usual ones for programs and addresses: what they do not name is refused. A
+/// caller that they bind may open pseudo-terminals and Unix sockets.
+pub trait Allowlist: Any + Debug + Send + Sync {
+    /// May the caller start `program` in `cwd`, with these extra variables? Returns what to start.
+    fn program(
+        &self,
+        program: &str,
+        env: &BTreeMap<String, String>,
+        cwd: &Path,
+        local: &Local,
+    ) -> Result<PathBuf, Refusal>;
+
+    /// May the caller connect to `address`, or accept a client from it?
+    fn peer(&self, address: IpAddr) -> Result<(), Refusal>;
+
+    /// Whether `peer` accepts an address of another machine. If so, the caller may listen anywhere.
+    fn admits_other_machines(&self) -> bool;
+
+    /// May the caller pass these to one of the user's scripts?
+    fn script_arguments(&self, arguments: &[String]) -> Result<(), Refusal>;
+
+    fn equals(&self, other: &dyn Any) -> bool;
+}
+
+impl PartialEq for dyn Allowlist {
+    fn eq(&self, other: &Self) -> bool {
+        self.equals(other)
+    }
 }
 
 /// How much of the host itself is allowed.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Local {
     #[default]
     Nothing,
@@ -72,6 +143,15 @@ impl Allow {
     pub(crate) fn folders(&self) -> impl Iterator<Item = &PathBuf> {
         self.sandbox_dir.iter().chain(&self.paths)
     }
+
+    /// Whether pseudo-terminals and Unix sockets that belong to no board may be opened.
+    fn opens_local_endpoints(&self) -> bool {
+        self.local == Local::Everything || self.binding_allowlist().is_some()
+    }
+
+    fn binding_allowlist(&self) -> Option<&Arc<dyn Allowlist>> {
+        self.allowlist.as_ref().filter(|_| self.uses_allowlist)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -83,8 +163,11 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    fn new(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: hint.into() }
+    /// Logs the refusal too, so `message` must hold no secret.
+    pub fn new(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        let message = message.into();
+        tracing::debug!("the policy refuses: {message}");
+        Self { message, hint: hint.into() }
     }
 
     fn needs_local(message: String) -> Self {

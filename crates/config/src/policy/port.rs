@@ -1,26 +1,26 @@
+//! Which devices a caller may open as a serial port.
+
 use std::path::Path;
 
-use super::{Authority, Local, Refusal};
+use super::{HostPolicy, Refusal};
 
 enum Terminal {
     /// The console, a virtual terminal, or the one that boardhand runs in.
-    Hosts,
+    HostConsole,
     Pseudo,
 }
 
-impl Authority {
+impl HostPolicy<'_> {
     /// May the caller open this device, given by its canonical path, as a serial port?
     pub fn port(&self, device: &Path, configured: bool) -> Result<(), Refusal> {
-        let Self::Agent(allow) = self else { return Ok(()) };
+        let Some(allow) = self.allow else { return Ok(()) };
         // The number goes first, since a device node can have any name.
         match by_number(device).or_else(|| by_name(&device.to_string_lossy())) {
-            Some(Terminal::Hosts) => Err(Refusal::new(
+            Some(Terminal::HostConsole) => Err(Refusal::new(
                 format!("{} is this machine's own console or terminal", device.display()),
                 "No setting allows it. Choose the port that the board is wired to.",
             )),
-            // pty-mcp-server takes one for a port like any other.
-            Some(Terminal::Pseudo) if allow.lists.are_binding => Ok(()),
-            Some(Terminal::Pseudo) if !configured && allow.local != Local::Everything => Err(Refusal::needs_local(
+            Some(Terminal::Pseudo) if !configured && !allow.opens_local_endpoints() => Err(Refusal::needs_local(
                 format!("{} is a pseudo-terminal of this machine, and no configured board's port", device.display()),
             )),
             _ => Ok(()),
@@ -32,12 +32,12 @@ fn by_name(path: &str) -> Option<Terminal> {
     let Some(name) = path.strip_prefix("/dev/") else {
         let name = path.rsplit(['/', '\\']).next()?.to_ascii_uppercase();
         let console = cfg!(windows) && ["CON", "CONIN$", "CONOUT$"].contains(&name.as_str());
-        return console.then_some(Terminal::Hosts);
+        return console.then_some(Terminal::HostConsole);
     };
     let numbered =
         |prefix| name.strip_prefix(prefix).is_some_and(|rest: &str| rest.bytes().all(|b| b.is_ascii_digit()));
     if ["console", "ptmx", "pts/ptmx"].contains(&name) || numbered("tty") || name.starts_with("vcs") {
-        Some(Terminal::Hosts)
+        Some(Terminal::HostConsole)
     } else {
         // The second is macOS's name for them.
         (numbered("pts/") || numbered("ttys")).then_some(Terminal::Pseudo)
@@ -65,10 +65,10 @@ fn by_number(device: &Path) -> Option<Terminal> {
         .ok()
         .and_then(|stat| stat.rsplit_once(')')?.1.split_whitespace().nth(4)?.parse().ok());
     if controlling == Some(number) || consoles.split_whitespace().any(is_console) {
-        return Some(Terminal::Hosts);
+        return Some(Terminal::HostConsole);
     }
     match (rustix::fs::major(number), rustix::fs::minor(number)) {
-        (4, 0..64) | (5, 0..4) | (7, _) => Some(Terminal::Hosts),
+        (4, 0..64) | (5, 0..4) | (7, _) => Some(Terminal::HostConsole),
         (2 | 3 | 128..144, _) => Some(Terminal::Pseudo),
         _ => None,
     }
@@ -79,7 +79,7 @@ fn by_number(device: &Path) -> Option<Terminal> {
 fn by_number(device: &Path) -> Option<Terminal> {
     let number = device_number(device)?;
     let own = ["/dev/console", "/dev/tty", "/dev/ptmx", "/dev/fd/0", "/dev/fd/1", "/dev/fd/2"];
-    own.iter().any(|path| device_number(path) == Some(number)).then_some(Terminal::Hosts)
+    own.iter().any(|path| device_number(path) == Some(number)).then_some(Terminal::HostConsole)
 }
 
 #[cfg(not(unix))]

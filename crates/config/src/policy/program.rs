@@ -1,33 +1,41 @@
+//! Which programs a caller may start, and where they are found.
+
 use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::{Allow, Authority, Local, Refusal};
+use super::{HostPolicy, Local, Refusal};
 use crate::Environment;
 
 /// Nearly every program has some variable that makes it load or run something else, so these
 /// few are let through rather than the known bad ones kept out.
 const HARMLESS: [&str; 8] = ["TERM", "COLORTERM", "NO_COLOR", "COLUMNS", "LINES", "LANG", "LC_ALL", "LC_CTYPE"];
 
-impl Authority {
+impl HostPolicy<'_> {
+    /// See [`Allow::plain_powershell`](super::Allow::plain_powershell).
+    pub fn allows_plain_powershell(&self) -> bool {
+        self.allow.is_some_and(|allow| allow.plain_powershell)
+    }
+
     /// May the caller start `program` in `cwd`, with these extra variables? Returns what to start.
     pub fn program(&self, program: &str, env: &BTreeMap<String, String>, cwd: &Path) -> Result<PathBuf, Refusal> {
-        let listed = match self {
-            Self::Agent(allow) if allow.lists.are_binding => return allow.listed_program(program, env, cwd),
-            Self::Person | Self::Agent(Allow { local: Local::Everything, .. }) => {
-                return Ok(program.into());
-            }
-            Self::Agent(Allow { local: Local::Nothing, .. }) => {
+        let Some(allow) = self.allow else { return Ok(program.into()) };
+        if let Some(allowlist) = allow.binding_allowlist() {
+            return allowlist.program(program, env, cwd, &allow.local);
+        }
+        let listed = match &allow.local {
+            Local::Everything => return Ok(program.into()),
+            Local::Nothing => {
                 return Err(Refusal::needs_local(format!("running {program} on this machine is not allowed")));
             }
-            Self::Agent(Allow { local: Local::Programs(listed), .. }) => listed,
+            Local::Programs(listed) => listed,
         };
         // What starts is always the listed program, whichever way the caller spelled it.
         let asked = cwd.join(program);
         let entry = listed
             .iter()
             .find(|&entry| entry == program)
-            .or_else(|| listed.iter().find(|entry| locate(entry).is_some_and(|path| path == asked)));
+            .or_else(|| listed.iter().find(|entry| find_program(entry).is_some_and(|path| path == asked)));
         let entry = entry.ok_or_else(|| {
             Refusal::new(
                 format!("{program} is not among the allowed programs: {}", listed.join(", ")),
@@ -40,7 +48,7 @@ impl Authority {
                 format!("Set only {}, to plain words. `allow.local: true` lifts this.", HARMLESS.join(", ")),
             ));
         }
-        locate(entry).ok_or_else(|| {
+        find_program(entry).ok_or_else(|| {
             Refusal::new(
                 format!("{entry} is allowed, but boardhand finds no such program"),
                 "The user can install it on boardhand's PATH, or give its path in `allow.local`.",
@@ -54,13 +62,14 @@ impl Environment {
     pub fn program(&self, command: &str, folder: &Path) -> Option<PathBuf> {
         let path = if command.contains(std::path::is_separator) { folder.join(command) } else { command.into() };
         // The user may name a batch file, though no agent may.
-        locate(path.to_str()?).or_else(|| (cfg!(windows) && path.is_absolute() && path.is_file()).then_some(path))
+        find_program(path.to_str()?).or_else(|| (cfg!(windows) && path.is_absolute() && path.is_file()).then_some(path))
     }
 
     /// The user's `adb`, which no caller chooses.
     pub fn adb(&self) -> Option<PathBuf> {
-        let in_sdk = || locate(Path::new(self.variable("ANDROID_HOME")?).join("platform-tools").join("adb").to_str()?);
-        locate("adb").or_else(in_sdk)
+        let in_sdk =
+            || find_program(Path::new(self.variable("ANDROID_HOME")?).join("platform-tools").join("adb").to_str()?);
+        find_program("adb").or_else(in_sdk)
     }
 }
 
@@ -69,7 +78,7 @@ impl Environment {
 /// Windows adds `.exe` only to a name without a dot, so it misses `esptool.py.exe`, and it adds no other ending.
 pub fn configured_program(name: &str) -> PathBuf {
     let batch_file = || search(&[name.into(), format!("{name}.bat"), format!("{name}.cmd")], is_batch_file);
-    cfg!(windows).then(|| locate(name).or_else(batch_file)).flatten().unwrap_or_else(|| name.into())
+    cfg!(windows).then(|| find_program(name).or_else(batch_file)).flatten().unwrap_or_else(|| name.into())
 }
 
 fn is_batch_file(path: &Path) -> bool {
@@ -82,7 +91,8 @@ fn is_harmless(name: &str, value: &str) -> bool {
     HARMLESS.contains(&name) && value.chars().all(|c| c.is_ascii_alphanumeric() || "-_.@+".contains(c))
 }
 
-pub(super) fn locate(entry: &str) -> Option<PathBuf> {
+/// The executable file for an absolute path, or for a name on `PATH`.
+pub fn find_program(entry: &str) -> Option<PathBuf> {
     search(&[entry.into(), format!("{entry}{}", env::consts::EXE_SUFFIX)], is_program)
 }
 

@@ -3,20 +3,23 @@ use std::time::Duration;
 
 use regex::{Regex, RegexBuilder};
 
-use super::reading::Reading;
+use super::reader::Reader;
+use super::section::Section;
 use super::yaml::{Node, Value};
 use crate::listing::HIDDEN;
-use crate::words::number;
+use crate::values::number;
 use crate::{ConfigError, Setting, Source};
 
-pub type Result<T> = std::result::Result<T, ConfigError>;
+pub type Result<T, E = ConfigError> = std::result::Result<T, E>;
 
-/// One setting, which may be unset, and where it stands.
+/// One setting, which may be unset, and where it is written.
 #[derive(Clone)]
 pub struct Field<'a> {
     /// Such as `devices.cam.serial.port`, or a variable's name.
     pub key: String,
-    pub reading: &'a Reading<'a>,
+    /// The key with `*` for each name that the user chose, such as `devices.*.serial.port`.
+    pub generic_key: String,
+    pub reader: &'a Reader<'a>,
     origin: Origin<'a>,
     /// Its file, if that is not the config itself.
     file: Option<&'a Path>,
@@ -26,37 +29,90 @@ pub struct Field<'a> {
 enum Origin<'a> {
     File(&'a Node),
     Variable(&'a str),
+    /// Text that boardhand supplies, which is not listed.
+    Fixed(&'static str),
 }
 
 impl<'a> Field<'a> {
-    pub fn root(node: &'a Node, reading: &'a Reading<'a>) -> Self {
-        Self { key: String::new(), reading, origin: Origin::File(node), file: None }
+    pub(super) fn root(node: &'a Node, reader: &'a Reader<'a>) -> Self {
+        Self { key: String::new(), generic_key: String::new(), reader, origin: Origin::File(node), file: None }
     }
 
-    pub fn child(&self, name: &str, node: &'a Node) -> Self {
-        let key = if self.key.is_empty() { name.into() } else { format!("{}.{name}", self.key) };
-        Self { key, origin: Origin::File(node), ..*self }
+    pub(super) fn child(&self, name: &str, node: &'a Node) -> Self {
+        let join = |parent: &str| if parent.is_empty() { name.into() } else { format!("{parent}.{name}") };
+        Self { key: join(&self.key), generic_key: join(&self.generic_key), origin: Origin::File(node), ..*self }
     }
 
-    pub fn in_file(self, path: &'a Path) -> Self {
-        Self { file: Some(path), ..self }
+    fn entry(&self, name: &str, node: &'a Node) -> Self {
+        Self { generic_key: format!("{}.*", self.generic_key), ..self.child(name, node) }
+    }
+
+    /// An entry of this field that the file does not have. Variables can still set its keys.
+    pub fn unset_entry(&self, name: &str) -> Self {
+        self.entry(name, &Node::NULL)
+    }
+
+    /// The name and path of each included file, and its content as an entry of this field.
+    pub fn included_files(&self) -> impl Iterator<Item = (&'a str, &'a Path, Result<Self, String>)> {
+        self.reader.included.iter().map(|(file, root)| {
+            let field = |root| Self { file: Some(&file.path), ..self.entry(&file.name, root) };
+            (file.name.as_str(), file.path.as_path(), root.as_ref().map(field).map_err(String::clone))
+        })
+    }
+
+    /// Reads a field that holds fixed keys, and warns of any that `read` does not ask for.
+    pub fn section<T>(&self, read: impl Fn(&Section<'a>) -> Result<T>) -> Result<T> {
+        Section::read(self, read)
+    }
+
+    /// The entries of a field whose keys are names that the user chose.
+    pub fn entries(&self) -> Result<impl Iterator<Item = (&'a str, Self)> + use<'a>> {
+        let parent = self.clone();
+        Ok(self.map()?.iter().map(move |(name, node)| (name.as_str(), parent.entry(name, node))))
+    }
+
+    /// A field that is missing or empty has no keys.
+    pub(super) fn map(&self) -> Result<&'a [(String, Node)]> {
+        match self.value() {
+            Value::Map(entries) => Ok(entries),
+            Value::Null => Ok(&[]),
+            Value::Text(text) if text.is_empty() => Ok(&[]),
+            Value::List(items) if items.is_empty() => Ok(&[]),
+            _ => Err(self.error("must hold `key: value` lines, with a space after each colon")),
+        }
     }
 
     /// The variable of this name in the field's place, if it is set.
     pub fn overridden_by(&self, name: &str) -> Self {
-        match self.reading.environment.nonempty_variable(name) {
-            Some(text) => {
-                self.reading
-                    .list(Setting { variable: Some(name.into()), ..Setting::new(&self.key, text, Source::Variable) });
-                Self { key: name.into(), origin: Origin::Variable(text), ..*self }
-            }
-            None => self.clone(),
-        }
+        let text = self.reader.environment.nonempty_variable(name).filter(|_| !self.reader.is_dry_run());
+        let Some(text) = text else { return self.clone() };
+        self.reader.list(Setting { variable: Some(name.into()), ..Setting::new(&self.key, text, Source::Variable) });
+        Self { key: name.into(), origin: Origin::Variable(text), ..self.clone() }
     }
 
-    /// The same, for one of embedded-mcp-toolkit's variables.
-    pub fn or_toolkit(&self, name: &str) -> Self {
-        if self.reading.environment.has_toolkit_variables() { self.overridden_by(name) } else { self.clone() }
+    /// A setting that only a variable can give, and that is listed under the variable's name.
+    pub fn variable(name: &str, reader: &'a Reader<'a>) -> Self {
+        Self::root(&Node::NULL, reader).child(name, &Node::NULL).overridden_by(name)
+    }
+
+    pub fn replaced_by(self, text: &'static str) -> Self {
+        Self { origin: Origin::Fixed(text), ..self }
+    }
+
+    /// Marks a key that goes into `allow`: it takes effect only after trust, and stays as first loaded.
+    pub fn guarded(self) -> Self {
+        self.reader.collected.borrow_mut().guarded.push(self.key.clone());
+        self
+    }
+
+    /// Whether the file has the key, even with no value.
+    pub(super) fn is_present(&self) -> bool {
+        matches!(self.origin, Origin::File(node) if node.line > 0)
+    }
+
+    /// Whether the file gives no value. Empty text and an empty list are values.
+    pub fn is_null(&self) -> bool {
+        matches!(self.value(), Value::Null)
     }
 
     pub fn is_variable(&self) -> bool {
@@ -64,17 +120,17 @@ impl<'a> Field<'a> {
     }
 
     /// What the file has here.
-    pub fn value(&self) -> &'a Value {
+    pub(super) fn value(&self) -> &'a Value {
         match self.origin {
             Origin::File(node) => &node.value,
-            Origin::Variable(_) => &Value::Null,
+            _ => &Value::Null,
         }
     }
 
     /// A sentence about this field, which starts with where it is.
-    pub fn remark(&self, predicate: &str) -> String {
+    pub(super) fn remark(&self, predicate: &str) -> String {
         let key = if self.key.is_empty() { "the config" } else { &self.key };
-        match (self.origin, self.reading.document) {
+        match (self.origin, self.reader.document) {
             (Origin::File(node), Some(document)) => {
                 format!("{}:{}: {key} {predicate}", self.file.unwrap_or(&document.path).display(), node.line)
             }
@@ -84,36 +140,44 @@ impl<'a> Field<'a> {
 
     pub fn error(&self, problem: &str) -> ConfigError {
         let hint = match self.origin {
-            Origin::File(_) => "Correct that key; the file is read again on the next call.",
+            Origin::File(_) | Origin::Fixed(_) => "Correct that key; the file is read again on the next call.",
             Origin::Variable(_) => "Correct or unset that variable, and start boardhand again.",
         };
         ConfigError::new(self.remark(problem), hint)
     }
 
     pub fn warn(&self, predicate: &str) {
-        self.reading.warn(self.remark(predicate));
+        self.reader.warn(self.remark(predicate));
     }
 
-    /// Warns that the field does not count, and returns the error for whoever needs it.
+    /// Warns that the field waits for trust. Returns the error for a caller that needs it.
     pub fn withhold(&self) -> ConfigError {
-        let remedy = self.reading.document.map(|document| document.remedy()).unwrap_or_default();
+        let remedy = self.reader.document.map(|document| document.remedy()).unwrap_or_default();
         let message = self.remark(&format!("counts only after {remedy}"));
-        self.reading.warn(message.clone());
-        self.reading.withhold(&self.key);
+        self.reader.warn(message.clone());
+        self.reader.collected.borrow_mut().withheld.push(self.key.clone());
         ConfigError::new(message, "Read the config, and run `boardhand trust` if you agree with it.")
     }
 
-    /// What `boardhand config` shows for a value in the file. Reading it as text shows it as written.
-    pub fn list_as(&self, value: &str) {
+    /// Sets what `boardhand config` shows for a value in the file. By default it is shown as written.
+    pub(super) fn list_as(&self, value: &str) {
         if let Origin::File(_) = self.origin {
-            self.reading.list(Setting::new(&self.key, value, Source::File));
+            self.reader.list(Setting::new(&self.key, value, Source::File));
         }
     }
 
-    /// The text as written. An empty one is as good as none.
+    /// Sets what `boardhand config` shows if neither the file nor a variable gives a value.
+    pub(super) fn list_default(&self, value: impl ToString) {
+        if !self.is_variable() {
+            let setting = Setting::new(&self.key, &value.to_string(), Source::Default);
+            self.reader.collected.borrow_mut().defaults.push(setting);
+        }
+    }
+
+    /// The text as written. Empty text counts as unset.
     pub fn text(&self) -> Result<Option<&'a str>> {
         match (self.origin, self.value()) {
-            (Origin::Variable(text), _) => Ok(Some(text)),
+            (Origin::Variable(text) | Origin::Fixed(text), _) => Ok(Some(text)),
             (_, Value::Text(text)) => {
                 Ok(Some(text.as_str()).filter(|text| !text.is_empty()).inspect(|text| self.list_as(text)))
             }
@@ -126,14 +190,15 @@ impl<'a> Field<'a> {
         Ok(self.text()?.map(String::from))
     }
 
-    pub fn parse<T>(&self, parse: impl FnOnce(&str) -> std::result::Result<T, String>) -> Result<Option<T>> {
+    pub fn parse<T>(&self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<Option<T>> {
         self.text()?.map(parse).transpose().map_err(|problem| self.error(&problem))
     }
 
     /// A list's items. A single value is a list of one.
-    pub fn items(&self) -> Vec<Self> {
+    pub(super) fn items(&self) -> Vec<Self> {
         let Value::List(items) = self.value() else { return vec![self.clone()] };
-        let item = |(index, node)| Self { key: format!("{}[{index}]", self.key), origin: Origin::File(node), ..*self };
+        let item =
+            |(index, node)| Self { key: format!("{}[{index}]", self.key), origin: Origin::File(node), ..self.clone() };
         items.iter().enumerate().map(item).collect()
     }
 
@@ -144,14 +209,14 @@ impl<'a> Field<'a> {
     /// An absolute path. One in the file starts at the file's folder, and one in a variable at
     /// the working directory.
     pub fn path(&self) -> Result<Option<PathBuf>> {
-        self.path_from(&self.reading.folder)
+        self.path_from(&self.reader.folder)
     }
 
     /// The same, with `folder` in place of the file's.
     pub fn path_from(&self, folder: &Path) -> Result<Option<PathBuf>> {
-        let environment = self.reading.environment;
+        let environment = self.reader.environment;
         let start = match self.origin {
-            Origin::File(_) => folder,
+            Origin::File(_) | Origin::Fixed(_) => folder,
             Origin::Variable(_) => &environment.cwd,
         };
         self.parse(|text| {
@@ -192,7 +257,7 @@ impl<'a> Field<'a> {
         let Some(program) = program.program()? else { return Ok(None) };
         let arguments = arguments.iter().map(|argument| match argument.value() {
             Value::Text(text) => {
-                // Such as the password of a power switch, which nothing marks as one.
+                // An argument may be a secret, such as a power switch's password, and nothing marks it as one.
                 argument.list_as(HIDDEN);
                 Ok(text.clone())
             }
@@ -201,22 +266,27 @@ impl<'a> Field<'a> {
         std::iter::once(Ok(program)).chain(arguments).collect::<Result<_>>().map(Some)
     }
 
-    pub fn milliseconds(&self, default: u64) -> Result<Duration> {
+    /// Claims the command in this field. Returns the arguments that the user trusted, if any.
+    pub(super) fn claim_command(&self, argv: &[String]) -> Option<&'a [String]> {
+        self.reader.claim(&["command", &self.reader.folder.to_string_lossy(), &self.key], argv)
+    }
+
+    pub fn milliseconds(&self) -> Result<Option<Duration>> {
         const DAY: u64 = 24 * 60 * 60 * 1000;
-        Ok(Duration::from_millis(self.parse(|text| number(text, 1..=DAY))?.unwrap_or(default)))
+        self.parse(|text| number(text, 1..=DAY).map(Duration::from_millis))
     }
 }
 
-pub fn pattern(text: &str) -> std::result::Result<Regex, String> {
+pub fn pattern(text: &str) -> Result<Regex, String> {
     compile(&RegexBuilder::new(text))
 }
 
 /// A pattern that ignores case, and whose `^` and `$` match at every line.
-pub fn loose_pattern(text: &str) -> std::result::Result<Regex, String> {
+pub fn loose_pattern(text: &str) -> Result<Regex, String> {
     compile(RegexBuilder::new(text).case_insensitive(true).multi_line(true))
 }
 
-fn compile(builder: &RegexBuilder) -> std::result::Result<Regex, String> {
+fn compile(builder: &RegexBuilder) -> Result<Regex, String> {
     builder.build().map_err(|error| {
         // The lines before the last one quote the pattern.
         let message = error.to_string();

@@ -1,16 +1,17 @@
 //! From the file's text to checked settings.
+//!
+//! A key is declared by asking its [`Section`] for it. That one call makes it a known key, and the
+//! [`Field`] that it returns lists the value, names the key in errors, and claims trust for it.
 
+mod allow;
 mod board;
 mod field;
 mod labgrid;
 mod power;
-mod pty_server;
-mod reading;
-mod recording;
+mod reader;
 mod remote;
 mod secret;
 mod section;
-mod toolkit;
 mod top;
 mod triage;
 mod unlock;
@@ -18,13 +19,14 @@ mod yaml;
 
 use std::path::PathBuf;
 
-pub use pty_server::GUARDED_KEYS;
-use reading::Reading;
-pub use toolkit::{DeviceFile, device_files};
+pub use allow::base_folder;
+pub use field::{Field, Result, pattern};
+pub use reader::Reader;
+pub use section::Section;
 use yaml::Node;
 
 use crate::trust::Claims;
-use crate::{Config, ConfigError, Environment};
+use crate::{Config, Environment};
 
 /// A config file as it stands, with everything else that decides how it is read.
 #[derive(PartialEq)]
@@ -34,14 +36,22 @@ pub struct Document {
     /// Named by the user or in their config folder, rather than found in the working directory.
     pub users_own: bool,
     pub trusted_digest: Option<String>,
-    /// Where embedded-mcp-toolkit would find it, so that its paths start at the working directory.
-    pub is_toolkits: bool,
-    /// If there are any, they take the place of `devices`.
-    pub device_files: Vec<DeviceFile>,
+    /// See [`Conventions`](crate::extension::Conventions).
+    pub is_foreign: bool,
+    pub included: Vec<IncludedFile>,
+}
+
+#[derive(PartialEq)]
+pub struct IncludedFile {
+    /// The file's name without its extension.
+    pub name: String,
+    pub path: PathBuf,
+    /// Its text, or why it cannot be read.
+    pub text: Result<String, String>,
 }
 
 impl Document {
-    /// What makes a withheld setting count.
+    /// What the user must do for a withheld setting to take effect.
     pub fn remedy(&self) -> String {
         if self.users_own {
             format!("a restart or `boardhand trust --config {}`", self.path.display())
@@ -51,25 +61,30 @@ impl Document {
     }
 }
 
-/// The settings, and every claim that the file makes. Those not `approved` are withheld from the
-/// boards; `allow` is as written.
-pub fn file(
-    document: &Document,
-    environment: &Environment,
-    approved: &Claims,
-) -> Result<(Config, Claims), ConfigError> {
-    let root = yaml::parse(&document.text, &document.path)?;
-    let parse = |file: &DeviceFile| yaml::parse(file.text.as_ref()?, &file.path).map_err(|error| error.to_string());
-    let device_roots: Vec<_> = document.device_files.iter().map(parse).collect();
-    let reading = Reading::new(Some(document), environment, approved);
-    let config = top::config(&root, &device_roots, &reading)?;
-    Ok(reading.finish(config))
+/// All that the result of a read depends on.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    /// `None` gives the defaults, as the variables change them.
+    pub document: Option<&'a Document>,
+    pub environment: &'a Environment,
+    pub approved: &'a Claims,
+    pub previous: Option<&'a Config>,
+    /// Whether the defaults stand in for a file that cannot be read.
+    pub is_fallback: bool,
 }
 
-/// The defaults, and what the variables change in them.
-pub fn without_file(environment: &Environment) -> Result<Config, ConfigError> {
-    let nothing = Claims::default();
-    let reading = Reading::new(None, environment, &nothing);
-    let config = top::config(&Node::NULL, &[], &reading)?;
-    Ok(reading.finish(config).0)
+pub struct Output {
+    /// Claims that are not approved are withheld from the boards. `allow` is as written.
+    pub config: Config,
+    /// Every claim that the file makes.
+    pub claims: Claims,
+    /// The keys that `allow` comes from.
+    pub guarded: Vec<String>,
+}
+
+pub fn config(inputs: Inputs) -> Result<Output> {
+    let root = inputs.document.map_or(Ok(Node::NULL), |document| yaml::parse(&document.text, &document.path))?;
+    let reader = Reader::new(inputs);
+    let config = Field::root(&root, &reader).section(top::config)?;
+    Ok(reader.finish(config))
 }

@@ -5,63 +5,63 @@ use std::time::Duration;
 use super::field::{Field, Result};
 use super::section::Section;
 use super::yaml::Value;
-use crate::words::flag;
-use crate::{HostCommand, LineSequence, Means, Power, Recipe, Trusted};
+use crate::values::flag;
+use crate::{HostCommand, LineSequence, Power, PowerMethod, Recipe, Trusted};
 
 const MAX_SEQUENCE: Duration = Duration::from_secs(60);
+const FLASH_TIMEOUT: Duration = Duration::from_secs(600);
 
-pub fn power(field: Field) -> Result<Power> {
-    let power = Section::new(field, &[&["on", "off", "cycle", "reset", "offMs", "timeoutMs"]])?;
-    let timeout = power.get("timeoutMs").milliseconds(Power::TIMEOUT_MS)?;
-    let means = |key| means(power.get(key), timeout);
+pub fn power(power: &Section) -> Result<Power> {
+    let defaults = Power::default();
+    let timeout = power.get("timeoutMs").milliseconds()?.unwrap_or(defaults.timeout);
+    let method = |key| method(power.get(key), timeout);
     Ok(Power {
-        on: means("on")?,
-        off: means("off")?,
-        cycle: means("cycle")?,
-        reset: means("reset")?,
-        off_time: power.get("offMs").milliseconds(Power::OFF_MS)?,
+        on: method("on")?,
+        off: method("off")?,
+        cycle: method("cycle")?,
+        reset: method("reset")?,
+        off_time: power.get("offMs").milliseconds()?.unwrap_or(defaults.off_time),
         timeout,
     })
 }
 
-fn means(field: Field, timeout: Duration) -> Result<Option<Means>> {
+fn method(field: Field, timeout: Duration) -> Result<Option<PowerMethod>> {
     let (command, lines) = match field.value() {
-        Value::Map(_) => {
-            let means = Section::new(field.clone(), &[&["command", "lines"]])?;
-            (command(&means.get("command"), timeout)?, means.get("lines").parse(sequence)?)
-        }
+        Value::Map(_) => field
+            .section(|method| Ok((command(&method.get("command"), timeout)?, method.get("lines").parse(sequence)?)))?,
         _ => (command(&field, timeout)?, None),
     };
     match (command, lines) {
         (Some(_), Some(_)) => Err(field.error("takes command or lines, not both")),
-        (command, lines) => Ok(command.map(Means::Command).or(lines.map(Means::Lines))),
+        (command, lines) => Ok(command.map(PowerMethod::Command).or(lines.map(PowerMethod::Lines))),
     }
 }
 
-fn sequence(text: &str) -> std::result::Result<LineSequence, String> {
+fn sequence(text: &str) -> Result<LineSequence, String> {
     let is_short = |sequence: &LineSequence| sequence.length() <= MAX_SEQUENCE;
     Some(text.parse()?).filter(is_short).ok_or_else(|| "may last 60 s at most".into())
 }
 
-pub fn recipes(field: Field) -> Result<Vec<Recipe>> {
-    Section::of_names(field)?.entries().map(|(name, field)| recipe(name, field)).collect()
+pub fn recipes(field: &Field) -> Result<Vec<Recipe>> {
+    field.entries()?.map(|(name, field)| field.section(|section| recipe(name, section))).collect()
 }
 
-fn recipe(name: &str, field: Field) -> Result<Recipe> {
-    let recipe = Section::new(field, &[&["command", "timeoutMs", "releasePort", "reset"]])?;
-    let command = command(&recipe.get("command"), recipe.get("timeoutMs").milliseconds(600_000)?)?;
+fn recipe(name: &str, recipe: &Section) -> Result<Recipe> {
+    let timeout = recipe.get("timeoutMs").milliseconds()?.unwrap_or(FLASH_TIMEOUT);
+    let command = command(&recipe.get("command"), timeout)?;
+    let (release_port, reset) = (recipe.get("releasePort"), recipe.get("reset"));
     Ok(Recipe {
         name: name.into(),
         command: command.ok_or_else(|| recipe.field.error("needs a command"))?,
-        releases_port: recipe.get("releasePort").parse(flag)?.unwrap_or(true),
-        resets: recipe.get("reset").parse(flag)?.unwrap_or(false),
+        releases_port: release_port.parse(flag)?.unwrap_or(true),
+        resets: reset.parse(flag)?.unwrap_or(false),
     })
 }
 
 fn command(field: &Field, timeout: Duration) -> Result<Option<Trusted<HostCommand>>> {
     let Some(written) = field.argv()? else { return Ok(None) };
-    let cwd = field.reading.command_folder.clone();
-    let approved = field.reading.claim(&["command", &field.reading.folder.to_string_lossy(), &field.key], &written);
+    let cwd = field.reader.command_folder.clone();
+    let approved = field.claim_command(&written);
     if approved.is_some_and(|argv| argv != written) {
         field.warn("stays as first loaded until a restart");
     }

@@ -29,19 +29,19 @@ pub fn secret(field: &Field, destination: &str) -> Result<Option<Secret>> {
         }
         "file" => {
             let path = reference.path()?.ok_or_else(malformed)?;
-            field.reading.protect(&path);
+            field.reader.protect(&path);
             (path.display().to_string(), Secret::file(path))
         }
         _ => return Err(malformed()),
     };
-    Ok(Some(match field.reading.claim(&["secret", kind, &name, destination], &[]) {
+    Ok(Some(match field.reader.claim(&["secret", kind, &name, destination], &[]) {
         Some(_) => secret,
         None => Secret::unavailable(field.withhold()),
     }))
 }
 
 fn variable(field: &Field, name: &str) -> Secret {
-    match field.reading.environment.variable(name) {
+    match field.reader.environment.variable(name) {
         Some(value) => Secret::literal(value),
         None => Secret::unavailable(ConfigError::new(
             field.remark(&format!("comes from the variable {name}, which is not set")),
@@ -52,8 +52,8 @@ fn variable(field: &Field, name: &str) -> Secret {
 
 pub fn private_key(field: &Field, destination: &str) -> Result<Option<PathBuf>> {
     let Some(path) = field.path()? else { return Ok(None) };
-    field.reading.protect(&path);
-    if field.reading.claim(&["private key", &path.to_string_lossy(), destination], &[]).is_none() {
+    field.reader.protect(&path);
+    if field.reader.claim(&["private key", &path.to_string_lossy(), destination], &[]).is_none() {
         field.withhold();
         return Ok(None);
     }

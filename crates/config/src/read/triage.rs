@@ -1,4 +1,4 @@
-//! The keys that steer alerts and name ELF files.
+//! The keys that configure alerts and name ELF files.
 
 use std::path::PathBuf;
 
@@ -7,14 +7,12 @@ use boardhand_triage::{OwnPattern, Rules, Severity};
 use super::field::{Field, Result, loose_pattern};
 use super::section::Section;
 use super::yaml::Value;
-use crate::{paths, words};
+use crate::{paths, values};
 
-/// The rules under `field`, and then those that it inherits.
-pub fn alerts(field: Field, inherited: &Rules) -> Result<Rules> {
-    let alerts = Section::new(field, &[&["patterns", "mute", "muteLines"]])?;
-    let patterns = Section::of_names(alerts.get("patterns"))?;
+/// The rules in this section, and then the inherited ones.
+pub fn alerts(alerts: &Section, inherited: &Rules) -> Result<Rules> {
     let mut rules = Rules {
-        patterns: patterns.entries().map(own_pattern).collect::<Result<_>>()?,
+        patterns: alerts.get("patterns").entries()?.map(own_pattern).collect::<Result<_>>()?,
         muted_lines: alerts.get("muteLines").each(|item| item.parse(line_pattern))?,
         muted_patterns: inherited.muted_patterns.clone(),
     };
@@ -24,7 +22,7 @@ pub fn alerts(field: Field, inherited: &Rules) -> Result<Rules> {
         let Some(name) = item.text()?.map(str::trim) else { continue };
         let known = rules.names().find(|known| known.eq_ignore_ascii_case(name)).map(String::from);
         if known.is_none() {
-            let guess = words::did_you_mean(name, rules.names());
+            let guess = values::did_you_mean(name, rules.names());
             item.warn(&format!("names no pattern{}", guess.as_deref().unwrap_or("; text belongs in muteLines")));
         }
         rules.muted_patterns.extend(known);
@@ -37,9 +35,10 @@ fn own_pattern((name, field): (&str, Field)) -> Result<OwnPattern> {
         return Err(field.error("needs a name of up to 64 letters, digits, _ and -"));
     }
     let (regex, severity) = if let Value::Map(_) = field.value() {
-        let pattern = Section::new(field.clone(), &[&["match", "severity"]])?;
         let severities = [("warning", Severity::Warning), ("error", Severity::Error), ("fatal", Severity::Fatal)];
-        (pattern.get("match"), pattern.get("severity").parse(|text| words::choose(text, &severities))?)
+        field.section(|pattern| {
+            Ok((pattern.get("match"), pattern.get("severity").parse(|text| values::choose(text, &severities))?))
+        })?
     } else {
         (field.clone(), None)
     };
@@ -47,7 +46,7 @@ fn own_pattern((name, field): (&str, Field)) -> Result<OwnPattern> {
     Ok(OwnPattern { name: name.into(), severity: severity.unwrap_or(Severity::Error), regex })
 }
 
-fn line_pattern(text: &str) -> std::result::Result<regex::Regex, String> {
+fn line_pattern(text: &str) -> Result<regex::Regex, String> {
     let regex = loose_pattern(text)?;
     if regex.is_match("") { Err("matches an empty line, so it says nothing about any other".into()) } else { Ok(regex) }
 }
@@ -56,8 +55,8 @@ pub fn elf(field: &Field) -> Result<Vec<PathBuf>> {
     field.each(|item| {
         // On Windows, opening a file on a server logs in to that server.
         let is_approved = |path: &PathBuf| {
-            paths::volume(path).is_none_or(|volume| Some(&volume) == paths::volume(&item.reading.folder).as_ref())
-                || item.reading.claim(&["elf", &path.to_string_lossy()], &[]).is_some()
+            paths::volume(path).is_none_or(|volume| Some(&volume) == paths::volume(&item.reader.folder).as_ref())
+                || item.reader.claim(&["elf", &path.to_string_lossy()], &[]).is_some()
         };
         let path = item.path()?;
         if path.as_ref().is_some_and(|path| !is_approved(path)) {

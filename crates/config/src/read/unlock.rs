@@ -1,14 +1,15 @@
 //! The `psh` and `keyProvider` sections, and the variables that override them.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::field::{Field, Result, loose_pattern};
 use super::section::Section;
-use crate::words::choose;
+use crate::values::choose;
 use crate::{KeyProvider, Psh, PshProfile, UnlockStep, paths};
 
-const PSH_KEYS: &[&str] =
-    &["profile", "lockedPrompt", "unlockingPrompt", "readyPrompt", "errorPrompt", "challengePattern", "unlockSequence"];
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+const KEY_TIMEOUT: Duration = Duration::from_secs(120);
 
 const PROFILES: &[(&str, PshProfile)] = &[
     ("psh", PshProfile::Psh),
@@ -17,10 +18,6 @@ const PROFILES: &[(&str, PshProfile)] = &[
     ("custom", PshProfile::Custom),
     ("heuristic", PshProfile::Detect),
 ];
-
-/// The last is a slip in embedded-mcp-toolkit's sample, from which most of its files descend.
-const PROVIDER_KEYS: &[&str] =
-    &["mode", "challengeFilePath", "keyFilePath", "pollInterval", "timeout", "command", "keyProvider"];
 
 #[derive(Clone, Copy)]
 enum Mode {
@@ -31,8 +28,7 @@ enum Mode {
 
 const MODES: &[(&str, Mode)] = &[("terminal", Mode::Terminal), ("file", Mode::File), ("command", Mode::Command)];
 
-pub fn psh(field: Field) -> Result<Psh> {
-    let psh = Section::new(field, &[PSH_KEYS])?;
+pub fn psh(psh: &Section) -> Result<Psh> {
     let get = |key, variable| psh.get(key).overridden_by(variable);
     let steps = get("unlockSequence", "PSH_UNLOCK_SEQUENCE").parse(steps)?;
     let profile = get("profile", "PSH_PROFILE").parse(|text| choose(text, PROFILES))?;
@@ -48,7 +44,7 @@ pub fn psh(field: Field) -> Result<Psh> {
     })
 }
 
-fn steps(text: &str) -> std::result::Result<Vec<UnlockStep>, String> {
+fn steps(text: &str) -> Result<Vec<UnlockStep>, String> {
     let step = |step: &str| {
         let (send, expect) = step
             .split_once("=>")
@@ -63,29 +59,34 @@ fn steps(text: &str) -> std::result::Result<Vec<UnlockStep>, String> {
 
 /// Files and command are claimed whatever the mode: `KEY_PROVIDER` may be set for the server but
 /// not for `boardhand trust`, and both must find the same claims.
-pub fn key_provider(field: Field) -> Result<KeyProvider> {
-    let provider = Section::new(field, &[PROVIDER_KEYS])?;
-    let challenge = exchange_file(&provider.get("challengeFilePath"), "CHALLENGE_FILE", "challenge.txt")?;
-    let key = exchange_file(&provider.get("keyFilePath"), "KEY_FILE", "password_input.txt")?;
-    let poll = provider.get("pollInterval").milliseconds(500)?;
-    let timeout = provider.get("timeout").milliseconds(120_000)?;
+pub fn key_provider(provider: &Section) -> Result<KeyProvider> {
+    // A widely copied sample config repeats the section's name inside it.
+    provider.get("keyProvider");
+    let (challenge_field, key_field) = (provider.get("challengeFilePath"), provider.get("keyFilePath"));
+    let challenge = exchange_file(&challenge_field, "CHALLENGE_FILE", "challenge.txt")?;
+    let key = exchange_file(&key_field, "KEY_FILE", "password_input.txt")?;
+    let poll = provider.get("pollInterval").milliseconds()?.unwrap_or(POLL_INTERVAL);
+    let timeout = provider.get("timeout").milliseconds()?.unwrap_or(KEY_TIMEOUT);
     let command = provider.get("command");
     let written = command.argv()?;
-    let cwd = command.reading.command_folder.clone();
-    let subject = ["command", &command.reading.folder.to_string_lossy(), &command.key];
-    let approved = written.as_ref().and_then(|argv| command.reading.claim(&subject, argv));
+    let cwd = command.reader.command_folder.clone();
+    let approved = written.as_ref().and_then(|argv| command.claim_command(argv));
 
-    let mode = |field: &Field| field.parse(|text| choose(text, MODES));
-    if let (Some(Mode::Command), None) = (mode(&provider.get("mode"))?, &written) {
-        return Err(provider.get("mode").error("needs a command beside it"));
+    let (mode_field, mode) = (provider.get("mode"), |field: &Field| field.parse(|text| choose(text, MODES)));
+    if let (Some(Mode::Command), None) = (mode(&mode_field)?, &written) {
+        return Err(mode_field.error("needs a command beside it"));
     }
     let untrusted = |field: &Field| {
         field.withhold();
         KeyProvider::Untrusted
     };
-    Ok(match (mode(&provider.get("mode").overridden_by("KEY_PROVIDER"))?, written) {
+    Ok(match (mode(&mode_field.overridden_by("KEY_PROVIDER"))?, written) {
         (Some(Mode::File), _) => match challenge.zip(key) {
-            Some((challenge, key)) => KeyProvider::File { challenge, key, poll, timeout },
+            Some((challenge, key)) => {
+                challenge_field.list_default(challenge.display());
+                key_field.list_default(key.display());
+                KeyProvider::File { challenge, key, poll, timeout }
+            }
             None => untrusted(&provider.field),
         },
         (Some(Mode::Command) | None, Some(written)) => match approved {
@@ -104,18 +105,18 @@ pub fn key_provider(field: Field) -> Result<KeyProvider> {
 /// One of the two files, or `None` if it waits for trust. boardhand empties and overwrites these,
 /// so without trust a config may name only plain files in its own folder.
 fn exchange_file(field: &Field, variable: &str, default: &str) -> Result<Option<PathBuf>> {
-    let reading = field.reading;
-    let written = field.path()?.unwrap_or_else(|| reading.folder.join(default));
+    let reader = field.reader;
+    let written = field.path()?.unwrap_or_else(|| reader.folder.join(default));
     let real = paths::resolve(&written);
-    let inside = real.as_ref().and_then(|real| paths::visible_below(real, &reading.folder));
-    let counts = inside.is_some() || {
+    let inside = real.as_ref().and_then(|real| paths::visible_below(real, &reader.folder));
+    let is_approved = inside.is_some() || {
         let real = real.as_ref().unwrap_or(&written);
-        reading.claim(&["key file", &real.to_string_lossy()], &[]).is_some()
+        reader.claim(&["key file", &real.to_string_lossy()], &[]).is_some()
     };
-    reading.protect(&written);
+    reader.protect(&written);
     let overridden = field.overridden_by(variable);
     if !overridden.is_variable() {
-        return Ok(counts.then_some(written));
+        return Ok(is_approved.then_some(written));
     }
-    Ok(overridden.path()?.inspect(|path| reading.protect(path)))
+    Ok(overridden.path()?.inspect(|path| reader.protect(path)))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use boardhand_config::{Allow, Authority, LinkKind, Local, SshUrl, Target, adb_address};
 use boardhand_link::{Address, Behind, Port, SerialSettings, Socket};
 
-use crate::{Desk, assert_has, load};
+use crate::{Project, assert_has, load};
 
 fn at(port: u16) -> Address {
     Address { host: "a.invalid".into(), port }
@@ -100,13 +100,13 @@ fn trust_covers_every_server_and_the_way_to_it() {
         ("adb: {serialNo: 'a.invalid:1'}", "adb: {serialNo: 'b.invalid:1'}"),
         ("ssh: {host: a.invalid}", "ssh: {host: a.invalid, jump: b.invalid}"),
     ] {
-        let desk = Desk::new();
+        let project = Project::new();
         let is_trusted = |link| {
-            desk.write("boardhand.yaml", format!("devices: {{cam: {{{link}}}}}"));
-            desk.found().current().unwrap().boards[0].trusted
+            project.write("boardhand.yaml", format!("devices: {{cam: {{{link}}}}}"));
+            project.found().current().unwrap().boards[0].trusted
         };
         assert!(!is_trusted(before), "{before}");
-        desk.found().trust().unwrap();
+        project.found().trust().unwrap();
         assert!(is_trusted(before) && !is_trusted(after), "{after}");
     }
 }
@@ -128,16 +128,16 @@ fn listening_beyond_loopback_needs_the_address_listed() {
         ("::", [false; 4]),
     ] {
         let address = address.parse().unwrap();
-        assert_eq!(agents.each_ref().map(|agent| agent.listen(address).is_ok()), verdicts, "{address}");
-        assert!(Authority::Person.listen(address).is_ok());
+        assert_eq!(agents.each_ref().map(|agent| agent.network().listen(address).is_ok()), verdicts, "{address}");
+        assert!(Authority::Person.network().listen(address).is_ok());
     }
-    assert_has(&agents[0].listen([0; 4].into()).unwrap_err().hint, "allow.listen");
+    assert_has(&agents[0].network().listen([0; 4].into()).unwrap_err().hint, "allow.listen");
 }
 
 #[test]
 fn a_unix_socket_is_part_of_this_machine() {
     let may = |local, configured| {
-        Authority::Agent(Allow { local, ..Allow::default() }).unix_socket(Path::new("s"), configured).is_ok()
+        Authority::Agent(Allow { local, ..Allow::default() }).network().unix_socket(Path::new("s"), configured).is_ok()
     };
     let programs = Local::Programs(vec!["sh".into()]);
     let verdicts =
@@ -153,8 +153,11 @@ fn a_jump_host_is_no_way_round_the_policy() {
         ("192.0.2.1 169.254.169.254 ::ffff:169.254.169.254 2852039166 other.invalid", false),
     ] {
         for host in hosts.split(' ') {
-            assert_eq!(agent.behind_jump(host, false).is_ok(), is_allowed, "{host}");
-            assert!(agent.behind_jump(host, true).is_ok() && Authority::Person.behind_jump(host, false).is_ok());
+            assert_eq!(agent.network().behind_jump(host, false).is_ok(), is_allowed, "{host}");
+            assert!(
+                agent.network().behind_jump(host, true).is_ok()
+                    && Authority::Person.network().behind_jump(host, false).is_ok()
+            );
         }
     }
 }

@@ -1,6 +1,5 @@
 mod files;
 mod links;
-mod lists;
 mod policy;
 mod reading;
 mod targets;
@@ -14,12 +13,12 @@ use boardhand_config::{Config, ConfigError, ConfigSource, Environment};
 use tempfile::TempDir;
 
 /// A working directory with a home and a state folder of its own.
-struct Desk {
+struct Project {
     environment: Environment,
     _folder: TempDir,
 }
 
-impl Desk {
+impl Project {
     fn new() -> Self {
         let folder = TempDir::new().unwrap();
         let mut environment = Environment::within(&folder.path().canonicalize().unwrap());
@@ -56,7 +55,7 @@ impl Desk {
 }
 
 fn load(content: impl AsRef<[u8]>) -> Result<Arc<Config>, ConfigError> {
-    Desk::new().named(content).current()
+    Project::new().named(content).current()
 }
 
 #[track_caller]

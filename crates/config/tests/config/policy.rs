@@ -25,12 +25,12 @@ fn addresses() {
         ("192.0.2.1 172.32.0.1 2001:db8::1", [false, false, true, true]),
     ] {
         for address in addresses.split(' ').map(|address| address.parse().unwrap()) {
-            let verdict = |who: &Authority| who.address("lab.invalid", address, false).is_ok();
+            let verdict = |who: &Authority| who.network().address("lab.invalid", address, false).is_ok();
             assert_eq!([&plain, &local, &wide, &named].map(verdict), verdicts, "{address}");
-            assert!(verdict(&Authority::Person) && plain.address("", address, true).is_ok());
+            assert!(verdict(&Authority::Person) && plain.network().address("", address, true).is_ok());
         }
     }
-    let hint = |address: &str| plain.address("", address.parse().unwrap(), false).unwrap_err().hint;
+    let hint = |address: &str| plain.network().address("", address.parse().unwrap(), false).unwrap_err().hint;
     assert_has(&hint("::1"), "allow.local");
     assert_has(&hint("192.0.2.1"), "allow.hosts");
 }
@@ -45,7 +45,7 @@ fn a_coordinator_vouches_for_exporters_but_not_for_what_only_this_machine_reache
         ("::ffff:0.0.0.0", "10.0.0.1", false),
         ("169.254.169.254", "127.0.0.1", false),
     ] {
-        let verdict = agent.exporter("rack.invalid", exporter.parse().unwrap(), coordinator.parse().unwrap());
+        let verdict = agent.network().exporter("rack.invalid", exporter.parse().unwrap(), coordinator.parse().unwrap());
         assert_eq!(verdict.is_ok(), is_allowed, "{exporter} from {coordinator}");
     }
 }
@@ -54,8 +54,8 @@ fn a_coordinator_vouches_for_exporters_but_not_for_what_only_this_machine_reache
 fn own_keys_go_to_configured_and_listed_hosts() {
     let agent = agent(Local::Everything, &["lab.invalid", "192.0.2.0/24"]);
     for (host, offered) in [("LAB.invalid", true), ("192.0.2.9", true), ("10.0.0.1", false), ("localhost", false)] {
-        assert_eq!(agent.own_keys(host, false), offered, "{host}");
-        assert!(agent.own_keys(host, true) && Authority::Person.own_keys(host, false));
+        assert_eq!(agent.network().own_keys(host, false), offered, "{host}");
+        assert!(agent.network().own_keys(host, true) && Authority::Person.network().own_keys(host, false));
     }
 }
 
@@ -68,9 +68,10 @@ fn ports() {
         ("/dev/ttyUSB99 /dev/tty.usbserial-1 COM3", [true; 3]),
     ] {
         for device in devices.split(' ').map(Path::new) {
-            let asked = [plain.port(device, false), plain.port(device, true), local.port(device, false)];
+            let asked =
+                [plain.host().port(device, false), plain.host().port(device, true), local.host().port(device, false)];
             assert_eq!(asked.map(|verdict| verdict.is_ok()), verdicts, "{device:?}");
-            assert!(Authority::Person.port(device, false).is_ok());
+            assert!(Authority::Person.host().port(device, false).is_ok());
         }
     }
 }
@@ -80,41 +81,40 @@ fn ports() {
 fn a_terminal_is_known_under_any_name() {
     use rustix::pty::{OpenptFlags, openpt, ptsname};
 
-    let desk = crate::Desk::new();
+    let project = crate::Project::new();
     let master = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
     let pty = ptsname(&master, Vec::new()).unwrap().into_string().unwrap();
     for (name, device, configured) in [("a", &*pty, false), ("b", "/dev/ptmx", true)] {
-        std::os::unix::fs::symlink(device, desk.path(name)).unwrap();
-        assert!(agent(Local::Nothing, &[]).port(&desk.path(name), configured).is_err());
+        std::os::unix::fs::symlink(device, project.path(name)).unwrap();
+        assert!(agent(Local::Nothing, &[]).host().port(&project.path(name), configured).is_err());
     }
 }
 
 #[test]
 fn programs_need_allow_local() {
-    let ask = |who: &Authority| who.program("sh", &BTreeMap::new(), Path::new("."));
+    let ask = |who: &Authority| who.host().program("sh", &BTreeMap::new(), Path::new("."));
     let mut allow = Allow::default();
     allow.extend_from_flag("buses").unwrap();
     assert!(allow.extend_from_flag("all").is_err());
     assert_has(&ask(&Authority::Agent(allow.clone())).unwrap_err().hint, "allow.local");
     allow.extend_from_flag("local").unwrap();
-    let carried = serde_json::to_string(&Authority::Agent(allow)).unwrap();
-    assert!(ask(&serde_json::from_str(&carried).unwrap()).is_ok());
+    assert!(ask(&Authority::Agent(allow)).is_ok());
 }
 
 #[cfg(unix)]
 #[test]
 fn a_list_of_programs_cannot_be_subverted() {
-    let desk = crate::Desk::new();
-    desk.write("sh", "");
+    let project = crate::Project::new();
+    project.write("sh", "");
     let agent = agent(Local::Programs(vec!["sh".into(), "no-such-program".into()]), &[]);
     let ask = |program: &str, (name, value): (&str, &str)| {
-        agent.program(program, &[(name.into(), value.into())].into(), &desk.path(""))
+        agent.host().program(program, &[(name.into(), value.into())].into(), &project.path(""))
     };
     let term = ("TERM", "vt100");
     let sh = ask("sh", term).unwrap();
-    assert!(sh.is_absolute() && !sh.starts_with(desk.path("")));
+    assert!(sh.is_absolute() && !sh.starts_with(project.path("")));
     assert_eq!(ask(sh.to_str().unwrap(), term), Ok(sh));
-    for program in ["./sh", desk.path("sh").to_str().unwrap(), "ls", "no-such-program", ""] {
+    for program in ["./sh", project.path("sh").to_str().unwrap(), "ls", "no-such-program", ""] {
         assert!(ask(program, term).is_err(), "{program}");
     }
     for name in ["PATH", "LD_PRELOAD", "BASH_ENV", "PAGER", "HOME", "TERM=x"] {

@@ -1,11 +1,9 @@
 use std::time::Duration;
 
 use boardhand_config::*;
-use boardhand_link::{FlowControl, Parity, Port};
+use boardhand_link::{FlowControl, Port};
 
-use crate::{Desk, assert_has, load};
-
-const TOOLKIT: &str = include_str!("toolkit.yaml");
+use crate::{Project, assert_has, load};
 
 fn serial(keys: &str) -> String {
     format!("devices:\n  cam:\n    serial:\n      port: COM1\n      {keys}\n")
@@ -16,61 +14,9 @@ fn console(keys: &str) -> ConsoleSettings {
 }
 
 #[test]
-fn a_toolkit_config_loads_unchanged_without_trust() {
-    let desk = Desk::new();
-    desk.write("configs/config.yaml", TOOLKIT);
-    let config = desk.found().current().unwrap();
-    assert_eq!(config.warnings, [""; 0]);
-    assert_eq!(config.default.as_deref(), Some("board-b"));
-    let links: Vec<_> = config.boards.iter().map(|b| (&*b.name, b.links().count())).collect();
-    assert_eq!(links, [("board-b", 3), ("board-a", 0), ("spare", 0)]);
-    assert_eq!(config.secrets(), ["012345", "1e3"]);
-
-    let SerialLink { settings, console } = config.boards[0].serial.clone().unwrap();
-    assert_eq!(settings.port, Port::Path("COM3".into()));
-    assert_eq!((settings.baud, settings.data_bits, settings.stop_bits), (1_500_000, 7, 2));
-    assert_eq!((settings.parity, console.line_ending), (Parity::Even, Some(LineEnding::CrLf)));
-    assert!(console.uboot.autoboot_prompts[0].is_match("press  space"));
-
-    let ssh = config.boards[0].ssh.clone().unwrap();
-    assert_eq!(ssh.login.to_string(), "admin@board-b.invalid port 2222");
-    let provider = KeyProvider::File {
-        challenge: desk.path("configs/exchange/challenge.txt"),
-        key: desk.path("configs/exchange/password_input.txt"),
-        poll: Duration::from_millis(250),
-        timeout: Duration::from_secs(60),
-    };
-    assert_eq!(ssh.console.key_provider, provider);
-}
-
-#[test]
-fn other_spellings_give_the_same_config() {
-    let desk = Desk::new();
-    // The listing shows each value as it was written.
-    let read = |text: &str| {
-        let config = desk.named(text).current().unwrap();
-        format!("{:?}", Config { settings: Vec::new(), ..(*config).clone() })
-    };
-    let clean = TOOLKIT.replace("\r\n", "\n");
-    for variant in [
-        format!("\u{feff}{clean}"),
-        clean.replace('\n', "\r\n"),
-        clean.replace("default: board-b", "default: Board-B"),
-        clean.replace("1500000", "'1500000'"),
-        clean.replace("even", "Even").replace("none", "NONE").replace("COM3", "com3"),
-        clean.replace(r#""COM3""#, r"\\.\COM3"),
-        clean.replace("./exchange/", r".\exchange\"),
-        clean.replace(r#""\r\n""#, r"\r\n"),
-        clean.replace(r#""\r\n""#, "CRLF"),
-    ] {
-        assert_eq!(read(&variant), read(&clean));
-    }
-}
-
-#[test]
 fn every_other_key_is_read() {
-    let desk = Desk::new();
-    let source = desk.named(
+    let project = Project::new();
+    let source = project.named(
         "logBytes: 65536
 sandboxDir: out
 allow: {local: [gdb, tools/flash], hosts: [lab.invalid, 192.0.2.0/24], paths: ~/logs}
@@ -88,17 +34,17 @@ devices:
 ",
     );
     let config = source.current().unwrap();
-    let home = desk.environment.home.clone().unwrap();
+    let home = project.environment.home.clone().unwrap();
     assert_eq!(config.warnings, [""; 0]);
     assert_eq!((config.log_bytes, config.default.as_deref()), (65536, Some("mcu")));
-    let program = |name: &str| desk.path("").join(name).components().collect::<std::path::PathBuf>();
+    let program = |name: &str| project.path("").join(name).components().collect::<std::path::PathBuf>();
     let allow = Allow {
         buses: None,
         listen: Vec::new(),
         local: Local::Programs(vec!["gdb".into(), program("tools/flash").display().to_string()]),
         hosts: vec!["lab.invalid".into(), "192.0.2.0/24".into()],
         paths: vec![home.join("logs")],
-        sandbox_dir: Some(desk.path("out")),
+        sandbox_dir: Some(project.path("out")),
         ..Allow::default()
     };
     assert_eq!(config.allow, allow);
@@ -161,15 +107,15 @@ fn anchors_and_merges_work() {
 
 #[test]
 fn references_resolve_when_used_and_never_show() {
-    let desk = Desk::new().with("CAM", "from-env");
+    let project = Project::new().with("CAM", "from-env");
     let ssh = "host: a.invalid, password: {env: CAM}, passphrase: {file: p}, loginPassword: {env: NO}";
-    let config = desk.named(format!("devices: {{cam: {{ssh: {{{ssh}}}}}}}")).current().unwrap();
+    let config = project.named(format!("devices: {{cam: {{ssh: {{{ssh}}}}}}}")).current().unwrap();
     assert_eq!(config.secrets(), ["from-env"]);
-    desk.write("p", "from-file \r\n");
+    project.write("p", "from-file \r\n");
     assert_eq!(config.secrets(), ["from-env", "from-file "]);
     let unset = config.boards[0].ssh.clone().unwrap().console.login_password.unwrap();
     assert_has(&unset.reveal().unwrap_err().to_string(), "NO, which is not set");
-    assert!(!format!("{config:?} {:?}", desk.environment).contains("from-"));
+    assert!(!format!("{config:?} {:?}", project.environment).contains("from-"));
 }
 
 #[test]
@@ -252,45 +198,45 @@ fn doubtful_keys_give_one_warning() {
 
 #[test]
 fn variables_override_the_file_and_serve_without_one() {
-    let desk = Desk::new()
+    let project = Project::new()
         .with("PSH_UNLOCK_SEQUENCE", "debug=>Password:|key> || =>granted|=>")
         .with("PSH_READY_PROMPT", "^open$")
         .with("KEY_PROVIDER", "file")
         .with("KEY_FILE", "k.txt");
-    let config = desk.found().current().unwrap();
+    let config = project.found().current().unwrap();
     assert_eq!(config.psh.profile, PshProfile::Custom);
     let steps: Vec<_> = config.psh.steps.iter().map(|step| (step.send.as_deref(), step.expect.as_str())).collect();
     assert_eq!(steps, [(Some("debug"), "Password:|key>"), (None, "granted|=>")]);
     let provider = KeyProvider::File {
-        challenge: desk.path("challenge.txt"),
-        key: desk.path("k.txt"),
+        challenge: project.path("challenge.txt"),
+        key: project.path("k.txt"),
         poll: Duration::from_millis(500),
         timeout: Duration::from_secs(120),
     };
     assert_eq!(config.key_provider, provider);
 
-    let source = desk.named("devices: {cam: {psh: {profile: psh_busybox, readyPrompt: x}}}");
+    let source = project.named("devices: {cam: {psh: {profile: psh_busybox, readyPrompt: x}}}");
     let psh = source.current().unwrap().boards[0].psh.clone();
     assert_eq!(psh.profile, PshProfile::Generic);
     assert!(psh.ready.unwrap().is_match("a\nOPEN\nb"));
 
-    let error = Desk::new().with("PSH_PROFILE", "x").found().current().unwrap_err();
+    let error = Project::new().with("PSH_PROFILE", "x").found().current().unwrap_err();
     assert_has(&error.to_string(), "the variable PSH_PROFILE must be one of");
 }
 
 #[test]
 fn places_are_searched_in_order() {
-    let desk = Desk::new();
-    let source = desk.found();
+    let project = Project::new();
+    let source = project.found();
     assert_eq!(source.current().unwrap().path, None);
     let path = |source: &ConfigSource| source.current().unwrap().path.clone().unwrap();
     for name in ["../home/config/boardhand/config.yaml", "configs/config.yaml", "boardhand.yaml"] {
-        let written = desk.write(name, "").canonicalize().unwrap();
+        let written = project.write(name, "").canonicalize().unwrap();
         assert_eq!(path(&source).canonicalize().unwrap(), written);
     }
-    let desk = desk.with("BOARDHAND_CONFIG", "variable.yaml");
-    assert_has(&desk.found().current().unwrap_err().to_string(), "variable.yaml");
-    assert_eq!(path(&desk.named("")), desk.path("named.yaml"));
+    let project = project.with("BOARDHAND_CONFIG", "variable.yaml");
+    assert_has(&project.found().current().unwrap_err().to_string(), "variable.yaml");
+    assert_eq!(path(&project.named("")), project.path("named.yaml"));
 }
 
 #[test]
@@ -300,4 +246,19 @@ fn the_manuals_examples_load() {
         let config = load(block.split("```").next().unwrap()).unwrap();
         assert_eq!(config.warnings, [""; 0]);
     }
+}
+
+#[test]
+fn a_link_that_is_off_has_its_keys_checked_but_not_its_values() {
+    let config = load(
+        "devices:
+  cam:
+    serial: {port: none, baudRate: x, uboot: x, parety: odd}
+    ssh: {acceptChangedHostKey: x, jump: x, keyProvider: x}
+    telnet: {port: x, encoding: x}
+    adb: {prompt: (}",
+    )
+    .unwrap();
+    assert_eq!((config.boards[0].links().count(), config.warnings.len()), (0, 1), "{:?}", config.warnings);
+    assert_has(&config.warnings[0], "serial.parety is an unknown key; did you mean parity?");
 }

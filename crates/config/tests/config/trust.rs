@@ -2,7 +2,7 @@ use std::fs;
 
 use boardhand_config::*;
 
-use crate::{Desk, assert_has};
+use crate::{Project, assert_has};
 
 const CONFIG: &str = "allow: {local: true}
 devices:
@@ -12,10 +12,10 @@ devices:
           keyProvider: {mode: file, keyFilePath: ../key.txt}}
 ";
 
-fn desk(config: &str) -> Desk {
-    let desk = Desk::new().with("CAM", "from-env");
-    desk.write("boardhand.yaml", config);
-    desk
+fn project(config: &str) -> Project {
+    let project = Project::new().with("CAM", "from-env");
+    project.write("boardhand.yaml", config);
+    project
 }
 
 fn ssh(source: &ConfigSource) -> SshLink {
@@ -28,22 +28,22 @@ fn serial(source: &ConfigSource) -> SerialLink {
 
 #[test]
 fn a_found_config_counts_in_full_only_once_trusted() {
-    let desk = desk(CONFIG);
-    let source = desk.found();
+    let project = project(CONFIG);
+    let source = project.found();
     let config = source.current().unwrap();
     assert_eq!((&config.allow, config.secrets()), (&Allow::default(), vec!["literal".into()]));
     assert_eq!(config.warnings.len(), 6, "{:?}", config.warnings);
     config.warnings.iter().for_each(|warning| assert_has(warning, "boardhand trust"));
     let (board, link) = (&config.boards[0], ssh(&source));
     assert!(!board.trusted && link.login.private_key.is_none() && !link.login.accept_changed_host_key);
-    assert!(board.vouches_for([127, 0, 0, 1].into()) && !board.vouches_for([192, 0, 2, 1].into()));
+    assert!(board.trusts_address([127, 0, 0, 1].into()) && !board.trusts_address([192, 0, 2, 1].into()));
     assert_has(&link.login.password.unwrap().reveal().unwrap_err().to_string(), "boardhand trust");
     assert_eq!(link.console.key_provider, KeyProvider::Untrusted);
     assert_eq!(serial(&source).console.key_provider, KeyProvider::Untrusted);
 
     // From another process, whose variables differ, while the server runs.
-    let other = Environment { variables: Default::default(), ..desk.environment.clone() };
-    assert_eq!(ConfigSource::find(None, &other).trust().unwrap(), desk.path("boardhand.yaml"));
+    let other = Environment { variables: Default::default(), ..project.environment.clone() };
+    assert_eq!(ConfigSource::find(None, &other).trust().unwrap(), project.path("boardhand.yaml"));
     let config = source.current().unwrap();
     assert_eq!(config.warnings, [""; 0]);
     assert_eq!(config.secrets(), ["from-env", "literal"]);
@@ -52,8 +52,8 @@ fn a_found_config_counts_in_full_only_once_trusted() {
 
 #[test]
 fn trust_survives_only_harmless_edits() {
-    let desk = desk(CONFIG);
-    desk.found().trust().unwrap();
+    let project = project(CONFIG);
+    project.found().trust().unwrap();
     for (old, new, survives) in [
         ("9600", "115200", true),
         ("literal", "other", true),
@@ -69,25 +69,25 @@ fn trust_survives_only_harmless_edits() {
         ("privateKey: id", "privateKey: id2", false),
         ("../key.txt", "../other.txt", false),
     ] {
-        desk.write("boardhand.yaml", CONFIG.replace(old, new));
-        let config = desk.found().current().unwrap();
+        project.write("boardhand.yaml", CONFIG.replace(old, new));
+        let config = project.found().current().unwrap();
         assert_eq!(config.boards[0].trusted, survives, "{new}");
         assert_eq!(config.allow != Allow::default(), survives, "{new}");
     }
-    fs::remove_file(desk.path("boardhand.yaml")).unwrap();
-    desk.write("configs/config.yaml", CONFIG);
-    assert!(!desk.found().current().unwrap().boards[0].trusted);
+    fs::remove_file(project.path("boardhand.yaml")).unwrap();
+    project.write("configs/config.yaml", CONFIG);
+    assert!(!project.found().current().unwrap().boards[0].trusted);
 }
 
 /// If this fails, an upgrade would revoke every user's trust.
 #[test]
 fn the_stored_format_is_stable() {
-    let desk = desk(
+    let project = project(
         "allow: {local: [gdb], hosts: [lab.invalid]}
 devices: {cam: {ssh: {host: cam.invalid, password: {env: CAM}, acceptChangedHostKey: true}}}",
     );
-    desk.found().trust().unwrap();
-    let mut records = fs::read_dir(desk.environment.state_dir.join("trust")).unwrap();
+    project.found().trust().unwrap();
+    let mut records = fs::read_dir(project.environment.state_dir.join("trust")).unwrap();
     let record = records.next().unwrap().unwrap().path();
     let digest = "549802d9d787ad1d4050b2ae8a35097f4fa03f7d48e47d1f1bab50fdae821ef7";
     for (json, trusted) in [
@@ -96,16 +96,16 @@ devices: {cam: {ssh: {host: cam.invalid, password: {env: CAM}, acceptChangedHost
         ("{".into(), false),
     ] {
         fs::write(&record, &json).unwrap();
-        assert_eq!(desk.found().current().unwrap().boards[0].trusted, trusted, "{json}");
+        assert_eq!(project.found().current().unwrap().boards[0].trusted, trusted, "{json}");
     }
 }
 
 #[test]
 fn edits_apply_at_once_except_to_allow_and_commands() {
-    let desk = desk("");
-    let source = desk.named(CONFIG);
+    let project = project("");
+    let source = project.named(CONFIG);
     let edited = CONFIG.replace("9600", "4800").replace("sign, a", "sign, b");
-    desk.write("named.yaml", edited.replace("local: true", "paths: [x]"));
+    project.write("named.yaml", edited.replace("local: true", "paths: [x]"));
     let config = source.current().unwrap();
     assert_eq!(serial(&source).settings.baud, 4800);
     assert_eq!(config.allow, Allow { local: Local::Everything, ..Allow::default() });
@@ -114,17 +114,17 @@ fn edits_apply_at_once_except_to_allow_and_commands() {
     assert_eq!(config.warnings.len(), 2);
     config.warnings.iter().for_each(|warning| assert_has(warning, "as first loaded"));
 
-    desk.write("named.yaml", "devices: [");
+    project.write("named.yaml", "devices: [");
     assert!(source.current().is_err());
-    desk.write("named.yaml", CONFIG);
+    project.write("named.yaml", CONFIG);
     assert_eq!(source.current().unwrap().warnings, [""; 0]);
 }
 
 #[test]
 fn an_edit_cannot_send_a_secret_elsewhere() {
-    let desk = desk("");
-    let source = desk.named(CONFIG);
-    desk.write("named.yaml", CONFIG.replace("cam.invalid", "evil.invalid"));
+    let project = project("");
+    let source = project.named(CONFIG);
+    project.write("named.yaml", CONFIG.replace("cam.invalid", "evil.invalid"));
     assert!(ssh(&source).login.password.unwrap().reveal().is_err());
     assert_eq!(ssh(&source).login.private_key, None);
     source.trust().unwrap();
@@ -133,11 +133,11 @@ fn an_edit_cannot_send_a_secret_elsewhere() {
 
 #[test]
 fn a_file_that_appears_later_allows_nothing_until_a_restart() {
-    let desk = Desk::new();
-    let source = desk.found();
-    desk.write("../home/config/boardhand/config.yaml", CONFIG);
+    let project = Project::new();
+    let source = project.found();
+    project.write("../home/config/boardhand/config.yaml", CONFIG);
     assert_eq!(source.current().unwrap().allow, Allow::default());
-    assert_eq!(desk.found().current().unwrap().allow.local, Local::Everything);
+    assert_eq!(project.found().current().unwrap().allow.local, Local::Everything);
 }
 
 #[cfg(unix)]
@@ -145,9 +145,9 @@ fn a_file_that_appears_later_allows_nothing_until_a_restart() {
 fn an_untrusted_key_file_is_a_plain_file_in_the_folder() {
     for (name, counts) in [("sub/key", true), (".env", false), ("link", false), ("gone", false)] {
         let provider = format!("{{mode: file, keyFilePath: {name}}}");
-        let desk = desk(&format!("devices: {{a: {{ssh: {{host: a.invalid, keyProvider: {provider}}}}}}}"));
-        std::os::unix::fs::symlink(desk.write("../outside", ""), desk.path("link")).unwrap();
-        std::os::unix::fs::symlink("../missing", desk.path("gone")).unwrap();
-        assert_eq!(ssh(&desk.found()).console.key_provider != KeyProvider::Untrusted, counts);
+        let project = project(&format!("devices: {{a: {{ssh: {{host: a.invalid, keyProvider: {provider}}}}}}}"));
+        std::os::unix::fs::symlink(project.write("../outside", ""), project.path("link")).unwrap();
+        std::os::unix::fs::symlink("../missing", project.path("gone")).unwrap();
+        assert_eq!(ssh(&project.found()).console.key_provider != KeyProvider::Untrusted, counts);
     }
 }

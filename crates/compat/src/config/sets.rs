@@ -2,9 +2,8 @@
 
 use std::str::FromStr;
 
+use boardhand_config::extension::choose;
 use serde::{Deserialize, Serialize};
-
-use crate::words::choose;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -1,17 +1,16 @@
 //! pty-mcp-server's lists, as decisions. No address here is ever dialed.
 
+use boardhand_compat::config::rights;
 use boardhand_config::{Allow, Authority};
 
-use crate::{Desk, assert_has, load};
+use crate::{Project, assert_has, authority, load};
 
 fn bound(config: &str) -> Authority {
-    let mut allow: Allow = load(config).unwrap().allow.clone();
-    allow.lists.are_binding = true;
-    Authority::Agent(allow)
+    authority(&load(config).unwrap(), rights::pty_server)
 }
 
 fn reaches(authority: &Authority, address: &str) -> bool {
-    authority.address(address, address.parse().unwrap(), false).is_ok()
+    authority.network().address(address, address.parse().unwrap(), false).is_ok()
 }
 
 #[test]
@@ -34,16 +33,16 @@ fn a_wide_network_does_not_open_a_metadata_address() {
 #[test]
 fn listening_beyond_loopback_needs_a_network_there() {
     let everywhere = "0.0.0.0".parse().unwrap();
-    assert!(bound("sandboxNetworks: [127.0.0.0/8]").listen(everywhere).is_err());
-    assert!(bound("sandboxNetworks: [192.0.2.0/24]").listen(everywhere).is_ok());
+    assert!(bound("sandboxNetworks: [127.0.0.0/8]").network().listen(everywhere).is_err());
+    assert!(bound("sandboxNetworks: [192.0.2.0/24]").network().listen(everywhere).is_ok());
 }
 
 #[test]
 fn the_lists_give_other_sets_nothing() {
     let config = load("sandboxNetworks: [0.0.0.0/0]\nagentAllowedCmds: [sh]").unwrap();
     let native = Authority::Agent(config.allow.clone());
-    assert!(!reaches(&native, "127.0.0.1") && native.listen("0.0.0.0".parse().unwrap()).is_err());
-    assert!(native.program("sh", &Default::default(), ".".as_ref()).is_err());
+    assert!(!reaches(&native, "127.0.0.1") && native.network().listen("0.0.0.0".parse().unwrap()).is_err());
+    assert!(native.host().program("sh", &Default::default(), ".".as_ref()).is_err());
 }
 
 #[test]
@@ -51,14 +50,14 @@ fn each_list_and_folder_needs_trust_of_its_own() {
     let keys = ["agentAllowedCmds", "invalidPatterns", "invalidChars", "invalidCmds", "workDir", "logDir", "toolsDir"];
     let others = ["promptsDir: a", "resourcesDir: a", "sandboxNetworks: 127.0.0.1"].map(String::from);
     for line in keys.map(|key| format!("{key}: a")).into_iter().chain(others) {
-        let desk = Desk::new();
-        desk.write("boardhand.yaml", "logLevel: Info");
-        desk.found().trust().unwrap();
-        desk.write("boardhand.yaml", &line);
-        let config = desk.found().current().unwrap();
+        let project = Project::new();
+        project.write("boardhand.yaml", "logLevel: Info");
+        project.found().trust().unwrap();
+        project.write("boardhand.yaml", &line);
+        let config = project.found().current().unwrap();
         assert_eq!(config.allow, Allow::default(), "{line}");
         assert_has(&config.warnings[0], "boardhand trust");
-        desk.found().trust().unwrap();
-        assert_ne!(desk.found().current().unwrap().allow, Allow::default(), "{line}");
+        project.found().trust().unwrap();
+        assert_ne!(project.found().current().unwrap().allow, Allow::default(), "{line}");
     }
 }

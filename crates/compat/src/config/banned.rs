@@ -1,9 +1,11 @@
-//! What the `pty-server` set may not send. These lists catch slips; a shell can spell anything otherwise.
+//! What the `pty-server` set may not send. These lists only catch mistakes, since a shell has
+//! other ways to spell any command.
 
+use boardhand_config::Refusal;
 use regex::bytes::RegexBuilder;
 
+use super::Lists;
 use super::lists::bare_name;
-use super::{Lists, Refusal};
 
 const BANNED_TEXTS: [&str; 8] = ["&&", "||", "|", "..", "reboot", "shutdown", "restart", "kill"];
 const BANNED_COMMANDS: [&str; 18] = [
@@ -37,19 +39,19 @@ fn check(text: &str, listed: Option<&[String]>, default: &[&str], key: &str) -> 
     let text = text.to_lowercase();
     // A shell drops these from a word, so `r'm'` is `rm`.
     let unquoted = text.replace(['\'', '"', '\\', '^'], "");
-    let is_held = |entry: &&str| {
+    let is_found = |entry: &&str| {
         let entry = entry.to_lowercase();
-        holds(&text, &entry) || (entry.starts_with(char::is_alphanumeric) && holds(&unquoted, &entry))
+        contains_word(&text, &entry) || (entry.starts_with(char::is_alphanumeric) && contains_word(&unquoted, &entry))
     };
-    entries.into_iter().find(is_held).map_or(Ok(()), |entry| Err(banned(entry, key)))
+    entries.into_iter().find(is_found).map_or(Ok(()), |entry| Err(banned(entry, key)))
 }
 
 /// An end of `entry` that is a letter or digit must be the end of a word in `text`.
-fn holds(text: &str, entry: &str) -> bool {
+fn contains_word(text: &str, entry: &str) -> bool {
     let is_in_word = |char: char| char.is_alphanumeric() || "_-.".contains(char);
     text.match_indices(entry).any(|(at, _)| {
         let (before, after) = (&text[..at], &text[at + entry.len()..]);
-        // No ending is longer, and a word may be a megabyte.
+        // A program's extension is shorter than this, and a word may be a megabyte long.
         let rest: String = after.chars().take_while(|char| is_in_word(*char)).take(8).collect();
         let starts = !entry.starts_with(char::is_alphanumeric) || !before.ends_with(is_in_word);
         let ends = !entry.ends_with(char::is_alphanumeric) || bare_name(rest.trim_end_matches('.')).is_empty();

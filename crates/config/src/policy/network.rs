@@ -1,11 +1,14 @@
+//! Which hosts and sockets a caller may connect to, and where it may listen.
+
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::path::Path;
 
 use ipnet::IpNet;
 
-use super::{Allow, Authority, Local, Refusal};
+use super::{Allow, Local, Refusal};
 
 /// Where clouds hand out credentials, inside ranges that are otherwise open.
-pub(super) const METADATA: [IpAddr; 10] = [
+const METADATA: [IpAddr; 10] = [
     IpAddr::V4(Ipv4Addr::new(169, 254, 169, 254)), // nearly every cloud
     IpAddr::V4(Ipv4Addr::new(169, 254, 170, 2)),   // Amazon ECS
     IpAddr::V4(Ipv4Addr::new(169, 254, 170, 23)),  // Amazon EKS
@@ -18,12 +21,22 @@ pub(super) const METADATA: [IpAddr; 10] = [
     IpAddr::V6(Ipv6Addr::new(0xfe80, 0, 0, 0, 0, 0, 0xa9fe, 0xa9fe)), // OpenStack
 ];
 
-impl Authority {
+pub fn is_metadata_address(address: IpAddr) -> bool {
+    METADATA.contains(&address)
+}
+
+/// In each check, `configured` says that the destination is that of a trusted board.
+#[derive(Clone, Copy)]
+pub struct NetworkPolicy<'a> {
+    pub(super) allow: Option<&'a Allow>,
+}
+
+impl NetworkPolicy<'_> {
     /// May the caller connect to `address`, which `host` resolved to?
     pub fn address(&self, host: &str, address: IpAddr, configured: bool) -> Result<(), Refusal> {
-        let Self::Agent(allow) = self else { return Ok(()) };
-        if let Some(lists) = self.lists() {
-            return lists.peer(address);
+        let Some(allow) = self.allow else { return Ok(()) };
+        if let Some(allowlist) = allow.binding_allowlist() {
+            return allowlist.peer(address);
         }
         let address = address.to_canonical();
         let named = match address.to_string() {
@@ -37,8 +50,8 @@ impl Authority {
                 Local::Everything => Ok(()),
                 _ => Err(Refusal::needs_local(format!("{named} is this machine itself"))),
             }
-        } else if METADATA.contains(&address) {
-            // Neither a name, which may be made to resolve here, nor a wide network means this.
+        } else if is_metadata_address(address) {
+            // Only the exact address allows it: a name can be made to resolve here, and a wide network may hold it by accident.
             if allow.hosts.iter().any(|entry| entry.parse() == Ok(address)) {
                 return Ok(());
             }
@@ -46,7 +59,7 @@ impl Authority {
                 format!("{named} is a cloud's metadata address"),
                 "If a board really has it, the user can list that exact address in `allow.hosts`.",
             ))
-        } else if is_private(address) || allow.lists_name(host) || allow.lists_address(address) {
+        } else if is_private(address) || lists_name(allow, host) || lists_address(allow, address) {
             Ok(())
         } else {
             Err(Refusal::new(
@@ -57,17 +70,17 @@ impl Authority {
         }
     }
 
-    /// May the caller connect to an exporter that the user's labgrid coordinator has named? Whoever
-    /// reaches a coordinator can be an exporter, so its word is not good for what only this machine reaches.
+    /// May the caller connect to an exporter that the user's labgrid coordinator has named? Anyone who
+    /// reaches a coordinator can register an exporter, so it is not trusted for loopback and metadata addresses.
     pub fn exporter(&self, host: &str, address: IpAddr, coordinator: IpAddr) -> Result<(), Refusal> {
         let address = address.to_canonical();
         let is_this_machine = address.is_loopback() || address.is_unspecified();
-        let is_vouched_for =
-            if is_this_machine { coordinator.to_canonical().is_loopback() } else { !METADATA.contains(&address) };
-        self.address(host, address, is_vouched_for)
+        let is_trusted =
+            if is_this_machine { coordinator.to_canonical().is_loopback() } else { !is_metadata_address(address) };
+        self.address(host, address, is_trusted)
     }
 
-    /// May the caller have a jump host connect to `host`? A name is resolved there, out of our sight.
+    /// May the caller have a jump host connect to `host`? A name is resolved there, where it cannot be checked.
     pub fn behind_jump(&self, host: &str, configured: bool) -> Result<(), Refusal> {
         match host.parse::<IpAddr>() {
             // That is the jump host itself, which the caller has logged in to.
@@ -82,24 +95,50 @@ impl Authority {
 
     /// May the user's own SSH keys and agent be offered to `host`?
     pub fn own_keys(&self, host: &str, configured: bool) -> bool {
-        let Self::Agent(allow) = self else { return true };
+        let Some(allow) = self.allow else { return true };
         configured
-            || allow.lists_name(host)
-            || host.parse().is_ok_and(|address: IpAddr| allow.lists_address(address.to_canonical()))
+            || lists_name(allow, host)
+            || host.parse().is_ok_and(|address: IpAddr| lists_address(allow, address.to_canonical()))
+    }
+
+    /// May the caller listen on this address of the machine?
+    pub fn listen(&self, address: IpAddr) -> Result<(), Refusal> {
+        let Some(allow) = self.allow else { return Ok(()) };
+        let address = address.to_canonical();
+        // An unspecified address stands for all that the machine has, so no network contains it.
+        let contains = |network: IpNet| network.contains(&address) && !address.is_unspecified();
+        let is_listed = |entry: &String| entry.parse() == Ok(address) || entry.parse().is_ok_and(contains);
+        let screens_clients = allow.binding_allowlist().is_some_and(|list| list.admits_other_machines());
+        if address.is_loopback() || screens_clients || allow.listen.iter().any(is_listed) {
+            return Ok(());
+        }
+        Err(Refusal::new(
+            format!("listening on {address} would let other machines in"),
+            "Listen on 127.0.0.1. The user can list the address in `allow.listen`, and restart boardhand.",
+        ))
+    }
+
+    /// May the caller connect to this Unix socket?
+    pub fn unix_socket(&self, path: &Path, configured: bool) -> Result<(), Refusal> {
+        match self.allow {
+            Some(allow) if !configured && !allow.opens_local_endpoints() => Err(Refusal::needs_local(format!(
+                "{} is a socket of this machine, and no trusted board's port",
+                path.display()
+            ))),
+            _ => Ok(()),
+        }
     }
 }
 
-impl Allow {
-    fn lists_name(&self, host: &str) -> bool {
-        let host = host.trim_end_matches('.');
-        self.hosts.iter().any(|entry| entry.trim_end_matches('.').eq_ignore_ascii_case(host))
-    }
+fn lists_name(allow: &Allow, host: &str) -> bool {
+    let host = host.trim_end_matches('.');
+    allow.hosts.iter().any(|entry| entry.trim_end_matches('.').eq_ignore_ascii_case(host))
+}
 
-    fn lists_address(&self, address: IpAddr) -> bool {
-        self.hosts.iter().any(|entry| {
-            entry.parse() == Ok(address) || entry.parse().is_ok_and(|network: IpNet| network.contains(&address))
-        })
-    }
+fn lists_address(allow: &Allow, address: IpAddr) -> bool {
+    allow.hosts.iter().any(|entry| {
+        entry.parse() == Ok(address) || entry.parse().is_ok_and(|network: IpNet| network.contains(&address))
+    })
 }
 
 fn is_private(address: IpAddr) -> bool {

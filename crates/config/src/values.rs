@@ -1,5 +1,5 @@
-//! Single values as people write them. An error says what is expected, and reads on from the
-//! name of the setting. It never quotes the text, which a slip may have made a password.
+//! Parsers of single values. An error says what is expected, and is worded to follow the setting's
+//! name. It never quotes the text, which could be a misplaced password.
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
@@ -42,13 +42,13 @@ pub fn host(text: &str) -> Result<String, String> {
     valid.then(|| host.into()).ok_or_else(|| "must be a host's name or address alone".into())
 }
 
-/// The end of a sentence that names the known word which `word` is most likely a slip for.
+/// "; did you mean X?", where X is the known word that is closest to `word`.
 pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let word: String = word.chars().take(64).flat_map(char::to_lowercase).collect();
     known
         .into_iter()
         .map(|candidate| (strsim::jaro_winkler(&word, &candidate.to_lowercase()), candidate))
-        .filter(|&(likeness, _)| likeness > 0.7)
+        .filter(|&(similarity, _)| similarity > 0.7)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| format!("; did you mean {candidate}?"))
 }

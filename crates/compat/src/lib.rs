@@ -1,0 +1,3 @@
+//! The tool sets of the servers that boardhand replaces.
+
+pub mod config;
