@@ -1,7 +1,7 @@
-//! The tools of the servers that boardhand replaces. Each set only translates: it calls the same
-//! operations as the native tools, under the same policy.
+//! The tool sets of the four servers that boardhand replaces, with all that only they need.
 
-pub mod hardware;
-pub mod pty_server;
-pub mod terminal;
-pub mod toolkit;
+pub mod config;
+mod hardware;
+mod pty_server;
+mod terminal;
+mod toolkit;
