@@ -12,6 +12,7 @@ mod host_output;
 mod labgrid;
 mod line_errors;
 mod link;
+mod or_log;
 mod pipe;
 mod pty;
 mod relay;
@@ -35,6 +36,7 @@ pub use labgrid::{
 };
 pub use line_errors::LineErrors;
 pub use link::{Controls, Ending, Endpoint, InputLines, Link, Listener, ModemLines, Signal, Size, Terminal, Uart};
+pub use or_log::OrLog;
 pub use pipe::{Captured, Finished, PipeEndpoint, PipeSettings, run_once};
 pub use pty::{PtyEndpoint, PtySettings};
 pub use serial::{

@@ -16,6 +16,7 @@ mod line_health;
 mod port_memory;
 mod pump;
 mod query;
+mod random;
 pub mod record;
 mod seat;
 mod session;

@@ -18,6 +18,7 @@ use crate::{
     lease::held_by_person,
     lock,
     pump::{Connection, Order, Pump, await_client},
+    random::Random,
     share::{Control, Guest, Hosting, Opened, SessionUpdate},
 };
 
@@ -50,6 +51,7 @@ pub struct Session {
     endpoint: Box<dyn Endpoint>,
     options: Options,
     board: Arc<Board>,
+    pub(crate) random: Random,
     pub(crate) capture: Mutex<Capture>,
     orders: mpsc::UnboundedSender<Order>,
     pub(crate) lease: Arc<Semaphore>,
@@ -71,6 +73,18 @@ impl Session {
         board: Arc<Board>,
         options: Options,
     ) -> Arc<Self> {
+        Self::start_with_seed(name, endpoint, link, board, options, fastrand::u32(..))
+    }
+
+    /// The same with a given seed for [`random`](Self::random), as a replay needs.
+    pub fn start_with_seed(
+        name: &str,
+        endpoint: Box<dyn Endpoint>,
+        link: Option<Opened>,
+        board: Arc<Board>,
+        options: Options,
+        seed: u32,
+    ) -> Arc<Self> {
         let (orders, received) = mpsc::unbounded_channel();
         let session = Arc::new(Self {
             name: name.to_owned(),
@@ -78,6 +92,7 @@ impl Session {
             endpoint,
             options,
             board,
+            random: Random::new(seed),
             orders,
             lease: Arc::new(Semaphore::new(1)),
             job: Mutex::default(),
@@ -107,6 +122,12 @@ impl Session {
 
     pub fn board(&self) -> &Board {
         &self.board
+    }
+
+    /// A random number for anything that is typed, such as a marker's id. A recording holds the
+    /// seed, so its replay gets the same numbers. They are not fit for secrets.
+    pub fn random(&self) -> u32 {
+        self.random.next()
     }
 
     /// Our own job that holds the lease, or the last that did: never a person's or another process's.
