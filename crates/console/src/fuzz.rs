@@ -20,7 +20,7 @@ const OUTPUT: [&str; 8] = [
 fn lines_do_not_depend_on_where_reads_end() {
     fuzz(3000, &OUTPUT, |input, random| {
         let encoding = if random.bool() { UTF_8 } else { GBK };
-        let floor = [None, Some(0), Some(5_000_000)][random.usize(..3)];
+        let floor = [None, Some(0), Some(5_000_000)][random.usize(..3)].map(crate::Stamp::from_micros);
         let lines = |reads: Vec<&[u8]>| {
             let (mut transcript, mut lines) = (Transcript::new(encoding, 0), Vec::new());
             transcript.lift_kernel_lines(floor);
@@ -50,7 +50,7 @@ fn a_reply_is_plain_text_within_its_budget() {
     fuzz(3000, &OUTPUT, |input, random| {
         let (mut transcript, budget) = (Transcript::new(UTF_8, 0).verbatim(), random.usize(4..400));
         let (mut page, mut excerpt) = (Page::new(random.u16(2..90), random.u16(2..30)), Excerpt::new(budget));
-        transcript.lift_kernel_lines(random.bool().then_some(0));
+        transcript.lift_kernel_lines(random.bool().then_some(crate::Stamp::ZERO));
         transcript.push(input);
         transcript.by_ref().for_each(|line| page.push(line, |line| excerpt.push(line)));
         page.push(transcript.rest().line, |line| excerpt.push(line));

@@ -5,10 +5,10 @@
 //! them into a reply. A [`Screen`] is the terminal that the same bytes would drive.
 //!
 //! ```
-//! use boardhand_console::{Transcript, UTF_8};
+//! use boardhand_console::{Stamp, Transcript, UTF_8};
 //!
 //! let mut transcript = Transcript::new(UTF_8, 0);
-//! transcript.lift_kernel_lines(Some(0));
+//! transcript.lift_kernel_lines(Some(Stamp::ZERO));
 //! transcript.push(b"\x1b[1mLin[    3.141592] eth0: up\r\nux\x1b[0m\r\n");
 //! let lines: Vec<String> = transcript.map(|line| line.text).collect();
 //! assert_eq!(lines, ["[    3.141592] eth0: up", "Linux"]);

@@ -18,5 +18,5 @@ pub fn is_marker(line: impl AsRef<[u8]>) -> bool {
 pub fn marked_uptime(line: &str) -> Option<Stamp> {
     let seconds: f64 = line.rsplit_once(MARKER)?.1.split(' ').nth(1)?.parse().ok()?;
     // A kernel's stamp has ten digits of seconds at most.
-    (seconds < 1e10).then_some((seconds * 1e6) as Stamp)
+    (seconds < 1e10).then(|| Stamp::from_secs_f64(seconds))
 }

@@ -1,9 +1,56 @@
 //! The `[   12.345678]` that Linux puts before each of its console lines.
 
-use std::ops::Range;
+use std::{
+    ops::{Add, Range, Sub},
+    time::Duration,
+};
 
-/// Microseconds on the kernel's own clock.
-pub type Stamp = u64;
+/// A time on the kernel's own clock, in microseconds. Adding or subtracting a duration saturates.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Stamp(u64);
+
+impl Stamp {
+    pub const ZERO: Self = Self(0);
+    pub const MAX: Self = Self(u64::MAX);
+
+    pub const fn from_micros(micros: u64) -> Self {
+        Self(micros)
+    }
+
+    pub fn from_secs_f64(seconds: f64) -> Self {
+        Self((seconds * 1e6) as u64)
+    }
+
+    pub const fn as_micros(self) -> u64 {
+        self.0
+    }
+
+    pub fn abs_diff(self, other: Self) -> Duration {
+        Duration::from_micros(self.0.abs_diff(other.0))
+    }
+
+    /// The latest stamp that a kernel can print at this uptime. Its two clocks drift apart, so
+    /// this allows for 5% and two seconds.
+    pub fn with_drift(self) -> Self {
+        self + Duration::from_micros(self.0 / 20) + Duration::from_secs(2)
+    }
+}
+
+impl Add<Duration> for Stamp {
+    type Output = Self;
+
+    fn add(self, time: Duration) -> Self {
+        Self(self.0.saturating_add(time.as_micros().try_into().unwrap_or(u64::MAX)))
+    }
+}
+
+impl Sub<Duration> for Stamp {
+    type Output = Self;
+
+    fn sub(self, time: Duration) -> Self {
+        Self(self.0.saturating_sub(time.as_micros().try_into().unwrap_or(u64::MAX)))
+    }
+}
 
 /// Seconds are padded to five places; ten digits are three centuries.
 const SECONDS_WIDTH: usize = 10;
@@ -42,11 +89,11 @@ pub(crate) fn scan(bytes: &[u8]) -> Option<Scan> {
             (b'0'..=b'9', None) if at < SECONDS_WIDTH => has_seconds = true,
             (b'.', None) if has_seconds => fraction = Some(0),
             (b'0'..=b'9', Some(digits)) if digits < FRACTION_WIDTH => fraction = Some(digits + 1),
-            (b']', Some(FRACTION_WIDTH)) => return Some(Scan::Whole(stamp)),
+            (b']', Some(FRACTION_WIDTH)) => return Some(Scan::Whole(Stamp(stamp))),
             _ => return None,
         }
         if byte.is_ascii_digit() {
-            stamp = stamp * 10 + Stamp::from(byte - b'0');
+            stamp = stamp * 10 + u64::from(byte - b'0');
         }
     }
     Some(Scan::Partial)

@@ -22,7 +22,7 @@ const MAX_LINE: usize = 16 * 1024;
 /// How many lifted lines are remembered, to know them again when `dmesg` repeats them.
 const REMEMBERED_LINES: usize = 4096;
 /// A stamp from here on counts from 1970, as those of `ping -D` do: no kernel has been up for 31 years.
-const DATE: Stamp = 1_000_000_000_000_000;
+const DATE: Stamp = Stamp::from_micros(1_000_000_000_000_000);
 /// A stamp's bracket and seconds.
 const PADDED_WIDTH: usize = 6;
 
@@ -231,7 +231,7 @@ impl Transcript {
         // Where a command may be printing, only the kernel's very form will do: it pads its seconds.
         let is_padded = || self.line[at..].iter().take(PADDED_WIDTH).all(|byte| *byte != b'.');
         self.kernel_floor.is_some_and(|floor| {
-            stamp < DATE && (self.is_intruder(at) || (is_timely(floor) && (floor == 0 || is_padded())))
+            stamp < DATE && (self.is_intruder(at) || (is_timely(floor) && (floor == Stamp::ZERO || is_padded())))
         })
     }
 
@@ -257,12 +257,12 @@ impl Transcript {
 
     fn lift(&mut self) -> Option<Line> {
         let is_new = |(at, _): &(usize, Stamp)| {
-            self.kernel_floor == Some(0)
+            self.kernel_floor == Some(Stamp::ZERO)
                 || self.is_intruder(*at)
                 || !self.lifted.contains(&self.hasher.hash_one(&self.line[*at..]))
         };
         let (at, stamp) = self.kernel_lines().find(is_new)?;
-        if self.kernel_floor != Some(0) {
+        if self.kernel_floor != Some(Stamp::ZERO) {
             if self.lifted.len() == REMEMBERED_LINES {
                 self.lifted.clear();
             }
@@ -412,7 +412,7 @@ mod tests {
         for at in 0..=output.len() {
             let bytes = [&output[..at], KERNEL.as_bytes(), b"\r\n", &output[at..]].concat();
             for size in [1, 2, 3, 7, bytes.len()] {
-                let lines = lines(&mut lifting(0), bytes.chunks(size));
+                let lines = lines(&mut lifting(Stamp::ZERO), bytes.chunks(size));
                 assert_eq!(texts(&lines, false), ["温度 [ok]", "next"], "at {at}, by {size}");
                 assert_eq!(texts(&lines, true), [KERNEL]);
             }
@@ -423,15 +423,15 @@ mod tests {
     fn old_and_repeated_kernel_lines_are_output() {
         let old = "[    1.000000] old";
         let bytes = format!("{KERNEL}\r\n{old}\r\n{KERNEL}\r\n");
-        let lines = lines(&mut lifting(10_000_000), [bytes.as_bytes()]);
+        let lines = lines(&mut lifting(Stamp::from_micros(10_000_000)), [bytes.as_bytes()]);
         assert_eq!((texts(&lines, true), texts(&lines, false)), (vec![KERNEL], vec![old, KERNEL]));
     }
 
     #[test]
     fn stamps_that_this_kernel_cannot_have_printed_are_output() {
         let own = ["[1767139200.123456] 64 bytes", "a [   99.000000] later", "b [12.000500] unpadded"];
-        let mut transcript = lifting(10_000_000);
-        transcript.lift_up_to(20_000_000);
+        let mut transcript = lifting(Stamp::from_micros(10_000_000));
+        transcript.lift_up_to(Stamp::from_micros(20_000_000));
         let lines = lines(&mut transcript, [format!("{}\r\n{KERNEL}\r\n", own.join("\r\n")).as_bytes()]);
         assert_eq!((texts(&lines, true), texts(&lines, false)), (vec![KERNEL], own.to_vec()));
     }
@@ -444,7 +444,7 @@ mod tests {
 
     #[test]
     fn a_prompt_survives_the_kernel_lines_after_it() {
-        let mut transcript = lifting(0);
+        let mut transcript = lifting(Stamp::ZERO);
         lines(&mut transcript, [format!("board login: {KERNEL}\r\n[   12.1").as_bytes()]);
         assert_eq!(transcript.unfinished(80).left, "board login: ");
     }
@@ -453,10 +453,10 @@ mod tests {
     fn a_reader_that_stops_anywhere_and_resumes_misses_nothing() {
         let bytes = format!("a\x1b[1m温{KERNEL}\r\nb\r\n").into_bytes();
         for stop in 0..bytes.len() - 2 {
-            let mut first = lifting(0);
+            let mut first = lifting(Stamp::ZERO);
             let mut all = lines(&mut first, [&bytes[..stop]]);
             all.push(first.rest().line);
-            all.extend(lines(&mut lifting(0), [&bytes[first.rest().line.end as usize..]]));
+            all.extend(lines(&mut lifting(Stamp::ZERO), [&bytes[first.rest().line.end as usize..]]));
             assert_eq!((texts(&all, false).concat(), texts(&all, true)), ("a温b".into(), vec![KERNEL]));
         }
     }
@@ -465,7 +465,7 @@ mod tests {
     fn a_jump_to_the_start_of_a_row_ends_a_line() {
         let bytes = b"\x1b[2J\x1b[HHi\x1b[4;1Hone\x1b[4;11Htwo\r\n\x1b[7;1H1;1H\x1b[9HC:\\>";
         for size in [1, 2, bytes.len()] {
-            let mut transcript = lifting(0);
+            let mut transcript = lifting(Stamp::ZERO);
             assert_eq!(texts(&lines(&mut transcript, bytes.chunks(size)), false), ["Hi", "one two", "1;1H"]);
             assert_eq!(transcript.unfinished(80).left, r"C:\>");
         }

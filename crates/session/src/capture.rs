@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, net::SocketAddr, ops::Range, sync::Arc};
 
-use boardhand_console::{Cursor, EchoMask, Line, LineKind, Log, Note, Screen, Transcript};
+use boardhand_console::{Cursor, EchoMask, Line, LineKind, Log, Note, Screen, Stamp, Transcript};
 use boardhand_link::{Controls, Endpoint, LineErrors, Size, Uart};
 use boardhand_triage::{Phase, Prompt, Report, State, Tracker};
 use jiff::Timestamp;
@@ -213,8 +213,12 @@ impl Capture {
     pub(crate) fn rest(&mut self) {
         self.health.rest();
         let rest = self.transcript.rest();
-        let kernel =
-            rest.kernel.map(|text| Line { start: rest.line.end, text, kind: LineKind::Kernel(0), ..rest.line });
+        let kernel = rest.kernel.map(|text| Line {
+            start: rest.line.end,
+            text,
+            kind: LineKind::Kernel(Stamp::ZERO),
+            ..rest.line
+        });
         let line = kernel.unwrap_or(rest.line);
         for report in self.alarm.unfinished(&line) {
             self.raise(report, line.end);

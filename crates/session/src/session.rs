@@ -41,7 +41,7 @@ impl Options {
     /// A transcript of this session from `start`, which lifts every kernel line if it lifts any.
     pub fn transcript(&self, start: Cursor) -> Transcript {
         let mut transcript = Transcript::new(self.encoding, start).on_screen_of(self.size.cols);
-        transcript.lift_kernel_lines(self.lifts_kernel_lines.then_some(0));
+        transcript.lift_kernel_lines(self.lifts_kernel_lines.then_some(Stamp::ZERO));
         transcript
     }
 }
@@ -325,7 +325,7 @@ impl Session {
 
     /// The latest time that the kernel's clock can show now, when the board has been up for `uptime`.
     pub fn kernel_time(&self, uptime: Stamp) -> Stamp {
-        lock(&self.capture).clock.now().unwrap_or(0).max(uptime)
+        lock(&self.capture).clock.now().unwrap_or_default().max(uptime)
     }
 
     /// The earliest stamp of a kernel line that is live, when the board has been up for `uptime`.

@@ -40,7 +40,7 @@ fn a_live_console_may_pause_anywhere() {
     fuzz(1000, &samples(), |input, random| {
         let (mut transcript, mut tracker) = (Transcript::new(UTF_8, 0), Tracker::new(Prompts::default()));
         let (mut analysis, mut now, mut reports) = (Analysis::new(Rules::default(), Boots::new(3, true)), 0, vec![]);
-        transcript.lift_kernel_lines(Some(0));
+        transcript.lift_kernel_lines(Some(boardhand_console::Stamp::ZERO));
         for read in reads(input, random) {
             // The host's clock can be set back.
             now += random.i64(-100..3000);

@@ -341,7 +341,7 @@ mod tests {
     /// The state after each piece of output, with a rest in between.
     fn states(tracker: &mut Tracker, pieces: &[&str]) -> Vec<State> {
         let mut transcript = Transcript::new(UTF_8, 0);
-        transcript.lift_kernel_lines(Some(0));
+        transcript.lift_kernel_lines(Some(boardhand_console::Stamp::ZERO));
         let state = |piece: &&str| {
             transcript.push(piece.as_bytes());
             transcript.by_ref().for_each(|line| tracker.line(&line));

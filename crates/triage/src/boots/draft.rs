@@ -191,7 +191,7 @@ impl Draft {
             let by_arrival = next.and_then(|next| u64::try_from(next.heard_ms? - moment.heard_ms?).ok());
             // The kernel's own clock is finer than a terminal's, and knows nothing of a busy host.
             let by_stamp = next.and_then(|next| next.stamp).filter(|_| stage == StageName::Kernel);
-            let duration_ms = by_stamp.map(|stamp| stamp / 1000).or(by_arrival);
+            let duration_ms = by_stamp.map(|stamp| stamp.as_micros() / 1000).or(by_arrival);
             let end_ms = start_ms.zip(duration_ms).map(|(start, duration)| start + duration);
             Stage { stage, cursor: moment.cursor, start_ms: std::mem::replace(&mut start_ms, end_ms), duration_ms }
         };

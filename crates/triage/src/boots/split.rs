@@ -113,7 +113,7 @@ impl Boots {
 
     pub(crate) fn line(&mut self, line: &Line, said: Said, heard_ms: Option<i64>) -> Turn {
         let moment = Moment { cursor: line.start, heard_ms, stamp: said.stamp };
-        let is_midway = self.drafts.is_empty() && said.stamp.is_some_and(|stamp| stamp < EARLY_STAMP_US);
+        let is_midway = self.drafts.is_empty() && said.stamp.is_some_and(|stamp| stamp.as_micros() < EARLY_STAMP_US);
         let sign = signs::sign(said.text).or(is_midway.then_some((Sign::Kernel, usize::MAX)));
         let mut turn = Turn::default();
         match sign {

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// A report does not pause for this long: by the kernel's clock, or by the time of arrival.
-const MAX_PAUSE_US: Stamp = 2_000_000;
+const MAX_PAUSE_US: u128 = 2_000_000;
 const MAX_PAUSE_MS: i64 = 5000;
 /// An OOM kill lists every process, and 32-bit ARM dumps the whole stack.
 const MAX_LINES: usize = 2000;
@@ -90,8 +90,9 @@ impl Record {
 
     /// Whether `said` comes too late to have anything to do with it.
     pub(crate) fn is_over(&self, said: Said, heard_ms: Option<i64>) -> bool {
-        let has_paused = self.stamp.zip(said.stamp).is_some_and(|(last, now)| last.abs_diff(now) > MAX_PAUSE_US)
-            || self.heard_ms.zip(heard_ms).is_some_and(|(last, now)| now - last > MAX_PAUSE_MS);
+        let has_paused =
+            self.stamp.zip(said.stamp).is_some_and(|(last, now)| last.abs_diff(now).as_micros() > MAX_PAUSE_US)
+                || self.heard_ms.zip(heard_ms).is_some_and(|(last, now)| now - last > MAX_PAUSE_MS);
         // Firmware has no long reports, and often no last line.
         let is_short = self.heading.family.style != Style::Kernel;
         let most_lines = if self.is_doubtful {

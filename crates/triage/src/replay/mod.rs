@@ -24,7 +24,7 @@ use crate::{
 /// A log is printed in one go. What comes after a pause this long has happened meanwhile.
 const PAUSE_MS: u64 = 2000;
 /// Three decades. A larger stamp is a time of day, as from `ping -D`.
-const LATEST_STAMP: Stamp = 1_000_000_000_000_000;
+const LATEST_STAMP: Stamp = Stamp::from_micros(1_000_000_000_000_000);
 
 /// What `dmesg -T`, `dmesg -H` or a system log puts in place of the stamp. No console has it.
 static REWRITTEN_STAMP: LazyLock<Regex> = LazyLock::new(|| {
