@@ -94,8 +94,8 @@ impl Vigil {
 
     /// The latest stamp that the kernel can have printed by now, allowing for its clock's drift.
     fn ceiling(&self) -> Stamp {
-        let now = self.uptime.map(|(uptime, told_at)| uptime + told_at.elapsed().as_micros() as Stamp);
-        now.map_or(Stamp::MAX, |now| now + now / 20 + 2_000_000)
+        let now = self.uptime.map(|(uptime, told_at)| uptime + told_at.elapsed());
+        now.map_or(Stamp::MAX, Stamp::with_drift)
     }
 
     /// The next line that is not the kernel's.
@@ -158,13 +158,14 @@ impl Conversation {
         self.watch.transcript.lift_kernel_lines(kernel_floor);
         // The ceiling rises with each line that is lifted, so a reply lifts no more than this job has.
         let (range, trailer) = (start..start, String::new());
-        let output = Output { range, kernel_floor, kernel_ceiling: 0, trailer, is_held: false, first_copy: None };
+        let output =
+            Output { range, kernel_floor, kernel_ceiling: Stamp::ZERO, trailer, is_held: false, first_copy: None };
         self.job().update(|progress| progress.output = Some(output));
     }
 
     /// Says that the output ends at `end` with `trailer`, and the job at `job_end`.
     pub(crate) fn end_output(&mut self, end: Cursor, trailer: &str, job_end: Cursor) {
-        self.watch.transcript.lift_kernel_lines(self.session.options().lifts_kernel_lines.then_some(0));
+        self.watch.transcript.lift_kernel_lines(self.session.options().lifts_kernel_lines.then_some(Stamp::ZERO));
         self.watch.transcript.lift_up_to(Stamp::MAX);
         self.job().update(|progress| {
             progress.span.end = job_end;

@@ -62,7 +62,7 @@ impl Conversation {
 
     /// Returns where the answer starts, and what it says.
     async fn hear_status(&mut self) -> Result<(Cursor, Option<Status>), Failure> {
-        let question = format!("echo {MARKER}{}{}", new_id(), COPY.repeat(COPIES));
+        let question = format!("echo {MARKER}{}{}", new_id(&self.session), COPY.repeat(COPIES));
         for _ in 0..ATTEMPTS {
             let answer = self.enter_line(Typing::new(&question, Bootloader)).await?;
             // As it is in the log, because a damaged newline lets the prompt overwrite it.

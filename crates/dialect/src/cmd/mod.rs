@@ -32,7 +32,7 @@ impl Conversation {
     pub(crate) async fn run_in_cmd(&mut self, command: &str) -> Result<Option<i32>, Failure> {
         let mut steps = script::steps(command)?;
         steps.extend(steps.is_empty().then_some(Step { text: "rem", is_open: false }));
-        let (id, typed_at) = (new_id(), self.snapshot().line_start);
+        let (id, typed_at) = (new_id(&self.session), self.snapshot().line_start);
         self.job().update(|progress| progress.span.start = typed_at);
         self.enter_acknowledged(&self.opening(command, &id), &id, Cmd).await?;
 

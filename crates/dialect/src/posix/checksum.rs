@@ -58,7 +58,7 @@ impl Conversation {
     async fn put_into_log(&mut self, command: &str, bytes: &[u8]) -> Result<(), Failure> {
         let text = Vec::from_iter(bytes.split(|byte| *byte == b'\n')).join(&b"\r\n"[..]);
         let (last, prompt, since) =
-            (format!("{MARKER}{}-", new_id()), self.snapshot().line.clone(), self.snapshot().line_start);
+            (format!("{MARKER}{}-", new_id(&self.session)), self.snapshot().line.clone(), self.snapshot().line_start);
         let prompt = self.session.options().encoding.encode(&prompt).0;
         // A panic or a boot log in it is only text, and a kernel's lines in it are old.
         self.session.expect_echo(command, &last);
@@ -82,8 +82,9 @@ impl Conversation {
         self.lease.judge(false);
         self.job().update(|progress| {
             let first = progress.output.take();
-            let (kernel_floor, kernel_ceiling) =
-                first.as_ref().map_or((None, 0), |it| (it.kernel_floor, it.kernel_ceiling));
+            let (kernel_floor, kernel_ceiling) = first
+                .as_ref()
+                .map_or((None, boardhand_console::Stamp::ZERO), |it| (it.kernel_floor, it.kernel_ceiling));
             let first_copy = Some(first.map_or(range.start..range.start, |first| first.range));
             let trailer = "\n".into();
             progress.output = Some(Output { range, kernel_floor, kernel_ceiling, trailer, is_held: true, first_copy });

@@ -71,7 +71,7 @@ impl Conversation {
 
     /// A shell that has only lost a function keeps its id.
     pub(super) async fn define_base(&mut self) -> Result<(), Failure> {
-        let wanted = Frame::new(self.memory.frame.take().map(|frame| frame.shell));
+        let wanted = Frame::new(self.memory.frame.take().map(|frame| frame.shell), &self.session);
         self.memory.frame = Some(wanted.clone());
         let defined = self.define(&wanted.definition(), |frame| *frame == wanted).await;
         defined.inspect_err(|_| self.memory.frame = None)?;

@@ -95,8 +95,8 @@ pub(crate) enum Marker {
     Refused,
 }
 
-pub(crate) fn new_id() -> String {
-    format!("{:06x}", fastrand::u32(..1 << 24))
+pub(crate) fn new_id(session: &boardhand_session::Session) -> String {
+    format!("{:06x}", session.random() & 0xff_ffff)
 }
 
 /// The marker that `line` ends with, and its id.
@@ -106,7 +106,7 @@ pub(crate) fn marker(line: &str) -> Option<(&str, Marker)> {
         (" ", uptime) => {
             // A kernel's stamp has ten digits of seconds at most.
             let seconds = uptime.parse::<f64>().ok().filter(|seconds| *seconds < 1e10);
-            Marker::Start { uptime: seconds.map(|seconds| (seconds * 1e6) as Stamp) }
+            Marker::Start { uptime: seconds.map(Stamp::from_secs_f64) }
         }
         ("=", codes) => {
             let mut codes = codes.strip_suffix('.')?.split('.');

@@ -77,8 +77,8 @@ pub(super) enum Checksums {
 }
 
 impl Frame {
-    pub(super) fn new(shell: Option<String>) -> Self {
-        let shell = shell.unwrap_or_else(|| format!("{:0SHELL_ID_LENGTH$x}", fastrand::u16(..)));
+    pub(super) fn new(shell: Option<String>, session: &boardhand_session::Session) -> Self {
+        let shell = shell.unwrap_or_else(|| format!("{:0SHELL_ID_LENGTH$x}", session.random() & 0xffff));
         Self { shell, checksums: Checksums::Undefined }
     }
 

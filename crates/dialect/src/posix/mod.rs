@@ -100,7 +100,7 @@ impl Conversation {
 
     fn own<'a>(&self, command: &'a str, intent: Intent) -> Framed<'a> {
         let typed_at = self.snapshot().line_start;
-        Framed { command, id: new_id(), intent, is_callers: false, is_exact: Some(false), typed_at }
+        Framed { command, id: new_id(&self.session), intent, is_callers: false, is_exact: Some(false), typed_at }
     }
 
     async fn run_framed(&mut self, text: &str, framed: Framed<'_>) -> Result<Option<i32>, Failure> {

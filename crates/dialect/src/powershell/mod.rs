@@ -32,7 +32,7 @@ impl Conversation {
         let (text, typed_at) = (frame::escape(command), self.snapshot().line_start);
         self.job().update(|progress| progress.span.start = typed_at);
         for _ in 0..DELIVERIES {
-            let id = new_id();
+            let id = new_id(&self.session);
             self.session.expect_echo(command, &format!("{MARKER}{id}"));
             let entered = self.call_powershell(&text, &id).await;
             entered.inspect_err(|_| self.session.expect_echo("", ""))?;
@@ -66,7 +66,7 @@ impl Conversation {
     }
 
     async fn tell_powershell(&mut self, line: &str) -> Result<(), Failure> {
-        let id = new_id();
+        let id = new_id(&self.session);
         self.enter_acknowledged(&frame::acknowledged(line, &id), &id, PowerShell).await
     }
 

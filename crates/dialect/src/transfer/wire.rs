@@ -17,7 +17,7 @@ use super::{
     protocol::{Outbox, Protocol},
     suspect::Suspect,
 };
-use crate::{Dialect, follow::reset, ms, posix::new_id, talk::Conversation};
+use crate::{Dialect, follow::reset, ms, talk::Conversation};
 
 /// No protocol has much more than this on its way.
 const IN_FLIGHT_BYTES: usize = 8 * 1024;
@@ -39,7 +39,7 @@ pub(super) struct EndMark(String);
 
 impl EndMark {
     pub(super) fn new() -> Self {
-        Self(format!("{MARKER}{}-", new_id()))
+        Self(format!("{MARKER}{:06x}-", fastrand::u32(..1 << 24)))
     }
 
     /// Prints it twice, and in two halves, so that neither damage nor its echo can mislead.
@@ -280,8 +280,8 @@ impl Wire<'_> {
     /// The stamps that the kernel may have given since the command started.
     fn live_stamps(&self) -> Option<std::ops::RangeInclusive<Stamp>> {
         let floor = self.job.progress().output?.kernel_floor?;
-        let now = floor.saturating_add(self.entered_at.elapsed().as_micros() as Stamp);
-        Some(floor..=now.saturating_add(now / 20 + 2_000_000))
+        let now = floor + self.entered_at.elapsed();
+        Some(floor..=now.with_drift())
     }
 }
 

@@ -134,7 +134,7 @@ impl<'a> Reading<'a> {
 
     /// The floor at which every kernel line is lifted, if this session lifts any.
     pub(crate) fn every_kernel_line(&self) -> Option<Stamp> {
-        self.session.options().lifts_kernel_lines.then_some(0)
+        self.session.options().lifts_kernel_lines.then_some(Stamp::ZERO)
     }
 
     /// As [`lines`](Self::lines), but as a terminal would have shown them had each command been typed plainly.

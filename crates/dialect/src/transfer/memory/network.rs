@@ -50,7 +50,7 @@ impl Conversation {
         let port = variable(&ran, "tftpdstp").and_then(|port| port.parse().ok()).unwrap_or(WELL_KNOWN_PORT);
         let socket = bind((server, port).into()).await?;
 
-        let name = format!("boardhand{}", new_id());
+        let name = format!("boardhand{}", new_id(&self.session));
         let source = Source::new(local::rewound(&order.local)?).map_err(local::failed)?;
         let mut served = Server::new(source, &name, IpAddr::V4(board));
         self.prepare_for(Bootloader).await?;

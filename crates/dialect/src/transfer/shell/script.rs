@@ -9,10 +9,7 @@ use boardhand_session::Direction;
 use regex::Regex;
 
 use super::survey::{LINK, PREFIX, TOOLS};
-use crate::{
-    posix::new_id,
-    transfer::{hash::Hash, wire::EndMark},
-};
+use crate::transfer::{hash::Hash, wire::EndMark};
 
 /// Exit codes.
 pub(super) const NO_FOLDER: i32 = 3;
@@ -43,7 +40,12 @@ impl Place {
         let prelude = prelude.map(|found| format!("{}||exit {NO_FOLDER};", &found[1])).unwrap_or_default();
         let path = if path == "~" { "~/" } else { path };
         let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
-        Self { prelude, folder: folder.into(), name: name.into(), part: format!("boardhand-{}.part", new_id()) }
+        Self {
+            prelude,
+            folder: folder.into(),
+            name: name.into(),
+            part: format!("boardhand-{:06x}.part", fastrand::u32(..1 << 24)),
+        }
     }
 
     pub(super) fn names_folder(&self) -> bool {
