@@ -4,6 +4,7 @@
 //! [`Controls`] that this kind of link has. A link knows nothing of what its bytes mean.
 
 mod adb;
+mod best_effort;
 mod blocking;
 mod channels;
 mod discovery;
@@ -12,7 +13,7 @@ mod host_output;
 mod labgrid;
 mod line_errors;
 mod link;
-mod or_log;
+mod memory;
 mod pipe;
 mod pty;
 mod relay;
@@ -25,6 +26,7 @@ mod telnet;
 mod windows;
 
 pub use adb::{Adb, AdbDevice, AdbEndpoint, AdbRun, AdbSettings};
+pub use best_effort::{OrLog, wait_at_most};
 pub use channels::{Carrier, Channels, FileCopy, shell_word};
 pub use discovery::{
     NetworkAdapter, UsbChange, UsbDevice, UsbWatch, list_network, list_usb, port_driver, system_version,
@@ -36,7 +38,7 @@ pub use labgrid::{
 };
 pub use line_errors::LineErrors;
 pub use link::{Controls, Ending, Endpoint, InputLines, Link, Listener, ModemLines, Signal, Size, Terminal, Uart};
-pub use or_log::OrLog;
+pub use memory::{LinkFacts, MemoryEndpoint, MemoryPeer};
 pub use pipe::{Captured, Finished, PipeEndpoint, PipeSettings, run_once};
 pub use pty::{PtyEndpoint, PtySettings};
 pub use serial::{

@@ -32,24 +32,15 @@ pub trait Endpoint: Send + Sync {
         None
     }
 
-    /// Whether this may be a board's own console: it can lose bytes, a kernel prints on it,
-    /// and whatever is there was already running when the link opened.
-    fn is_serial_like(&self) -> bool;
-
-    /// Whether bytes may be lost or changed on the way.
-    fn may_lose_bytes(&self) -> bool {
-        self.is_serial_like()
-    }
+    /// Whether bytes may be lost or changed on the way, as on a UART.
+    fn may_lose_bytes(&self) -> bool;
 
     /// Whether a kernel may print on it, between the lines of whatever else is there.
-    fn carries_kernel_lines(&self) -> bool {
-        self.is_serial_like()
-    }
+    fn carries_kernel_lines(&self) -> bool;
 
-    /// Whether whatever is there was already running when the link opened.
-    fn was_running(&self) -> bool {
-        self.is_serial_like()
-    }
+    /// Whether the far side was already running when the link opened, and outlasts the link.
+    /// Otherwise each link starts a new program.
+    fn was_running(&self) -> bool;
 
     /// Whether a terminal is at the far end. Without one nothing echoes, a shell shows no prompt,
     /// a line ends in LF, and Ctrl-C is only a byte.

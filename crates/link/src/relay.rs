@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::io::{AsyncWrite, DuplexStream, duplex};
 
-use crate::{Controls, Link};
+use crate::{Controls, Link, OrLog};
 
 pub(crate) const CHUNK: usize = 32 * 1024;
 
@@ -22,7 +22,7 @@ pub(crate) fn link(controls: Arc<dyn Controls>) -> (Link, DuplexStream, DuplexSt
 /// Copies `input` for as long as `receiving` lasts. Neither direction waits for the other.
 pub(crate) async fn feeding<T>(mut input: DuplexStream, to: impl AsyncWrite, receiving: impl Future<Output = T>) -> T {
     let feed = async move {
-        let _ = tokio::io::copy(&mut input, &mut std::pin::pin!(to)).await;
+        tokio::io::copy(&mut input, &mut std::pin::pin!(to)).await.or_log("write to the link");
     };
     tokio::pin!(receiving);
     tokio::select! {

@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, net::SocketAddr, ops::Range, sync::Arc};
 
 use boardhand_console::{Cursor, EchoMask, Line, LineKind, Log, Note, Screen, Stamp, Transcript};
-use boardhand_link::{Controls, Endpoint, LineErrors, Size, Uart};
+use boardhand_link::{Controls, Endpoint, LineErrors, LinkFacts, Size, Uart};
 use boardhand_triage::{Phase, Prompt, Report, State, Tracker};
 use jiff::Timestamp;
 use tokio::time::Instant;
@@ -25,7 +25,7 @@ pub(crate) struct Capture {
     session: String,
     board: Arc<Board>,
     options: Options,
-    pub(crate) is_serial_like: bool,
+    pub(crate) facts: LinkFacts,
     pub(crate) log: Log,
     pub(crate) screen: Screen,
     pub(crate) queries: Queries,
@@ -68,12 +68,12 @@ impl Capture {
     pub(crate) fn new(session: &str, board: Arc<Board>, options: Options, endpoint: &dyn Endpoint) -> Self {
         Self {
             session: session.to_owned(),
-            alarm: Alarm::new(options.alerts.clone(), board.clone(), endpoint.is_serial_like()),
+            alarm: Alarm::new(options.alerts.clone(), board.clone(), endpoint.carries_kernel_lines()),
             board,
-            is_serial_like: endpoint.is_serial_like(),
+            facts: LinkFacts::of(endpoint, None),
             log: Log::new(options.log_bytes),
             screen: Screen::new(options.encoding, options.size.cols, options.size.rows),
-            queries: Queries::new(endpoint.has_terminal()),
+            queries: Queries::default(),
             size: options.size,
             link: LinkState::Released,
             tracker: Tracker::new(options.prompts.clone()),
@@ -266,7 +266,7 @@ impl Capture {
             self.port_file.take_reset(false);
             self.alarm.replays.forget_clock();
             // Elsewhere a reset ends the link, so this is a pager that shows a boot log.
-            if self.is_serial_like {
+            if self.facts.was_running {
                 self.screen.reset_modes();
             }
             self.post(EventKind::Reset, "the board has started to boot");
@@ -339,7 +339,7 @@ impl Capture {
             self.log.annotate(Note::new(end..end, Some(text)));
             self.post(EventKind::Reconnected, format!("the link is open again; the log has a gap at cursor {end}"));
         }
-        if !self.is_serial_like {
+        if !self.facts.was_running {
             self.tracker.forget();
             self.screen.reset_modes();
             self.board.set_crashed(false);
@@ -364,7 +364,10 @@ impl Capture {
         let line = self.unfinished();
         let prompt = self.prompt(&line);
         let state = match self.tracker.state(prompt) {
-            _ if self.board.is_crashed() && self.tracker.phase() != Phase::Crashed && !self.is_serial_like => {
+            _ if self.board.is_crashed()
+                && self.tracker.phase() != Phase::Crashed
+                && !self.facts.carries_kernel_lines =>
+            {
                 State::Crashed
             }
             _ if self.usable_link().why_down().is_some() => State::Disconnected,
@@ -384,7 +387,7 @@ impl Capture {
             reset_signs: self.tracker.resets(),
             crash_restarts: self.tracker.crash_restarts(),
             // A serial line leads back to the same shell; any other link starts a new one.
-            epoch: self.board.resets() + self.replacements + if self.is_serial_like { 0 } else { self.connections },
+            epoch: self.board.resets() + self.replacements + if self.facts.was_running { 0 } else { self.connections },
             connections: self.connections,
             inputs: self.inputs,
             last_input: self.last_input,

@@ -191,7 +191,7 @@ impl Session {
     }
 
     pub fn note_damage(&self) {
-        if self.endpoint().is_serial_like() {
+        if self.endpoint().may_lose_bytes() {
             let file = &mut lock(&self.capture).port_file;
             file.is_damaging = true;
             file.update(|memory| memory.damaged_at = Some(Timestamp::now()));

@@ -7,18 +7,11 @@ use boardhand_triage::{Phase, Prompt, State};
 
 use crate::{LinkState, capture::Capture};
 
+#[derive(Default)]
 pub(crate) struct Queries {
-    /// On a link with no terminal, what looks like a query is data.
-    has_terminal: bool,
     /// How many writes there had been when the last query came.
     writes: u64,
     pub(crate) answers: u64,
-}
-
-impl Queries {
-    pub(crate) fn new(has_terminal: bool) -> Self {
-        Self { has_terminal, writes: 0, answers: 0 }
-    }
 }
 
 impl Capture {
@@ -27,7 +20,7 @@ impl Capture {
     pub(crate) fn hear_queries(&mut self) {
         if self.screen.is_asked() {
             self.queries.writes = self.writes();
-            if self.screen.modes().is_driven && !self.is_serial_like {
+            if self.screen.modes().is_driven && !self.facts.may_lose_bytes {
                 self.answer();
             }
         }
@@ -40,7 +33,7 @@ impl Capture {
         }
         let snapshot = self.snapshot();
         let is_driven = snapshot.modes.is_driven;
-        let is_awaited = if self.is_serial_like {
+        let is_awaited = if self.facts.was_running {
             matches!(snapshot.phase, Phase::Settled(State::Shell | State::Application))
                 && (is_driven || self.screen.is_measured())
         } else {
@@ -57,7 +50,8 @@ impl Capture {
 
     fn answer(&mut self) {
         let answers = self.screen.take_answers();
-        if let (LinkState::Up { writer, .. }, true) = (&self.link, self.queries.has_terminal) {
+        // On a link with no terminal, what looks like a query is data.
+        if let (LinkState::Up { writer, .. }, true) = (&self.link, self.facts.has_terminal) {
             // A port's host answers for all who share it.
             if self.company.guest.is_none() {
                 writer.post(answers.as_bytes());

@@ -157,7 +157,7 @@ impl Session {
         let held = self.job().and_then(|job| job.progress().output).filter(|output| output.is_held);
         lock(&self.capture).log.keep_from(held.map_or(cursor, |output| cursor.min(output.range.start)));
         // A board's own console goes on printing, whether it is read or not.
-        if sets_pace && !self.endpoint.is_serial_like() {
+        if sets_pace && !self.endpoint.may_lose_bytes() {
             self.pacer.send_replace(Some(cursor));
         }
     }

@@ -55,6 +55,22 @@ impl Secrets {
         self
     }
 
+    /// These secrets, and their forms in quoted text: as `{:?}` writes them, once or twice, and as escaped bytes.
+    pub fn also_escaped(mut self) -> Self {
+        let quoted = |text: &str| {
+            let quoted = format!("{text:?}");
+            quoted[1..quoted.len() - 1].to_owned()
+        };
+        let forms = |secret: &Vec<u8>| {
+            let text = String::from_utf8_lossy(secret);
+            [quoted(&quoted(&text)), quoted(&text), text.escape_debug().to_string(), secret.escape_ascii().to_string()]
+        };
+        let mut all = BTreeSet::from_iter(self.0.iter().flat_map(forms).map(String::into_bytes));
+        all.extend(self.0);
+        self.0 = all.into_iter().collect();
+        self
+    }
+
     /// These secrets, and the pieces into which any is split in `bytes`. A screen may show just one of those.
     pub fn with_pieces_in(mut self, bytes: &[u8]) -> Self {
         let mut pieces = BTreeSet::new();

@@ -86,7 +86,15 @@ impl Endpoint for AdbEndpoint {
         format!("adb://{}", self.serial.get().or(self.settings.serial.as_ref()).map_or("", String::as_str))
     }
 
-    fn is_serial_like(&self) -> bool {
+    fn may_lose_bytes(&self) -> bool {
+        false
+    }
+
+    fn carries_kernel_lines(&self) -> bool {
+        false
+    }
+
+    fn was_running(&self) -> bool {
         false
     }
 

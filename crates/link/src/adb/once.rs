@@ -2,10 +2,8 @@
 
 use std::{ffi::OsString, net::SocketAddr, path::Path, process::Stdio, time::Duration};
 
-use tokio::time::timeout;
-
 use super::Adb;
-use crate::{Address, AddressGuard, Captured, LinkError, socket::dial};
+use crate::{Address, AddressGuard, Captured, LinkError, socket::dial, wait_at_most};
 
 /// Of each stream.
 const MAX_BYTES: usize = 1 << 20;
@@ -31,7 +29,7 @@ impl Adb {
         let running = async {
             tokio::join!(stdout.fill(from_stdout, MAX_BYTES), stderr.fill(from_stderr, MAX_BYTES), child.wait())
         };
-        timeout(limit, running).await.ok();
+        wait_at_most(limit, running).await;
         let exit_code = child.try_wait().ok().flatten().map(|status| status.code().unwrap_or(-1));
         Ok(AdbRun { dropped: stdout.dropped + stderr.dropped, stdout: stdout.bytes, stderr: stderr.bytes, exit_code })
     }

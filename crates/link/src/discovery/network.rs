@@ -1,21 +1,26 @@
 //! Network adapters and their addresses.
 
 use netdev::Interface;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct NetworkAdapter {
     /// What the system's own tools call it: `eth0`, `en0`, `Ethernet 2`.
     pub name: String,
+    /// The system's longer name for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     /// It is switched on and has a carrier.
     pub up: bool,
+    /// It leads only to this machine.
     pub loopback: bool,
+    /// Its hardware address.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mac: Option<String>,
     /// Each with the length of its prefix, IPv4 first.
     pub addresses: Vec<String>,
+    /// Its speed in bits a second.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub speed_bps: Option<u64>,
     /// Whether it gets its IPv4 address by DHCP, where the system tells.

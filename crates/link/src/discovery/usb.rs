@@ -3,6 +3,7 @@
 use std::{fmt, path::Path};
 
 use nusb::{DeviceInfo, MaybeFuture};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::LinkError;
@@ -10,15 +11,19 @@ use crate::LinkError;
 /// Device classes which say that each interface has its own.
 const PER_INTERFACE: [u8; 2] = [0x00, 0xef];
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct UsbDevice {
     /// Four hex digits, as in a `usb://` target.
     pub vendor_id: String,
+    /// Four hex digits.
     pub product_id: String,
+    /// The serial number that it reports.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub serial_number: Option<String>,
+    /// The maker that it reports.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub manufacturer: Option<String>,
+    /// The name that it reports.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub product: Option<String>,
     /// The device's class, and those of its interfaces.

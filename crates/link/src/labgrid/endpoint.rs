@@ -107,7 +107,15 @@ impl Endpoint for PlaceEndpoint {
         self.place.to_string()
     }
 
-    fn is_serial_like(&self) -> bool {
+    fn may_lose_bytes(&self) -> bool {
+        true
+    }
+
+    fn carries_kernel_lines(&self) -> bool {
+        true
+    }
+
+    fn was_running(&self) -> bool {
         true
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use glob::Pattern;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -25,21 +26,29 @@ const POWER_CLASSES: [&str; 7] = [
 const MAX_NAMES_IN_ERROR: usize = 20;
 
 /// It has none of the resources' parameters, among which are passwords.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PlaceInfo {
+    /// The target that opens it.
     pub target: String,
+    /// Its name at the coordinator.
     pub name: String,
+    /// Its other names.
     pub aliases: Vec<String>,
+    /// Its tags at the coordinator.
     pub tags: BTreeMap<String, String>,
+    /// Its comment at the coordinator.
     pub comment: String,
-    /// `HOST/USER`.
+    /// Who has acquired it, as `HOST/USER`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holder: Option<String>,
+    /// Who has reserved it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reserved_for: Option<String>,
     /// Whether this user has it, has been let in, or could acquire it.
     pub usable: bool,
+    /// The names of its serial consoles.
     pub consoles: Vec<String>,
+    /// Whether it has a power switch.
     pub power: bool,
 }
 

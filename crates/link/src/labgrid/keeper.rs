@@ -12,7 +12,7 @@ use tokio::{
 };
 
 use super::{Coordinator, Farm, FarmError, ledger::Ledger};
-use crate::Address;
+use crate::{Address, OrLog};
 
 /// The program must answer this subcommand by calling [`keep_place`] with what follows it.
 pub const KEEPER_COMMAND: &str = "keep-labgrid-place";
@@ -74,5 +74,5 @@ async fn acquire(farm: &Farm, place: &str) -> Result<Coordinator, FarmError> {
 
 /// The parent may be gone.
 fn say(line: &str) {
-    writeln!(std::io::stdout(), "{}", line.replace('\n', " ")).ok();
+    writeln!(std::io::stdout(), "{}", line.replace('\n', " ")).or_log("answer the process that asked for the place");
 }

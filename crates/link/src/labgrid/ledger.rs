@@ -17,6 +17,8 @@ use tokio::{
     time::{Instant, sleep},
 };
 
+use crate::OrLog;
+
 const USERS: &str = "users";
 const KEEPERS: &str = "keepers";
 /// Why the last release failed.
@@ -44,7 +46,10 @@ impl Ledger {
                 locked => break locked?,
             }
         }
-        fs::remove_file(self.0.with_extension(FAILURE)).ok();
+        let failure = self.0.with_extension(FAILURE);
+        if failure.exists() {
+            fs::remove_file(failure).or_log("remove the note of an earlier failure");
+        }
         Ok(file)
     }
 
@@ -62,7 +67,7 @@ impl Ledger {
     }
 
     pub fn note_failure(&self, why: &str) {
-        fs::write(self.0.with_extension(FAILURE), why).ok();
+        fs::write(self.0.with_extension(FAILURE), why).or_log("note why a place was not released");
     }
 
     /// Waits for the place's release, if one is due, and tells why it failed.

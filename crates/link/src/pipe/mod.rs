@@ -76,7 +76,15 @@ impl Endpoint for PipeEndpoint {
         self.settings.program.display().to_string()
     }
 
-    fn is_serial_like(&self) -> bool {
+    fn may_lose_bytes(&self) -> bool {
+        false
+    }
+
+    fn carries_kernel_lines(&self) -> bool {
+        false
+    }
+
+    fn was_running(&self) -> bool {
         false
     }
 

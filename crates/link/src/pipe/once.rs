@@ -8,7 +8,7 @@ use tokio::{
 };
 
 use super::{LEFT_OVER_PAUSE, PipeSettings, pipe, process::Process};
-use crate::{Ending, LinkError, relay};
+use crate::{Ending, LinkError, relay, wait_at_most};
 
 pub struct Finished {
     pub stdout: Captured,
@@ -47,7 +47,7 @@ pub async fn run_once(settings: &PipeSettings, limit: Duration, most_bytes: usiz
             _ = &mut capturing => ending.await,
             ending = &mut ending => {
                 // Only a descendant that got away still holds a pipe open.
-                timeout(5 * LEFT_OVER_PAUSE, capturing).await.ok();
+                wait_at_most(5 * LEFT_OVER_PAUSE, capturing).await;
                 ending
             }
         }

@@ -7,7 +7,7 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 
-use crate::{Ending, LinkError, Signal, blocking, pty::program::Program};
+use crate::{Ending, LinkError, OrLog, Signal, blocking, pty::program::Program};
 
 pub type Handle = std::os::fd::OwnedFd;
 
@@ -37,7 +37,7 @@ impl Process {
     }
 
     pub async fn end(self: Arc<Self>) {
-        let _ = blocking::run(move || Ok(self.0.end(GRACE))).await;
+        blocking::run(move || Ok(self.0.end(GRACE))).await.or_log("end the program");
     }
 }
 

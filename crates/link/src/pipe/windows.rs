@@ -7,7 +7,7 @@ use tokio::{
     sync::watch,
 };
 
-use crate::{Ending, LinkError, Signal, windows::Job};
+use crate::{Ending, LinkError, OrLog, Signal, windows::Job};
 
 pub type Handle = std::os::windows::io::OwnedHandle;
 
@@ -35,6 +35,6 @@ impl Process {
     }
 
     pub async fn end(self: Arc<Self>) {
-        let _ = tokio::task::spawn_blocking(move || self.job.end(Duration::ZERO)).await;
+        tokio::task::spawn_blocking(move || self.job.end(Duration::ZERO)).await.or_log("end the program");
     }
 }

@@ -8,6 +8,8 @@ use std::{
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::OrLog;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Process {
     pid: i32,
@@ -77,7 +79,7 @@ impl Family {
     pub fn signal(&self, signal: Signal) {
         let running = self.members.iter().filter(|member| member.is_running());
         for pid in running.filter_map(|member| Pid::from_raw(member.pid)) {
-            let _ = kill_process(pid, signal);
+            kill_process(pid, signal).or_log("signal a child process");
         }
     }
 

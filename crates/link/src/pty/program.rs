@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use tokio::process::{Child, ChildStdin};
 
 use super::{PtySettings, processes::Family};
-use crate::{Ending, LinkError};
+use crate::{Ending, LinkError, OrLog};
 
 const DEFAULT_ENV: [(&str, &str); 3] = [
     ("TERM", "xterm-256color"),
@@ -119,7 +119,7 @@ impl Program {
                 self.signal(&family, Signal::KILL);
                 over
             });
-            let _ = self.child.lock().unwrap_or_else(PoisonError::into_inner).try_wait();
+            self.child.lock().unwrap_or_else(PoisonError::into_inner).try_wait().or_log("reap the program");
             ending
         };
         self.ending.get_or_init(end).clone()
@@ -129,7 +129,7 @@ impl Program {
         family.signal(signal);
         // The group is all that can be reached where there is no /proc.
         if family.is_empty() {
-            let _ = kill_process_group(self.pid, signal);
+            kill_process_group(self.pid, signal).or_log("signal the program's process group");
         }
     }
 }

@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use tokio::sync::watch;
 
 use super::{Device, SerialSettings, UsbIdentity};
-use crate::{Controls, Ending, InputLines, LineErrors, LinkError, ModemLines, Uart, blocking};
+use crate::{Controls, Ending, InputLines, LineErrors, LinkError, ModemLines, OrLog, Uart, blocking, wait_at_most};
 
 /// A driver can hold up the last close for 30 s while flow control stops its output.
 const CLOSE_LIMIT: Duration = Duration::from_millis(400);
@@ -57,7 +57,7 @@ impl Controls for SerialControls {
                 Err(_) => Ending::because("the port went away"),
             });
             let closing = tokio::task::spawn_blocking(move || device.finish());
-            let _ = tokio::time::timeout(CLOSE_LIMIT, closing).await;
+            wait_at_most(CLOSE_LIMIT, closing).await;
         }
         self.ending.get().cloned().unwrap_or_else(Ending::on_request)
     }
@@ -81,7 +81,7 @@ impl Uart for SerialControls {
             }
             Err(error) => {
                 // A driver that lacks a rate falls back to one of its own choice.
-                let _ = device.configure(&old);
+                device.configure(&old).or_log("restore the port's settings");
                 Err(error)
             }
         })
@@ -111,7 +111,7 @@ impl Uart for SerialControls {
         // A task of its own, so that the break ends even if the caller stops waiting.
         let task = tokio::spawn(async move {
             set_break(device.clone(), true).await?;
-            let _ = tokio::time::timeout(length, open.changed()).await;
+            wait_at_most(length, open.changed()).await;
             set_break(device, false).await
         });
         task.await.map_err(|_| LinkError::closed())?

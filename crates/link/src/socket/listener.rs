@@ -7,11 +7,11 @@ use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},
     sync::watch,
-    time::{sleep, timeout},
+    time::sleep,
 };
 
 use super::{AddressGuard, Behind, stream};
-use crate::{Endpoint, Link, LinkError, Listener};
+use crate::{Endpoint, Link, LinkError, Listener, OrLog, wait_at_most};
 
 /// Not zero, or a lack of file descriptors would make a busy loop.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(10);
@@ -56,7 +56,7 @@ impl Gate {
                     stream.shutdown().await?;
                     tokio::io::copy(&mut (&mut stream).take(1 << 20), &mut tokio::io::sink()).await
                 };
-                timeout(PARTING_TIME, parting).await.ok();
+                wait_at_most(PARTING_TIME, parting).await;
             }
             sleep(ACCEPT_PAUSE).await;
         }
@@ -93,7 +93,15 @@ impl Endpoint for ListenEndpoint {
         format!("listen://{}", self.state.borrow().address)
     }
 
-    fn is_serial_like(&self) -> bool {
+    fn may_lose_bytes(&self) -> bool {
+        self.behind == Behind::Serial
+    }
+
+    fn carries_kernel_lines(&self) -> bool {
+        self.behind == Behind::Serial
+    }
+
+    fn was_running(&self) -> bool {
         self.behind == Behind::Serial
     }
 
@@ -113,7 +121,7 @@ impl Endpoint for ListenEndpoint {
         let socket = self.state.borrow().socket.clone().ok_or_else(LinkError::closed)?;
         let (stream, client) = self.gate.admit(&socket).await.map_err(|error| LinkError::Io(error.to_string()))?;
         // This fails only for a client that has already gone, whose bytes are still wanted.
-        let _ = stream::tune(&stream);
+        stream::tune(&stream).or_log("set up a client's socket");
         self.state.send_modify(|state| state.client = Some(client));
         Ok(match self.busy_answer {
             Some(answer) => stream::link_beside(stream, self.gate.clone().turn_away(socket, answer)),

@@ -120,13 +120,21 @@ impl Endpoint for SocketEndpoint {
 
     async fn port(&self) -> Result<Option<String>, LinkError> {
         Ok(match self.socket.address() {
-            _ if !self.is_serial_like() => None,
+            _ if self.behind != Behind::Serial => None,
             Some(address) => dial::resolve(address, self.guard.as_ref()).await?.iter().min().map(ToString::to_string),
             None => Some(self.socket.to_string()),
         })
     }
 
-    fn is_serial_like(&self) -> bool {
+    fn may_lose_bytes(&self) -> bool {
+        self.behind == Behind::Serial
+    }
+
+    fn carries_kernel_lines(&self) -> bool {
+        self.behind == Behind::Serial
+    }
+
+    fn was_running(&self) -> bool {
         self.behind == Behind::Serial
     }
 
@@ -151,7 +159,9 @@ impl Endpoint for SocketEndpoint {
             Socket::Unix(path) => return stream::unix(path).await,
             Socket::Tcp(address) => return Ok(stream::link(connect(address).await?)),
             Socket::Rfc2217(address) => (address, Role::ComPort(self.line.clone())),
-            Socket::Telnet(address) if self.is_serial_like() => (address, Role::Console(self.line.borrow().baud)),
+            Socket::Telnet(address) if self.behind == Behind::Serial => {
+                (address, Role::Console(self.line.borrow().baud))
+            }
             Socket::Telnet(address) if self.is_scripted => (address, Role::Lines),
             Socket::Telnet(address) => (address, Role::Terminal),
         };

@@ -9,7 +9,7 @@ use tokio::{
 };
 
 use super::{opener::Opener, sftp::Sftp};
-use crate::{Carrier, Channels, FileCopy, LinkError, shell_word};
+use crate::{Carrier, Channels, FileCopy, LinkError, OrLog, shell_word};
 
 const OUTPUT_BYTES: u64 = 16 * 1024;
 const COPY_BYTES: usize = 256 * 1024;
@@ -31,7 +31,7 @@ impl Channels for Opener {
     async fn run(&self, script: &str) -> Result<String, LinkError> {
         let mut stream = self.open(Some(script)).await?;
         // A quick script may have closed the channel already.
-        stream.shutdown().await.ok();
+        stream.shutdown().await.or_log("end a script's input");
         text(stream).await.map_err(failed)
     }
 

@@ -12,6 +12,7 @@ use hmac::{Hmac, KeyInit, Mac};
 use russh::keys::{HashAlg, PublicKey, parse_public_key_base64, ssh_key::known_hosts::HostPatterns};
 use sha1::Sha1;
 use tempfile::NamedTempFile;
+use tracing::debug;
 
 use crate::LinkError;
 
@@ -45,16 +46,19 @@ impl HostKeys {
 
     pub(super) fn check(&self, host: &str, port: u16, key: &PublicKey, accept_change: bool) -> Result<(), LinkError> {
         let name = entry_name(host, port);
+        let fingerprint = key.fingerprint(HashAlg::Sha256).to_string();
+        debug!("{name} has shown the {} host key {fingerprint}", key.algorithm());
         if self.trust(&name, key, accept_change).map_err(|error| self.failed(error))? {
             return Ok(());
         }
-        let fingerprint = key.fingerprint(HashAlg::Sha256).to_string();
+        debug!("the host key is refused, because {} has another for {name}", self.path.display());
         Err(LinkError::HostKeyChanged { host: host.into(), port, fingerprint })
     }
 
     fn trust(&self, name: &str, key: &PublicKey, accept_change: bool) -> io::Result<bool> {
         let verdict = |text: &str| {
             if entries(text, name).flatten().any(|known| known.key_data() == key.key_data()) {
+                debug!("the host key is the one that is stored");
                 Some(true)
             } else {
                 (!accept_change && entries(text, name).next().is_some()).then_some(false)
@@ -69,6 +73,8 @@ impl HostKeys {
         if let Some(verdict) = verdict(&text) {
             return Ok(verdict);
         }
+        let why = if entries(&text, name).next().is_some() { "a changed key is allowed" } else { "the host is new" };
+        debug!("the host key is trusted and stored in {}, because {why}", self.path.display());
         let key = key.to_openssh().map_err(io::Error::other)?;
         self.write(&format!("{}{name} {key}\n", without(&text, name)))?;
         Ok(true)

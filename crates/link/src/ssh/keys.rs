@@ -13,7 +13,7 @@ use russh::keys::{
     decode_secret_key,
 };
 
-use crate::{LinkError, blocking};
+use crate::{LinkError, OrLog, blocking};
 
 pub type Agent = AgentClient<Box<dyn AgentStream + Send + Unpin>>;
 
@@ -51,7 +51,7 @@ pub async fn agent(socket: Option<&Path>) -> Option<Agent> {
         let pipe = socket.unwrap_or_else(|| r"\\.\pipe\openssh-ssh-agent".into());
         AgentClient::connect_named_pipe(pipe).await
     };
-    agent.ok().map(AgentClient::dynamic)
+    agent.or_log("reach the SSH agent").map(AgentClient::dynamic)
 }
 
 /// The error completes "the key …", and quotes nothing from the file.

@@ -7,9 +7,10 @@ use russh::{
     client::{AuthResult, KeyboardInteractiveAuthResponse as Dialogue},
     keys::{Algorithm, HashAlg, PrivateKey, PrivateKeyWithHashAlg, agent::AgentIdentity},
 };
+use tracing::debug;
 
 use super::{SshSettings, connection::Connection, keys};
-use crate::LinkError;
+use crate::{LinkError, OrLog};
 
 /// Why the offers stop before all are made.
 enum Stop {
@@ -44,8 +45,10 @@ impl<'a> Login<'a> {
             ControlFlow::Continue(()) => return Err(self.refused("")),
             ControlFlow::Break(Stop::Disconnected) => on.loss(),
         };
+        debug!("the login was cut off: {loss}");
         let password_is_left = self.settings.password.is_some() && !self.password_sent;
         if password_is_left && !self.tried.is_empty() && !self.skip_keys {
+            debug!("the keys have used up the tries ({loss}); connecting again to offer only the password");
             self.skip_keys = true;
             Ok(ControlFlow::Continue(()))
         } else if self.password_sent || self.tried.len() > 1 || on.was_dismissed() {
@@ -58,6 +61,7 @@ impl<'a> Login<'a> {
 
     async fn offer_all(&mut self, on: &mut Connection) -> Step {
         let settings = self.settings;
+        debug!("logging in to {} as {}, first with no credential", settings.server(), settings.user);
         // Lets in an account with a blank password, and otherwise tells the methods.
         self.note(on.handle.authenticate_none(&settings.user).await)?;
         if !self.skip_keys && self.takes(MethodKind::PublicKey) {
@@ -66,12 +70,19 @@ impl<'a> Login<'a> {
         // By one method only: both check the same password, and failures can lock an account.
         match &settings.password {
             Some(password) if self.takes(MethodKind::Password) => {
-                self.tried.push("the password".into());
+                self.offer("the password".into());
                 self.password_sent = true;
                 self.note(on.handle.authenticate_password(&settings.user, password).await)
             }
             Some(password) if self.takes(MethodKind::KeyboardInteractive) => self.answer_prompts(on, password).await,
-            _ => ControlFlow::Continue(()),
+            Some(_) => {
+                debug!("the password is not offered, because the server takes none");
+                ControlFlow::Continue(())
+            }
+            None => {
+                debug!("there is no password to offer");
+                ControlFlow::Continue(())
+            }
         }
     }
 
@@ -85,7 +96,7 @@ impl<'a> Login<'a> {
         // A key is often both in the agent and in a file, and each offer costs a try.
         let mut seen = Vec::from_iter(self.key.map(|key| key.public_key().key_data().clone()));
         for path in &self.settings.own_key_files {
-            if let Ok(key) = keys::load(path.clone(), None).await {
+            if let Some(key) = keys::load(path.clone(), None).await.or_log("use a key that the SSH config names") {
                 seen.push(key.public_key().key_data().clone());
                 self.offer_key(on, path, key).await?;
             }
@@ -93,9 +104,9 @@ impl<'a> Login<'a> {
         if let Some(mut agent) = keys::agent(self.settings.agent_socket.as_deref()).await {
             if let Some(binding) = on.handle.agent_session_binding() {
                 // Lets the agent enforce a key's limits on destinations. Older agents decline.
-                let _ = agent.bind_session(binding, false).await;
+                agent.bind_session(binding, false).await.or_log("bind the SSH agent to this connection");
             }
-            for identity in agent.request_identities().await.unwrap_or_default() {
+            for identity in agent.request_identities().await.or_log("list the SSH agent's keys").unwrap_or_default() {
                 if let AgentIdentity::PublicKey { key, .. } = &identity {
                     if seen.contains(key.key_data()) {
                         continue;
@@ -117,7 +128,7 @@ impl<'a> Login<'a> {
         if !self.takes(MethodKind::PublicKey) {
             return ControlFlow::Continue(());
         }
-        self.tried.push(format!("the key {}", path.display()));
+        self.offer(format!("the key {}", path.display()));
         let hash = rsa_hash(on, key.algorithm()).await;
         let key = PrivateKeyWithHashAlg::new(key, hash);
         self.note(on.handle.authenticate_publickey(&self.settings.user, key).await)
@@ -132,7 +143,7 @@ impl<'a> Login<'a> {
         if !self.takes(MethodKind::PublicKey) {
             return ControlFlow::Continue(());
         }
-        self.tried.push(format!("the agent's key {:?}", identity.comment()));
+        self.offer(format!("the agent's key {:?}", identity.comment()));
         let user = &self.settings.user;
         let hash = rsa_hash(on, identity.public_key().algorithm()).await;
         let answer = match identity {
@@ -143,20 +154,26 @@ impl<'a> Login<'a> {
         };
         match answer {
             // The agent would not sign, which leaves the other credentials.
-            Err(russh::AgentAuthError::Key(_)) => ControlFlow::Continue(()),
+            Err(russh::AgentAuthError::Key(error)) => {
+                debug!("the agent would not sign with it: {error}");
+                ControlFlow::Continue(())
+            }
             answer => self.note(answer),
         }
     }
 
     async fn answer_prompts(&mut self, on: &mut Connection, password: &str) -> Step {
-        self.tried.push("the password by keyboard-interactive".into());
+        self.offer("the password by keyboard-interactive".into());
         let user = &self.settings.user;
         let mut said = on.handle.authenticate_keyboard_interactive_start(user, None).await;
         loop {
             let prompts = match said {
                 Ok(Dialogue::InfoRequest { prompts, .. }) => prompts,
-                Ok(Dialogue::Success) => return ControlFlow::Break(Stop::Accepted),
-                Ok(Dialogue::Failure { .. }) => return ControlFlow::Continue(()),
+                Ok(Dialogue::Success) => return accepted(),
+                Ok(Dialogue::Failure { .. }) => {
+                    debug!("the server has refused it");
+                    return ControlFlow::Continue(());
+                }
                 Err(_) => return ControlFlow::Break(Stop::Disconnected),
             };
             let answers = match &prompts[..] {
@@ -167,6 +184,7 @@ impl<'a> Login<'a> {
                 }
                 [first, ..] => {
                     let question: String = first.prompt.chars().take(100).collect();
+                    debug!("the server asks {question:?}, to which there is no answer");
                     self.tried.push(format!("but had no answer to {question:?}"));
                     return ControlFlow::Continue(());
                 }
@@ -175,19 +193,32 @@ impl<'a> Login<'a> {
         }
     }
 
+    fn offer(&mut self, credential: String) {
+        debug!("offering {credential}");
+        self.tried.push(credential);
+    }
+
     fn takes(&self, method: MethodKind) -> bool {
         self.offered.contains(&method)
     }
 
     fn note<E>(&mut self, answer: Result<AuthResult, E>) -> Step {
         match answer {
-            Ok(AuthResult::Success) => ControlFlow::Break(Stop::Accepted),
+            Ok(AuthResult::Success) => accepted(),
             // russh reports a lost connection as a refusal that leaves no method.
             Ok(AuthResult::Failure { remaining_methods, .. }) if !remaining_methods.is_empty() => {
                 self.offered = remaining_methods;
+                debug!("the server has refused it, and offers {}", self.offered_methods());
                 ControlFlow::Continue(())
             }
             _ => ControlFlow::Break(Stop::Disconnected),
+        }
+    }
+
+    fn offered_methods(&self) -> String {
+        match &self.offered[..] {
+            [] => "no method".into(),
+            offered => offered.iter().map(String::from).collect::<Vec<_>>().join(", "),
         }
     }
 
@@ -197,14 +228,16 @@ impl<'a> Login<'a> {
             [] => "had no credential of a kind that it takes".into(),
             tried => format!("tried {}", tried.join(", ")),
         };
-        let offered = match &self.offered[..] {
-            [] => "no method".into(),
-            offered => offered.iter().map(String::from).collect::<Vec<_>>().join(", "),
-        };
+        let offered = self.offered_methods();
         LinkError::LoginRefused(format!(
             "{server} refused the login of {user}: {tried}; the server offers {offered}{epilogue}"
         ))
     }
+}
+
+fn accepted() -> Step {
+    debug!("the server has accepted it");
+    ControlFlow::Break(Stop::Accepted)
 }
 
 /// The best hash that the server names for RSA signatures. One that names none knows only SHA-1.

@@ -58,6 +58,7 @@ impl SshEndpoint {
         let settings = &self.settings;
         let mut login = Login::new(settings, self.key().await?);
         loop {
+            tracing::debug!("connecting to {}", self.describe());
             let way = match &self.jump {
                 Some(jump) => transport::through(Box::pin(jump.log_in()).await?, &jump.settings, settings).await?,
                 None => transport::direct(settings).await?,
@@ -81,7 +82,15 @@ impl Endpoint for SshEndpoint {
         format!("ssh://{}@{}{through}", self.settings.user, self.settings.server())
     }
 
-    fn is_serial_like(&self) -> bool {
+    fn may_lose_bytes(&self) -> bool {
+        false
+    }
+
+    fn carries_kernel_lines(&self) -> bool {
+        false
+    }
+
+    fn was_running(&self) -> bool {
         false
     }
 

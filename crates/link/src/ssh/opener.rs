@@ -13,7 +13,7 @@ use tokio::{
 };
 
 use super::connection::Connection;
-use crate::{LinkError, relay, shell_word};
+use crate::{LinkError, OrLog, relay, shell_word, wait_at_most};
 
 /// A channel that is open for longer than this is at work, and not about to end.
 const TURN_LIMIT: Duration = Duration::from_secs(5);
@@ -32,7 +32,7 @@ impl Wishes {
     pub async fn grant(&mut self, connection: &Connection) -> Infallible {
         while let Some(wish) = self.0.recv().await {
             if let Err(Ok(unwanted)) = wish.send(connection.handle.channel_open_session().await) {
-                unwanted.close().await.ok();
+                unwanted.close().await.or_log("close an unused SSH channel");
             }
         }
         std::future::pending().await
@@ -63,7 +63,7 @@ impl Opener {
             match channel.wait().await.ok_or_else(LinkError::closed)? {
                 ChannelMsg::Success => break,
                 ChannelMsg::Failure | ChannelMsg::Close => {
-                    channel.close().await.ok();
+                    channel.close().await.or_log("close a refused SSH channel");
                     return Err(refused());
                 }
                 _ => {}
@@ -79,8 +79,8 @@ async fn carry(channel: Channel<Msg>, stream: DuplexStream, _turn: Option<OwnedS
     let ((mut incoming, outgoing), (input, mut output)) = (channel.split(), tokio::io::split(stream));
     let feed = async {
         let mut input = BufReader::with_capacity(relay::CHUNK, input);
-        tokio::io::copy_buf(&mut input, &mut pin!(outgoing.make_writer())).await.ok();
-        outgoing.eof().await.ok();
+        tokio::io::copy_buf(&mut input, &mut pin!(outgoing.make_writer())).await.or_log("write to an SSH channel");
+        outgoing.eof().await.or_log("end an SSH channel's input");
         std::future::pending().await
     };
     let receive = async {
@@ -92,12 +92,12 @@ async fn carry(channel: Channel<Msg>, stream: DuplexStream, _turn: Option<OwnedS
                 _ => {}
             }
         }
-        outgoing.signal(Sig::TERM).await.ok();
-        timeout(TURN_LIMIT, async { while incoming.wait().await.is_some() {} }).await.ok();
+        outgoing.signal(Sig::TERM).await.or_log("stop an SSH channel's program");
+        wait_at_most(TURN_LIMIT, async { while incoming.wait().await.is_some() {} }).await;
     };
     tokio::select! {
         () = feed => {}
         () = receive => {}
     }
-    outgoing.close().await.ok();
+    outgoing.close().await.or_log("close an SSH channel");
 }

@@ -7,11 +7,10 @@ use russh::{Channel, ChannelMsg, ChannelReadHalf, ChannelWriteHalf, Disconnect, 
 use tokio::{
     io::{AsyncWriteExt, DuplexStream},
     sync::watch,
-    time::timeout,
 };
 
 use super::{SshSettings, connection::Connection, opener::Opener};
-use crate::{Channels, Controls, Ending, Link, LinkError, Signal, Size, Terminal, relay};
+use crate::{Channels, Controls, Ending, Link, LinkError, OrLog, Signal, Size, Terminal, relay, wait_at_most};
 
 /// For a polite goodbye, which a dead peer or a stalled write would hold up.
 const GOODBYE_LIMIT: Duration = Duration::from_millis(250);
@@ -57,7 +56,7 @@ pub async fn open(connection: Connection, settings: &SshSettings) -> Result<Link
             },
         };
         drop(output);
-        let _ = timeout(GOODBYE_LIMIT, say_goodbye(connection)).await;
+        wait_at_most(GOODBYE_LIMIT, say_goodbye(connection)).await;
         ended.send_replace(Some(exit.unwrap_or(otherwise)));
     });
     Ok(link)
@@ -119,7 +118,7 @@ async fn receive(
 
 async fn say_goodbye(mut connection: Connection) {
     if connection.handle.disconnect(Disconnect::ByApplication, "", "").await.is_ok() {
-        let _ = (&mut connection.handle).await;
+        (&mut connection.handle).await.or_log("end the SSH connection in order");
     }
 }
 

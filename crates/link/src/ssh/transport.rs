@@ -8,7 +8,7 @@ use std::{
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::{SshSettings, connection::Connection};
-use crate::{LinkError, socket::dial::dial};
+use crate::{LinkError, OrLog, socket::dial::dial};
 
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
@@ -31,7 +31,7 @@ pub enum Anchor {
 impl Drop for Anchor {
     fn drop(&mut self) {
         if let Self::Socket(socket) = self {
-            let _ = socket.shutdown(Shutdown::Both);
+            socket.shutdown(Shutdown::Both).or_log("shut the SSH socket down");
         }
     }
 }

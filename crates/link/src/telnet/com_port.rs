@@ -12,7 +12,9 @@ use super::{
     protocol::State,
     wire::{MODEM_STATE, Shared, Wire},
 };
-use crate::{FlowControl, InputLines, LineErrors, LinkError, ModemLines, Parity, SerialSettings, Uart};
+use crate::{
+    FlowControl, InputLines, LineErrors, LinkError, ModemLines, OrLog, Parity, SerialSettings, Uart, wait_at_most,
+};
 
 const SET_BAUD: u8 = 1;
 const SET_DATA_BITS: u8 = 2;
@@ -152,7 +154,7 @@ impl Uart for ComPort {
         SerialSettings { baud, ..self.line.borrow().clone() }.validate()?;
         if let Err(error) = self.request_baud(baud).await {
             // A server that lacks a rate may fall back to one of its own choice.
-            let _ = self.request_baud(self.baud()).await;
+            self.request_baud(self.baud()).await.or_log("restore the baud rate");
             return Err(error);
         }
         self.line.send_modify(|line| line.baud = baud);
@@ -186,7 +188,7 @@ impl Uart for ComPort {
     async fn input_lines(&self) -> Result<InputLines, LinkError> {
         self.send(&[vec![MODEM_STATE - ANSWER]])?;
         let is_told = |shared: &Shared| shared.messages.iter().any(|message| message.starts_with(&[MODEM_STATE]));
-        let _ = timeout(MODEM_STATE_LIMIT, self.wire.until(|shared| is_told(shared).then_some(()))).await;
+        wait_at_most(MODEM_STATE_LIMIT, self.wire.until(|shared| is_told(shared).then_some(()))).await;
         let untold = || LinkError::Unsupported(format!("{} does not tell its modem lines", self.line.borrow().port));
         self.wire.look(|shared| shared.input_lines).ok_or_else(untold)
     }

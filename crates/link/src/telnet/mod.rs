@@ -10,10 +10,13 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use socket2::SockRef;
-use tokio::{net::TcpStream, sync::watch, time::timeout};
+use tokio::{net::TcpStream, sync::watch};
 
 use self::{com_port::ComPort, protocol::Protocol, wire::Wire};
-use crate::{Controls, Ending, Link, LinkError, ModemLines, SerialSettings, Signal, Size, Terminal, Uart, relay, task};
+use crate::{
+    Controls, Ending, Link, LinkError, ModemLines, SerialSettings, Signal, Size, Terminal, Uart, relay, task,
+    wait_at_most,
+};
 
 /// How long the first input is held back for a server that may never negotiate.
 const NEGOTIATION_LIMIT: Duration = Duration::from_millis(500);
@@ -56,7 +59,7 @@ pub(crate) async fn open(socket: TcpStream, role: Role, size: watch::Sender<Size
     if let Role::ComPort(line) = role {
         ComPort::new(wire.clone(), line).configure().await?;
     }
-    let _ = timeout(NEGOTIATION_LIMIT, wire.until(|state| state.protocol.is_settled().then_some(()))).await;
+    wait_at_most(NEGOTIATION_LIMIT, wire.until(|state| state.protocol.is_settled().then_some(()))).await;
     Ok(link)
 }
 

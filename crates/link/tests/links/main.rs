@@ -5,6 +5,7 @@
 mod contract;
 mod adb;
 mod guest;
+mod memory;
 mod pipe;
 mod pty;
 mod serial;

@@ -5,6 +5,7 @@ use std::{ops::Range, time::Duration};
 use boardhand_console::Cursor;
 use boardhand_triage::{BOOT_LOOP, Crash, Finding, Report, Severity};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout_at};
 
@@ -16,15 +17,24 @@ const CRASH_PAUSE: Duration = Duration::from_millis(300);
 const CRASH_TIME: Duration = Duration::from_secs(2);
 
 /// Something that a board printed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Alert {
+    /// The name of the pattern that matched.
     pub pattern: String,
+    /// When it was first seen.
+    #[schemars(with = "String")]
     pub timestamp: Timestamp,
+    /// The line that the board printed.
     pub detail: String,
+    /// How grave it is.
     pub severity: Severity,
+    /// How often it has been seen.
     pub count: u64,
+    /// Where its line starts in the log.
     pub cursor: Cursor,
+    /// The session that showed it.
     pub session: String,
+    /// What a crash report comes to.
     #[serde(flatten)]
     pub crash: Option<Crash>,
     /// It is fatal, and has turned out to be text that a command printed.
@@ -129,7 +139,9 @@ impl Alert {
 
     /// Every field that holds the board's own text.
     pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
-        self.crash.iter_mut().flat_map(Crash::texts).chain([&mut self.detail])
+        let Self { detail, crash, pattern: _, timestamp: _, severity: _, count: _, cursor: _, session: _, printed: _ } =
+            self;
+        crash.iter_mut().flat_map(Crash::texts).chain([detail])
     }
 }
 

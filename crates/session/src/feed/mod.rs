@@ -7,6 +7,7 @@ use std::{collections::VecDeque, sync::Mutex};
 use boardhand_link::{UsbChange, UsbDevice};
 use boardhand_triage::Severity;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
@@ -18,13 +19,19 @@ use crate::lock;
 pub const QUEUE_LIMIT: usize = 1000;
 
 /// Something that happened to a session or the host.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
+    /// What kind of thing happened.
     #[serde(rename = "type")]
     pub kind: EventKind,
+    /// When it first happened.
+    #[schemars(with = "String")]
     pub timestamp: Timestamp,
+    /// What happened, in words.
     pub detail: String,
+    /// How often it has happened.
     pub count: u64,
+    /// The session that it happened to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
     /// The device that was plugged or unplugged.
@@ -32,7 +39,7 @@ pub struct Event {
     pub usb: Option<UsbDevice>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EventKind {
     /// The link was lost, and is being reopened.

@@ -60,7 +60,7 @@ impl Attachment {
 
     /// Whether the other side can be told the size of the person's terminal.
     pub fn can_resize(&self) -> bool {
-        self.session.endpoint().has_terminal() && !self.session.endpoint().is_serial_like()
+        self.session.endpoint().has_terminal() && !self.session.endpoint().was_running()
     }
 
     /// `keys` are in UTF-8, as a terminal sends them.

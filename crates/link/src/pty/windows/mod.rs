@@ -19,7 +19,7 @@ use tokio::{
 pub use self::launcher::launch_if_asked;
 use super::PtySettings;
 use crate::{
-    Controls, Ending, Link, LinkError, Signal, Size, Terminal, blocking, relay,
+    Controls, Ending, Link, LinkError, OrLog, Signal, Size, Terminal, blocking, relay,
     windows::{
         Job, cancel_transfers,
         console::{Console, Process},
@@ -112,7 +112,7 @@ impl Program {
             let ending = self.process.exit_code().map_or_else(Ending::on_request, Ending::exited);
             let console = self.console().take();
             // Closing can wait for the programs, for much longer than we do.
-            let _ = thread::Builder::new().spawn(move || drop(console));
+            thread::Builder::new().spawn(move || drop(console)).or_log("start the thread that closes the console");
             self.job.end(grace);
             ending
         };

@@ -16,7 +16,7 @@ use rustix::{
     termios::{ioctl_tiocexcl, ioctl_tiocnxcl},
 };
 
-use crate::{Holder, LinkError, serial::is_pseudo_terminal};
+use crate::{Holder, LinkError, OrLog, serial::is_pseudo_terminal};
 
 pub fn acquire(port: OwnedFd, path: &Path) -> Result<OwnedFd, LinkError> {
     match try_lock(&port, path) {
@@ -33,8 +33,8 @@ pub fn acquire(port: OwnedFd, path: &Path) -> Result<OwnedFd, LinkError> {
 /// Closing is not enough. A PTY stays exclusive while its master is open, and a child that is
 /// between fork and exec shares the `flock`.
 pub fn release(port: impl AsFd) {
-    let _ = ioctl_tiocnxcl(&port);
-    let _ = flock(&port, FlockOperation::Unlock);
+    ioctl_tiocnxcl(&port).or_log("end the port's exclusive mode");
+    flock(&port, FlockOperation::Unlock).or_log("unlock the port");
 }
 
 pub fn busy(path: &Path) -> LinkError {

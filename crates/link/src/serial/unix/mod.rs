@@ -24,7 +24,7 @@ use serial2::SerialPort;
 pub(super) use self::scan::scan;
 use self::stream::Stream;
 use super::{FlowControl, Inspection, Parity, SerialSettings, UsbIdentity, is_pseudo_terminal, ports};
-use crate::{LineErrors, LinkError, ModemLines};
+use crate::{LineErrors, LinkError, ModemLines, OrLog};
 
 /// Time for a last command line to leave at 9600 baud.
 const DRAIN_LIMIT: Duration = Duration::from_millis(200);
@@ -125,7 +125,7 @@ impl Device {
     fn discard_unsent(&self) {
         // Only if need be: on a PTY, a flush also takes back what the far end has yet to read.
         if ioctl::has_unsent(&self.port) {
-            let _ = self.port.discard_output_buffer();
+            self.port.discard_output_buffer().or_log("discard the port's unsent bytes");
         }
     }
 }

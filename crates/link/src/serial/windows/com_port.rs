@@ -11,7 +11,7 @@ use super::{
     dcb::Dcb,
     driver::{BREAK, BUFFER_OVERRUN, Driver, FIFO_OVERRUN, FRAMING_ERROR, Line, PARITY_ERROR},
 };
-use crate::{FlowControl, LineErrors, LinkError, ModemLines, SerialSettings, UsbIdentity};
+use crate::{FlowControl, LineErrors, LinkError, ModemLines, OrLog, SerialSettings, UsbIdentity};
 
 /// "A device attached to the system is not functioning."
 const GENERAL_FAILURE: i32 = 31;
@@ -43,7 +43,7 @@ impl<D: Driver> ComPort<D> {
         port.set_state(settings, are_lines_set)?;
         if !are_lines_set {
             // The old block may have had a handshake on one.
-            let _ = port.drive(dtr, rts);
+            port.drive(dtr, rts).or_log("set DTR and RTS");
         }
         // Those so far are from the time at the driver's own rate.
         *lock(&port.errors) = port.driver.take_errors().ok().map(|_| LineErrors::default());
@@ -95,7 +95,7 @@ impl<D: Driver> ComPort<D> {
     /// Levels that the user has asked for are left to the driver.
     pub fn lower_lines(&self) {
         if *lock(&self.lines) == ModemLines::default() && !self.has_handshake {
-            let _ = self.drive(false, Some(false));
+            self.drive(false, Some(false)).or_log("lower DTR and RTS");
         }
     }
 

@@ -22,7 +22,7 @@ use super::{
     devnode::identify,
 };
 use crate::{
-    Inspection, LineErrors, LinkError, ModemLines, PortAccess, PortInfo, SerialSettings, UsbIdentity,
+    Inspection, LineErrors, LinkError, ModemLines, OrLog, PortAccess, PortInfo, SerialSettings, UsbIdentity,
     serial::ports,
     windows::{self, cancel_transfers, comm},
 };
@@ -137,7 +137,7 @@ impl Device {
             Arc::strong_count(&self) == 1
         });
         if !is_drained {
-            let _ = self.port().discard_output_buffer();
+            self.port().discard_output_buffer().or_log("discard the port's unsent bytes");
         }
         self.com.lower_lines();
     }
