@@ -94,7 +94,7 @@ fn list_bytes(path: &Path) -> io::Result<Vec<u8>> {
 
 /// The entries of a list as it is now. `None` if there is no such list.
 pub fn catalog<T: DeserializeOwned>(lab: &Lab, catalog: Catalog) -> Result<Option<Vec<T>>, Error> {
-    catalog.read(lab: &Lab.config())
+    catalog.read(&lab.config())
 }
 
 /// Names each list that changes from now on, until the receiver is dropped.

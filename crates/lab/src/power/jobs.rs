@@ -16,7 +16,6 @@ use tokio_util::sync::CancellationToken;
 use super::{
     files::{Files, lock_file},
     job::{Plan, PowerJob, Step},
-    steps,
 };
 
 /// Of the second that our exit may take, modem lines get this much to reach their last state.

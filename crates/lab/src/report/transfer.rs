@@ -32,7 +32,6 @@ impl Reporter<'_> {
 
 pub(super) fn show_transfer(
     &self,
-    entry: &Entry,
     progress: &Progress,
     transfer: &TransferProgress,
     reply: &mut Reply<JobReport>,

@@ -120,7 +120,7 @@ impl<'a> ResolvedSettings<'a> {
         }
     }
 
-    fn dialect(&self) -> Option<Dialect> {
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
         self.request.dialect.unwrap_or(self.console.dialect).dialect()
     }
 

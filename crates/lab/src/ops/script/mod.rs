@@ -6,7 +6,6 @@ use std::{
     fs,
     io::{self, Read, Write},
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use boardhand_api::{Code, CommandStatus, Error, Masked, OperationResult, Output, Reply, Status, text::Parts};
