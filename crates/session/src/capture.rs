@@ -7,6 +7,7 @@ use boardhand_link::{Controls, Endpoint, LineErrors, LinkFacts, Size, Uart};
 use boardhand_triage::{Phase, Prompt, Report, State, Tracker};
 use jiff::Timestamp;
 use tokio::time::Instant;
+use tracing::{debug, trace};
 
 use crate::{
     Board, Client, EventKind, LinkState, Options, QUEUE_LIMIT, Snapshot, Writer,
@@ -15,6 +16,7 @@ use crate::{
     line_health::{LineHealth, consequence},
     port_memory::PortFile,
     query::Queries,
+    record::timeline::Timeline,
     share::Company,
 };
 
@@ -53,12 +55,15 @@ pub(crate) struct Capture {
     pub(crate) tapped: Option<Vec<u8>>,
     pub(crate) company: Company,
     pub(crate) port_file: PortFile,
+    pub(crate) timeline: Timeline,
     pub(crate) health: LineHealth,
     /// How often whatever took commands here has turned out to be gone, though no reset was seen.
     pub(crate) replacements: u64,
     transcript: Transcript,
     /// The unfinished line when the phase began: a prompt from before a panic is no prompt.
     stale: (Cursor, usize),
+    /// The unfinished line that the debug log has last explained, by its start and what it was taken for.
+    explained: Option<(Cursor, Option<Prompt>)>,
     connections: u64,
     pub(crate) heard_at: Instant,
     text_at: Instant,
@@ -91,10 +96,12 @@ impl Capture {
             tapped: None,
             company: Company::default(),
             port_file: PortFile::default(),
+            timeline: Timeline::default(),
             health: LineHealth::default(),
             replacements: 0,
             transcript: options.transcript(0).parted(),
             stale: (0, 0),
+            explained: None,
             connections: 0,
             heard_at: Instant::now(),
             text_at: Instant::now(),
@@ -108,8 +115,10 @@ impl Capture {
         self.follow_rate();
         let from = self.log.end();
         self.log.append(bytes, Timestamp::now().as_millisecond());
+        trace!(session = self.session, "{} bytes have arrived at cursor {from}", bytes.len());
         self.health.receive(from..self.log.end());
         self.heard_at = Instant::now();
+        self.timeline.read(from, self.heard_at);
         self.alarm.hear();
 
         let (start, length) = self.transcript.unfinished_extent();
@@ -148,8 +157,12 @@ impl Capture {
     fn line(&mut self, line: &Line) {
         let heard = self.alarm.line(line);
         if !heard.is_mere_text {
-            let (phase_at, resets) = (self.tracker.phase_at(), self.tracker.resets());
+            let (phase, phase_at, resets) = (self.tracker.phase(), self.tracker.phase_at(), self.tracker.resets());
             self.track(line);
+            if self.tracker.phase() != phase {
+                let (now, text) = (self.tracker.phase(), &line.text);
+                debug!(session = self.session, "the board goes from {phase:?} to {now:?}, because it printed {text:?}");
+            }
             if self.tracker.phase_at() != phase_at {
                 self.stale = self.transcript.unfinished_extent();
             }
@@ -226,6 +239,7 @@ impl Capture {
         }
         let unfinished = self.unfinished();
         let prompt = self.prompt(&unfinished);
+        self.explain_prompt(&unfinished, prompt);
         if prompt.is_some() && !self.is_judged {
             self.port_file.rest_at(&unfinished);
         }
@@ -248,6 +262,33 @@ impl Capture {
         self.tracker.rest(prompt);
         self.answer_at_rest();
         self.announce();
+    }
+
+    /// Logs what the line at which the console has paused is taken for, once for each line.
+    fn explain_prompt(&mut self, line: &str, prompt: Option<Prompt>) {
+        // A command's output may pause in the middle of any line, and raw input may be half a secret.
+        let is_ordinary =
+            prompt.is_none() && (self.is_judged || self.last_input.is_some_and(|last| !last.is_ascii_control()));
+        if !tracing::enabled!(tracing::Level::DEBUG) || line.is_empty() || is_ordinary {
+            return;
+        }
+        let explained = Some((self.transcript.unfinished_extent().0, prompt));
+        if std::mem::replace(&mut self.explained, explained) == explained {
+            return;
+        }
+        let (by_itself, by_pattern) = (self.tracker.prompt_by_itself(line), self.options.prompts.classify(line));
+        let why = match prompt {
+            None if by_itself.is_some() => "it was there before the board went down",
+            None => "it matches no prompt's pattern",
+            _ if prompt != by_itself => "of what the board printed before it",
+            _ if prompt != by_pattern => "an earlier answer or a changed config has shown that",
+            _ if self.options.prompts.custom.iter().any(|(pattern, _)| pattern.is_match(line)) => {
+                "it matches a configured pattern"
+            }
+            _ => "it matches a built-in pattern",
+        };
+        let taken_for = prompt.map_or("no prompt".into(), |prompt| format!("a {prompt:?} prompt"));
+        debug!(session = self.session, "the console rests at {line:?}, which is taken for {taken_for}, because {why}");
     }
 
     pub(crate) fn announce(&mut self) {
@@ -312,6 +353,9 @@ impl Capture {
     }
 
     pub(crate) fn confirm(&mut self, state: State, range: Range<Cursor>) {
+        if self.tracker.phase() != Phase::Settled(state) {
+            debug!(session = self.session, "an answer has proven the state {state:?}");
+        }
         self.board.set_crashed(false);
         self.tracker.confirm(state, range.start, range.end);
         // A microcontroller shows the same prompt after a real crash or restart.
@@ -349,6 +393,7 @@ impl Capture {
         self.transcript = self.options.transcript(end).parted();
         self.alarm.answered();
         self.alarm.replays.forget_clock();
+        self.timeline.connect();
         self.connections += 1;
         self.last_input = None;
         (self.heard_at, self.text_at) = (Instant::now(), Instant::now());

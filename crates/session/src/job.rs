@@ -162,7 +162,11 @@ impl Job {
 
     /// Waits until `condition` holds, or the job has ended.
     pub async fn until(&self, condition: impl Fn(&Progress) -> bool) {
-        self.progress.subscribe().wait_for(|progress| progress.outcome.is_some() || condition(progress)).await.ok();
+        let mut progress = self.progress.subscribe();
+        progress
+            .wait_for(|progress| progress.outcome.is_some() || condition(progress))
+            .await
+            .expect("the job has the sender");
     }
 
     pub async fn ended(&self) {

@@ -7,6 +7,7 @@ use tokio::{
     sync::OwnedSemaphorePermit,
     time::{Instant, sleep, sleep_until},
 };
+use tracing::debug;
 
 use crate::{Cause, Failure, Job, JobKind, Outcome, Session, lock, share::SessionUpdate};
 
@@ -49,10 +50,14 @@ impl Lease {
     ) -> Result<Self, Failure> {
         let asked_at = Instant::now();
         let permit = tokio::select! {
-            biased;
-            Ok(permit) = session.lease.clone().acquire_owned() => permit,
-            () = run_out(session, patience) => return Err(busy(session)),
-        };
+                   biased;
+                   Ok(permit) = session.lease.clone().acquire_owned() => permit,
+                   () = run_out(session, patience) => {
+        let failure = busy(session);
+        debug!(session = session.name(), "a {kind:?} job gets no lease: {}", failure.message);
+        return Err(failure);
+        }
+               };
         let job = Arc::new(Job::new(kind, label, session.snapshot().end));
         *lock(&session.holder) = Some(job.clone());
         let outcome = Outcome::Failed(Failure::new(Cause::Cancelled, "the job was given up"));
@@ -67,6 +72,8 @@ impl Lease {
             job.update(|progress| progress.span = end..end);
         }
         lease.is_whole = true;
+        let waited_ms = asked_at.elapsed().as_millis();
+        debug!(session = session.name(), waited_ms, "a {kind:?} job takes the lease");
         match kind {
             // A guest says so itself.
             JobKind::Guest => {}
@@ -101,6 +108,18 @@ impl Drop for Lease {
         }
         if self.job.kind == JobKind::Person && self.session.guest().is_none() {
             self.session.perform(SessionUpdate::Person(false));
+        }
+        let (session, kind) = (self.session.name(), self.job.kind);
+        match &self.outcome {
+            _ if matches!(kind, JobKind::Guest | JobKind::Person) => {
+                debug!(session, "the {kind:?} job returns the lease")
+            }
+            Outcome::Done { exit_code } => {
+                debug!(session, exit_code, "the {kind:?} job is done, and returns the lease")
+            }
+            Outcome::Failed(Failure { cause, message }) => {
+                debug!(session, "the {kind:?} job has failed with {cause:?}: {message}")
+            }
         }
         self.job.update(|progress| progress.outcome = Some(self.outcome.clone()));
     }

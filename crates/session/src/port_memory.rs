@@ -3,13 +3,16 @@
 //! A silent console cannot always show whether a shell or some other program reads it.
 
 use std::{
+    cell::RefCell,
     fs::{self, File},
     io::Write,
     path::{Path, PathBuf},
 };
 
+use boardhand_link::OrLog;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
+use tracing::debug;
 
 use crate::{Session, lock, record};
 
@@ -79,6 +82,8 @@ pub enum Owner {
 pub(crate) struct PortFile {
     /// `None` for a link that starts its own program.
     path: Option<PathBuf>,
+    /// Stands in for the file during a replay.
+    replayed: Option<RefCell<PortMemory>>,
     /// Whether the console may have come back to its prompt with no conversation there to see it.
     pub(crate) awaits_prompt: bool,
     is_damaging: bool,
@@ -95,12 +100,35 @@ impl PortFile {
             self.path = Some(path);
             earlier.into_iter().for_each(|earlier| self.update(|memory| *memory = earlier));
         }
-        let PortMemory { damaged_at, errors_at, .. } = self.read();
+        let PortMemory { damaged_at, errors_at, activity, prompt, owner, .. } = self.read();
         self.is_damaging |= is_within(damaged_at, DAMAGE_LASTS);
         let recent =
             errors_at.filter(|(baud, at)| is_within(Some(*at), DAMAGE_LASTS) && !self.bad_rates.contains(baud));
         self.bad_rates.extend(recent.map(|(baud, _)| baud));
         self.awaits_prompt = true;
+        if let Some(path) = &self.path {
+            let (file, is_damaging) = (path.display(), self.is_damaging);
+            debug!(%file, is_damaging, "the port's memory says {activity:?}, and that its last prompt was {prompt:?} of {owner:?}");
+        }
+    }
+
+    /// `None` for a link that has no memory.
+    pub(crate) fn contents(&self) -> Option<PortMemory> {
+        self.path.as_ref().map(|_| self.read())
+    }
+
+    /// Starts from `memory` as it was `age` ago, and keeps it off the disk.
+    pub(crate) fn restore(&mut self, mut memory: PortMemory, age: SignedDuration) {
+        let PortMemory { damaged_at, errors_at, sampled_at, setup, .. } = &mut memory;
+        let times = [
+            damaged_at.as_mut(),
+            sampled_at.as_mut(),
+            errors_at.as_mut().map(|it| &mut it.1),
+            setup.as_mut().map(|it| &mut it.1),
+        ];
+        times.into_iter().flatten().for_each(|at| *at = at.checked_add(age).unwrap_or(*at));
+        self.replayed = Some(memory.into());
+        self.move_to(None);
     }
 
     pub(crate) fn note_errors(&mut self, baud: u32) {
@@ -112,18 +140,27 @@ impl PortFile {
 
     /// A file that is missing or spoilt says nothing, which is always safe.
     fn read(&self) -> PortMemory {
+        if let Some(memory) = &self.replayed {
+            return memory.borrow().clone();
+        }
         let bytes = self.path.as_ref().and_then(|path| fs::read(path).ok());
         bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
     }
 
     fn update(&self, change: impl FnOnce(&mut PortMemory)) {
+        if let Some(memory) = &self.replayed {
+            return change(&mut memory.borrow_mut());
+        }
         let Some(path) = &self.path else { return };
         let before = self.read();
         let mut memory = before.clone();
         change(&mut memory);
-        if memory != before && write(path, &memory).is_err() {
+        if memory.activity != before.activity {
+            debug!("the port's memory changes from {:?} to {:?}", before.activity, memory.activity);
+        }
+        if memory != before && write(path, &memory).or_log("write the port's memory").is_none() {
             // What it says is no longer true.
-            fs::remove_file(path).ok();
+            fs::remove_file(path).or_log("remove the port's outdated memory");
         }
     }
 
@@ -193,6 +230,7 @@ impl Session {
     pub fn note_damage(&self) {
         if self.endpoint().may_lose_bytes() {
             let file = &mut lock(&self.capture).port_file;
+            debug!(session = self.name(), "the line has damaged bytes, and is distrusted from now on");
             file.is_damaging = true;
             file.update(|memory| memory.damaged_at = Some(Timestamp::now()));
         }

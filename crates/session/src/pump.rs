@@ -5,13 +5,14 @@ use std::{
     time::Duration,
 };
 
-use boardhand_link::{Controls, Ending, LineErrors, Link, LinkError, Listener};
+use boardhand_link::{Controls, Ending, LineErrors, Link, LinkError, Listener, OrLog};
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     sync::{mpsc, oneshot},
     task::JoinHandle,
     time::{Instant, sleep},
 };
+use tracing::{debug, info};
 
 use crate::{
     EventKind, JobKind, LinkState, Session, Writer, lock,
@@ -53,7 +54,10 @@ pub(crate) struct Connection {
 impl Connection {
     pub(crate) fn new(session: &Arc<Session>, Opened { link, part, memory }: Opened) -> Self {
         let Link { reader, writer, controls } = link;
-        let (writer, work) = Writer::new(writer);
+        let (endpoint, baud) = (session.endpoint(), controls.uart().map(|uart| uart.baud()));
+        info!(session = session.name(), baud, "the link to {} is open", endpoint.describe());
+        let observed = session.clone();
+        let (writer, work) = Writer::new(writer, move |write| observed.record_write(write));
         match part {
             Part::Alone => {}
             Part::Host(listener, place) => *lock(&session.hosting) = Some(Hosting::start(session, listener, place)),
@@ -114,6 +118,7 @@ impl Pump {
                     drop(done.send(opened.map(|link| connection = Some(Connection::new(&self.session, link)))));
                 }
                 Some(Order::Release(_done)) => {
+                    info!(session = self.session.name(), "releasing the port, until it is reclaimed");
                     self.session.change(|capture| capture.link = LinkState::Released);
                     leave_host(&self.session);
                     close(connection.take()).await;
@@ -124,6 +129,7 @@ impl Pump {
                     lose(&self.session, Ending { exit_code: None, detail: why });
                 }
                 Some(Order::Close(_done)) => {
+                    info!(session = self.session.name(), "closing the session");
                     let why = "the session has been closed".to_owned();
                     self.session.change(|capture| {
                         (capture.link, capture.is_closed) = (LinkState::Ended { why, exit_code: None }, true);
@@ -187,7 +193,7 @@ impl Pump {
                 _ = pacer.changed(), if waits => rest.as_mut().reset(Instant::now() + REST),
                 read = connection.reader.read(&mut buffer), if !waits => {
                     connection.pass_on_errors(&self.session);
-                    let Ok(length @ 1..) = read else {
+                    let Some(length @ 1..) = read.or_log("read from the link") else {
                         self.session.change(|capture| capture.rest());
                         return None;
                     };
@@ -210,7 +216,7 @@ impl Pump {
 }
 
 async fn open(session: &Session) -> Result<Opened, LinkError> {
-    share::open(session.endpoint(), session.options(), false).await
+    share::join_or_open(session.endpoint(), session.options(), false).await
 }
 
 /// A host keeps its guests while the port is lent out. But if that returns under another name, they
@@ -254,7 +260,8 @@ pub(crate) fn await_client(session: &Session) {
 /// The words are always the same, so that repeats fold into one event.
 fn announce_data(session: &Session) {
     if session.endpoint().listener().is_some() && !session.job().is_some_and(|job| job.is_running()) {
-        session.change(|capture| capture.post(EventKind::Data, "the client has sent bytes; console_read shows them"));
+        session
+            .change(|capture| capture.post(EventKind::Data, "the client has sent bytes; read the session to see them"));
     }
 }
 
@@ -263,6 +270,8 @@ fn lose(session: &Session, ending: Ending) {
     let has_left = ending.exit_code.is_some_and(|code| code < KILLED) || !endpoint.reopens_after(&ending);
     let Ending { exit_code, detail: why } = ending;
     if has_left || endpoint.reopen_interval().is_none() {
+        let reason = if has_left { "the other side meant to end it" } else { "this kind of link never is" };
+        debug!(session = session.name(), "the link is not reopened, because {reason}");
         return end(session, why, exit_code);
     }
     let next = if endpoint.listener().is_some() { "listening for the next client" } else { "reconnecting" };
@@ -281,12 +290,20 @@ fn end(session: &Session, why: String, exit_code: Option<i32>) {
 
 /// Tries a lost link until it opens. Never returns for one that was released or has ended.
 async fn reopen(session: &Arc<Session>) -> Connection {
+    let mut last_error = String::new();
     while let (LinkState::Lost { .. }, Some(interval)) = (session.snapshot().link, session.endpoint().reopen_interval())
     {
         sleep(interval).await;
         match open(session).await {
             Ok(link) => return Connection::new(session, link),
-            Err(error) if error.is_transient() => {}
+            Err(error) if error.is_transient() => {
+                if std::mem::replace(&mut last_error, error.to_string()) != last_error {
+                    debug!(
+                        session = session.name(),
+                        "could not reopen the link, and will try every {interval:?}: {error}"
+                    );
+                }
+            }
             Err(error) => end(session, format!("reconnecting failed: {error}"), None),
         }
     }

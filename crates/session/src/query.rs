@@ -60,7 +60,7 @@ impl Capture {
         }
     }
 
-    fn writes(&self) -> u64 {
+    pub(crate) fn writes(&self) -> u64 {
         if let LinkState::Up { writer, .. } = &self.link { writer.writes() } else { 0 }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 /// SplitMix64. It is written out here because recordings depend on its exact numbers, which a
 /// library is free to change.
 pub(crate) struct Random {
-    seed: u32,
+    pub(crate) seed: u32,
     draws: AtomicU64,
 }
 

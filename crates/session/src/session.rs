@@ -12,14 +12,16 @@ use boardhand_triage::{BootLog, Phase, Prompt, Prompts, Rules, State};
 use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 
 use crate::{
-    Board, Cause, Client, Failure, Job, LinkState, Snapshot, Writer,
+    Board, Cause, Client, Failure, Job, JobKind, LinkState, Snapshot, Writer,
     capture::Capture,
     job::INTERRUPTS,
     lease::held_by_person,
     lock,
     pump::{Connection, Order, Pump, await_client},
     random::Random,
+    record::timeline,
     share::{Control, Guest, Hosting, Opened, SessionUpdate},
+    writer::Write,
 };
 
 #[derive(Clone)]
@@ -77,7 +79,7 @@ impl Session {
     }
 
     /// The same with a given seed for [`random`](Self::random), as a replay needs.
-    pub fn start_with_seed(
+    pub(crate) fn start_with_seed(
         name: &str,
         endpoint: Box<dyn Endpoint>,
         link: Option<Opened>,
@@ -258,7 +260,30 @@ impl Session {
         self.perform(SessionUpdate::ExpectEcho { text: text.into(), until: until.into() });
     }
 
-    /// Keeps `secret` out of the log, should the console echo it.
+    /// Notes a call in the session's recordings, before anything is typed for it. Secrets are
+    /// masked, and arguments that hold a secret or raw input are blanked.
+    pub fn record_call(&self, operation: &str, arguments: serde_json::Value) {
+        let capture = &mut *lock(&self.capture);
+        if capture.timeline.is_recorded() {
+            let Snapshot { end, prompt, .. } = capture.snapshot();
+            capture.timeline.call(end, operation, arguments, prompt);
+        }
+    }
+
+    /// A file's bytes are only counted. So are another process's, whose secrets are not known here.
+    pub(crate) fn record_write(&self, Write { bytes, number, is_guests, .. }: &Write) {
+        let is_transfer = self.job().is_some_and(|job| job.kind == JobKind::Transfer && job.is_running());
+        let capture = &mut *lock(&self.capture);
+        if bytes.is_empty() || !capture.timeline.is_recorded() {
+            return;
+        }
+        let is_counted = is_transfer || *is_guests;
+        let Snapshot { end, prompt, line_start, .. } = capture.snapshot();
+        capture.timeline.sent(end, timeline::Write { bytes, number: *number, prompt, line_start, is_counted });
+    }
+
+    /// Call this before `secret` is typed. It keeps the secret out of the log, should the console
+    /// echo it, and keeps the line that it is typed in out of recordings.
     pub fn mask_echo(&self, secret: &[u8]) {
         self.perform(SessionUpdate::Mask(secret.into()));
     }

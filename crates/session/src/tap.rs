@@ -34,7 +34,7 @@ impl Tap {
             if !bytes.is_empty() {
                 return bytes;
             }
-            self.changed.changed().await.ok();
+            self.changed.changed().await.expect("the session's board has the sender");
         }
     }
 

@@ -61,8 +61,7 @@ impl Watch {
     /// Waits until another look may show something new.
     pub async fn changed(&mut self) {
         if self.is_current() {
-            // The session, which this watch keeps alive, keeps the sender alive.
-            self.changed.changed().await.ok();
+            self.changed.changed().await.expect("the session's board has the sender");
         } else {
             tokio::task::yield_now().await;
         }

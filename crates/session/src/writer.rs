@@ -21,19 +21,28 @@ use crate::{Cause, Failure};
 pub struct Writer {
     queue: mpsc::UnboundedSender<Write>,
     writes: Arc<AtomicU64>,
+    is_guests: bool,
 }
 
-struct Write {
-    bytes: Vec<u8>,
+pub(crate) struct Write {
+    pub(crate) bytes: Vec<u8>,
+    /// How many came before it on this connection.
+    pub(crate) number: u64,
+    /// It is made for another process.
+    pub(crate) is_guests: bool,
     done: Option<oneshot::Sender<Result<(), Failure>>>,
 }
 
 impl Writer {
-    /// The writer, and the work of writing, which ends when `link` fails.
-    pub(crate) fn new(mut link: impl AsyncWrite + Unpin) -> (Self, impl Future<Output = ()>) {
-        let (sender, mut writes) = mpsc::unbounded_channel();
+    /// The writer, and the work of writing, which ends when `link` fails. `observe` sees each write as it begins.
+    pub(crate) fn new(mut link: impl AsyncWrite + Unpin, observe: impl Fn(&Write)) -> (Self, impl Future<Output = ()>) {
+        let (sender, mut writes) = mpsc::unbounded_channel::<Write>();
         let work = async move {
-            while let Some(Write { bytes, mut done }) = writes.recv().await {
+            while let Some(write) = writes.recv().await {
+                if !write.done.as_ref().is_some_and(oneshot::Sender::is_closed) {
+                    observe(&write);
+                }
+                let Write { bytes, mut done, .. } = write;
                 let abandoned = async {
                     match &mut done {
                         Some(done) => done.closed().await,
@@ -48,12 +57,16 @@ impl Writer {
                         Err(error) if error.kind() == ErrorKind::Unsupported => {
                             drop(done.map(|done| done.send(Err(Failure::new(Cause::Unsupported, error.to_string())))));
                         }
-                        Err(_) => return,
+                        Err(error) => return tracing::debug!("could not write to the link: {error}"),
                     }
                 }
             }
         };
-        (Self { queue: sender, writes: Arc::default() }, work)
+        (Self { queue: sender, writes: Arc::default(), is_guests: false }, work)
+    }
+
+    pub(crate) fn for_guest(self) -> Self {
+        Self { is_guests: true, ..self }
     }
 
     /// Returns once the link has taken all of `bytes`. Dropping the future gives up the rest.
@@ -70,8 +83,8 @@ impl Writer {
     }
 
     fn enqueue(&self, bytes: &[u8], done: Option<oneshot::Sender<Result<(), Failure>>>) {
-        self.writes.fetch_add(1, Relaxed);
-        drop(self.queue.send(Write { bytes: bytes.to_vec(), done }));
+        let number = self.writes.fetch_add(1, Relaxed);
+        drop(self.queue.send(Write { bytes: bytes.to_vec(), number, is_guests: self.is_guests, done }));
     }
 
     /// How many writes have been asked for.

@@ -151,6 +151,6 @@ fn a_file_of_version_1_opens_and_a_newer_one_is_named_as_such() {
         assert_eq!(lines, expected);
         assert!(remarks.contains("old.jsonl:8 is cut short"), "{remarks}");
     }
-    assert!(export(VERSION_1.replace(":1,", ":2,"))[1].contains("needs a newer boardhand"));
+    assert!(export(VERSION_1.replace(":1,", ":3,"))[1].contains("needs a newer boardhand"));
     assert!(export("boot log".into())[1].contains("does not start as a recording does"));
 }

@@ -37,7 +37,8 @@ pub(super) struct Answerer(Sender<String>);
 impl EventListener for Answerer {
     fn send_event(&self, event: Event) {
         if let Event::PtyWrite(answer) = event {
-            self.0.send(answer).ok();
+            // The emulator has the receiver, and outlives this.
+            _ = self.0.send(answer);
         }
     }
 }

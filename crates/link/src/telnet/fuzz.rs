@@ -29,7 +29,7 @@ fn what_is_heard_and_answered_does_not_depend_on_where_reads_end() {
         assert_eq!(whole, hear(reads(input, random)));
         assert!(whole.1.iter().all(|message| message.len() < 64));
         // Nothing that we answer by ourselves may be typed at the board.
-        assert_eq!(Protocol::new(Size::default(), false).receive(&whole.2).data, []);
+        assert_eq!(Protocol::new(Size::default(), false).receive(&whole.2).data, [0; 0]);
     });
 }
 

@@ -262,7 +262,7 @@ mod tests {
 
     fn begun() -> Protocol {
         let mut protocol = Protocol::new(Size { cols: 255, rows: 24 }, false);
-        assert_eq!(answer(&mut protocol, b"login: "), []);
+        assert_eq!(answer(&mut protocol, b"login: "), [0; 0]);
         let expected = [IAC, DO, ECHO, IAC, WILL, BINARY, IAC, DO, BINARY, IAC, DO, SUPPRESS_GO_AHEAD];
         assert_eq!(answer(&mut protocol, &[IAC, WILL, ECHO]), expected);
         protocol

@@ -3,11 +3,12 @@
 use std::{ops::Range, time::Duration};
 
 use boardhand_console::Cursor;
+use boardhand_link::wait_at_most;
 use boardhand_triage::{BOOT_LOOP, Crash, Finding, Report, Severity};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
 use super::{Entry, Event, Feed, enqueue};
 use crate::lock;
@@ -89,6 +90,7 @@ impl Feed {
                 known.grows_until = grows_until.map(|until| until.min(known.raised_at + CRASH_TIME));
             }
             (None, _) => {
+                tracing::debug!(session = alert.session, "{:?} raises the alert {}", alert.detail, alert.pattern);
                 let new = BoardAlert { board: board.into(), alert, ends_waits, raised_at: now, grows_until };
                 if enqueue(&mut queues.alerts, new, |it| it.alert.severity) {
                     queues.post(Event::overflow("an alert was dropped unread; its line is in the log"));
@@ -125,7 +127,7 @@ impl Feed {
             growing.filter(is_wanted).filter_map(|it| it.item.grows_until).max()
         };
         while let Some(due) = due().map(|due| due.min(limit)).filter(|due| *due > Instant::now()) {
-            timeout_at(due, changed.changed()).await.ok();
+            wait_at_most(due - Instant::now(), changed.changed()).await;
         }
     }
 }

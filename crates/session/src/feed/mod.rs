@@ -119,6 +119,14 @@ impl Feed {
     }
 
     fn publish(&self, event: Event) {
+        let Event { kind, session, detail, .. } = &event;
+        let session = session.as_deref();
+        match kind {
+            // One comes with every read.
+            EventKind::Data => {}
+            EventKind::OpenFailed | EventKind::RecordingStopped => tracing::warn!(session, "{kind:?}: {detail}"),
+            _ => tracing::info!(session, "{kind:?}: {detail}"),
+        }
         let mut queues = lock(&self.queues);
         if queues.post(event) {
             queues.post(Event::overflow("an event was dropped unread"));

@@ -1,40 +1,38 @@
 //! Reading a recording back, in a form that other programs take.
 
 use std::{
-    fs::File,
-    io::{self, BufRead, BufReader, Read, Write},
-    path::{Path, PathBuf},
+    io::{self, Write},
+    path::PathBuf,
 };
 
-use boardhand_console::{Encoding, Secrets, UTF_8};
+use boardhand_console::Secrets;
 use boardhand_link::Size;
+use encoding_rs::Decoder;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use super::{
-    Piece,
-    format::{Entry, Header, VERSION, What},
-    masking::Masking,
-    text_log::Lines,
+    Piece, TextLines,
+    format::{Header, Reader},
+    masking::Masker,
 };
-
-/// Far more than any line that is written, so that a file of another kind is refused quickly.
-const MAX_LINE: u64 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ExportFormat {
-    /// Version 2 of asciinema's format.
+    /// Version 2 of asciinema's format. What was sent is input, and each call is a marker.
     Asciicast,
     /// Lines without escape sequences, each after its time.
     Text,
     /// The bytes as they arrived.
     Raw,
+    /// Each read, write and call on a line of its own, after its time.
+    Trace,
 }
 
-type Sink<'a> = Box<dyn FnMut(u64, Piece) -> io::Result<()> + 'a>;
+type Printer<'a> = Box<dyn FnMut(u64, Piece) -> io::Result<()> + 'a>;
 
-/// Writes out one session's parts, masked anew: a secret may not have been known when they were
-/// recorded. Returns a remark about each line that had to be passed over.
+/// Writes out one session's parts, masked again: a secret may not have been known when they were
+/// recorded. Returns a remark about each line that had to be skipped.
 pub fn export(
     parts: &[PathBuf],
     format: ExportFormat,
@@ -42,116 +40,83 @@ pub fn export(
     out: &mut dyn Write,
 ) -> io::Result<Vec<String>> {
     let Some(first) = parts.first() else { return Ok(Vec::new()) };
-    let (header, _) = open(first)?;
-    let encoding = Encoding::for_label(header.encoding.as_bytes()).unwrap_or(UTF_8);
-    let mut sink = masked(sink(&header, encoding, format, out)?, secrets.also_in(encoding));
-    let (mut remarks, mut last_ms) = (Vec::new(), 0);
+    let header = Reader::open(first)?.header;
+    let (mut print, secrets) = (printer(&header, format, out)?, secrets.also_in(header.encoding()));
+    let (mut masker, mut remarks, mut last_ms) = (Masker::default(), Vec::new(), 0);
     for path in parts {
-        let (_, mut file) = open(path)?;
-        for number in 2.. {
-            let Some(line) = next_line(&mut file)? else { break };
-            match serde_json::from_slice(&line).ok().and_then(|Entry { ms, what }| Some((ms, piece(what)?))) {
-                Some((ms, piece)) => {
-                    // Players refuse a time that goes back, as the clock may have.
-                    last_ms = ms.max(last_ms);
-                    sink(last_ms, piece)?;
-                }
-                None => remarks.push(format!("{}:{number} is cut short or damaged, and is left out", path.display())),
-            }
+        let mut reader = Reader::open(path)?;
+        while let Some((line, entry)) = reader.next()? {
+            let Some((ms, piece)) = entry else {
+                remarks.push(format!("{}:{line} is cut short or damaged, and is left out", path.display()));
+                continue;
+            };
+            // Players refuse a time that goes back, as the clock may have.
+            last_ms = ms.max(last_ms);
+            masker.mask(vec![(last_ms, piece)], &secrets).into_iter().try_for_each(|(ms, piece)| print(ms, piece))?;
         }
     }
-    sink(last_ms, Piece::End)?;
+    masker.mask(vec![(last_ms, Piece::End)], &secrets).into_iter().try_for_each(|(ms, piece)| print(ms, piece))?;
     Ok(remarks)
 }
 
-fn open(path: &Path) -> io::Result<(Header, BufReader<File>)> {
-    let fault = |what: String| io::Error::other(format!("{} {what}", path.display()));
-    let mut file = BufReader::new(File::open(path).map_err(|error| fault(format!("cannot be read: {error}")))?);
-    let line = next_line(&mut file)?.unwrap_or_default();
-    let header: serde_json::Value = serde_json::from_str(&UTF_8.decode(&line).0).unwrap_or_default();
-    match header["boardhand_recording"].as_u64() {
-        Some(version) if version > VERSION.into() => {
-            Err(fault(format!("has format version {version}, which needs a newer boardhand")))
-        }
-        _ => {
-            Ok((serde_json::from_value(header).map_err(|_| fault("does not start as a recording does".into()))?, file))
-        }
-    }
-}
-
-fn next_line(file: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
-    let mut line = Vec::new();
-    Ok((file.take(MAX_LINE).read_until(b'\n', &mut line)? > 0).then_some(line))
-}
-
-fn piece(what: What) -> Option<Piece> {
-    Some(match what {
-        What::Text(text) => Piece::Bytes(text.into()),
-        What::Hex(digits) => Piece::Bytes(hex::decode(digits).ok()?),
-        What::LostBytes(bytes) => Piece::Lost(bytes),
-        What::Note(text) => Piece::Note(text),
-        What::Resize { cols, rows } => Piece::Resize(Size { cols, rows }),
-    })
-}
-
-fn masked(mut sink: Sink, secrets: Secrets) -> Sink {
-    let mut masking = Masking::default();
-    Box::new(move |ms, mut piece| {
-        let bytes = match &mut piece {
-            Piece::Bytes(bytes) => {
-                return masking.push(bytes, &secrets).map_or(Ok(()), |bytes| sink(ms, Piece::Bytes(bytes)));
-            }
-            Piece::Note(text) => {
-                secrets.mask(text);
-                masking.holds_little().then(|| masking.release()).flatten()
-            }
-            Piece::Lost(_) | Piece::Resize(_) => masking.holds_little().then(|| masking.release()).flatten(),
-            Piece::End => masking.release(),
-        };
-        bytes.map_or(Ok(()), |bytes| sink(ms, Piece::Bytes(bytes)))?;
-        sink(ms, piece)
-    })
-}
-
-fn sink<'a>(
-    header: &Header,
-    encoding: &'static Encoding,
-    format: ExportFormat,
-    out: &'a mut dyn Write,
-) -> io::Result<Sink<'a>> {
-    let started = header.started;
+fn printer<'a>(header: &Header, format: ExportFormat, out: &'a mut dyn Write) -> io::Result<Printer<'a>> {
+    let (started, encoding) = (header.started, header.encoding());
+    let time = move |ms: u64| started.checked_add(SignedDuration::from_millis(ms as i64)).unwrap_or(Timestamp::MAX);
+    let [mut received, mut sent] = [(); 2].map(|()| encoding.new_decoder_without_bom_handling());
     Ok(match format {
         ExportFormat::Raw => {
-            Box::new(move |_, piece| if let Piece::Bytes(bytes) = piece { out.write_all(&bytes) } else { Ok(()) })
+            Box::new(move |_, piece| if let Piece::Received(bytes) = piece { out.write_all(&bytes) } else { Ok(()) })
         }
         ExportFormat::Text => {
-            let mut lines = Lines::new(encoding);
-            Box::new(move |ms, piece| {
-                let at = started.checked_add(SignedDuration::from_millis(ms as i64)).unwrap_or(Timestamp::MAX);
-                out.write_all(lines.take(at, &piece).as_bytes())
-            })
+            let mut lines = TextLines::new(encoding);
+            Box::new(move |ms, piece| out.write_all(lines.take(time(ms), &piece).as_bytes()))
         }
+        ExportFormat::Trace => Box::new(move |ms, piece| {
+            let line = match piece {
+                Piece::Received(bytes) => format!("< {:?}", decode(&mut received, &bytes)),
+                Piece::Sent(bytes) => format!("> {:?}", decode(&mut sent, &bytes)),
+                Piece::Secret => "> (a secret)".into(),
+                Piece::SentCount(bytes) => format!("> ({bytes} bytes)"),
+                other => match remark(other) {
+                    Some(remark) => format!("# {}", remark.replace(char::is_control, " ")),
+                    None => return Ok(()),
+                },
+            };
+            writeln!(out, "[{:.3}] {line}", time(ms))
+        }),
         ExportFormat::Asciicast => {
             let Header { cols, rows, session, target, .. } = header;
             let title = format!("{session}: {target}");
             let head =
                 json!({"version": 2, "width": cols, "height": rows, "timestamp": started.as_second(), "title": title});
             writeln!(out, "{head}")?;
-            let mut decoder = encoding.new_decoder_without_bom_handling();
             Box::new(move |ms, piece| {
                 let (code, data) = match piece {
-                    Piece::Bytes(bytes) => {
-                        let mut text = String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0));
-                        let _ = decoder.decode_to_string(&bytes, &mut text, false);
-                        ("o", text)
-                    }
-                    Piece::Lost(bytes) => ("m", format!("{bytes} bytes were not recorded")),
-                    Piece::Note(text) => ("m", text),
-                    Piece::Resize(Size { cols, rows }) => ("r", format!("{cols}x{rows}")),
-                    Piece::End => return Ok(()),
+                    Piece::Received(bytes) => ("o", Some(decode(&mut received, &bytes))),
+                    Piece::Sent(bytes) => ("i", Some(decode(&mut sent, &bytes))),
+                    Piece::Secret => ("i", Some("***".into())),
+                    Piece::Resize(Size { cols, rows }) => ("r", Some(format!("{cols}x{rows}"))),
+                    other => ("m", remark(other)),
                 };
-                writeln!(out, "{}", json!([ms as f64 / 1000.0, code, data]))
+                data.map_or(Ok(()), |data| writeln!(out, "{}", json!([ms as f64 / 1000.0, code, data])))
             })
         }
     })
+}
+
+fn decode(decoder: &mut Decoder, bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0));
+    let (_is_all_read, _read, _has_replaced) = decoder.decode_to_string(bytes, &mut text, false);
+    text
+}
+
+/// The words for a piece that is not bytes on the link.
+fn remark(piece: Piece) -> Option<String> {
+    match piece {
+        Piece::Call { operation, arguments } => Some(format!("{operation} {arguments}")),
+        Piece::Lost(bytes) => Some(format!("{bytes} bytes were not recorded")),
+        Piece::Note(text) => Some(text),
+        Piece::Resize(Size { cols, rows }) => Some(format!("the terminal is now {cols}x{rows}")),
+        Piece::Received(_) | Piece::Sent(_) | Piece::Secret | Piece::SentCount(_) | Piece::End => None,
+    }
 }

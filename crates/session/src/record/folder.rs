@@ -8,6 +8,7 @@ use std::{
     time::SystemTime,
 };
 
+use boardhand_link::OrLog;
 use jiff::Timestamp;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode_byte, utf8_percent_encode};
 use serde::Serialize;
@@ -103,7 +104,7 @@ pub(super) fn prune(folder: &Path, room_bytes: u64, kept: &Path) -> io::Result<(
             break;
         }
         // Another process may be at the same work.
-        fs::remove_file(&part.path).ok();
+        fs::remove_file(&part.path).or_log("delete an old part of a recording");
         (bytes, files) = (bytes - part.bytes, files - 1);
     }
     Ok(())

@@ -1,14 +1,17 @@
-//! Copying a session's log to disk as it grows.
+//! Copying a session to disk as it goes on, and reading it back.
 //!
-//! A [`Recorder`] is one more reader of the log, so a slow disk never holds up capture. It feeds a
-//! [`Tape`]: a [`Recording`], which keeps every byte, or a [`TextLog`] for people.
+//! A [`Recorder`] is one more reader of the log, so a slow disk never holds up capture. It masks
+//! what it reads and gives it to a [`Sink`], such as a [`Recording`], which [`export`] converts and
+//! a [`Replay`] plays again.
 
 mod export;
 mod folder;
 mod format;
 mod masking;
 mod recording;
-mod text_log;
+mod replay;
+mod text;
+pub(crate) mod timeline;
 
 use std::{
     io,
@@ -16,20 +19,22 @@ use std::{
     time::Duration,
 };
 
-use boardhand_console::{Cursor, Secrets};
-use boardhand_link::Size;
+use boardhand_console::{Cursor, Note, Secrets};
+use boardhand_link::{Size, wait_at_most};
 use jiff::Timestamp;
+use serde_json::Value;
 use tokio::{
     sync::{Notify, watch},
-    time::{sleep, timeout},
+    time::sleep,
 };
 
-use self::masking::Masking;
+use self::masking::Masker;
 pub use self::{
     export::{ExportFormat, export},
     folder::{Recorded, create, file_name, recorded},
     recording::Recording,
-    text_log::TextLog,
+    replay::{Call, Mismatch, Playback, Replay, Splits},
+    text::TextLines,
 };
 use crate::{EventKind, Session, lock};
 
@@ -37,12 +42,23 @@ use crate::{EventKind, Session, lock};
 const STRIDE: Cursor = 256 * 1024;
 /// A serial line delivers a few bytes at a time, which are not each worth a write.
 const GATHER: Duration = Duration::from_millis(100);
+/// After this much silence, bytes that were held back as a possible secret are written.
 const PAUSE: Duration = Duration::from_millis(250);
 /// A stalled disk delays a reply, or an exit, by no more than this.
-const PATIENCE: Duration = Duration::from_millis(200);
+const MAX_DISK_WAIT: Duration = Duration::from_millis(200);
 
+#[derive(Clone, Debug, PartialEq)]
 pub enum Piece {
-    Bytes(Vec<u8>),
+    Received(Vec<u8>),
+    Sent(Vec<u8>),
+    /// A password or key was sent, up to the next line end.
+    Secret,
+    /// This many bytes were sent and not kept, such as a file's.
+    SentCount(u64),
+    Call {
+        operation: String,
+        arguments: Value,
+    },
     /// This many bytes left the log before the disk could take them.
     Lost(u64),
     Note(String),
@@ -50,12 +66,13 @@ pub enum Piece {
     End,
 }
 
-pub trait Tape: Send + 'static {
+/// Takes all that happens on a session, in order and masked. It runs on a thread that may block.
+pub trait Sink: Send + 'static {
     /// Where it writes, for people.
     fn place(&self) -> String;
 
     /// Hands the pieces to the OS before it returns, so that they outlast this process.
-    fn write(&mut self, at: Timestamp, pieces: &[Piece]) -> io::Result<()>;
+    fn write(&mut self, pieces: &[(Timestamp, Piece)]) -> io::Result<()>;
 }
 
 pub struct Recorder {
@@ -67,12 +84,12 @@ pub struct Recorder {
 
 impl Recorder {
     /// Records from the start of the log until the session is closed. A failure becomes an event.
-    pub fn start(session: &Arc<Session>, tape: impl Tape, secrets: Arc<Mutex<Secrets>>) -> Self {
+    pub fn start(session: &Arc<Session>, sink: impl Sink, secrets: Arc<Mutex<Secrets>>) -> Self {
         let ((progress, written), hurry) = (watch::channel(0), Arc::new(Notify::new()));
-        let (place, follower) = (tape.place(), Follower::new(session, secrets));
+        let (place, follower) = (sink.place(), Follower::new(session, secrets));
         let (recorded, hurried) = (session.clone(), hurry.clone());
         tokio::spawn(async move {
-            if let Err(error) = follower.feed(tape, &progress, &hurried).await {
+            if let Err(error) = follower.feed(sink, &progress, &hurried).await {
                 let detail = format!("cannot write {place}: {error}; the session goes on unrecorded");
                 recorded.change(|capture| capture.post(EventKind::RecordingStopped, detail));
             }
@@ -88,7 +105,7 @@ impl Recorder {
         };
         if *self.written.borrow() < end {
             self.hurry.notify_one();
-            timeout(PATIENCE, self.written.clone().wait_for(|written| *written >= end)).await.ok();
+            wait_at_most(MAX_DISK_WAIT, self.written.clone().wait_for(|written| *written >= end)).await;
         }
     }
 }
@@ -96,8 +113,12 @@ impl Recorder {
 struct Follower {
     session: Arc<Session>,
     secrets: Arc<Mutex<Secrets>>,
-    masking: Masking,
+    masker: Masker<Timestamp>,
+    /// Its subscription to the session's timeline.
+    wake: Arc<Notify>,
     at: Cursor,
+    /// When the bytes at [`at`](Self::at) began to arrive, if the timeline has told.
+    read_at: Option<Timestamp>,
     size: Size,
     /// How many of the notes at [`at`](Self::at) have been taken.
     notes_taken: usize,
@@ -106,17 +127,24 @@ struct Follower {
 impl Follower {
     fn new(session: &Arc<Session>, secrets: Arc<Mutex<Secrets>>) -> Self {
         let (session, size) = (session.clone(), session.size());
-        Self { session, secrets, masking: Masking::default(), at: 0, size, notes_taken: 0 }
+        let wake = lock(&session.capture).timeline.subscribe();
+        Self { session, secrets, masker: Masker::default(), wake, at: 0, read_at: None, size, notes_taken: 0 }
     }
 
-    async fn feed(mut self, mut tape: impl Tape, written: &watch::Sender<Cursor>, hurry: &Notify) -> io::Result<()> {
+    async fn feed(mut self, mut sink: impl Sink, written: &watch::Sender<Cursor>, hurry: &Notify) -> io::Result<()> {
         let (mut changed, mut has_paused) = (self.session.board().changed.subscribe(), false);
         loop {
             changed.mark_unchanged();
-            let (at, pieces, is_behind) = self.take(std::mem::take(&mut has_paused));
-            let has_ended = matches!(pieces.last(), Some(Piece::End));
+            let (pieces, is_behind) = self.take();
+            let pieces = if std::mem::take(&mut has_paused) && pieces.is_empty() {
+                self.masker.flush()
+            } else {
+                let secrets = lock(&self.secrets).clone().also_in(self.session.options().encoding);
+                self.masker.mask(pieces, &secrets)
+            };
+            let has_ended = matches!(pieces.last(), Some((_, Piece::End)));
             if !pieces.is_empty() {
-                tape = tokio::task::spawn_blocking(move || tape.write(at, &pieces).map(|()| tape)).await??;
+                sink = tokio::task::spawn_blocking(move || sink.write(&pieces).map(|()| sink)).await??;
             }
             written.send_replace(self.at);
             if has_ended {
@@ -125,7 +153,8 @@ impl Follower {
             if !is_behind {
                 tokio::select! {
                     _ = changed.changed() => {}
-                    () = sleep(PAUSE), if self.masking.holds_little() => has_paused = true,
+                    () = self.wake.notified() => {}
+                    () = sleep(PAUSE), if self.masker.can_flush() => has_paused = true,
                 }
                 tokio::select! {
                     () = sleep(GATHER) => {}
@@ -135,39 +164,54 @@ impl Follower {
         }
     }
 
-    /// What is new, when it came, and whether there is more.
-    fn take(&mut self, has_paused: bool) -> (Timestamp, Vec<Piece>, bool) {
-        let capture = lock(&self.session.capture);
+    /// What is new, not yet masked, and whether there is more.
+    fn take(&mut self) -> (Vec<(Timestamp, Piece)>, bool) {
+        let mut capture = lock(&self.session.capture);
         let log = &capture.log;
         let start = self.at.max(log.start());
         let (_, bytes) = log.read(start..start + STRIDE);
         let end = start + bytes.len() as Cursor;
         let is_behind = end < log.end();
-        let arrived = log.time_at(start).filter(|_| is_behind).and_then(|ms| Timestamp::from_millisecond(ms).ok());
         // Those with a length stand for our own typing, which a recording keeps as it was.
         let notes: Vec<_> = log.notes(self.at..end + 1).into_iter().filter(|note| note.range.is_empty()).collect();
         let (size, has_ended) = (capture.size, capture.is_closed && !is_behind);
+        let moments = capture.timeline.take(&self.wake, end);
         drop(capture);
 
-        let secrets = lock(&self.secrets).clone().also_in(self.session.options().encoding);
-        let mut pieces = Vec::from_iter((start > self.at).then(|| Piece::Lost(start - self.at)));
-        pieces.extend((std::mem::replace(&mut self.size, size) != size).then_some(Piece::Resize(size)));
-        let mut from = 0;
-        for note in notes.iter().skip(self.notes_taken) {
-            let upto = note.range.start.saturating_sub(start) as usize;
-            pieces.extend(self.masking.push(&bytes[from..upto], &secrets).map(Piece::Bytes));
-            let mut text = note.text.clone().unwrap_or_default();
-            secrets.mask(&mut text);
-            pieces.push(Piece::Note(text));
+        // What has no time of its own gets that of the next moment, so that times never go back.
+        let now = Timestamp::now();
+        let time_at = |cursor| moments.get(moments.partition_point(|it| it.cursor < cursor)).map_or(now, |it| it.at);
+        let first_at = self.read_at.filter(|_| moments.first().is_none_or(|it| it.cursor > start) && start < end);
+        let first_at = first_at.unwrap_or(time_at(0));
+        let mut pieces = Vec::from_iter((start > self.at).then(|| (first_at, Piece::Lost(start - self.at))));
+        pieces.extend((std::mem::replace(&mut self.size, size) != size).then_some((first_at, Piece::Resize(size))));
+        let note = |Note { range, text, .. }: &Note| {
+            (range.start, time_at(range.start), Some(Piece::Note(text.clone().unwrap_or_default())))
+        };
+        let mut between = Vec::from_iter(notes.iter().skip(self.notes_taken).map(note));
+        between.extend(moments.into_iter().map(|moment| (moment.cursor, moment.at, moment.piece)));
+        between.push((end, now, has_ended.then_some(Piece::End)));
+        between.sort_by_key(|(cursor, ..)| *cursor);
+        let (mut from, last) = (0, between.len() - 1);
+        for (index, (cursor, at, piece)) in between.into_iter().enumerate() {
+            let upto = cursor.saturating_sub(start) as usize;
+            pieces
+                .extend((upto > from).then(|| (self.read_at.unwrap_or(at), Piece::Received(bytes[from..upto].into()))));
             from = upto;
+            match piece {
+                Some(piece) => pieces.push((at, piece)),
+                None if index < last => self.read_at = Some(at),
+                None => {}
+            }
         }
-        pieces.extend(self.masking.push(&bytes[from..], &secrets).map(Piece::Bytes));
-        if has_ended || (has_paused && bytes.is_empty()) {
-            pieces.extend(self.masking.release().map(Piece::Bytes));
-        }
-        pieces.extend(has_ended.then_some(Piece::End));
         self.at = end;
         self.notes_taken = notes.iter().filter(|note| note.range.start == end).count();
-        (arrived.unwrap_or_else(Timestamp::now), pieces, is_behind)
+        (pieces, is_behind)
+    }
+}
+
+impl Drop for Follower {
+    fn drop(&mut self) {
+        lock(&self.session.capture).timeline.unsubscribe(&self.wake);
     }
 }

@@ -1,22 +1,21 @@
-//! The tape that keeps every byte, in parts of which the oldest are deleted.
+//! The sink that keeps every byte, in parts of which the oldest are deleted.
 
 use std::{
     io::{self, Write},
     path::PathBuf,
 };
 
+use boardhand_link::LinkFacts;
 use jiff::Timestamp;
 
 use super::{
-    Piece, Tape, folder,
-    format::{Entry, Header, VERSION, What},
+    Piece, Sink, folder,
+    format::{Content, Entry, Header, Setup, VERSION},
 };
-use crate::Session;
+use crate::{Session, lock};
 
 /// A folder's room is shared among this many parts, so that deleting one loses little.
 const PARTS: u64 = 8;
-/// Small enough for a line to fit into the smallest part, though JSON may take six bytes for one.
-const ENTRY_BYTES: usize = 1024;
 
 pub struct Recording {
     folder: PathBuf,
@@ -31,6 +30,8 @@ impl Recording {
     /// Goes into its board's folder below `root`, which is kept within `room_bytes`.
     pub fn new(root: PathBuf, room_bytes: u64, session: &Session, board: Option<&str>) -> Self {
         let (started, size) = (Timestamp::now(), session.size());
+        let link = session.snapshot().link;
+        let port_memory = lock(&session.capture).port_file.contents();
         let header = Header {
             boardhand_recording: VERSION,
             board: board.map(Into::into),
@@ -40,6 +41,12 @@ impl Recording {
             encoding: session.options().encoding.name().into(),
             cols: size.cols,
             rows: size.rows,
+            setup: Some(Setup {
+                seed: session.random.seed,
+                link: LinkFacts::of(session.endpoint(), link.uart()),
+                lifts_kernel_lines: session.options().lifts_kernel_lines,
+                port_memory,
+            }),
         };
         let name = format!("{}-{}-{}", started.strftime("%Y%m%dT%H%M%SZ"), session.name(), std::process::id());
         Self { folder: root.join(folder::of_board(board)), room_bytes, name, header, part: 0, part_bytes: 0 }
@@ -70,41 +77,31 @@ impl Recording {
     }
 }
 
-impl Tape for Recording {
+impl Sink for Recording {
     fn place(&self) -> String {
         format!("the recording in {}", self.folder.display())
     }
 
-    fn write(&mut self, at: Timestamp, pieces: &[Piece]) -> io::Result<()> {
-        let ms = at.duration_since(self.header.started).as_millis().max(0) as u64;
+    fn write(&mut self, pieces: &[(Timestamp, Piece)]) -> io::Result<()> {
         let mut lines = Vec::new();
-        for what in pieces.iter().flat_map(entries) {
-            let line = serde_json::to_string(&Entry { ms, what })? + "\n";
-            if !lines.is_empty() && (lines.len() + line.len()) as u64 > self.room_bytes / PARTS / 2 {
-                self.append(&std::mem::take(&mut lines))?;
+        for (at, piece) in pieces {
+            let ms = at.duration_since(self.header.started).as_millis().max(0) as u64;
+            for content in Content::of(piece) {
+                let line = serde_json::to_string(&Entry { ms, content })? + "\n";
+                if !lines.is_empty() && (lines.len() + line.len()) as u64 > self.room_bytes / PARTS / 2 {
+                    self.append(&std::mem::take(&mut lines))?;
+                }
+                lines.extend(line.bytes());
             }
-            lines.extend(line.bytes());
         }
         if !lines.is_empty() {
             self.append(&lines)?;
         }
-        if let Some(size) =
-            pieces.iter().rev().find_map(|piece| if let Piece::Resize(it) = piece { Some(it) } else { None })
-        {
-            (self.header.cols, self.header.rows) = (size.cols, size.rows);
+        for (_, piece) in pieces {
+            if let Piece::Resize(size) = piece {
+                (self.header.cols, self.header.rows) = (size.cols, size.rows);
+            }
         }
         Ok(())
-    }
-}
-
-fn entries(piece: &Piece) -> Vec<What> {
-    let spelt =
-        |bytes| str::from_utf8(bytes).map_or_else(|_| What::Hex(hex::encode(bytes)), |it| What::Text(it.into()));
-    match piece {
-        Piece::Bytes(bytes) => bytes.chunks(ENTRY_BYTES).map(spelt).collect(),
-        Piece::Lost(bytes) => vec![What::LostBytes(*bytes)],
-        Piece::Note(text) => vec![What::Note(text.clone())],
-        Piece::Resize(size) => vec![What::Resize { cols: size.cols, rows: size.rows }],
-        Piece::End => Vec::new(),
     }
 }

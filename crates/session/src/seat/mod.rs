@@ -9,6 +9,7 @@ mod view;
 
 use std::{pin::Pin, sync::Arc, time::Duration};
 
+use boardhand_link::wait_at_most;
 use boardhand_triage::Prompt;
 use tokio::{
     sync::mpsc,
@@ -65,16 +66,21 @@ impl Attachment {
 
     /// `keys` are in UTF-8, as a terminal sends them.
     pub fn press(&self, keys: &[u8]) {
-        self.orders.send(Order::Press(keys::for_board(keys, self.session.options().encoding))).ok();
+        self.order(Order::Press(keys::for_board(keys, self.session.options().encoding)));
     }
 
     /// Gives up whatever an agent is doing, and keeps agents out until [`give_back`](Self::give_back).
     pub fn take(&self) {
-        self.orders.send(Order::Take).ok();
+        self.order(Order::Take);
     }
 
     pub fn give_back(&self) {
-        self.orders.send(Order::GiveBack).ok();
+        self.order(Order::GiveBack);
+    }
+
+    fn order(&self, order: Order) {
+        // The task runs for as long as this sender exists.
+        _ = self.orders.send(order);
     }
 }
 
@@ -283,7 +289,7 @@ impl Sitter {
             self.announce();
             self.ask(Patience::Seize);
         } else if std::mem::take(&mut self.is_taken) {
-            self.teller.send(ViewUpdate::Taken { is_taken: false }).ok();
+            self.show(ViewUpdate::Taken { is_taken: false });
             self.tell("Another person has taken the console.");
         }
     }
@@ -291,7 +297,7 @@ impl Sitter {
     fn set_taken(&mut self, is_taken: bool) {
         if std::mem::replace(&mut self.is_taken, is_taken) != is_taken {
             self.announce();
-            self.teller.send(ViewUpdate::Taken { is_taken }).ok();
+            self.show(ViewUpdate::Taken { is_taken });
         }
     }
 
@@ -324,7 +330,7 @@ impl Sitter {
             Ok(writer) => {
                 self.session.perform(input(keys, true));
                 writer.post(keys);
-                tokio::time::timeout(NOTICED, writer.write(&[])).await.ok();
+                wait_at_most(NOTICED, writer.write(&[])).await;
             }
             Err(failure) => {
                 self.line = None;
@@ -334,6 +340,11 @@ impl Sitter {
     }
 
     fn tell(&self, text: &str) {
-        self.teller.send(ViewUpdate::Notice { text: text.into() }).ok();
+        self.show(ViewUpdate::Notice { text: text.into() });
+    }
+
+    fn show(&self, update: ViewUpdate) {
+        // A view that has been closed needs no updates.
+        _ = self.teller.send(update);
     }
 }

@@ -107,7 +107,10 @@ impl Capture {
                 self.last_input = last.or(self.last_input);
                 self.input(enters);
             }
-            SessionUpdate::Mask(secret) => self.mask = self.company.guest.is_none().then(|| EchoMask::new(&secret)),
+            SessionUpdate::Mask(secret) => {
+                self.mask = self.company.guest.is_none().then(|| EchoMask::new(&secret));
+                self.timeline.expect_secret(&secret, self.writes());
+            }
             SessionUpdate::ExpectEcho { text, until } => self.alarm.expect_echo(&text, &until),
             SessionUpdate::Talks => {
                 self.company.talks += 1;

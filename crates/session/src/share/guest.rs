@@ -13,7 +13,7 @@ use std::{
 
 use async_trait::async_trait;
 use boardhand_console::Note;
-use boardhand_link::{Controls, Ending, Link, LinkError, ModemLines, Uart};
+use boardhand_link::{Controls, Ending, Link, LinkError, ModemLines, Uart, wait_at_most};
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, BufReader},
     sync::{mpsc, oneshot},
@@ -94,6 +94,7 @@ impl Guest {
                 "process {process} has this port, and is another version of boardhand"
             )));
         }
+        tracing::debug!("process {process} has the port, so it is shared through that process");
         let (outbox, mut messages) = mpsc::unbounded_channel();
         let state = State {
             session: Weak::new(),
@@ -178,7 +179,7 @@ impl Guest {
             job.ended().await;
             // The job's last bytes, such as the key that clears its line, must not follow another's first.
             if let Ok(writer) = session.writer() {
-                timeout(TO_FLUSH, writer.write(&[])).await.ok();
+                wait_at_most(TO_FLUSH, writer.write(&[])).await;
             }
             drop(grant);
         });
@@ -203,7 +204,7 @@ impl Guest {
 
     fn send(&self, message: ToHost) {
         // If the host has gone, the reader finds that out.
-        self.outbox.send(message).ok();
+        _ = self.outbox.send(message);
     }
 
     /// Called in the pump's turn, when the log has all that came before. Returns bytes for the log.

@@ -3,6 +3,7 @@
 use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
 use boardhand_console::Cursor;
+use boardhand_link::OrLog;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWrite, BufReader},
     sync::mpsc,
@@ -12,6 +13,7 @@ use tokio_util::{
     sync::{CancellationToken, DropGuard},
     task::AbortOnDropHandle,
 };
+use tracing::debug;
 
 use super::{
     SessionUpdate,
@@ -66,10 +68,14 @@ impl Hosting {
                 match listener.accept().await {
                     Ok(checked) => {
                         let (session, ended) = (session.clone(), ended.child_token());
-                        tokio::spawn(async move { serve(session, id, checked.await?, ended).await });
+                        let serving = async move { serve(session, id, checked.await?, ended).await };
+                        tokio::spawn(async move { serving.await.or_log("serve a process that shares the port") });
                     }
                     // As when there are no descriptors left.
-                    Err(_) => sleep(LAST_WORDS).await,
+                    Err(error) => {
+                        debug!("could not accept a process that wants to share the port: {error}");
+                        sleep(LAST_WORDS).await;
+                    }
                 }
             }
         });
@@ -81,6 +87,7 @@ async fn serve(session: Arc<Session>, id: u64, stream: Incoming, ended: Cancella
     let (reader, mut writer) = tokio::io::split(stream);
     let mut lines = BufReader::new(reader).lines();
     let hello: Hello = serde_json::from_str(&lines.next_line().await?.unwrap_or_default())?;
+    debug!(session = session.name(), "process {} joins the port as a guest", hello.process);
     let (queue, queued) = mpsc::channel(MAX_QUEUED);
     let visitor = Visitor { id, queue, dropped: ended.clone() };
     let (at, history_bytes) = admit(&session, &visitor, hello.wants_history);

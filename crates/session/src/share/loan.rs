@@ -7,7 +7,7 @@ use std::{
     process::Stdio,
 };
 
-use boardhand_link::{Endpoint, Link, LinkError};
+use boardhand_link::{Endpoint, Link, LinkError, OrLog};
 
 use crate::{Options, record};
 
@@ -17,8 +17,7 @@ pub struct FileLock(File);
 impl FileLock {
     /// `None` if another has it.
     pub fn take(path: &Path) -> io::Result<Option<Self>> {
-        record::create(path).ok();
-        let file = File::open(path)?;
+        let file = open_lock_file(path)?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -37,7 +36,15 @@ impl FileLock {
 
     /// Ends it for any daemon too that the program has left behind. Merely dropping it does not.
     pub fn end(self) {
-        self.0.unlock().ok();
+        self.0.unlock().or_log("unlock a lock file");
+    }
+}
+
+/// Makes the file if need be. It is opened for reading, since Windows cannot lock one that is open only for appending.
+pub(super) fn open_lock_file(path: &Path) -> io::Result<File> {
+    match record::create(path) {
+        Err(error) if !path.exists() => Err(error),
+        _ => File::open(path),
     }
 }
 

@@ -25,9 +25,10 @@ use std::{
 };
 
 use boardhand_console::Cursor;
-use boardhand_link::{Endpoint, Link, LinkError};
+use boardhand_link::{Endpoint, Link, LinkError, OrLog};
 use sha2::{Digest, Sha256};
 use tokio::time::{Instant, sleep};
+use tracing::{debug, warn};
 
 pub use self::loan::FileLock;
 pub(crate) use self::{
@@ -37,7 +38,7 @@ pub(crate) use self::{
     loan::open_unless_lent,
     protocol::{Control, Tapping},
 };
-use crate::{Options, record};
+use crate::Options;
 
 /// Another process may be dialing a terminal server for this long.
 const MAX_TURN: Duration = Duration::from_secs(15);
@@ -82,6 +83,17 @@ impl From<Link> for Opened {
 
 /// Joins whoever has the port, or else opens it.
 pub async fn open(endpoint: &dyn Endpoint, options: &Options, wants_history: bool) -> Result<Opened, LinkError> {
+    debug!("opening {}", endpoint.describe());
+    let opened = join_or_open(endpoint, options, wants_history).await;
+    opened.inspect_err(|error| warn!("could not open {}: {error}", endpoint.describe()))
+}
+
+/// The same without logging a failure, for attempts that repeat.
+pub(crate) async fn join_or_open(
+    endpoint: &dyn Endpoint,
+    options: &Options,
+    wants_history: bool,
+) -> Result<Opened, LinkError> {
     let Some(port) = endpoint.port().await? else { return Ok(open_unless_lent(endpoint, options).await?.into()) };
     let place = meeting_place(&options.meeting_folder, &port);
     let _turn = turn(place.with_extension("lock")).await;
@@ -92,7 +104,9 @@ pub async fn open(endpoint: &dyn Endpoint, options: &Options, wants_history: boo
     }
     let link = open_unless_lent(endpoint, options).await?;
     // With no place to meet, the port is ours alone, and others are told who has it.
-    let part = transport::Listener::bind(&place).map_or(Part::Alone, |listener| Part::Host(listener, place));
+    let part = transport::Listener::bind(&place)
+        .or_log("listen for processes that want to share the port")
+        .map_or(Part::Alone, |listener| Part::Host(listener, place));
     Ok(Opened { link, part, memory })
 }
 
@@ -120,9 +134,7 @@ fn meeting_place(folder: &Path, port: &str) -> PathBuf {
 
 /// Held from before looking for a host until there is one.
 async fn turn(path: PathBuf) -> Option<File> {
-    record::create(&path).ok();
-    // Windows cannot lock a file that is open only for appending.
-    let file = File::open(&path).ok()?;
+    let file = loan::open_lock_file(&path).or_log("open the port's lock file")?;
     let deadline = Instant::now() + MAX_TURN;
     while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) && Instant::now() < deadline {
         sleep(Duration::from_millis(5)).await;

@@ -11,7 +11,9 @@ pub(crate) struct Listener(UnixListener);
 
 impl Listener {
     pub(super) fn bind(place: &Path) -> io::Result<Self> {
-        fs::remove_file(place).ok();
+        if place.exists() {
+            fs::remove_file(place)?;
+        }
         let listener = UnixListener::bind(place)?;
         fs::set_permissions(place, fs::Permissions::from_mode(0o600))?;
         Ok(Self(listener))

@@ -56,7 +56,7 @@ impl Visit {
                 ToHost::SessionUpdate(deed) => session.apply(deed, Origin::Visitor(self.visitor.id)),
                 ToHost::Write(id, digits) => {
                     let bytes = hex::decode(digits).map_err(io::Error::other)?;
-                    let write = async move { session.writer()?.write(&bytes).await };
+                    let write = async move { session.writer()?.for_guest().write(&bytes).await };
                     requests.spawn(async move { answer(ToGuest::Done(id, write.await.map_err(Fault::from))) });
                 }
                 // Not cut short by the guest's leaving: a break has to end.
@@ -109,6 +109,7 @@ impl Visit {
 
 impl Drop for Visit {
     fn drop(&mut self) {
+        tracing::debug!(session = self.session.name(), "process {} no longer shares the port", self.process);
         lock(&self.session.capture).company.visitors.retain(|visitor| visitor.id != self.visitor.id);
         // If it is we who are leaving the port, its person keeps the console.
         if lock(&self.session.hosting).is_some() {

@@ -185,7 +185,7 @@ mod tests {
     /// Which lines are old, if each comes so many milliseconds after a command at an uptime of 100 s.
     fn old(command: &str, lines: &[(u64, &str)]) -> Vec<bool> {
         let (mut replays, mut heard) = (Replays::new(true), HeardLines::default());
-        replays.begin(command, Some(100_000_000), 0);
+        replays.begin(command, Some(Stamp::from_micros(100_000_000)), 0);
         lines.iter().map(|(ms, text)| replays.line(&text.replace("OOPS", OOPS), *ms, &mut heard)).collect()
     }
 
