@@ -2,6 +2,7 @@
 
 mod cli;
 mod compat;
+mod logging;
 mod mcp;
 mod signals;
 mod text;
@@ -17,6 +18,13 @@ fn main() -> std::io::Result<ExitCode> {
     #[cfg(unix)]
     raise_descriptor_limit();
     let arguments = (!cli::farm::is_keeper() && !cli::power::is_finisher()).then(cli::Arguments::parse);
+    let _log = match logging::start() {
+        Ok(guard) => guard,
+        Err(message) => {
+            eprintln!("boardhand: {message}");
+            return Ok(ExitCode::from(255));
+        }
+    };
     // Two threads at least, so that capture goes on while a reply is being made.
     let threads = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 4);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;

@@ -100,7 +100,7 @@ impl Conversation {
     }
 
     pub(crate) fn is_serial_like(&self) -> bool {
-        self.session.endpoint().is_serial_like()
+        self.session.endpoint().was_running()
     }
 
     fn is_committed(&self) -> bool {

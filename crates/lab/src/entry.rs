@@ -152,7 +152,7 @@ impl Entry {
     pub(crate) fn tell_state(&self, caller: &Caller) -> State {
         let (epoch, state) = (self.session().snapshot().epoch, self.state());
         // A serial line that is down leads back to the same shell, as far as the caller knows.
-        let is_gap = state == State::Disconnected && self.session().endpoint().is_serial_like();
+        let is_gap = state == State::Disconnected && self.session().endpoint().was_running();
         self.reader(caller, |reader| {
             let kept = reader.told.filter(|told| is_gap && told.epoch == epoch);
             reader.told = kept.or(Some(LastTold { state, epoch, at: Instant::now() }));

@@ -33,7 +33,7 @@ pub struct Lab {
     pub(crate) holds: Arc<Holds>,
     /// The last config that could be read. Sessions that are named go on with it while the file is broken.
     last_config: Mutex<Option<Arc<Config>>>,
-    pub(crate) secrets: Arc<Mutex<Secrets>>,
+    pub secrets: Arc<Mutex<Secrets>>,
     pub(crate) usb_watch: tokio::sync::OnceCell<Result<(), Error>>,
 }
 

@@ -42,6 +42,7 @@ pub mod slots;
 mod speech;
 mod symbols;
 pub mod terminal;
+mod text_log;
 mod watching;
 
 pub use adb::AdbCommand;

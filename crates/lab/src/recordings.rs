@@ -4,11 +4,11 @@ use std::{io::Write, path::PathBuf, sync::Arc};
 
 use boardhand_session::{
     Session,
-    record::{self, ExportFormat, Recorded, Recorder, Recording, TextLog},
+    record::{self, ExportFormat, Recorded, Recorder, Recording},
 };
 use jiff::Timestamp;
 
-use crate::{Code, Error, Lab, lab::Visit};
+use crate::{Code, Error, Lab, lab::Visit, text_log::TextLog};
 
 /// What a session is being written to.
 #[derive(Default)]

@@ -75,6 +75,7 @@ pub async fn execute(arguments: Arguments) -> ExitCode {
     };
     let caller = Caller { backlog, ..Caller::new("cli", Role::Person, environment.cwd.clone()) };
     let desk = Desk { lab: Arc::new(Lab::new(config, environment)), caller, is_json: json, flags };
+    crate::logging::mask_with(desk.lab.secrets.clone());
     let exit_code = desk.execute(command.unwrap_or(Command::Mcp), allow).await;
     if !must_exit_at_once {
         desk.await_cycles().await;

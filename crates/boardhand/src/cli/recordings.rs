@@ -23,6 +23,8 @@ enum Format {
     Text,
     /// The bytes as they arrived
     Raw,
+    /// Each read, write and call, after its time
+    Trace,
 }
 
 impl Desk {
@@ -46,6 +48,7 @@ impl Desk {
             Format::Asciicast => ExportFormat::Asciicast,
             Format::Text => ExportFormat::Text,
             Format::Raw => ExportFormat::Raw,
+            Format::Trace => ExportFormat::Trace,
         };
         let remarks = self.lab.export(&recording, format, &mut BufWriter::new(io::stdout().lock()))?;
         remarks.iter().for_each(|remark| tell(format_args!("warning: {remark}")));

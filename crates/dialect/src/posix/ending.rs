@@ -128,7 +128,7 @@ impl Conversation {
         }
         let is_doubtful = self.session.is_damaging();
         // A kernel line raises the ceiling.
-        let has_lifted = output.as_ref().is_some_and(|output| output.kernel_ceiling > 0);
+        let has_lifted = output.as_ref().is_some_and(|output| output.kernel_ceiling > boardhand_console::Stamp::ZERO);
         let may_own = has_lifted && !signs.is_kept && runs_script(framed.command);
         self.job()
             .update(|progress| (progress.is_output_unchecked, progress.may_own_kernel_lines) = (is_doubtful, may_own));

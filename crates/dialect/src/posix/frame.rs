@@ -148,7 +148,10 @@ mod tests {
 
     #[test]
     fn markers_are_read_back() {
-        assert_eq!(marker("@bh00ff00 12.50"), Some(("00ff00", Marker::Start { uptime: Some(12_500_000) })));
+        assert_eq!(
+            marker("@bh00ff00 12.50"),
+            Some(("00ff00", Marker::Start { uptime: Some(Stamp::from_micros(12_500_000)) }))
+        );
         assert_eq!(marker("# @bh00ff00=130."), Some(("00ff00", Marker::End { exit_code: 130 })));
         assert_eq!([marker("@bh00ff00=13"), marker("@bh00ff00=$?."), marker("@bh温度温")], [None, None, None]);
     }

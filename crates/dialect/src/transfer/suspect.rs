@@ -58,7 +58,8 @@ mod tests {
 
     #[test]
     fn only_a_line_stamped_just_now_is_the_kernels() {
-        let (mut suspect, live) = (Suspect::default(), Some(50_000_000..=60_000_000));
+        let (mut suspect, live) =
+            (Suspect::default(), Some(Stamp::from_micros(50_000_000)..=Stamp::from_micros(60_000_000)));
         let first = suspect.sift(b"[    1.000000] Kernel panic\n[  900.000000] Out of me[   55.0", live.clone());
         let second = suspect.sift(b"00001] eth0: up\r\nmory\n\x1b\xffU-Boot", live);
         assert_eq!((&first[..], &second[..]), (&b""[..], &b"[   55.000001] eth0: up\r\n"[..]));

@@ -106,7 +106,7 @@ impl Visit<'_> {
                 let (cols, rows) = sides.ok_or_else(|| expected("COLSxROWS, such as 120x40"))?;
                 let size = terminal_size(cols, rows)?;
                 // A serial line cannot tell the other side, so there only our own screen changes.
-                if !session.endpoint().is_serial_like() {
+                if !session.endpoint().was_running() {
                     terminal()?.resize(size).await?;
                 }
                 session.set_size(size);

@@ -168,11 +168,8 @@ impl Visit<'_> {
         let size = terminal_size(origin.request.cols.unwrap_or(cols), origin.request.rows.unwrap_or(rows))?;
         let endpoint = self.endpoint(&origin, size)?;
         origin.has_terminal = endpoint.has_terminal();
-        let options = Speech::new(&origin, &self.config)?.options(
-            size,
-            endpoint.is_serial_like(),
-            &self.lab.environment.state_dir,
-        );
+        let options =
+            Speech::new(&origin, &self.config)?.options(size, endpoint.was_running(), &self.lab.environment.state_dir);
         self.free_port(&origin).await?;
         let place = self.lab.registry.make_room().await?;
         let link = match endpoint.listener() {

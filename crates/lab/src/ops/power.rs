@@ -131,9 +131,8 @@ impl Visit<'_> {
         steps: Vec<Step>,
         console: Option<Arc<Entry>>,
     ) -> Result<Plan, Error> {
-        let is_other = |entry: &Arc<Entry>| {
-            entry.origin.board() == Some(&board.name) && !entry.session().endpoint().is_serial_like()
-        };
+        let is_other =
+            |entry: &Arc<Entry>| entry.origin.board() == Some(&board.name) && !entry.session().endpoint().was_running();
         let others = self.lab.registry.entries().into_iter().filter(is_other).collect();
         Ok(Plan { board: board.name.clone(), label, steps, effect, console, others, claim: self.claim(board)? })
     }

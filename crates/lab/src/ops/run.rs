@@ -35,10 +35,12 @@ const MARKER_GAP: Duration = Duration::from_millis(300);
 
 impl Visit<'_> {
     pub(crate) async fn run(&mut self, run: Run) -> Result<Reply, Error> {
+        let arguments = serde_json::to_value(&run).unwrap_or_default();
         let Run { session, command, timeout_ms, exact, prompt_timeout_ms, diagnostics } = run;
         limits::check("the command's length in bytes", command.len() as u64, limits::COMMAND_BYTES as u64)?;
         let (asked_at, timeout) = (Instant::now(), limits::wait("timeout_ms", timeout_ms.unwrap_or(30_000))?);
         let entry = self.session(session.as_deref(), Need::Link).await?;
+        entry.session().record_call("run", arguments);
         if let Some(reply) = self.awaited_key(&entry) {
             return Ok(Reply { executed: Some(Executed::No), ..reply });
         }
@@ -74,6 +76,8 @@ impl Visit<'_> {
             }
             _ => (self.session(session.as_deref(), Need::Link).await?, None),
         };
+        let arguments = serde_json::json!({"state": state, "reboot": reboot, "key": key, "timeout_ms": timeout_ms});
+        entry.session().record_call("enter", arguments);
         key.iter().for_each(|key| self.lab.keep_secret(key));
         match self.awaited_key(&entry) {
             Some(reply) if key.is_none() => return Ok(reply),

@@ -23,6 +23,7 @@ impl Visit<'_> {
         // Bad input is refused before any link is opened.
         raw_input(&send, Modes::default())?;
         let entry = self.session(send.session.as_deref(), Need::Link).await?;
+        entry.session().record_call("send", serde_json::to_value(&send).unwrap_or_default());
         let (session, speech) = (entry.session(), Speech::new(&entry.origin, &self.config)?);
 
         let secret = send.secret.as_deref().map(|secret| self.secret(&entry, &speech, secret)).transpose()?;
