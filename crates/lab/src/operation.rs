@@ -8,7 +8,7 @@ use tracing::debug;
 use crate::{caller::Caller, context::Context, lab::Lab, sessions, symbols};
 
 /// A request. It is serialised into its session's recording, so a field that may hold a password
-/// must be skipped.
+/// must be skipped, or have one of the names that `Session::record_call` blanks.
 pub trait Operation: Serialize + Send + 'static {
     const NAME: &'static str;
     /// How many alerts, and how many events, ride on its reply.

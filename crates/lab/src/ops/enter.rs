@@ -21,8 +21,6 @@ pub struct Enter {
     /// Reset the board if it has crashed or hangs, which destroys the evidence.
     pub recover: Option<bool>,
     /// The user's answer to a locked shell's challenge. Never guess: attempts are limited.
-    #[serde(skip_serializing)]
-    #[schemars(!skip_serializing)]
     pub key: Option<String>,
     /// Default 45000. A boot that takes longer goes on; follow it with {wait}.
     pub timeout_ms: Option<u64>,

@@ -15,26 +15,17 @@ const PASSWORD_PAUSE: Duration = Duration::from_millis(150);
 /// A write gets this long however short the wait, besides its time on a serial wire.
 const MIN_WRITE_TIME: Duration = Duration::from_secs(10);
 
-// The recording has the bytes that were sent, with any password among them masked.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Send {
     /// A session or a board. Default: the default board.
     pub session: Option<String>,
     /// Text, sent as it is.
-    #[serde(skip_serializing)]
-    #[schemars(!skip_serializing)]
     pub text: Option<String>,
     /// Keys, sent after any text: enter, tab, esc, up, pagedown, f1, ctrl-c, shift-tab, ...
-    #[serde(skip_serializing)]
-    #[schemars(!skip_serializing)]
     pub keys: Option<Vec<String>>,
     /// Bytes as hex digits.
-    #[serde(skip_serializing)]
-    #[schemars(!skip_serializing)]
     pub hex: Option<String>,
     /// Text to keep out of the log; or loginPassword or ssh.password, to send that configured secret at a password prompt.
-    #[serde(skip_serializing)]
-    #[schemars(!skip_serializing)]
     pub secret: Option<String>,
     /// Press Enter afterwards. Default false, but true for a secret.
     pub enter: Option<bool>,

@@ -15,8 +15,6 @@ pub struct Open {
     /// For shell, pty and pipe: the working directory.
     pub cwd: Option<String>,
     /// For shell, pty and pipe: variables to set.
-    #[serde(skip_serializing)]
-    #[schemars(!skip_serializing)]
     pub env: Option<BTreeMap<String, String>>,
     /// For a terminal: whether `env` is all of its variables.
     #[schemars(skip)]
