@@ -1,4 +1,4 @@
-//! What an operation comes to, in one shape wherever it was performed.
+//! An operation's result, which has the same form for every backend.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -37,7 +37,7 @@ pub struct Answer {
     pub channels: Option<Vec<pwm::Channel>>,
     /// The CAN frames that were sent or received.
     pub frames: Option<Vec<can::Frame>>,
-    /// Whether what was waited for came, if anything was.
+    /// For a wait, whether its event came.
     #[serde(skip)]
     pub matched: Option<bool>,
     #[serde(skip)]
@@ -59,9 +59,41 @@ impl Answer {
 
     /// Every field that may hold a board's text.
     pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
-        let buses = self.buses.iter_mut().flatten().flat_map(|bus| bus.label.iter_mut().chain([&mut bus.name]));
-        let reasons = self.unsupported.iter_mut().flatten().map(|unsupported| &mut unsupported.reason);
-        let lines = self.lines.iter_mut().flatten().flat_map(|line| line.name.iter_mut().chain(&mut line.consumer));
-        buses.chain(reasons).chain(lines)
+        let Self {
+            buses,
+            unsupported,
+            name,
+            lines,
+            channels,
+            devices: _,
+            address: _,
+            register: _,
+            settings: _,
+            written_bytes: _,
+            data: _,
+            unreadable: _,
+            edge: _,
+            frames: _,
+            matched: _,
+            notes: _,
+        } = self;
+        let buses = buses.iter_mut().flatten().flat_map(|bus| {
+            let Bus { name, label, kind: _, count: _, features: _, actions: _, problem: _ } = bus;
+            label.iter_mut().chain([name])
+        });
+        let unsupported = unsupported
+            .iter_mut()
+            .flatten()
+            .flat_map(|Unsupported { name, reason, kind: _, actions: _ }| name.iter_mut().chain([reason]));
+        let lines = lines.iter_mut().flatten().flat_map(|line| {
+            let gpio::Line { chip, name, consumer, offset: _, direction: _, value: _, held: _, handle: _ } = line;
+            name.iter_mut().chain(consumer).chain([chip])
+        });
+        let channels = channels.iter_mut().flatten().map(|channel| {
+            let pwm::Channel { chip, channel: _, exported: _, enabled: _, period_ns: _, duty_ns: _, inverted: _ } =
+                channel;
+            chip
+        });
+        buses.chain(unsupported).chain(lines).chain(channels).chain(name)
     }
 }

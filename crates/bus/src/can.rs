@@ -10,17 +10,17 @@ use serde_with::skip_serializing_none;
 
 use crate::{
     Answer, Bus, Bytes, Cause, Data, Error, Kind, Number, Result,
-    error::{quote, says},
+    backend::Backend,
+    error::{contains_any, quote},
     operation,
-    place::Place,
     sysfs::Sysfs,
-    value::{is_plain, required, timeout, unwanted, within},
+    value::{forbidden, is_plain, required, timeout, within},
 };
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Request {
+pub struct CanRequest {
     /// capture ends at count frames or after timeout_ms.
-    pub action: Action,
+    pub action: CanAction,
     /// A session or board, for its buses. Default: this machine's.
     pub session: Option<String>,
     /// Its interface, such as can0.
@@ -49,7 +49,7 @@ pub struct Request {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Action {
+pub enum CanAction {
     #[default]
     List,
     Send,
@@ -90,13 +90,13 @@ pub(crate) struct Filter {
 }
 
 #[async_trait]
-pub(crate) trait Access: Sync {
+pub(crate) trait CanAccess: Sync {
     async fn send(&self, bus: &str, frame: &Frame) -> Result<()>;
 
     async fn capture(&self, bus: &str, filter: Filter, count: u32, timeout: Duration) -> Result<Vec<Frame>>;
 }
 
-pub(crate) enum Task {
+pub(crate) enum CanTask {
     Send { bus: String, frame: Frame },
     Capture { bus: String, filter: Filter, count: u32, timeout: Duration },
 }
@@ -111,14 +111,14 @@ const CAN_TYPE: u32 = 280;
 const UP_FLAG: u32 = 1;
 const FD_MTU: u32 = 72;
 
-impl Request {
+impl CanRequest {
     pub(crate) fn check(self) -> Result<operation::Task> {
         Ok(operation::Task::Can(match self.action {
-            Action::List => return Ok(operation::Task::List(Kind::Can)),
-            Action::Send => Task::Send { bus: self.bus()?, frame: self.frame()? },
-            Action::Capture => Task::Capture {
+            CanAction::List => return Ok(operation::Task::List(Kind::Can)),
+            CanAction::Send => CanTask::Send { bus: self.bus()?, frame: self.frame()? },
+            CanAction::Capture => CanTask::Capture {
                 bus: self.bus()?,
-                filter: unwanted("data", &self.data).and(self.filter())?,
+                filter: forbidden("data", &self.data).and(self.filter())?,
                 count: within("count", self.count.unwrap_or(100), 1..=MAX_FRAMES)?,
                 timeout: timeout(self.timeout_ms.unwrap_or(2000))?,
             },
@@ -166,14 +166,14 @@ impl Request {
     }
 }
 
-impl Task {
+impl CanTask {
     pub(crate) fn action(&self) -> &'static str {
         if let Self::Send { .. } = self { "send" } else { "capture" }
     }
 
-    pub(crate) async fn perform(self, place: &dyn Place) -> Result<Answer> {
+    pub(crate) async fn perform(self, backend: &dyn Backend) -> Result<Answer> {
         let (Self::Send { bus: name, .. } | Self::Capture { bus: name, .. }) = &self;
-        let bus = buses(place.sysfs()?).await?.into_iter().find(|bus| bus.name == *name);
+        let bus = buses(backend.sysfs()?).await?.into_iter().find(|bus| bus.name == *name);
         let bus =
             bus.ok_or_else(|| Error::new(Cause::NotFound, format!("there is no CAN interface {}", quote(name))))?;
         bus.problem.map_or(Ok(()), Err)?;
@@ -182,9 +182,9 @@ impl Task {
                 return Err(Error::unsupported(format!("{name} is not set up for CAN FD"))
                     .with_hint("If its controller can do FD, bring it up with `dbitrate` and `fd on`."));
             }
-            Self::Send { frame, .. } => place.can()?.send(name, frame).await.map(|()| vec![frame.clone()])?,
+            Self::Send { frame, .. } => backend.can()?.send(name, frame).await.map(|()| vec![frame.clone()])?,
             Self::Capture { filter, count, timeout, .. } => {
-                place.can()?.capture(name, *filter, *count, *timeout).await?
+                backend.can()?.capture(name, *filter, *count, *timeout).await?
             }
         };
         Ok(Answer { frames: Some(frames), ..Answer::about(name) })
@@ -210,13 +210,13 @@ fn down(bus: &str) -> Error {
 }
 
 pub(crate) fn failure(bus: &str, words: &str) -> Error {
-    if says(words, &["network is down"]) {
+    if contains_any(words, &["network is down"]) {
         down(bus)
-    } else if says(words, &["no buffer space", "temporarily unavailable"]) {
+    } else if contains_any(words, &["no buffer space", "temporarily unavailable"]) {
         Error::new(Cause::NoAcknowledge, format!("the send queue of {bus} is full: no node acknowledges its frames"))
             .with_hint("Check the bit rate, the termination, and that another node is on the bus.")
     } else {
-        Error::of_system(bus, words)
+        Error::from_system_text(bus, words)
     }
 }
 

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::{Answer, Cause, Error, Result, can, gpio, i2c, place::Place, pwm, spi};
+use crate::{Answer, Cause, Error, Result, backend::Backend, can, gpio, i2c, pwm, spi};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -30,7 +30,7 @@ pub struct Bus {
     pub features: Vec<String>,
     /// The actions that work on it.
     pub actions: Vec<String>,
-    /// Why none does.
+    /// Why no action works on it.
     #[serde(skip)]
     pub(crate) problem: Option<Error>,
 }
@@ -50,7 +50,7 @@ pub struct Unsupported {
 impl Kind {
     pub(crate) const ALL: [Self; 5] = [Self::I2c, Self::Spi, Self::Gpio, Self::Pwm, Self::Can];
 
-    /// Besides listing.
+    /// All its actions but listing.
     fn actions(self) -> &'static [&'static str] {
         match self {
             Self::I2c => &["scan", "read", "write", "dump"],
@@ -71,24 +71,26 @@ impl Kind {
         }
     }
 
-    pub(crate) async fn buses(self, place: &dyn Place) -> Result<Vec<Bus>> {
-        place.lack(self, "list").map_or(Ok(()), Err)?;
+    pub(crate) async fn buses(self, backend: &dyn Backend) -> Result<Vec<Bus>> {
+        backend.why_unsupported(self, "list").map_or(Ok(()), Err)?;
         match self {
-            Self::I2c => i2c::buses(place.i2c()?).await,
-            Self::Spi => spi::buses(place.sysfs()?).await,
-            Self::Gpio => Ok(place.gpio()?.survey(&gpio::Wanted::None).await?.iter().map(gpio::Chip::bus).collect()),
-            Self::Pwm => pwm::buses(place.sysfs()?).await,
-            Self::Can => can::buses(place.sysfs()?).await,
+            Self::I2c => i2c::buses(backend.i2c()?).await,
+            Self::Spi => spi::buses(backend.sysfs()?).await,
+            Self::Gpio => {
+                Ok(backend.gpio()?.list_chips(&gpio::LineFilter::None).await?.iter().map(gpio::Chip::bus).collect())
+            }
+            Self::Pwm => pwm::buses(backend.sysfs()?).await,
+            Self::Can => can::buses(backend.sysfs()?).await,
         }
     }
 
     /// Adds to `buses` what can be done with them, and says what cannot.
-    pub(crate) fn describe(self, place: &dyn Place, mut buses: Vec<Bus>) -> Answer {
+    pub(crate) fn describe(self, backend: &dyn Backend, mut buses: Vec<Bus>) -> Answer {
         let (mut actions, mut unsupported) = (Vec::new(), Vec::<Unsupported>::new());
         for &action in self.actions() {
-            let reason = match place.lack(self, action) {
+            let reason = match backend.why_unsupported(self, action) {
                 _ if buses.is_empty() => self.why_none().into(),
-                Some(lack) => lack.message,
+                Some(error) => error.message,
                 None => {
                     actions.push(action.to_owned());
                     continue;
@@ -101,14 +103,14 @@ impl Kind {
         }
         for bus in &mut buses {
             match bus.problem.take() {
-                Some(problem) => unsupported.push(self.wholly_unsupported(Some(bus.name.clone()), problem)),
+                Some(problem) => unsupported.push(self.all_unsupported(Some(bus.name.clone()), problem)),
                 None => bus.actions.clone_from(&actions),
             }
         }
         Answer { buses: Some(buses), unsupported: Some(unsupported), ..Answer::default() }
     }
 
-    fn wholly_unsupported(self, name: Option<String>, why: Error) -> Unsupported {
+    fn all_unsupported(self, name: Option<String>, why: Error) -> Unsupported {
         let actions = self.actions().iter().map(|&action| action.into()).collect();
         Unsupported { kind: self, name, actions, reason: why.message }
     }
@@ -122,16 +124,16 @@ impl Bus {
 }
 
 /// A kind that fails is described as unsupported, so that it does not hide the others.
-pub(crate) async fn all(place: &dyn Place) -> Result<Answer> {
+pub(crate) async fn all(backend: &dyn Backend) -> Result<Answer> {
     let (mut buses, mut unsupported) = (Vec::new(), Vec::new());
     for kind in Kind::ALL {
-        match kind.buses(place).await.map(|found| kind.describe(place, found)) {
+        match kind.buses(backend).await.map(|found| kind.describe(backend, found)) {
             Ok(answer) => {
                 buses.extend(answer.buses.into_iter().flatten());
                 unsupported.extend(answer.unsupported.into_iter().flatten());
             }
             Err(error) if error.cause == Cause::Console => return Err(error),
-            Err(error) => unsupported.push(kind.wholly_unsupported(None, error)),
+            Err(error) => unsupported.push(kind.all_unsupported(None, error)),
         }
     }
     Ok(Answer { buses: Some(buses), unsupported: Some(unsupported), ..Answer::default() })

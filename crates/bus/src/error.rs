@@ -1,11 +1,21 @@
-//! Failures in an engineer's words.
+//! Errors, with the system's messages explained.
 
 #[derive(Clone, Debug)]
 pub struct Error {
     pub cause: Cause,
     pub message: String,
     /// The next step, where the cause alone does not tell it.
-    pub hint: Option<String>,
+    pub hint: Option<Hint>,
+}
+
+/// A step that needs another operation is a variant, since each front has its own name for that.
+#[derive(Clone, Debug)]
+pub enum Hint {
+    Text(String),
+    /// Boot the board from its bootloader to its shell.
+    BootToShell,
+    /// Read the session's log, which has all of the output. Noise or another program may have damaged it.
+    ReadLog,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +30,7 @@ pub enum Cause {
     InUse,
     NoAcknowledge,
     Io,
-    /// The console did not bring a command to its end, and knows why.
+    /// A command on the console did not finish. The `Console` keeps the reason.
     Console,
 }
 
@@ -32,7 +42,7 @@ impl Error {
     }
 
     pub fn with_hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+        Self { hint: Some(Hint::Text(hint.into())), ..self }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -43,23 +53,27 @@ impl Error {
         Self::new(Cause::Unsupported, message)
     }
 
-    /// What the system's `words` mean for `subject`. They are text, as a board's programs give no more.
-    pub(crate) fn of_system(subject: &str, words: &str) -> Self {
+    /// Explains a system error about `subject`. It comes as text, since a board's programs give no error number.
+    pub(crate) fn from_system_text(subject: &str, words: &str) -> Self {
         let (cause, meaning) = match words {
-            _ if says(words, &["permission denied", "operation not permitted"]) => {
+            _ if contains_any(words, &["permission denied", "operation not permitted"]) => {
                 return Self::new(Cause::Denied, format!("permission denied for {subject}"))
                     .with_hint("Act as root, or as a user who has access.");
             }
-            _ if says(words, &["resource busy"]) => (Cause::InUse, "is held by a driver or another program"),
-            _ if says(words, &["no such file", "no such device", "nonexistent"]) => (Cause::NotFound, "does not exist"),
-            _ if says(words, &["invalid argument", "not supported"]) => (Cause::Unsupported, "refuses this setting"),
+            _ if contains_any(words, &["resource busy"]) => (Cause::InUse, "is held by a driver or another program"),
+            _ if contains_any(words, &["no such file", "no such device", "nonexistent"]) => {
+                (Cause::NotFound, "does not exist")
+            }
+            _ if contains_any(words, &["invalid argument", "not supported"]) => {
+                (Cause::Unsupported, "refuses this setting")
+            }
             _ => (Cause::Io, "has failed"),
         };
         Self::new(cause, format!("{subject} {meaning} ({})", quote(words)))
     }
 
-    /// Names a file's group, if that may write to it.
-    pub(crate) fn granted_by(self, may_write: bool, group: &str) -> Self {
+    /// Adds a hint about the file's group, or that no group may write to it.
+    pub(crate) fn with_group_hint(self, may_write: bool, group: &str) -> Self {
         if !may_write || group == "root" {
             return self.with_hint("No group has access. Act as root, or give a group access with a udev rule.");
         }
@@ -69,18 +83,18 @@ impl Error {
 
     /// A program has succeeded, but not printed what it should.
     pub(crate) fn unreadable(program: &str, output: &str) -> Self {
-        Self::new(Cause::Io, format!("the output of {program} was not as expected: {}", quote(output)))
-            .with_hint("console_read has all of it. A noisy line or another program may have damaged it.")
+        let message = format!("the output of {program} was not as expected: {}", quote(output));
+        Self { cause: Cause::Io, message, hint: Some(Hint::ReadLog) }
     }
 }
 
 /// Whether `words` hold one of these phrases, which are in lower case.
-pub(crate) fn says(words: &str, phrases: &[&str]) -> bool {
+pub(crate) fn contains_any(words: &str, phrases: &[&str]) -> bool {
     let words = words.to_lowercase();
     phrases.iter().any(|phrase| words.contains(phrase))
 }
 
-/// As much of a text as a message needs, on one line.
+/// The start of `text`, on one line, for a message.
 pub(crate) fn quote(text: &str) -> String {
     let line = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars()));
     line.skip(1).take(QUOTED_CHARS).collect()

@@ -8,17 +8,17 @@ use serde_with::skip_serializing_none;
 
 use crate::{
     Answer, Bus, Cause, Error, Kind, Result,
+    backend::Backend,
     error::quote,
     operation,
-    place::Place,
     sysfs::Sysfs,
     value::{bare, required, within},
 };
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Request {
+pub struct PwmRequest {
     /// set enables the output, and keeps what is not given.
-    pub action: Action,
+    pub action: PwmAction,
     /// A session or board, for its buses. Default: this machine's.
     pub session: Option<String>,
     /// Its number.
@@ -41,7 +41,7 @@ pub struct Request {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Action {
+pub enum PwmAction {
     #[default]
     List,
     Get,
@@ -65,14 +65,14 @@ pub struct Channel {
     pub inverted: Option<bool>,
 }
 
-pub(crate) enum Task {
+pub(crate) enum PwmTask {
     List,
     Get(Channel),
-    Set(Channel, Wave),
+    Set(Channel, Waveform),
     Disable(Channel),
 }
 
-pub(crate) struct Wave {
+pub(crate) struct Waveform {
     period_ns: Option<u64>,
     duty_ns: Option<u64>,
     duty_percent: Option<f64>,
@@ -83,13 +83,13 @@ const CLASS: &str = "/sys/class/pwm";
 /// udev gives a group access to a channel's files only a moment after its export.
 const UDEV_WAITS: [Duration; 3] = [Duration::from_millis(50), Duration::from_millis(200), Duration::from_secs(1)];
 
-impl Request {
+impl PwmRequest {
     pub(crate) fn check(self) -> Result<operation::Task> {
         Ok(operation::Task::Pwm(match self.action {
-            Action::List => Task::List,
-            Action::Get => Task::Get(self.channel()?),
-            Action::Set => Task::Set(self.channel()?, self.wave()?),
-            Action::Disable => Task::Disable(self.channel()?),
+            PwmAction::List => PwmTask::List,
+            PwmAction::Get => PwmTask::Get(self.channel()?),
+            PwmAction::Set => PwmTask::Set(self.channel()?, self.waveform()?),
+            PwmAction::Disable => PwmTask::Disable(self.channel()?),
         }))
     }
 
@@ -100,7 +100,7 @@ impl Request {
         Ok(Channel { chip, channel: required("channel", self.channel)?, ..Channel::default() })
     }
 
-    fn wave(&self) -> Result<Wave> {
+    fn waveform(&self) -> Result<Waveform> {
         if self.period_ns.and(self.frequency_hz).or(self.duty_ns.and(self.duty_percent)).is_some() {
             return Err(Error::invalid(
                 "give `period_ns` or `frequency_hz`, and `duty_ns` or `duty_percent`, not both",
@@ -108,7 +108,7 @@ impl Request {
         }
         let frequency = self.frequency_hz.map(|hertz| within("frequency_hz", hertz, 0.001..=1e9)).transpose()?;
         let period = self.period_ns.map(|period| within("period_ns", period, 1..=u64::MAX)).transpose()?;
-        Ok(Wave {
+        Ok(Waveform {
             period_ns: period.or(frequency.map(|hertz| (1e9 / hertz).round() as u64)),
             duty_ns: self.duty_ns,
             duty_percent: self.duty_percent.map(|duty| within("duty_percent", duty, 0.0..=100.0)).transpose()?,
@@ -117,7 +117,7 @@ impl Request {
     }
 }
 
-impl Task {
+impl PwmTask {
     pub(crate) fn action(&self) -> &'static str {
         match self {
             Self::List => "list",
@@ -127,17 +127,17 @@ impl Task {
         }
     }
 
-    pub(crate) async fn perform(self, place: &dyn Place) -> Result<Answer> {
-        let sysfs = place.sysfs()?;
+    pub(crate) async fn perform(self, backend: &dyn Backend) -> Result<Answer> {
+        let sysfs = backend.sysfs()?;
         let channel = match self {
             Self::List => {
-                let answer = Kind::Pwm.describe(place, buses(sysfs).await?);
+                let answer = Kind::Pwm.describe(backend, buses(sysfs).await?);
                 return Ok(Answer { channels: Some(exported(sysfs, "*/pwm[0-9]*").await?), ..answer });
             }
             Self::Get(channel) => channel.read(sysfs).await?,
-            Self::Set(channel, wave) => {
+            Self::Set(channel, waveform) => {
                 let channel = channel.export(sysfs).await?;
-                channel.write(sysfs, &wave.steps_from(&channel)?).await?
+                channel.write(sysfs, &waveform.steps_from(&channel)?).await?
             }
             Self::Disable(channel) => {
                 // A bootloader may have left it running, though it is not exported.
@@ -150,7 +150,7 @@ impl Task {
     }
 }
 
-impl Wave {
+impl Waveform {
     /// The kernel takes one value at a time, and refuses any that leaves the duty above the period.
     fn steps_from(&self, now: &Channel) -> Result<Vec<(&'static str, String)>> {
         let period = required("period_ns", self.period_ns.or(now.period_ns).filter(|period| *period > 0))?;
@@ -186,7 +186,7 @@ impl Channel {
         }
     }
 
-    /// Unless it is exported already. Returns the channel as it is afterwards.
+    /// Exports it if needed. Returns the channel as it is afterwards.
     async fn export(&self, sysfs: &dyn Sysfs) -> Result<Self> {
         let now = self.read(sysfs).await?;
         if now.exported {

@@ -10,13 +10,13 @@ use crate::{
     error::quote,
     operation,
     sysfs::Sysfs,
-    value::{bare, required, transfer_length, unwanted, within},
+    value::{bare, forbidden, required, transfer_length, within},
 };
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Request {
+pub struct SpiRequest {
     /// transfer sends data and returns what came back meanwhile. read sends zeros.
-    pub action: Action,
+    pub action: SpiAction,
     /// A session or board, for its buses. Default: this machine's.
     pub session: Option<String>,
     /// Bus and chip select, such as "0.1".
@@ -37,14 +37,14 @@ pub struct Request {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Action {
+pub enum SpiAction {
     #[default]
     List,
     Transfer,
     Read,
 }
 
-/// In a request, what is absent stays as it is. In an answer, it could not be found out.
+/// An absent setting is left unchanged by a request, and is unknown in an answer.
 #[skip_serializing_none]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Settings {
@@ -56,25 +56,25 @@ pub struct Settings {
 }
 
 #[async_trait]
-pub(crate) trait Access: Sync {
+pub(crate) trait SpiAccess: Sync {
     /// Leaves the device's settings as they were. Returns what came back, and the settings that were used.
     async fn transfer(&self, path: &str, settings: Settings, data: Vec<u8>) -> Result<(Vec<u8>, Settings)>;
 }
 
-pub(crate) struct Task {
+pub(crate) struct SpiTask {
     name: String,
     settings: Settings,
     data: Vec<u8>,
     is_read: bool,
 }
 
-const FASTEST_HZ: u32 = 125_000_000;
+const MAX_SPEED_HZ: u32 = 125_000_000;
 
-impl Request {
+impl SpiRequest {
     pub(crate) fn check(self) -> Result<operation::Task> {
         let data = match self.action {
-            Action::List => return Ok(operation::Task::List(Kind::Spi)),
-            Action::Transfer => {
+            SpiAction::List => return Ok(operation::Task::List(Kind::Spi)),
+            SpiAction::Transfer => {
                 let Bytes(data) = required("data", self.data)?;
                 if self.length.is_some_and(|length| length as usize != data.len()) {
                     return Err(Error::invalid(
@@ -84,14 +84,14 @@ impl Request {
                 }
                 transfer_length("data", data.len()).map(|_| data)?
             }
-            Action::Read => {
-                unwanted("data", &self.data)?;
+            SpiAction::Read => {
+                forbidden("data", &self.data)?;
                 vec![0; transfer_length("length", required("length", self.length)? as usize)?]
             }
         };
         let settings = Settings {
             mode: self.mode.map(|mode| within("mode", mode, 0..=3)).transpose()?,
-            speed_hz: self.speed_hz.map(|speed| within("speed_hz", speed, 1..=FASTEST_HZ)).transpose()?,
+            speed_hz: self.speed_hz.map(|speed| within("speed_hz", speed, 1..=MAX_SPEED_HZ)).transpose()?,
             bits: self.bits.map(|bits| within("bits", bits, 1..=32)).transpose()?,
         };
         let word = usize::from(settings.bits.unwrap_or(8)).div_ceil(8).next_power_of_two();
@@ -102,7 +102,7 @@ impl Request {
             )));
         }
         let name = name(&required("device", self.device)?)?;
-        Ok(operation::Task::Spi(Task { name, settings, data, is_read: self.action == Action::Read }))
+        Ok(operation::Task::Spi(SpiTask { name, settings, data, is_read: self.action == SpiAction::Read }))
     }
 }
 
@@ -114,12 +114,12 @@ fn name(given: &str) -> Result<String> {
     }
 }
 
-impl Task {
+impl SpiTask {
     pub(crate) fn action(&self) -> &'static str {
         if self.is_read { "read" } else { "transfer" }
     }
 
-    pub(crate) async fn perform(self, access: &dyn Access) -> Result<Answer> {
+    pub(crate) async fn perform(self, access: &dyn SpiAccess) -> Result<Answer> {
         let written_bytes = (!self.is_read).then_some(self.data.len());
         let (data, used) = access.transfer(&format!("/dev/{}", self.name), self.settings, self.data).await?;
         Ok(Answer { settings: Some(used), written_bytes, data: Some(Data(data)), ..Answer::about(self.name) })

@@ -1,4 +1,4 @@
-//! Numbers and bytes as people write them, and the checks that make arguments of them.
+//! Parsing and checking a request's numbers, bytes and names.
 
 use std::{borrow::Cow, fmt::Display, ops::RangeInclusive, time::Duration};
 
@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use crate::{Cause, Error, Result, error::quote};
 
-pub(crate) const TRANSFER_BYTES: usize = 4096;
-const WAIT_MS: u64 = 300_000;
+pub(crate) const MAX_TRANSFER_BYTES: usize = 4096;
+const MAX_WAIT_MS: u64 = 300_000;
 
 /// Decimal, or hex after `0x`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,7 +69,7 @@ fn list_item(word: &str) -> Value {
     serde_json::from_str(word).unwrap_or(word.into())
 }
 
-/// A front may have made text of a number, so a lone `16` must not be taken for 0x16.
+/// A front may have turned a number into text, so a lone `16` must not be taken for 0x16.
 fn unambiguous(text: &str) -> std::result::Result<&str, String> {
     match text.parse::<u16>() {
         Ok(10..=255) if !text.starts_with('0') => {
@@ -104,8 +104,8 @@ pub(crate) fn required<T>(name: &str, value: Option<T>) -> Result<T> {
     value.ok_or_else(|| Error::invalid(format!("this action needs `{name}`")))
 }
 
-/// Passing over such an argument would do something other than was meant.
-pub(crate) fn unwanted<T>(name: &str, value: &Option<T>) -> Result<()> {
+/// Refuses an argument that the action does not use, since the caller must have meant something else.
+pub(crate) fn forbidden<T>(name: &str, value: &Option<T>) -> Result<()> {
     value.as_ref().map_or(Ok(()), |_| Err(Error::invalid(format!("this action takes no `{name}`"))))
 }
 
@@ -117,16 +117,16 @@ pub(crate) fn within<T: PartialOrd + Display>(name: &str, value: T, range: Range
 pub(crate) fn transfer_length(name: &str, length: usize) -> Result<usize> {
     match length {
         0 => Err(Error::invalid(format!("`{name}` comes to no bytes"))),
-        1..=TRANSFER_BYTES => Ok(length),
+        1..=MAX_TRANSFER_BYTES => Ok(length),
         _ => Err(Error::new(
             Cause::TooMuch,
-            format!("`{name}` comes to {length} bytes, and a transfer holds at most {TRANSFER_BYTES}"),
+            format!("`{name}` comes to {length} bytes, and a transfer holds at most {MAX_TRANSFER_BYTES}"),
         )),
     }
 }
 
 pub(crate) fn timeout(milliseconds: u64) -> Result<Duration> {
-    within("timeout_ms", milliseconds, 1..=WAIT_MS).map(Duration::from_millis)
+    within("timeout_ms", milliseconds, 1..=MAX_WAIT_MS).map(Duration::from_millis)
 }
 
 /// What is left of `1`, `i2c-1` or `/dev/i2c-1` without its folder and its `prefix`.
@@ -136,7 +136,7 @@ pub(crate) fn bare<'a>(name: &'a str, prefix: &str) -> &'a str {
     file.split_at_checked(prefix.len()).filter(|(start, _)| start.eq_ignore_ascii_case(prefix)).map_or(file, |it| it.1)
 }
 
-/// Whether a name means only itself to every shell, and to no program an option.
+/// Whether a name needs no quoting in any shell, and cannot be taken for an option.
 pub(crate) fn is_plain(name: &str) -> bool {
     name.starts_with(|char: char| char.is_ascii_alphanumeric())
         && name.chars().all(|char| char.is_ascii_alphanumeric() || "_.-@".contains(char))

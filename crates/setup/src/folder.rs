@@ -46,42 +46,44 @@ impl Folder {
     }
 
     /// Where `path` really is, which need not exist yet.
-    fn place(&self, path: &str) -> Result<PathBuf, String> {
-        let mut place = self.root.clone();
+    fn real_path(&self, path: &str) -> Result<PathBuf, String> {
+        let mut real_path = self.root.clone();
         for name in path.split('/') {
-            place.push(name);
-            if place.is_symlink() {
-                let inside = dunce::canonicalize(&place).ok().filter(|real| real.starts_with(&self.root));
-                place = inside.ok_or_else(|| format!("{name} is a link that leads out of the folder, or nowhere"))?;
+            real_path.push(name);
+            if real_path.is_symlink() {
+                let inside = dunce::canonicalize(&real_path).ok().filter(|real| real.starts_with(&self.root));
+                real_path =
+                    inside.ok_or_else(|| format!("{name} is a link that leads out of the folder, or nowhere"))?;
             }
         }
-        Ok(place)
+        Ok(real_path)
     }
 
     pub fn read(&self, path: &str) -> Result<Option<String>, String> {
-        read_text(&self.place(path)?, MAX_BYTES)
+        read_text(&self.real_path(path)?, MAX_BYTES)
     }
 
     pub fn write(&mut self, path: &str, text: &str) -> Result<(), String> {
         for parent in parents(path) {
             if !self.has(parent) {
-                fs::create_dir(self.place(parent)?).map_err(|error| format!("cannot create {parent}: {error}"))?;
+                fs::create_dir(self.real_path(parent)?).map_err(|error| format!("cannot create {parent}: {error}"))?;
                 self.record.folders.insert(parent.into());
             }
         }
-        replace(&self.place(path)?, text).map_err(|error| error.to_string())
+        replace(&self.real_path(path)?, text).map_err(|error| error.to_string())
     }
 
     /// Removes a file, and the folders that were made for it if they are empty then.
     pub fn remove(&mut self, path: &str) -> Result<(), String> {
-        fs::remove_file(self.place(path)?).map_err(|error| error.to_string())?;
+        fs::remove_file(self.real_path(path)?).map_err(|error| error.to_string())?;
         self.prune(path);
         Ok(())
     }
 
     pub fn prune(&mut self, path: &str) {
         for parent in parents(path).rev() {
-            if self.record.folders.contains(parent) && self.place(parent).is_ok_and(|it| fs::remove_dir(it).is_ok()) {
+            if self.record.folders.contains(parent) && self.real_path(parent).is_ok_and(|it| fs::remove_dir(it).is_ok())
+            {
                 self.record.folders.remove(parent);
             }
         }
@@ -89,15 +91,15 @@ impl Folder {
 }
 
 /// `None` if there is no such file.
-pub fn read_text(place: &Path, max_bytes: u64) -> Result<Option<String>, String> {
-    match fs::metadata(place) {
+pub fn read_text(real_path: &Path, max_bytes: u64) -> Result<Option<String>, String> {
+    match fs::metadata(real_path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         Err(error) => return Err(error.to_string()),
         Ok(file) if !file.is_file() => return Err("it is not a regular file".into()),
         Ok(file) if file.len() > max_bytes => return Err(format!("it is over {} MiB", max_bytes >> 20)),
         Ok(_) => {}
     }
-    let text = String::from_utf8(fs::read(place).map_err(|error| error.to_string())?).ok();
+    let text = String::from_utf8(fs::read(real_path).map_err(|error| error.to_string())?).ok();
     let text = text.filter(|text| !text.contains('\0'));
     Ok(Some(text.ok_or("it is not UTF-8 text; save it as that")?))
 }
@@ -108,9 +110,9 @@ fn parents(path: &str) -> impl DoubleEndedIterator<Item = &str> {
 }
 
 /// A file that exists is replaced in one step, so that a full disk cannot cost the user its content.
-fn replace(place: &Path, text: &str) -> io::Result<()> {
-    let (Ok(old), Some(folder)) = (fs::metadata(place), place.parent()) else {
-        return File::create_new(place)?.write_all(text.as_bytes());
+fn replace(real_path: &Path, text: &str) -> io::Result<()> {
+    let (Ok(old), Some(folder)) = (fs::metadata(real_path), real_path.parent()) else {
+        return File::create_new(real_path)?.write_all(text.as_bytes());
     };
     if old.permissions().readonly() {
         return Err(io::Error::other("it is read-only"));
@@ -118,6 +120,6 @@ fn replace(place: &Path, text: &str) -> io::Result<()> {
     let mut new = NamedTempFile::new_in(folder)?;
     new.write_all(text.as_bytes())?;
     new.as_file().set_permissions(old.permissions())?;
-    new.persist(place)?;
+    new.persist(real_path)?;
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Adding what is missing, and renewing what `init` wrote and nobody has edited.
+//! Adding what is missing, and updating what `init` wrote and nobody has edited.
 
 use std::{collections::BTreeSet, fs, path::Path};
 
@@ -7,7 +7,7 @@ use crate::{
     folder::Folder,
     record::{self, Entry},
     settings::Settings,
-    step::Left,
+    step::Skipped,
 };
 
 const CONFIG_TEXT: &str = include_str!("../templates/boardhand.yaml");
@@ -62,7 +62,7 @@ fn board_name(name: &str) -> Result<&str, String> {
 }
 
 impl Folder {
-    fn add_config(&mut self, path: &str, board: Option<&str>) -> Result<Outcome, Left> {
+    fn add_config(&mut self, path: &str, board: Option<&str>) -> Result<Outcome, Skipped> {
         let text = CONFIG_TEXT.replace(EXAMPLE_BOARD, board.unwrap_or(EXAMPLE_BOARD));
         if !self.has(path) {
             return self.put(path, &text);
@@ -71,24 +71,26 @@ impl Folder {
         match (is_ours, board) {
             (true, Some(_)) => self.put(path, &text),
             (true, None) => Ok(Outcome::Unchanged),
-            (false, Some(_)) => Err(Left::Kept("it is yours, so name the board in it under `default` and `devices`")),
-            (false, None) => Err(Left::Kept("it is yours")),
+            (false, Some(_)) => {
+                Err(Skipped::Kept("it is yours, so name the board in it under `default` and `devices`"))
+            }
+            (false, None) => Err(Skipped::Kept("it is yours")),
         }
     }
 
-    fn add_missing(&mut self, path: &str, text: &str) -> Result<Outcome, Left> {
+    fn add_missing(&mut self, path: &str, text: &str) -> Result<Outcome, Skipped> {
         if self.has(path) { Ok(Outcome::Unchanged) } else { self.put(path, text) }
     }
 
-    fn add_skill(&mut self, path: &str, force: bool) -> Result<Outcome, Left> {
+    fn add_skill(&mut self, path: &str, force: bool) -> Result<Outcome, Skipped> {
         let is_users = |old: &String| !self.record.has(path, old) && record::digest(old) != record::digest(SKILL_TEXT);
         if !force && self.read(path)?.as_ref().is_some_and(is_users) {
-            return Err(Left::Kept("it is yours; --force replaces it"));
+            return Err(Skipped::Kept("it is yours; --force replaces it"));
         }
         self.put(path, SKILL_TEXT)
     }
 
-    fn put(&mut self, path: &str, text: &str) -> Result<Outcome, Left> {
+    fn put(&mut self, path: &str, text: &str) -> Result<Outcome, Skipped> {
         let (old, digest) = (self.read(path)?, record::digest(text));
         if old.as_deref().is_some_and(|old| record::digest(old) == digest) {
             return Ok(Outcome::Unchanged);
@@ -105,7 +107,7 @@ impl Folder {
         recorded.or(existing().next()).unwrap_or(&client.settings()[0])
     }
 
-    fn add_entry(&mut self, client: Client, path: &str, init: &Init) -> Result<Outcome, Left> {
+    fn add_entry(&mut self, client: Client, path: &str, init: &Init) -> Result<Outcome, Skipped> {
         let text = self.read(path)?;
         let mut settings = Settings::parse(path, text.as_deref().unwrap_or(client.blank()), client.section())?;
         let (old, value) = (settings.entry(), client.entry(&init.launch));
@@ -118,7 +120,7 @@ impl Folder {
         let is_ours = old.is_none() || old.as_ref() == earlier.map(|entry| &entry.value);
         let loses_comment = settings.set_entry(&value)?;
         if !init.force && (!is_ours || loses_comment) {
-            return Err(Left::Kept("its `boardhand` entry is yours; --force replaces it"));
+            return Err(Skipped::Kept("its `boardhand` entry is yours; --force replaces it"));
         }
         self.write(path, &settings.text())?;
         self.record.entries.insert(client, Entry { path: path.into(), value, added_file, added_section });

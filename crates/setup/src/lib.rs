@@ -18,7 +18,7 @@ pub use client::{Client, Launch, WORKSPACE_FOLDER};
 pub use init::{Init, init};
 pub use program::{is_in_npx_cache, program_name};
 pub use step::{Outcome, Step};
-pub use survey::{ServerEntry, Sighting, project_of, survey};
+pub use survey::{FoundEntry, ServerEntry, project_of, survey};
 pub use uninstall::{Uninstall, uninstall};
 
 /// The config that `init` writes.

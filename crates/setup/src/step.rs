@@ -1,4 +1,4 @@
-//! What became of one file.
+//! What `init` or `uninstall` did with one file.
 
 use serde::Serialize;
 
@@ -26,23 +26,23 @@ pub enum Outcome {
 }
 
 /// Why a file was left as it is.
-pub(crate) enum Left {
+pub(crate) enum Skipped {
     Kept(&'static str),
     Failed(String),
 }
 
-impl From<String> for Left {
+impl From<String> for Skipped {
     fn from(cause: String) -> Self {
         Self::Failed(cause)
     }
 }
 
 impl Step {
-    pub(crate) fn new(path: &str, result: Result<Outcome, Left>) -> Self {
+    pub(crate) fn new(path: &str, result: Result<Outcome, Skipped>) -> Self {
         let (outcome, detail) = match result {
             Ok(outcome) => (outcome, None),
-            Err(Left::Kept(why)) => (Outcome::Kept, Some(why.into())),
-            Err(Left::Failed(cause)) => (Outcome::Failed, Some(cause)),
+            Err(Skipped::Kept(why)) => (Outcome::Kept, Some(why.into())),
+            Err(Skipped::Failed(cause)) => (Outcome::Failed, Some(cause)),
         };
         Self { path: path.into(), outcome, detail }
     }

@@ -18,7 +18,7 @@ use crate::{
 const MAX_BYTES: u64 = 64 << 20;
 
 /// A settings file that has our entry, or that its client cannot read.
-pub struct Sighting {
+pub struct FoundEntry {
     pub path: PathBuf,
     pub entry: Result<ServerEntry, String>,
 }
@@ -54,9 +54,9 @@ pub fn survey(
     project: &Path,
     home: Option<&Path>,
     config_dir: Option<&Path>,
-    moved_to: impl Fn(&str) -> Option<PathBuf>,
-) -> Vec<Sighting> {
-    let folder = |variable, usual| moved_to(variable).or_else(|| Some(home?.join(usual)));
+    folder_from_variable: impl Fn(&str) -> Option<PathBuf>,
+) -> Vec<FoundEntry> {
+    let folder = |variable, usual| folder_from_variable(variable).or_else(|| Some(home?.join(usual)));
     let (claude, codex) = (folder("CLAUDE_CONFIG_DIR", ""), folder("CODEX_HOME", ".codex"));
     let opencode = folder("XDG_CONFIG_HOME", ".config");
     let of_project = Client::ALL
@@ -72,13 +72,13 @@ pub fn survey(
         (Client::Cursor, home, ".cursor/mcp.json"),
     ];
     let mut seen = BTreeSet::new();
-    let sight = |(client, folder, file): (Client, Option<&Path>, &str)| {
+    let look_up = |(client, folder, file): (Client, Option<&Path>, &str)| {
         // The project may be the home folder.
         let path = Some(folder?.join(file)).filter(|path| seen.insert(path.clone()))?;
         let entry = entry(client, &path, project).transpose()?;
-        Some(Sighting { path, entry: entry.map(|entry| ServerEntry::of(client, &entry)) })
+        Some(FoundEntry { path, entry: entry.map(|entry| ServerEntry::of(client, &entry)) })
     };
-    of_project.chain(of_user).filter_map(sight).collect()
+    of_project.chain(of_user).filter_map(look_up).collect()
 }
 
 fn entry(client: Client, path: &Path, project: &Path) -> Result<Option<Value>, String> {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::Path};
 
 use crate::{
-    BOM, CONFIG, Client, KEY_FILES, Outcome, Step, folder::Folder, record::Entry, settings::Settings, step::Left,
+    BOM, CONFIG, Client, KEY_FILES, Outcome, Step, folder::Folder, record::Entry, settings::Settings, step::Skipped,
 };
 
 #[derive(Clone, Debug)]
@@ -21,13 +21,13 @@ pub fn uninstall(path: &Path, Uninstall { clients, force }: &Uninstall) -> Resul
             steps.push(Step::new(&entry.path, folder.remove_entry(client, &entry, *force)));
         }
     }
-    let left: Vec<_> = folder.record.entries.keys().copied().collect();
+    let remaining: Vec<_> = folder.record.entries.keys().copied().collect();
     let skills: BTreeSet<_> = clients.iter().map(|client| client.skill()).collect();
     for path in skills.iter().copied().chain([CONFIG]).chain(KEY_FILES) {
         if folder.record.files.contains_key(path) {
             let is_skill = skills.contains(path);
-            let result = match left.iter().any(|client| !is_skill || client.skill() == path) {
-                true => Err(Left::Kept("a client that is still set up uses it")),
+            let result = match remaining.iter().any(|client| !is_skill || client.skill() == path) {
+                true => Err(Skipped::Kept("a client that is still set up uses it")),
                 false => folder.remove_file(path, *force && is_skill),
             };
             steps.push(Step::new(path, result));
@@ -37,7 +37,7 @@ pub fn uninstall(path: &Path, Uninstall { clients, force }: &Uninstall) -> Resul
 }
 
 impl Folder {
-    fn remove_entry(&mut self, client: Client, entry: &Entry, force: bool) -> Result<Outcome, Left> {
+    fn remove_entry(&mut self, client: Client, entry: &Entry, force: bool) -> Result<Outcome, Skipped> {
         let path = entry.path.as_str();
         let settings = self.read(path)?.map(|text| Settings::parse(path, &text, client.section())).transpose()?;
         let Some(mut settings) = settings.filter(|settings| settings.entry().is_some()) else {
@@ -48,7 +48,7 @@ impl Folder {
         let is_edited = settings.entry().as_ref() != Some(&entry.value);
         let loses_comment = settings.remove_entry(entry.added_section);
         if !force && (is_edited || loses_comment) {
-            return Err(Left::Kept("its `boardhand` entry has been edited; --force removes it"));
+            return Err(Skipped::Kept("its `boardhand` entry has been edited; --force removes it"));
         }
         let (rest, bare) = (settings.text(), |text: &str| text.replace(char::is_whitespace, ""));
         let is_blank = entry.added_file && bare(rest.trim_start_matches(BOM)) == bare(client.blank());
@@ -57,9 +57,9 @@ impl Folder {
         Ok(if is_blank { Outcome::Removed } else { Outcome::Updated })
     }
 
-    fn remove_file(&mut self, path: &str, force: bool) -> Result<Outcome, Left> {
+    fn remove_file(&mut self, path: &str, force: bool) -> Result<Outcome, Skipped> {
         let outcome = match self.read(path)? {
-            Some(text) if !force && !self.record.has(path, &text) => return Err(Left::Kept("it has been edited")),
+            Some(text) if !force && !self.record.has(path, &text) => return Err(Skipped::Kept("it has been edited")),
             Some(_) => self.remove(path).map(|()| Outcome::Removed)?,
             None => Outcome::Unchanged,
         };

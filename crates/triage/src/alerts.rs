@@ -1,4 +1,4 @@
-//! Single lines that mean trouble.
+//! The built-in alerts that a single line raises.
 
 use std::sync::LazyLock;
 
@@ -6,7 +6,7 @@ use regex::{Regex, RegexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{clues::Clues, text::ascii_regex};
+use crate::{keywords::Keywords, text::ascii_regex};
 
 pub(crate) const KERNEL_PANIC: &str = "kernel_panic";
 
@@ -21,8 +21,8 @@ pub enum Severity {
 pub struct Pattern {
     pub name: &'static str,
     pub severity: Severity,
-    /// Lower-case words, one of which is in every match. Most lines have none, and cost no more.
-    clues: &'static [&'static str],
+    /// Lower-case words, one of which is in every match. Most lines have none, and need no further search.
+    keywords: &'static [&'static str],
     regex: &'static str,
 }
 
@@ -45,10 +45,10 @@ macro_rules! fault_of {
 const fn pattern(
     name: &'static str,
     severity: Severity,
-    clues: &'static [&'static str],
+    keywords: &'static [&'static str],
     regex: &'static str,
 ) -> Pattern {
-    Pattern { name, severity, clues, regex }
+    Pattern { name, severity, keywords, regex }
 }
 
 /// The first that matches a line names it, so the particular comes before the general.
@@ -96,8 +96,8 @@ const HARMLESS: &str = r"(?ix)
     | \b (0|no) \ (errors?|failures?) \b | errors? \s* [=:] \s* 0 \b | errors=(remount|continue|panic)
     | error\ -517 \b";
 
-/// Talk of panics that have not happened.
-const PANIC_TALK: &str = r"(?x)
+/// Lines that mention a panic without reporting one.
+const PANIC_MENTIONS: &str = r"(?x)
     ---\[\ end\ kernel\ panic | \b (on|upon|after|for|of|no) \ (a\ )? kernel\ panic
     | kernel\ panic (s\b | \ (handl|notif|log|dump|time.?out|support|record|report|on\b))";
 
@@ -105,24 +105,24 @@ fn compile(regex: &str) -> Regex {
     ascii_regex(&format!("(?i){regex}"))
 }
 
-/// Whether `line` may tell of trouble, by itself or as a crash's heading. For most lines this is the only search.
-pub(crate) fn has_clue(line: &str) -> bool {
-    static CLUES: LazyLock<Clues> = LazyLock::new(|| {
-        let own = PATTERNS.iter().flat_map(|pattern| pattern.clues).copied();
-        Clues::new(own.chain(crate::crash::CLUES.split('|')).collect())
+/// Whether `line` may report a fault, by itself or as a crash's heading. For most lines this is the only search.
+pub(crate) fn has_keyword(line: &str) -> bool {
+    static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
+        let own = PATTERNS.iter().flat_map(|pattern| pattern.keywords).copied();
+        Keywords::new(own.chain(crate::crash::KEYWORDS.split('|')).collect())
     });
-    CLUES.are_in(line)
+    KEYWORDS.occur_in(line)
 }
 
-/// The trouble that `line` tells of, if any.
+/// The fault that `line` reports, if any.
 pub(crate) fn scan(line: &str) -> Option<Match<'_>> {
     static REGEXES: LazyLock<[Regex; 13]> = LazyLock::new(|| PATTERNS.each_ref().map(|it| compile(it.regex)));
     static ANY: LazyLock<RegexSet> = LazyLock::new(|| RegexSet::new(REGEXES.iter().map(Regex::as_str)).expect("valid"));
-    static EXCUSES: LazyLock<[Regex; 2]> = LazyLock::new(|| [HARMLESS, PANIC_TALK].map(compile));
+    static EXCLUSIONS: LazyLock<[Regex; 2]> = LazyLock::new(|| [HARMLESS, PANIC_MENTIONS].map(compile));
     let at = ANY.is_match(line).then(|| ANY.matches(line).iter().next()).flatten()?;
     let (pattern, found) = (&PATTERNS[at], REGEXES[at].find(line)?);
-    let excuse = &EXCUSES[usize::from(pattern.name == KERNEL_PANIC)];
-    (!excuse.is_match(line)).then(|| Match { pattern, matched: found.as_str().trim() })
+    let exclusion = &EXCLUSIONS[usize::from(pattern.name == KERNEL_PANIC)];
+    (!exclusion.is_match(line)).then(|| Match { pattern, matched: found.as_str().trim() })
 }
 
 #[cfg(test)]
@@ -162,7 +162,7 @@ mod tests {
             ("emmc_error", "I/O error, dev mmcblk0, sector 2048"),
         ];
         for (name, line) in cases {
-            assert!(has_clue(line), "{line}");
+            assert!(has_keyword(line), "{line}");
             assert_eq!(scan(line).map(|found| found.pattern.name), Some(name), "{line}");
         }
         assert!(PATTERNS.iter().all(|pattern| cases.iter().any(|(name, _)| *name == pattern.name)));

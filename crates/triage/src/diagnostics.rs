@@ -47,20 +47,20 @@ const PLACE: &str =
 const BEFORE_TOOL: &str = r"(?:(?:[A-Za-z]:)?[^:]*[/\\])?(?:[\w.]+-)*";
 const AFTER_TOOL: &str = r"(?:-[\d.]+)?(?:\.exe)?(?:\[\d+\])?";
 
-/// The first that matches a line judges it. `None` is for times and remarks that only look like more.
+/// The first match decides. `None` is for times and notes that only look like diagnostics.
 static FORMS: LazyLock<Vec<(Option<Severity>, Regex)>> = LazyLock::new(|| {
     let tool = |names: &str| format!("{BEFORE_TOOL}(?:{names}){AFTER_TOOL}:");
     let compiler = tool(r"g?cc|[cg]\+\+|cc1(?:plus)?|lto1|lto-wrapper|collect2|clang(?:\+\+)?|as|ninja");
     let (linker, make) = (tool(r"ld(?:\.\w+)?|lld"), tool("g?make"));
-    let speaker = format!(r"(?:{PLACE}:|<command[ -]line>:|{compiler})");
+    let origin = format!(r"(?:{PLACE}:|<command[ -]line>:|{compiler})");
     let (error, warning) = (Some(Severity::Error), Some(Severity::Warning));
     let forms = [
         (None, r"(?:.*[ \[T])?\d\d:\d\d:\d\d: ".to_owned()),
         (None, format!(r"{make} \*\*\* (?:Waiting for unfinished|(?:\[.*\] )?Deleting )")),
         (None, format!(r"{linker} (?:.*: in function .*:$|skipping incompatible|NOTE:|note:)")),
         (None, format!(r"(?:{linker} )?{PLACE}: (?:note:|first defined here|more undefined references)")),
-        (error, format!(r"{speaker} (?:(?:[Ff]atal |internal compiler )?error|Error|sorry, unimplemented):")),
-        (warning, format!(r"(?:{linker} )?{speaker} [Ww]arning:")),
+        (error, format!(r"{origin} (?:(?:[Ff]atal |internal compiler )?error|Error|sorry, unimplemented):")),
+        (warning, format!(r"(?:{linker} )?{origin} [Ww]arning:")),
         (error, format!(r"(?:{linker} )?(?:\S+\.o\)?:)?{PLACE}: (?:undefined ref|multiple def|relocation trunc)")),
         (warning, format!(r"(?:{linker}|{make}) (?:.*: )?[Ww]arning:")),
         (error, format!(r"{linker}(?:{PLACE}:)? ")),
@@ -72,8 +72,8 @@ static FORMS: LazyLock<Vec<(Option<Severity>, Regex)>> = LazyLock::new(|| {
     forms.into_iter().map(|(severity, form)| (severity, ascii_regex(&format!("^{form}")))).collect()
 });
 
-/// One of these is in every form. Most lines have none, and cost no more.
-static CLUES: LazyLock<Regex> = LazyLock::new(|| {
+/// One of these is in every form. Most lines have none, and need no further search.
+static KEYWORDS: LazyLock<Regex> = LazyLock::new(|| {
     ascii_regex(
         r"rror:|arning:|sorry, |\*\*\* |ld[\w.-]*:|make[\w.\[\]]*: |modpost: |: (undefined ref|multiple def|relocation trunc)",
     )
@@ -83,7 +83,7 @@ impl Diagnostics {
     pub fn push(&mut self, line: &Line) {
         let text = line.text.trim_end();
         // A compiler quotes source under its messages, indented.
-        if !CLUES.is_match(text) || text.starts_with(' ') {
+        if !KEYWORDS.is_match(text) || text.starts_with(' ') {
             return;
         }
         let Some((Some(severity), form)) = FORMS.iter().find(|(_, form)| form.is_match(text)) else { return };
@@ -123,7 +123,10 @@ impl Diagnostics {
 
     /// Every field that holds the build's own text.
     pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
-        self.errors.iter_mut().chain(&mut self.warnings).flat_map(|it| it.file.iter_mut().chain([&mut it.text]))
+        let Self { errors, warnings, error_count: _, warning_count: _ } = self;
+        errors.iter_mut().chain(warnings).flat_map(
+            |Diagnostic { text, file, line: _, column: _, count: _, cursor: _ }| file.iter_mut().chain([text]),
+        )
     }
 }
 

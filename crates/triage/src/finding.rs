@@ -1,4 +1,4 @@
-//! What is known of one piece of trouble.
+//! An alert, and the crash report behind it if there is one.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::{Severity, alerts::KERNEL_PANIC, text::Said};
+use crate::{Severity, alerts::KERNEL_PANIC, text::Message};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
@@ -24,7 +24,7 @@ pub struct Finding {
     pub crash: Option<Crash>,
 }
 
-/// What a report of many lines comes to.
+/// The summary of a crash report.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Crash {
@@ -54,12 +54,12 @@ pub struct Frame {
     pub file: Option<String>,
     pub line: Option<u32>,
     #[serde(skip)]
-    pub(crate) clues: Clues,
+    pub(crate) hints: FrameHints,
 }
 
 /// What else a report says that helps to find a frame in an ELF file.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Clues {
+pub(crate) struct FrameHints {
     pub(crate) address: Option<u64>,
     /// The place is where a call returns to, which may be the next line or even the next function.
     pub(crate) is_return: bool,
@@ -83,12 +83,12 @@ impl Finding {
         Self { pattern: pattern.to_owned(), detail, severity, count: 1, cursor, crash: None }
     }
 
-    /// Whether the board has stopped for it. A line that only mentions a kernel panic is no proof.
+    /// Whether it has stopped the board. A line that only mentions a kernel panic is no proof.
     pub fn is_deadly(&self) -> bool {
         self.severity == Severity::Fatal && (self.crash.is_some() || self.pattern != KERNEL_PANIC)
     }
 
-    /// Whether a bootloader or a microcontroller has stopped for it.
+    /// Whether it has stopped a bootloader or a microcontroller.
     pub fn is_firmware_crash(&self) -> bool {
         self.severity == Severity::Fatal && self.crash.is_some() && self.pattern != KERNEL_PANIC
     }
@@ -100,13 +100,14 @@ impl Finding {
 
     pub(crate) fn repeats(&self, other: &Self) -> bool {
         self.pattern == other.pattern
-            && Said::of(&self.detail).text == Said::of(&other.detail).text
+            && Message::of(&self.detail).text == Message::of(&other.detail).text
             && Crash::is_same(&self.crash, &other.crash)
     }
 
     /// Every field that holds the board's own text.
     pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
-        self.crash.iter_mut().flat_map(Crash::texts).chain([&mut self.detail])
+        let Self { detail, crash, pattern: _, severity: _, count: _, cursor: _ } = self;
+        crash.iter_mut().flat_map(Crash::texts).chain([detail])
     }
 }
 
@@ -121,15 +122,20 @@ impl Crash {
     }
 
     pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
-        let frames = self.frames.iter_mut().flat_map(|it| [&mut it.function, &mut it.module, &mut it.file]);
-        frames.chain([&mut self.task, &mut self.symbol]).flatten()
+        let Self { task, symbol, frames, kind: _, pid: _ } = self;
+        let frames = frames.iter_mut().flat_map(|frame| {
+            // `inlined` comes from the user's ELF file.
+            let Frame { function, module, file, inlined: _, offset_bytes: _, address: _, line: _, hints: _ } = frame;
+            [function, module, file]
+        });
+        frames.chain([task, symbol]).flatten()
     }
 }
 
 impl Frame {
     pub(crate) fn at(address: u64, is_return: bool) -> Self {
-        let clues = Clues { address: Some(address), is_return, ..Clues::default() };
-        Self { address: Some(format!("{address:#010x}")), clues, ..Self::default() }
+        let hints = FrameHints { address: Some(address), is_return, ..FrameHints::default() };
+        Self { address: Some(format!("{address:#010x}")), hints, ..Self::default() }
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a board's output says about the board. Pure: no I/O, runtime or clock.
 //!
-//! An [`Analysis`] makes [`Finding`]s and [`Boot`]s of a log's lines, and a [`SavedLog`] feeds it a
+//! An [`Analysis`] finds [`Finding`]s and [`Boot`]s in a log's lines, and a [`SavedLog`] feeds it a
 //! file's. [`symbols`] finds a [`Crash`]'s frames in an ELF file, and [`Diagnostics`] a build's
 //! errors. [`Prompts`] tells what an unfinished line is asking for, and a [`Tracker`] follows a
 //! console through resets, boots and crashes to its [`State`].
@@ -16,12 +16,12 @@
 mod alerts;
 mod analysis;
 mod boots;
-mod clues;
 mod crash;
 mod diagnostics;
 mod finding;
 #[cfg(test)]
 mod fuzz;
+mod keywords;
 mod noise;
 mod prompt;
 mod replay;
@@ -34,12 +34,12 @@ mod tracker;
 
 pub use alerts::Severity;
 pub use analysis::Analysis;
-pub use boots::{BOOT_LOOP, Boot, BootLines, BootLog, Boots, Comparison, Outcome, Slower, Stage, StageName};
+pub use boots::{BOOT_LOOP, Boot, BootLines, BootLog, Boots, Comparison, Outcome, SlowerStage, Stage, StageName};
 pub use diagnostics::{Diagnostic, Diagnostics};
 pub use finding::{Crash, Finding, Frame, Report};
 pub use noise::text_share;
 pub use prompt::{CMD_PROMPT, POWERSHELL_PROMPT, Prompt, Prompts};
-pub use replay::{HeardLines, Replays};
+pub use replay::{Replays, SeenLines};
 pub use rules::{OwnPattern, Rules};
 pub use saved::{Findings, SavedLog};
 pub use tracker::{Phase, State, Tracker, is_banner, is_panic};

@@ -1,8 +1,8 @@
-//! The user's own patterns, and what the user does not want to hear of.
+//! The user's own patterns, and the alerts that the user has muted.
 
 use regex::Regex;
 
-use crate::{Finding, Severity, alerts::PATTERNS, boots::BOOT_LOOP, crash::FAMILIES, text::Said};
+use crate::{Finding, Severity, alerts::PATTERNS, boots::BOOT_LOOP, crash::FAMILIES, text::Message};
 
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
@@ -30,7 +30,7 @@ impl Rules {
     }
 
     pub(crate) fn mutes(&self, finding: &Finding) -> bool {
-        let said = Said::of(&finding.detail).text;
-        self.muted_patterns.contains(&finding.pattern) || self.muted_lines.iter().any(|muted| muted.is_match(said))
+        let message = Message::of(&finding.detail).text;
+        self.muted_patterns.contains(&finding.pattern) || self.muted_lines.iter().any(|muted| muted.is_match(message))
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     text::{TIME_PREFIX, ascii_regex},
 };
 
-/// Past this many, the least grave give way.
+/// Beyond this many, the least severe are dropped.
 const MAX_ALERTS: usize = 1000;
 const MAX_BOOTS: usize = 10_000;
 const DAY_MS: i64 = 24 * 3600 * 1000;
@@ -37,8 +37,8 @@ pub struct SavedLog {
     analysis: Analysis,
     alerts: Vec<Finding>,
     dropped: u64,
-    /// The last time that a line had, counted on over midnight.
-    heard_ms: Option<i64>,
+    /// The last time that a line had, counting on past midnight.
+    received_ms: Option<i64>,
 }
 
 impl SavedLog {
@@ -51,7 +51,7 @@ impl SavedLog {
             analysis: Analysis::new(rules, Boots::new(MAX_BOOTS, false)),
             alerts: Vec::new(),
             dropped: 0,
-            heard_ms: None,
+            received_ms: None,
         };
         log.push(&start[mark..]);
         log
@@ -85,25 +85,25 @@ impl SavedLog {
         // A log that was copied from a web page or a mail has no-break spaces.
         line.text = line.text.replace('\u{a0}', " ");
         if let Some(prefix) = TIME_PREFIX.find(&line.text) {
-            self.hear(prefix.as_str());
+            self.note_time(prefix.as_str());
             line.text.drain(..prefix.end());
         }
         // A kernel line may have landed after a prompt, or inside another line.
         let kernel = find_stamp(&line.text).map(|(at, _)| line.text.split_off(at.start));
         for text in [Some(std::mem::take(&mut line.text)), kernel].into_iter().flatten() {
             if !text.trim().is_empty() {
-                let reports = self.analysis.line(&Line { text, ..line }, self.heard_ms);
+                let reports = self.analysis.line(&Line { text, ..line }, self.received_ms);
                 self.collect(reports);
             }
         }
     }
 
-    fn hear(&mut self, prefix: &str) {
+    fn note_time(&mut self, prefix: &str) {
         let Some(time) = TIME.captures(prefix) else { return };
         let number = |digits: &str| digits.parse::<i64>().unwrap_or_default();
         let seconds = (1..=3).fold(0, |sum, part| sum * 60 + number(&time[part]));
         let of_day = seconds * 1000 + time.get(4).map_or(0, |fraction| number(&format!("{:0<3}", fraction.as_str())));
-        self.heard_ms = Some(self.heard_ms.map_or(of_day, |last| last + (of_day - last).rem_euclid(DAY_MS)));
+        self.received_ms = Some(self.received_ms.map_or(of_day, |last| last + (of_day - last).rem_euclid(DAY_MS)));
     }
 
     fn collect(&mut self, reports: Vec<Report>) {

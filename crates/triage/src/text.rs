@@ -17,12 +17,12 @@ pub(crate) static TIME_PREFIX: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A line without the kernel's stamp, or the time that `dmesg -T` or a system log puts in its place.
 #[derive(Clone, Copy)]
-pub(crate) struct Said<'a> {
+pub(crate) struct Message<'a> {
     pub(crate) stamp: Option<Stamp>,
     pub(crate) text: &'a str,
 }
 
-impl<'a> Said<'a> {
+impl<'a> Message<'a> {
     pub(crate) fn of(line: &'a str) -> Self {
         let Some((place, stamp)) = find_stamp(line) else {
             let may_have_time = line.starts_with('[') || line.as_bytes().get(3) == Some(&b' ');

@@ -42,7 +42,7 @@ pub enum Phase {
 }
 
 /// The phase that each kind of line begins.
-const SIGNS: [(Phase, &str); 4] = [
+const PHASE_LINES: [(Phase, &str); 4] = [
     (Phase::Crashed, r"Kernel panic - not syncing"),
     (
         Phase::Stopping,
@@ -58,15 +58,15 @@ const SIGNS: [(Phase, &str); 4] = [
 const BANNER: &str = r"^(U-Boot|barebox) (20[0-9]{2}\.[0-9]{2}|1\.[0-9]\.[0-9])";
 /// A microcontroller has no phases worth telling apart: it is up a moment after this.
 const RESTART: &str = r"^rst:0x[0-9a-f]+ \(|^\*\*\* Booting (Zephyr|nRF)";
-const FAREWELLS: [&str; 2] = ["Rebooting...", "Resetting system"];
+const REBOOT_MESSAGES: [&str; 2] = ["Rebooting...", "Resetting system"];
 
-/// A sign that need not start its line has one of these.
+/// A pattern that need not start its line has one of these.
 const MID_LINE: [&str; 2] = ["Kernel panic", "eboot"];
 
-/// The place of the first that matches, among [`SIGNS`], [`BANNER`] and [`RESTART`].
-fn sign(line: &str) -> Option<usize> {
+/// The index of the first that matches, among [`PHASE_LINES`], [`BANNER`] and [`RESTART`].
+fn pattern_index(line: &str) -> Option<usize> {
     fn all() -> impl Iterator<Item = &'static str> {
-        SIGNS.iter().map(|(_, regex)| *regex).chain([BANNER, RESTART])
+        PHASE_LINES.iter().map(|(_, regex)| *regex).chain([BANNER, RESTART])
     }
     static MATCHER: LazyLock<RegexSet> = LazyLock::new(|| RegexSet::new(all()).expect("valid"));
     // It gives up on most lines after a byte or two.
@@ -77,23 +77,24 @@ fn sign(line: &str) -> Option<usize> {
 }
 
 /// Whether `line` is from a system that goes down, or from a bootloader that starts.
-pub(crate) fn tells_of_restart(line: &str) -> bool {
-    sign(line)
-        .is_some_and(|at| SIGNS.get(at).is_none_or(|(phase, _)| matches!(phase, Phase::Stopping | Phase::Firmware)))
+pub(crate) fn is_restart_line(line: &str) -> bool {
+    pattern_index(line).is_some_and(|at| {
+        PHASE_LINES.get(at).is_none_or(|(phase, _)| matches!(phase, Phase::Stopping | Phase::Firmware))
+    })
 }
 
 /// The same, or from a kernel that starts.
-pub(crate) fn tells_of_boot(line: &str) -> bool {
-    sign(line).is_some() && !is_panic(line)
+pub(crate) fn is_boot_line(line: &str) -> bool {
+    pattern_index(line).is_some() && !is_panic(line)
 }
 
 pub fn is_banner(line: &str) -> bool {
     line.starts_with("U-Boot ") || line.starts_with("barebox ")
 }
 
-/// Whether this is the line with which a kernel gives up.
+/// Whether this is a kernel panic's first line.
 pub fn is_panic(line: &str) -> bool {
-    line.contains(SIGNS[0].1)
+    line.contains(PHASE_LINES[0].1)
 }
 
 pub struct Tracker {
@@ -102,7 +103,7 @@ pub struct Tracker {
     phase: Phase,
     /// The end of the line that began the phase.
     phase_at: Cursor,
-    /// Where the resets were seen that have not been taken, and the count of all.
+    /// Where the last reset was seen, until `take_reset` reports it.
     untaken_reset: Option<Cursor>,
     resets: u64,
     countdown: Option<String>,
@@ -144,7 +145,7 @@ impl Tracker {
         self.phase_at
     }
 
-    /// The board has been told to reset, whether or not it will say goodbye.
+    /// The board has been told to reset, whether or not it will print a shutdown message.
     pub fn expect_reset(&mut self, since: Cursor) {
         if self.phase_at <= since {
             self.phase = Phase::Stopping;
@@ -220,12 +221,14 @@ impl Tracker {
 
     pub fn line(&mut self, line: &Line) {
         let text = line.text.as_str();
-        let says = |signs: &[Arc<Regex>]| signs.iter().any(|sign| sign.is_match(text));
-        let sign = sign(text);
-        let phase = match (sign.map(|sign| SIGNS.get(sign).map(|(phase, _)| *phase)), self.phase) {
-            _ if sign == Some(SIGNS.len() + 1) => return self.restart(line.end, true),
+        let matches_any = |patterns: &[Arc<Regex>]| patterns.iter().any(|pattern| pattern.is_match(text));
+        let index = pattern_index(text);
+        let phase = match (index.map(|index| PHASE_LINES.get(index).map(|(phase, _)| *phase)), self.phase) {
+            _ if index == Some(PHASE_LINES.len() + 1) => return self.restart(line.end, true),
             // Its start may be silent.
-            (None, Phase::Crashed) if self.is_firmware_down && FAREWELLS.iter().any(|words| text.ends_with(words)) => {
+            (None, Phase::Crashed)
+                if self.is_firmware_down && REBOOT_MESSAGES.iter().any(|words| text.ends_with(words)) =>
+            {
                 return self.restart(line.end, false);
             }
             (Some(None), Phase::Settled(State::Bootloader)) => return,
@@ -233,8 +236,10 @@ impl Tracker {
             (Some(Some(Phase::Kernel)), Phase::Settled(State::Shell)) if self.answering => return,
             (Some(Some(phase)), _) => phase,
             (None, _) if line.is_kernel() => return,
-            (None, Phase::Settled(State::Locked)) if says(&self.prompts.unlocked) => Phase::Settled(State::Shell),
-            (None, _) if says(&self.prompts.locked) => Phase::Settled(State::Locked),
+            (None, Phase::Settled(State::Locked)) if matches_any(&self.prompts.unlocked) => {
+                Phase::Settled(State::Shell)
+            }
+            (None, _) if matches_any(&self.prompts.locked) => Phase::Settled(State::Locked),
             (None, _) => return self.unfinished(text, line.end),
         };
         self.begin(phase, line.end);
@@ -317,7 +322,7 @@ impl Tracker {
     pub fn confirm(&mut self, state: State, since: Cursor, at: Cursor) {
         self.untaken_reset.take_if(|seen| (since..=at).contains(seen));
         if self.phase_at <= at {
-            // A sign that is taken back began no phase, and must not stand in the way of `expect_reset`.
+            // A line that turned out to be mere text began no phase, and must not stand in the way of `expect_reset`.
             (self.phase, self.phase_at) = (Phase::Settled(state), self.phase_at.min(since));
             self.answering = false;
         }

@@ -1,4 +1,4 @@
-//! GPIO: lines by name or offset. Values are levels on the wire, whatever is active.
+//! GPIO: lines by name or offset. Values are electrical levels, even for an active-low line.
 
 mod request;
 
@@ -9,8 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-pub use self::request::{Action, Request};
-use crate::{Answer, Bus, Cause, Error, Kind, Result, error::quote, operation::Permit, place::Place, value::bare};
+pub use self::request::{GpioAction, GpioRequest};
+use crate::{
+    Answer, Bus, Cause, Error, Kind, Result, backend::Backend, error::quote, operation::WritePermit, value::bare,
+};
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -56,8 +58,8 @@ pub(crate) struct Chip {
     pub(crate) problem: Option<Error>,
 }
 
-/// The lines that a survey must include. Over a slow console it pays to leave out the others.
-pub(crate) enum Wanted {
+/// The lines that a listing must include. Leaving out the others saves time on a slow console.
+pub(crate) enum LineFilter {
     None,
     All,
     Offset(u32),
@@ -65,9 +67,9 @@ pub(crate) enum Wanted {
 }
 
 #[async_trait]
-pub(crate) trait Access: Sync {
-    /// Changes no line. A line has a value if that can be known without taking it.
-    async fn survey(&self, wanted: &Wanted) -> Result<Vec<Chip>>;
+pub(crate) trait GpioAccess: Sync {
+    /// Changes no line. A line has a value if that can be known without requesting it.
+    async fn list_chips(&self, filter: &LineFilter) -> Result<Vec<Chip>>;
 
     /// Whether [`get`](Self::get) leaves an output as it is.
     fn reads_outputs(&self) -> bool {
@@ -79,7 +81,7 @@ pub(crate) trait Access: Sync {
     /// Holds `level`, after driving its opposite for the time of `pulse`.
     async fn set(&self, line: &Line, level: bool, pulse: Option<Duration>) -> Result<()>;
 
-    /// Makes the line an input, and lets go of it.
+    /// Makes the line an input, and releases it.
     async fn release(&self, line: &Line) -> Result<()>;
 
     async fn wait(&self, _line: &Line, _edge: Edge, _timeout: Duration) -> Result<Option<Edge>> {
@@ -87,13 +89,13 @@ pub(crate) trait Access: Sync {
     }
 }
 
-pub(crate) enum Task {
+pub(crate) enum GpioTask {
     List { chip: Option<String> },
-    Line { chip: Option<String>, line: Wanted, deed: Deed },
+    Line { chip: Option<String>, line: LineFilter, action: LineAction },
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Deed {
+pub(crate) enum LineAction {
     Get,
     Set(bool),
     Pulse(bool, Duration),
@@ -101,40 +103,40 @@ pub(crate) enum Deed {
     Wait(Edge, Duration),
 }
 
-impl Task {
+impl GpioTask {
     pub(crate) fn action(&self) -> &'static str {
         match self {
             Self::List { .. } => "list",
-            Self::Line { deed: Deed::Get, .. } => "get",
-            Self::Line { deed: Deed::Set(_), .. } => "set",
-            Self::Line { deed: Deed::Pulse(..), .. } => "pulse",
-            Self::Line { deed: Deed::Release, .. } => "release",
-            Self::Line { deed: Deed::Wait(..), .. } => "wait",
+            Self::Line { action: LineAction::Get, .. } => "get",
+            Self::Line { action: LineAction::Set(_), .. } => "set",
+            Self::Line { action: LineAction::Pulse(..), .. } => "pulse",
+            Self::Line { action: LineAction::Release, .. } => "release",
+            Self::Line { action: LineAction::Wait(..), .. } => "wait",
         }
     }
 
-    pub(crate) async fn perform(self, place: &dyn Place, permit: &Permit) -> Result<Answer> {
-        let access = place.gpio()?;
+    pub(crate) async fn perform(self, backend: &dyn Backend, permit: &WritePermit) -> Result<Answer> {
+        let access = backend.gpio()?;
         match self {
             Self::List { chip } => {
-                let chips = choose(access.survey(&Wanted::All).await?, chip.as_deref())?;
-                let answer = Kind::Gpio.describe(place, chips.iter().map(Chip::bus).collect());
+                let chips = choose(access.list_chips(&LineFilter::All).await?, chip.as_deref())?;
+                let answer = Kind::Gpio.describe(backend, chips.iter().map(Chip::bus).collect());
                 let is_notable = |line: &Line| line.name.is_some() || line.consumer.is_some() || line.held;
                 let lines = chips.into_iter().flat_map(|chip| chip.lines);
                 Ok(Answer { lines: Some(lines.filter(|line| chip.is_some() || is_notable(line)).collect()), ..answer })
             }
-            Self::Line { chip, line, deed } => {
-                let chips = choose(access.survey(&line).await?, chip.as_deref())?;
-                deed.perform(access, find(chips, &line)?, permit).await
+            Self::Line { chip, line, action } => {
+                let chips = choose(access.list_chips(&line).await?, chip.as_deref())?;
+                action.perform(access, find(chips, &line)?, permit).await
             }
         }
     }
 }
 
-impl Deed {
-    async fn perform(self, access: &dyn Access, mut line: Line, permit: &Permit) -> Result<Answer> {
+impl LineAction {
+    async fn perform(self, access: &dyn GpioAccess, mut line: Line, permit: &WritePermit) -> Result<Answer> {
         let mut answer = Answer::default();
-        let may_turn = || match line.direction {
+        let check_may_become_input = || match line.direction {
             Some(Direction::Output) => permit.check(&format!("{line} is an output, which this would make an input")),
             _ => Ok(()),
         };
@@ -149,7 +151,7 @@ impl Deed {
             }
             (Self::Get, None) => {
                 if !access.reads_outputs() {
-                    may_turn()?;
+                    check_may_become_input()?;
                     line.direction = Some(Direction::Input);
                 }
                 line.value = Some(access.get(&line).await?.into());
@@ -165,7 +167,7 @@ impl Deed {
                     .with_hint("Release it first."));
             }
             (Self::Wait(edge, timeout), None) => {
-                may_turn()?;
+                check_may_become_input()?;
                 answer.edge = access.wait(&line, edge, timeout).await?;
                 answer.matched = Some(answer.edge.is_some());
                 line.direction = Some(Direction::Input);
@@ -175,19 +177,19 @@ impl Deed {
     }
 }
 
-async fn drive(access: &dyn Access, line: Line, level: bool, pulse: Option<Duration>) -> Result<Line> {
+async fn drive(access: &dyn GpioAccess, line: Line, level: bool, pulse: Option<Duration>) -> Result<Line> {
     access.set(&line, level, pulse).await?;
     Ok(Line { direction: Some(Direction::Output), value: Some(level.into()), held: true, ..line })
 }
 
 fn choose(mut chips: Vec<Chip>, name: Option<&str>) -> Result<Vec<Chip>> {
     let Some(name) = name else { return Ok(chips) };
-    let is_meant = |chip: &Chip| {
+    let is_named = |chip: &Chip| {
         bare(&chip.name, "gpiochip").eq_ignore_ascii_case(bare(name, "gpiochip")) || chip.label.as_deref() == Some(name)
     };
-    // A closed chip's label is unknown.
+    // The label of a chip that cannot be opened is unknown.
     let problem = closed(&chips).filter(|_| bare(name, "gpiochip").parse::<u32>().is_err());
-    chips.retain(is_meant);
+    chips.retain(is_named);
     let absent = || Error::new(Cause::NotFound, format!("there is no GPIO chip `{}`", quote(name)));
     if chips.is_empty() { Err(problem.unwrap_or_else(absent)) } else { Ok(chips) }
 }
@@ -196,9 +198,9 @@ fn closed(chips: &[Chip]) -> Option<Error> {
     chips.iter().find_map(|chip| chip.problem.clone())
 }
 
-fn find(chips: Vec<Chip>, wanted: &Wanted) -> Result<Line> {
+fn find(chips: Vec<Chip>, filter: &LineFilter) -> Result<Line> {
     let problem = closed(&chips);
-    let mut found: Vec<_> = chips.into_iter().flat_map(|chip| chip.lines).filter(|line| wanted.is(line)).collect();
+    let mut found: Vec<_> = chips.into_iter().flat_map(|chip| chip.lines).filter(|line| filter.matches(line)).collect();
     if found.len() > 1 {
         let places: Vec<_> = found.iter().map(|line| format!("{} {}", line.chip, line.offset)).collect();
         return Err(Error::invalid(format!("`line` fits several: {}", quote(&places.join(", "))))
@@ -206,7 +208,7 @@ fn find(chips: Vec<Chip>, wanted: &Wanted) -> Result<Line> {
     }
     match (found.pop(), problem) {
         // An offset alone may have been meant on the closed chip.
-        (Some(line), problem) if problem.is_none() || matches!(wanted, Wanted::Name(_)) => Ok(line),
+        (Some(line), problem) if problem.is_none() || matches!(filter, LineFilter::Name(_)) => Ok(line),
         (_, problem) => Err(problem.unwrap_or_else(|| {
             Error::new(Cause::NotFound, "there is no such GPIO line")
                 .with_hint("The list action shows chips and lines.")
@@ -214,8 +216,8 @@ fn find(chips: Vec<Chip>, wanted: &Wanted) -> Result<Line> {
     }
 }
 
-impl Wanted {
-    pub(crate) fn is(&self, line: &Line) -> bool {
+impl LineFilter {
+    pub(crate) fn matches(&self, line: &Line) -> bool {
         match self {
             Self::None => false,
             Self::All => true,
@@ -256,21 +258,21 @@ mod tests {
 
     #[test]
     fn a_closed_chip_hides_no_other_and_none_stands_in_for_it() {
-        let look_up = |chip, wanted| {
+        let look_up = |chip, filter| {
             let line = Line { chip: "gpiochip1".into(), name: Some("LED".into()), ..Line::default() };
             let problem = Some(Error::new(Cause::Denied, "closed"));
             let chips = vec![
                 Chip { name: "gpiochip0".into(), problem, ..Chip::default() },
                 Chip { name: "gpiochip1".into(), lines: vec![line], ..Chip::default() },
             ];
-            let found = choose(chips, chip).and_then(|chips| find(chips, &wanted));
+            let found = choose(chips, chip).and_then(|chips| find(chips, &filter));
             found.map_or_else(|error| error.message, |line| line.chip)
         };
-        assert_eq!(look_up(None, Wanted::Name("led".into())), "gpiochip1");
-        assert_eq!(look_up(Some("1"), Wanted::Offset(0)), "gpiochip1");
-        assert_eq!(look_up(None, Wanted::Offset(0)), "closed");
-        assert_eq!(look_up(None, Wanted::Name("key".into())), "closed");
-        assert_eq!(look_up(Some("its-label"), Wanted::Offset(0)), "closed");
-        assert_eq!(look_up(Some("2"), Wanted::Offset(0)), "there is no GPIO chip `2`");
+        assert_eq!(look_up(None, LineFilter::Name("led".into())), "gpiochip1");
+        assert_eq!(look_up(Some("1"), LineFilter::Offset(0)), "gpiochip1");
+        assert_eq!(look_up(None, LineFilter::Offset(0)), "closed");
+        assert_eq!(look_up(None, LineFilter::Name("key".into())), "closed");
+        assert_eq!(look_up(Some("its-label"), LineFilter::Offset(0)), "closed");
+        assert_eq!(look_up(Some("2"), LineFilter::Offset(0)), "there is no GPIO chip `2`");
     }
 }

@@ -1,22 +1,22 @@
-//! The arguments of `bus_gpio`. The comments on the fields are what a model reads about them.
+//! A GPIO request. The fields' comments become the descriptions in its schema.
 
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Deed, Edge, Task, Wanted};
+use super::{Edge, GpioTask, LineAction, LineFilter};
 use crate::{
     Error, Result,
     error::quote,
     operation,
-    value::{required, timeout, unwanted, within},
+    value::{forbidden, required, timeout, within},
 };
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Request {
+pub struct GpioRequest {
     /// set holds the level until release, which makes the line an input. pulse drives value, then holds the opposite.
-    pub action: Action,
+    pub action: GpioAction,
     /// A session or board, for its buses. Default: this machine's.
     pub session: Option<String>,
     /// Name, number or label. With it, list shows all its lines.
@@ -37,7 +37,7 @@ pub struct Request {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Action {
+pub enum GpioAction {
     #[default]
     List,
     Get,
@@ -49,29 +49,31 @@ pub enum Action {
 
 const MAX_PULSE_MS: u64 = 30_000;
 
-impl Request {
+impl GpioRequest {
     pub(crate) fn check(self) -> Result<operation::Task> {
-        if !matches!(self.action, Action::Set | Action::Pulse) {
-            unwanted("value", &self.value)?;
+        if !matches!(self.action, GpioAction::Set | GpioAction::Pulse) {
+            forbidden("value", &self.value)?;
         }
-        if self.action != Action::Pulse {
-            unwanted("duration_ms", &self.duration_ms)?;
+        if self.action != GpioAction::Pulse {
+            forbidden("duration_ms", &self.duration_ms)?;
         }
         let level = self.value.as_deref().map(level).transpose()?;
-        let deed = match self.action {
-            Action::List => return Ok(operation::Task::Gpio(Task::List { chip: self.chip })),
-            Action::Get => Deed::Get,
-            Action::Set => Deed::Set(required("value", level)?),
-            Action::Pulse => {
+        let action = match self.action {
+            GpioAction::List => return Ok(operation::Task::Gpio(GpioTask::List { chip: self.chip })),
+            GpioAction::Get => LineAction::Get,
+            GpioAction::Set => LineAction::Set(required("value", level)?),
+            GpioAction::Pulse => {
                 let milliseconds = within("duration_ms", self.duration_ms.unwrap_or(100), 1..=MAX_PULSE_MS)?;
-                Deed::Pulse(level.unwrap_or(true), Duration::from_millis(milliseconds))
+                LineAction::Pulse(level.unwrap_or(true), Duration::from_millis(milliseconds))
             }
-            Action::Release => Deed::Release,
-            Action::Wait => Deed::Wait(self.edge.unwrap_or(Edge::Both), timeout(self.timeout_ms.unwrap_or(10_000))?),
+            GpioAction::Release => LineAction::Release,
+            GpioAction::Wait => {
+                LineAction::Wait(self.edge.unwrap_or(Edge::Both), timeout(self.timeout_ms.unwrap_or(10_000))?)
+            }
         };
         let line = required("line", self.line.as_deref().map(str::trim))?;
-        let line = line.parse().map_or_else(|_| Wanted::Name(line.into()), Wanted::Offset);
-        Ok(operation::Task::Gpio(Task::Line { chip: self.chip, line, deed }))
+        let line = line.parse().map_or_else(|_| LineFilter::Name(line.into()), LineFilter::Offset);
+        Ok(operation::Task::Gpio(GpioTask::Line { chip: self.chip, line, action }))
     }
 }
 

@@ -10,11 +10,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::plan::{Functions, Step};
-pub use self::request::{Action, Request};
+pub use self::request::{I2cAction, I2cRequest};
 use crate::{
     Answer, Bus, Cause, Data, Error, Kind, Result,
-    error::{quote, says},
-    operation::Permit,
+    error::{contains_any, quote},
+    operation::WritePermit,
     sysfs::Sysfs,
 };
 
@@ -36,7 +36,7 @@ pub(crate) struct Chip {
 }
 
 #[async_trait]
-pub(crate) trait Access: Sync {
+pub(crate) trait I2cAccess: Sync {
     /// Each with its label.
     async fn adapters(&self) -> Result<Vec<(Adapter, String)>>;
 
@@ -51,7 +51,7 @@ pub(crate) trait Access: Sync {
     async fn dump(&self, chip: Chip, registers: RangeInclusive<u8>) -> Result<Vec<Option<u8>>>;
 }
 
-pub(crate) enum Task {
+pub(crate) enum I2cTask {
     Scan(Adapter, RangeInclusive<u8>),
     /// A register is the bytes of its number, the high one first: none, one or two.
     Read {
@@ -67,7 +67,7 @@ pub(crate) enum Task {
     },
 }
 
-impl Task {
+impl I2cTask {
     pub(crate) fn action(&self) -> &'static str {
         match self {
             Self::Scan(..) => "scan",
@@ -77,7 +77,7 @@ impl Task {
         }
     }
 
-    pub(crate) async fn perform(self, access: &dyn Access, permit: &Permit) -> Result<Answer> {
+    pub(crate) async fn perform(self, access: &dyn I2cAccess, permit: &WritePermit) -> Result<Answer> {
         match self {
             Self::Scan(adapter, addresses) => {
                 let devices = access.scan(adapter, addresses, access.functions(adapter).await?).await?;
@@ -115,7 +115,7 @@ impl Task {
     }
 }
 
-pub(crate) async fn buses(access: &dyn Access) -> Result<Vec<Bus>> {
+pub(crate) async fn buses(access: &dyn I2cAccess) -> Result<Vec<Bus>> {
     let mut buses = Vec::new();
     for (adapter, label) in access.adapters().await? {
         let mut bus = Bus { label: Some(label), ..Bus::new(Kind::I2c, adapter) };
@@ -163,22 +163,23 @@ impl Chip {
             .with_hint("Go through that driver, or unbind it under /sys/bus/i2c/drivers.")
     }
 
-    /// What the system's `words` mean once the adapter is open. Drivers differ in how they report
+    /// Explains a system error that came after the adapter was opened.
+    /// Drivers differ in how they report
     /// a missing acknowledge, and i2c-tools say only that a read or write has failed.
     pub(crate) fn failure(self, words: &str) -> Error {
         let quoted = quote(words);
-        if says(words, &["set address"]) && says(words, &["busy"]) {
+        if contains_any(words, &["set address"]) && contains_any(words, &["busy"]) {
             self.in_use()
-        } else if says(words, &["timed out", "busy", "temporarily unavailable"]) {
+        } else if contains_any(words, &["timed out", "busy", "temporarily unavailable"]) {
             Error::new(Cause::Io, format!("no answer from {self}: the bus is stuck or contended ({quoted})"))
                 .with_hint("Check the pull-ups, and whether a chip holds SDA or SCL low.")
-        } else if says(words, &["no such device", "i/o error", "input/output", "read failed", "write failed"])
-            && !says(words, &["not supported"])
+        } else if contains_any(words, &["no such device", "i/o error", "input/output", "read failed", "write failed"])
+            && !contains_any(words, &["not supported"])
         {
             Error::new(Cause::NoAcknowledge, format!("no acknowledge from {self} ({quoted})"))
                 .with_hint("Check the 7-bit address with a scan, and the chip's power and reset.")
         } else {
-            Error::of_system(&self.to_string(), words)
+            Error::from_system_text(&self.to_string(), words)
         }
     }
 }

@@ -1,16 +1,16 @@
 //! Reads and writes as transactions that an adapter can do. Many can do only those of SMBus.
 
 use super::Adapter;
-use crate::{Error, Result, operation::Permit};
+use crate::{Error, Result, operation::WritePermit};
 
 /// The most that an SMBus block holds.
 const BLOCK: usize = 32;
 
-/// What an adapter can do, by the means at hand.
+/// What an adapter can do, with the programs that are available.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Functions {
     pub(crate) plain: bool,
-    /// The adapter could, but the board has no program for it.
+    /// The adapter can do plain I2C, but the board has no program for it.
     pub(crate) lacks_i2ctransfer: bool,
     pub(crate) quick: bool,
     pub(crate) receive: bool,
@@ -30,9 +30,9 @@ pub(crate) enum Step {
         write: Vec<u8>,
         read: usize,
     },
-    /// So many single bytes, with no register.
+    /// This many single bytes, with no register.
     Receive(usize),
-    /// A byte from each of so many registers.
+    /// A byte from each of this many registers.
     ReadBytes {
         register: u8,
         count: usize,
@@ -58,7 +58,7 @@ impl Functions {
         adapter: Adapter,
         register: &[u8],
         length: usize,
-        permit: &Permit,
+        permit: &WritePermit,
     ) -> Result<(Vec<Step>, Option<String>)> {
         let fits = |first: u8| usize::from(first) + length <= 256;
         let (steps, how) = match (register, length) {

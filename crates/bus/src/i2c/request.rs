@@ -1,20 +1,20 @@
-//! The arguments of `bus_i2c`. The comments on the fields are what a model reads about them.
+//! An I2C request. The fields' comments become the descriptions in its schema.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Adapter, Chip, Task};
+use super::{Adapter, Chip, I2cTask};
 use crate::{
     Bytes, Error, Kind, Number, Result,
     error::quote,
     operation,
-    value::{bare, required, transfer_length, unwanted, within},
+    value::{bare, forbidden, required, transfer_length, within},
 };
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Request {
+pub struct I2cRequest {
     /// detect lists the buses. dump reads register by register.
-    pub action: Action,
+    pub action: I2cAction,
     /// A session or board, for its buses. Default: this machine's.
     pub session: Option<String>,
     /// Its number.
@@ -35,7 +35,7 @@ pub struct Request {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Action {
+pub enum I2cAction {
     #[default]
     #[serde(alias = "list")]
     Detect,
@@ -48,39 +48,39 @@ pub enum Action {
 /// The addresses outside these are reserved.
 const FIRST_ADDRESS: u8 = 0x08;
 const LAST_ADDRESS: u8 = 0x77;
-/// Some chips use reserved addresses from this one up all the same.
+/// Some chips use reserved addresses from this one up anyway.
 const FIRST_USABLE_ADDRESS: u8 = 0x03;
 
-impl Request {
+impl I2cRequest {
     pub(crate) fn check(self) -> Result<operation::Task> {
-        if self.action != Action::Write {
-            unwanted("data", &self.data)?;
+        if self.action != I2cAction::Write {
+            forbidden("data", &self.data)?;
         }
         let length = |default| transfer_length("length", self.length.unwrap_or(default) as usize);
         Ok(operation::Task::I2c(match self.action {
-            Action::Detect => return Ok(operation::Task::List(Kind::I2c)),
-            Action::Scan if self.address.is_none() => Task::Scan(self.adapter()?, FIRST_ADDRESS..=LAST_ADDRESS),
-            Action::Scan => {
+            I2cAction::Detect => return Ok(operation::Task::List(Kind::I2c)),
+            I2cAction::Scan if self.address.is_none() => I2cTask::Scan(self.adapter()?, FIRST_ADDRESS..=LAST_ADDRESS),
+            I2cAction::Scan => {
                 let Chip { adapter, address } = self.chip()?;
                 let count = within("length", length(1)?, 1..=usize::from(LAST_ADDRESS - address) + 1)?;
-                Task::Scan(adapter, address..=address + (count - 1) as u8)
+                I2cTask::Scan(adapter, address..=address + (count - 1) as u8)
             }
-            Action::Read => {
-                Task::Read { chip: self.chip()?, register: self.register(None)?, length: length(1)?, is_dump: false }
+            I2cAction::Read => {
+                I2cTask::Read { chip: self.chip()?, register: self.register(None)?, length: length(1)?, is_dump: false }
             }
-            Action::Dump => {
+            I2cAction::Dump => {
                 let register = self.register(Some(0))?;
                 let length = match register[..] {
                     [first] => within("length", length(256 - u32::from(first))?, 1..=256 - usize::from(first))?,
                     _ => length(256)?,
                 };
-                Task::Read { chip: self.chip()?, register, length, is_dump: true }
+                I2cTask::Read { chip: self.chip()?, register, length, is_dump: true }
             }
-            Action::Write => {
+            I2cAction::Write => {
                 let (chip, register) = (self.chip()?, self.register(None)?);
                 let Bytes(data) = required("data", self.data.or(self.register.map(|_| Bytes::default())))?;
                 transfer_length("data", data.len().max(register.len()))?;
-                Task::Write { chip, register, data }
+                I2cTask::Write { chip, register, data }
             }
         }))
     }

@@ -5,17 +5,17 @@ use std::time::Duration;
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use super::{Shell, bounded};
+use super::{Shell, with_timeout};
 use crate::{
     Data, Error, Result,
-    can::{Access, EXTENDED_FLAG, Filter, Frame, Id, failure},
+    can::{CanAccess, EXTENDED_FLAG, Filter, Frame, Id, failure},
 };
 
 /// About what a frame's line takes on a slow console.
 const PER_FRAME: Duration = Duration::from_millis(20);
 
 #[async_trait]
-impl Access for Shell<'_> {
+impl CanAccess for Shell<'_> {
     async fn send(&self, bus: &str, frame: &Frame) -> Result<()> {
         let id = id_text(frame.id.0, frame.extended);
         let content = match frame.remote_length {
@@ -30,7 +30,7 @@ impl Access for Shell<'_> {
     async fn capture(&self, bus: &str, filter: Filter, count: u32, timeout: Duration) -> Result<Vec<Frame>> {
         let id = id_text(filter.id & !EXTENDED_FLAG, filter.id & EXTENDED_FLAG != 0);
         let dump = format!("candump -L -d -n {count} {bus},{id}:{:x}", filter.mask);
-        let ran = self.runner.run_for(&bounded(&dump, timeout), timeout + PER_FRAME * count).await?;
+        let ran = self.runner.run_for(&with_timeout(&dump, timeout), timeout + PER_FRAME * count).await?;
         let (frames, others): (Vec<_>, Vec<_>) = ran.output.lines().partition(|line| line.starts_with('('));
         if ran.exit_code != Some(0) {
             return Err(failure(bus, &others.join(" ")));

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use super::{Runner, sleep};
 use crate::{
     Cause, Error, Result,
-    gpio::{Access, Chip, Direction, Line, Wanted},
+    gpio::{Chip, Direction, GpioAccess, Line, LineFilter},
     sysfs::{Folder, Sysfs},
 };
 
@@ -19,9 +19,9 @@ const MAX_LINES: u32 = u16::MAX as u32;
 pub(super) struct SysfsGpio<'a>(pub(super) Runner<'a>);
 
 #[async_trait]
-impl Access for SysfsGpio<'_> {
-    async fn survey(&self, wanted: &Wanted) -> Result<Vec<Chip>> {
-        if let Wanted::Name(_) = wanted {
+impl GpioAccess for SysfsGpio<'_> {
+    async fn list_chips(&self, filter: &LineFilter) -> Result<Vec<Chip>> {
+        if let LineFilter::Name(_) = filter {
             return Err(Error::unsupported("the board lacks gpioinfo, and sysfs does not know lines by name")
                 .with_hint("Give `chip`, and the offset as `line`; or put gpiod on the board."));
         }
@@ -59,14 +59,14 @@ impl Access for SysfsGpio<'_> {
 
 impl SysfsGpio<'_> {
     /// Runs `command` in the line's folder.
-    async fn with_export(&self, line: &Line, command: &str, takes: Duration) -> Result<String> {
+    async fn with_export(&self, line: &Line, command: &str, extra_time: Duration) -> Result<String> {
         if !line.held {
             let held = || Error::new(Cause::InUse, format!("{line} is held by another driver or program"));
             let exported = self.0.write(&format!("{CLASS}/export"), &number(line).to_string()).await;
             exported.map_err(|error| if error.cause == Cause::InUse { held() } else { error })?;
         }
         let folder = format!("{CLASS}/gpio{}", number(line));
-        self.0.succeed(&format!("cd {folder}&&{command}"), takes, &format!("{folder}/direction")).await
+        self.0.succeed(&format!("cd {folder}&&{command}"), extra_time, &format!("{folder}/direction")).await
     }
 }
 

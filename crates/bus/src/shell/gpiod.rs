@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::{Runner, bounded};
+use super::{Runner, with_timeout};
 use crate::{
     Error, Result,
-    gpio::{Access, Chip, Direction, Edge, Line, Wanted},
+    gpio::{Chip, Direction, Edge, GpioAccess, Line, LineFilter},
     value::is_plain,
 };
 
@@ -22,12 +22,12 @@ pub(super) struct Gpiod<'a> {
 }
 
 #[async_trait]
-impl Access for Gpiod<'_> {
-    async fn survey(&self, wanted: &Wanted) -> Result<Vec<Chip>> {
-        let lines = match wanted {
-            Wanted::None => ":".into(),
-            Wanted::Offset(offset) => format!("gpioinfo|grep -e ^gpiochip -e 'line  *{offset}:'"),
-            Wanted::Name(name) if is_plain(name) => format!("gpioinfo|grep -i -e ^gpiochip -e '\"{name}\"'"),
+impl GpioAccess for Gpiod<'_> {
+    async fn list_chips(&self, filter: &LineFilter) -> Result<Vec<Chip>> {
+        let lines = match filter {
+            LineFilter::None => ":".into(),
+            LineFilter::Offset(offset) => format!("gpioinfo|grep -e ^gpiochip -e 'line  *{offset}:'"),
+            LineFilter::Name(name) if is_plain(name) => format!("gpioinfo|grep -i -e ^gpiochip -e '\"{name}\"'"),
             _ => "gpioinfo".into(),
         };
         let holders = r"for p in $(pidof gpioset);do echo holder $p $(tr '\0' ' ' </proc/$p/cmdline);done";
@@ -44,7 +44,7 @@ impl Access for Gpiod<'_> {
 
     async fn get(&self, line: &Line) -> Result<bool> {
         let flags = if self.is_v1 { "" } else { "--as-is --numeric " };
-        match self.run(line, &format!("gpioget {flags}{}", self.place(line)), Duration::ZERO).await?.trim() {
+        match self.run(line, &format!("gpioget {flags}{}", self.line_arguments(line)), Duration::ZERO).await?.trim() {
             level @ ("0" | "1") => Ok(level == "1"),
             other => Err(Error::unreadable("gpioget", other)),
         }
@@ -59,14 +59,16 @@ impl Access for Gpiod<'_> {
                 true => format!("-m time -s {} -u {}", time.as_secs(), time.subsec_micros()),
                 false => format!("-t {}ms,0", time.as_millis()),
             };
-            format!("gpioset {flags} {}={}&&", self.place(line), u8::from(!level))
+            format!("gpioset {flags} {}={}&&", self.line_arguments(line), u8::from(!level))
         });
-        let command = format!("{}{}{}", let_go(line), pulsing.unwrap_or_default(), self.hold(line, level));
+        let command = format!("{}{}{}", kill_holder(line), pulsing.unwrap_or_default(), self.hold(line, level));
         self.run(line, &command, pulse.unwrap_or_default()).await.map(drop)
     }
 
     async fn release(&self, line: &Line) -> Result<()> {
-        self.run(line, &format!("{}gpioget {}", let_go(line), self.place(line)), Duration::ZERO).await.map(drop)
+        self.run(line, &format!("{}gpioget {}", kill_holder(line), self.line_arguments(line)), Duration::ZERO)
+            .await
+            .map(drop)
     }
 
     async fn wait(&self, line: &Line, edge: Edge, timeout: Duration) -> Result<Option<Edge>> {
@@ -77,8 +79,8 @@ impl Access for Gpiod<'_> {
             (Edge::Rising, false) => " -e rising",
             (Edge::Falling, false) => " -e falling",
         };
-        let monitor = format!("gpiomon -n 1{flags} -F edge=%e {}", self.place(line));
-        let output = self.run(line, &bounded(&monitor, timeout), timeout).await?;
+        let monitor = format!("gpiomon -n 1{flags} -F edge=%e {}", self.line_arguments(line));
+        let output = self.run(line, &with_timeout(&monitor, timeout), timeout).await?;
         // A falling edge is 0 in version 1, and 2 in version 2.
         let code = output.lines().find_map(|line| line.strip_prefix("edge="));
         Ok(code.map(|code| if code == "1" { Edge::Rising } else { Edge::Falling }))
@@ -86,18 +88,18 @@ impl Access for Gpiod<'_> {
 }
 
 impl Gpiod<'_> {
-    async fn run(&self, line: &Line, command: &str, takes: Duration) -> Result<String> {
-        self.runner.succeed(command, takes, &format!("/dev/{}", line.chip)).await
+    async fn run(&self, line: &Line, command: &str, extra_time: Duration) -> Result<String> {
+        self.runner.succeed(command, extra_time, &format!("/dev/{}", line.chip)).await
     }
 
-    fn place(&self, line: &Line) -> String {
+    fn line_arguments(&self, line: &Line) -> String {
         format!("{}{} {}", if self.is_v1 { "" } else { "-c " }, line.chip, line.offset)
     }
 
     /// Version 1 cannot name a consumer, so our holders are known by this exact spelling.
     fn hold(&self, line: &Line, level: bool) -> String {
         let flags = if self.is_v1 { "--background --mode signal --" } else { "--daemonize --consumer boardhand" };
-        format!("gpioset {flags} {}={}", self.place(line), u8::from(level))
+        format!("gpioset {flags} {}={}", self.line_arguments(line), u8::from(level))
     }
 
     /// From the output of gpiodetect, gpioinfo and the list of holders, in that order.
@@ -130,7 +132,7 @@ impl Gpiod<'_> {
 }
 
 /// Ends our holder of the line, and waits until the kernel has closed its files.
-fn let_go(line: &Line) -> String {
+fn kill_holder(line: &Line) -> String {
     let end = |id| format!("kill -9 {id}&&while grep -qs '^State:.[^Z]' /proc/{id}/status;do :;done&&");
     line.handle.map(end).unwrap_or_default()
 }

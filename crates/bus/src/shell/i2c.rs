@@ -7,14 +7,14 @@ use async_trait::async_trait;
 use super::Shell;
 use crate::{
     Error, Result,
-    i2c::{Access, Adapter, Chip, Device, Functions, Step, adapters_in},
+    i2c::{Adapter, Chip, Device, Functions, I2cAccess, Step, adapters_in},
 };
 
 /// A stuck bus makes each transaction wait for its driver's timeout, and a slow board starts a program for each.
 const PER_TRANSACTION: Duration = Duration::from_millis(100);
 
 #[async_trait]
-impl Access for Shell<'_> {
+impl I2cAccess for Shell<'_> {
     async fn adapters(&self) -> Result<Vec<(Adapter, String)>> {
         adapters_in(&self.runner).await
     }
@@ -64,11 +64,11 @@ impl Access for Shell<'_> {
         // A byte is printed as 0x12, and a word, whose low byte came first, as 0x1234.
         let number = |word: &str| hex::decode(word.strip_prefix("0x")?).ok();
         let numbers: Option<Vec<_>> = ran.output.split_whitespace().map(number).collect();
-        let complaint = || ran.output.lines().filter(|line| !line.starts_with("0x")).collect::<Vec<_>>().join(" ");
+        let error_text = || ran.output.lines().filter(|line| !line.starts_with("0x")).collect::<Vec<_>>().join(" ");
         match numbers {
-            _ if ran.exit_code != Some(0) => Err(chip.failure(&complaint())),
+            _ if ran.exit_code != Some(0) => Err(chip.failure(&error_text())),
             Some(numbers) => Ok(numbers.into_iter().flat_map(|bytes| bytes.into_iter().rev()).collect()),
-            None => Err(Error::unreadable("the I2C tools", &complaint())),
+            None => Err(Error::unreadable("the I2C tools", &error_text())),
         }
     }
 

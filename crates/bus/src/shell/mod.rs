@@ -1,6 +1,6 @@
 //! A board's buses, through the programs that its shell has.
 //!
-//! A command is made of fixed text, numbers and plain names, and of nothing else.
+//! To rule out shell injection, a command holds only fixed text, numbers and plain names.
 
 mod can;
 mod gpio_sysfs;
@@ -13,7 +13,7 @@ use std::{collections::HashSet, time::Duration};
 use async_trait::async_trait;
 
 use self::{gpio_sysfs::SysfsGpio, gpiod::Gpiod};
-use crate::{Cause, Console, Error, Kind, Ran, Result, place::Place, sysfs::Sysfs};
+use crate::{Cause, CommandResult, Console, Error, Kind, Result, backend::Backend, sysfs::Sysfs};
 
 /// The subshell leaves the user's variables alone. On Debian an ordinary user's PATH lacks i2c-tools.
 const PRELUDE: &str = "export LC_ALL=C PATH=$PATH:/usr/sbin:/sbin";
@@ -32,7 +32,7 @@ struct Runner<'a>(&'a dyn Console);
 impl<'a> Shell<'a> {
     /// Asks what the board has for these kinds of bus. It is asked each time, as a board may be reflashed.
     pub(crate) async fn examine(console: &'a dyn Console, kinds: &[Kind]) -> Result<Self> {
-        let (programs, tests): (Vec<_>, Vec<_>) = kinds.iter().map(|&kind| means(kind)).unzip();
+        let (programs, tests): (Vec<_>, Vec<_>) = kinds.iter().map(|&kind| probes(kind)).unzip();
         let (runner, programs, tests) = (Runner(console), programs.concat().join(" "), tests.concat());
         let command = format!("for p in grep {programs};do command -v $p >/dev/null&&echo $p;done{tests}");
         let found: HashSet<String> = runner.run(&command).await?.output.lines().map(Into::into).collect();
@@ -59,7 +59,7 @@ impl<'a> Shell<'a> {
 }
 
 /// The programs to look for, and commands that print a word for each further ability.
-fn means(kind: Kind) -> (&'static [&'static str], &'static str) {
+fn probes(kind: Kind) -> (&'static [&'static str], &'static str) {
     match kind {
         Kind::I2c => (
             &["i2cdetect", "i2cget", "i2cset", "i2cdump", "i2ctransfer"],
@@ -75,8 +75,8 @@ fn means(kind: Kind) -> (&'static [&'static str], &'static str) {
     }
 }
 
-impl Place for Shell<'_> {
-    fn lack(&self, kind: Kind, action: &str) -> Option<Error> {
+impl Backend for Shell<'_> {
+    fn why_unsupported(&self, kind: Kind, action: &str) -> Option<Error> {
         self.missing(&["grep"]).or(self.missing(match (kind, action) {
             (Kind::Gpio, _) if action == "wait" || !self.has("gpio-sysfs") => &gpiod::PROGRAMS,
             (Kind::Gpio | Kind::Pwm, _) | (_, "list") => &[],
@@ -90,19 +90,19 @@ impl Place for Shell<'_> {
         }))
     }
 
-    fn i2c(&self) -> Result<&dyn crate::i2c::Access> {
+    fn i2c(&self) -> Result<&dyn crate::i2c::I2cAccess> {
         Ok(self)
     }
 
-    fn spi(&self) -> Result<&dyn crate::spi::Access> {
+    fn spi(&self) -> Result<&dyn crate::spi::SpiAccess> {
         Ok(self)
     }
 
-    fn gpio(&self) -> Result<&dyn crate::gpio::Access> {
+    fn gpio(&self) -> Result<&dyn crate::gpio::GpioAccess> {
         Ok(if self.missing(&gpiod::PROGRAMS).is_none() { &self.gpiod } else { &self.gpio_sysfs })
     }
 
-    fn can(&self) -> Result<&dyn crate::can::Access> {
+    fn can(&self) -> Result<&dyn crate::can::CanAccess> {
         Ok(self)
     }
 
@@ -112,29 +112,29 @@ impl Place for Shell<'_> {
 }
 
 impl Runner<'_> {
-    async fn run(&self, command: &str) -> Result<Ran> {
+    async fn run(&self, command: &str) -> Result<CommandResult> {
         self.run_for(command, Duration::ZERO).await
     }
 
-    async fn run_for(&self, command: &str, takes: Duration) -> Result<Ran> {
-        self.0.run(&format!("({PRELUDE};{command})"), takes).await
+    async fn run_for(&self, command: &str, extra_time: Duration) -> Result<CommandResult> {
+        self.0.run(&format!("({PRELUDE};{command})"), extra_time).await
     }
 
     /// The output of a command that must succeed, and that uses the file at `path`.
-    async fn succeed(&self, command: &str, takes: Duration, path: &str) -> Result<String> {
-        let ran = self.run_for(command, takes).await?;
+    async fn succeed(&self, command: &str, extra_time: Duration, path: &str) -> Result<String> {
+        let ran = self.run_for(command, extra_time).await?;
         if ran.exit_code == Some(0) { Ok(ran.output) } else { Err(self.failure(path, &ran.output).await) }
     }
 
     async fn failure(&self, path: &str, words: &str) -> Error {
-        let error = Error::of_system(path, words);
+        let error = Error::from_system_text(path, words);
         if error.cause != Cause::Denied {
             return error;
         }
         match self.run(&format!("ls -lLd {path}")).await {
             Ok(listed) => match listed.output.split_whitespace().collect::<Vec<_>>()[..] {
                 [mode, _, _, group, ..] if listed.exit_code == Some(0) => {
-                    error.granted_by(mode.get(5..6) == Some("w"), group)
+                    error.with_group_hint(mode.get(5..6) == Some("w"), group)
                 }
                 _ => error,
             },
@@ -163,7 +163,7 @@ fn sleep(time: Duration) -> String {
 }
 
 /// Ends `program` after `time`, which counts as success. `timeout` may be missing, and its syntax varies.
-fn bounded(program: &str, time: Duration) -> String {
+fn with_timeout(program: &str, time: Duration) -> String {
     let timer = format!("({};kill $p) >/dev/null 2>&1", sleep(time));
     format!("{program}&p=$!;{timer}&t=$!;wait $p 2>/dev/null;s=$?;kill $t 2>/dev/null;[ $s = 0 ]||[ $s = 143 ]")
 }

@@ -7,11 +7,11 @@ use async_trait::async_trait;
 use super::Shell;
 use crate::{
     Error, Result,
-    spi::{Access, Settings},
+    spi::{Settings, SpiAccess},
 };
 
 #[async_trait]
-impl Access for Shell<'_> {
+impl SpiAccess for Shell<'_> {
     async fn transfer(&self, path: &str, wanted: Settings, data: Vec<u8>) -> Result<(Vec<u8>, Settings)> {
         let before = match self.missing(&["spi-config"]) {
             None => settings(&self.runner.succeed(&format!("spi-config -d {path} -q"), Duration::ZERO, path).await?),

@@ -7,13 +7,13 @@ use async_trait::async_trait;
 use super::Uboot;
 use crate::{
     Error, Result,
-    gpio::{Access, Chip, Direction, Line, Wanted},
+    gpio::{Chip, Direction, GpioAccess, Line, LineFilter},
     value::is_plain,
 };
 
 #[async_trait]
-impl Access for Uboot<'_> {
-    async fn survey(&self, _: &Wanted) -> Result<Vec<Chip>> {
+impl GpioAccess for Uboot<'_> {
+    async fn list_chips(&self, _: &LineFilter) -> Result<Vec<Chip>> {
         let output = self.run("gpio status -a", Duration::ZERO).await?;
         if output.contains("Usage:") {
             return Err(Error::unsupported("this U-Boot's `gpio` has no `status`, so its pins cannot be found"));
@@ -53,12 +53,12 @@ impl Access for Uboot<'_> {
 }
 
 impl Uboot<'_> {
-    async fn change(&self, commands: &str, takes: Duration) -> Result<()> {
-        let output = self.run(commands, takes).await?;
+    async fn change(&self, commands: &str, extra_time: Duration) -> Result<()> {
+        let output = self.run(commands, extra_time).await?;
         if output.contains("Warning: value of pin is still") {
             self.0.note("The pin did not read back as it was driven: its pad may have no input path, or be shorted.");
         }
-        if output.contains("gpio: pin ") { Ok(()) } else { Err(Error::of_system("U-Boot's gpio", &output)) }
+        if output.contains("gpio: pin ") { Ok(()) } else { Err(Error::from_system_text("U-Boot's gpio", &output)) }
     }
 }
 

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use super::Uboot;
 use crate::{
     Cause, Error, Result,
-    i2c::{Access, Adapter, Chip, Device, Functions, Step},
+    i2c::{Adapter, Chip, Device, Functions, I2cAccess, Step},
 };
 
 /// Some drivers time out and try again where nothing answers.
@@ -19,7 +19,7 @@ const ROW: usize = 16;
 const MAX_WRITE: usize = 258;
 
 #[async_trait]
-impl Access for Uboot<'_> {
+impl I2cAccess for Uboot<'_> {
     async fn adapters(&self) -> Result<Vec<(Adapter, String)>> {
         let adapter = |row: &str| {
             let (number, rest) = row.strip_prefix("Bus ")?.split_once(':')?;
@@ -92,12 +92,12 @@ impl Uboot<'_> {
             return Err(Error::new(Cause::TooMuch, format!("in U-Boot a write holds at most {MAX_WRITE} bytes")));
         }
         let memory = self.load_address().await?;
-        let before = self.recall(memory, data.len()).await?;
-        self.store(memory, data, &before).await?;
+        let before = self.read_memory(memory, data.len()).await?;
+        self.write_memory(memory, data, &before).await?;
         let written = self.on(chip, &format!("write {memory:x} {place} {:x} -s", data.len())).await;
         if !written.as_ref().is_err_and(|error| error.cause == Cause::Console) {
             // An image may have been loaded there.
-            self.store(memory, &before, data).await?;
+            self.write_memory(memory, &before, data).await?;
         }
         written.map(drop)
     }
@@ -112,19 +112,19 @@ impl Uboot<'_> {
         })
     }
 
-    async fn recall(&self, address: u64, length: usize) -> Result<Vec<u8>> {
+    async fn read_memory(&self, address: u64, length: usize) -> Result<Vec<u8>> {
         rows(&self.run(&format!("md.b {address:x} {length:x}"), Duration::ZERO).await?, length)
     }
 
     /// Puts `bytes` in the place of `old`, and checks that they are there.
-    async fn store(&self, address: u64, bytes: &[u8], old: &[u8]) -> Result<()> {
+    async fn write_memory(&self, address: u64, bytes: &[u8], old: &[u8]) -> Result<()> {
         let changes = (0..bytes.len()).filter(|&at| bytes[at] != old[at]);
         let commands =
             changes.map(|at| format!("mw.b {:x} {:x}", address.wrapping_add(at as u64), bytes[at])).collect();
         self.run_all("", commands, Duration::ZERO).await?;
         let failed =
             || Error::new(Cause::Io, format!("the memory at {address:#x} does not keep what is written to it"));
-        if self.recall(address, bytes.len()).await? == bytes { Ok(()) } else { Err(failed()) }
+        if self.read_memory(address, bytes.len()).await? == bytes { Ok(()) } else { Err(failed()) }
     }
 }
 

@@ -63,7 +63,7 @@ impl Document for Json {
         servers.into_iter().for_each(CstObjectProp::remove);
     }
 
-    fn comment_sign(&self) -> char {
+    fn comment_char(&self) -> char {
         '/'
     }
 }

@@ -19,7 +19,7 @@ trait Document: ToString {
     fn remove_entry(&mut self, section: &str);
     fn remove_section_if_empty(&mut self, section: &str);
     /// A character that every comment holds.
-    fn comment_sign(&self) -> char;
+    fn comment_char(&self) -> char;
 }
 
 pub struct Settings {
@@ -52,24 +52,24 @@ impl Settings {
 
     /// Adds the entry or replaces it. Returns whether a comment of the user's went with the old one.
     pub fn set_entry(&mut self, entry: &Value) -> Result<bool, String> {
-        let comments = self.comment_signs();
+        let comments = self.comment_chars();
         self.document.set_entry(self.section, entry)?;
-        Ok(self.comment_signs() < comments)
+        Ok(self.comment_chars() < comments)
     }
 
     /// Returns whether a comment of the user's went with it.
     pub fn remove_entry(&mut self, with_empty_section: bool) -> bool {
-        let comments = self.comment_signs();
+        let comments = self.comment_chars();
         self.document.remove_entry(self.section);
         if with_empty_section {
             self.document.remove_section_if_empty(self.section);
         }
-        self.comment_signs() < comments
+        self.comment_chars() < comments
     }
 
-    /// Counts the signs outside our entry's values, which only the loss of a comment lessens.
-    fn comment_signs(&self) -> usize {
-        let count = |text: String| text.matches(self.document.comment_sign()).count();
+    /// Counts comment characters outside our entry's values. The count falls only if a comment is lost.
+    fn comment_chars(&self) -> usize {
+        let count = |text: String| text.matches(self.document.comment_char()).count();
         count(self.document.to_string()).saturating_sub(self.entry().map_or(0, |entry| count(entry.to_string())))
     }
 }

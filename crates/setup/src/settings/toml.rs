@@ -54,7 +54,7 @@ impl Document for Toml {
     /// The section that `set_entry` makes has no header, so once it is empty it is not written.
     fn remove_section_if_empty(&mut self, _: &str) {}
 
-    fn comment_sign(&self) -> char {
+    fn comment_char(&self) -> char {
         '#'
     }
 }

@@ -11,8 +11,8 @@ use crate::text::ascii_regex;
 
 /// How much of the new lines is listed, and of the missing ones.
 const LISTED_CHARS: usize = 2500;
-/// A stage is slower if it takes longer by this part, and by this time.
-const SLOWER_PART: u64 = 5;
+/// A stage is slower if it takes longer by both a fifth and half a second.
+const SLOWER_DIVISOR: u64 = 5;
 const SLOWER_MS: u64 = 500;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -30,13 +30,13 @@ pub struct Comparison {
     /// Lines that only `against` printed.
     pub missing_lines: Vec<String>,
     /// Stages that took clearly longer in `boot`.
-    pub slower_stages: Vec<Slower>,
+    pub slower_stages: Vec<SlowerStage>,
     /// `false` if someone stopped either bootloader, or either boot was seen without one.
     pub bootloader_compared: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Slower {
+pub struct SlowerStage {
     pub stage: StageName,
     pub duration_ms: u64,
     /// How long the stage took in the other boot.
@@ -44,7 +44,7 @@ pub struct Slower {
 }
 
 /// What differs between two boots of the same software.
-static CHANCE: LazyLock<Regex> = LazyLock::new(|| {
+static VARYING_TEXT: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         // Dates and times of day, with the logs' own forms of them.
         r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? \w{3} +\d+|\d{4}-\d\d-\d\dT?|\d\d:\d\d:\d\d(?:[.,]\d+)*(?: UTC \(\d+\))?",
@@ -54,7 +54,7 @@ static CHANCE: LazyLock<Regex> = LazyLock::new(|| {
         // Durations and speeds, which the kernel measures anew.
         r"[\d.]+ ?(?:[mun]?s|[mun]?secs?|(?:milli|micro|nano)?seconds?|[KMG]i?B/s(?:ec)?|BogoMIPS)\b|lpj=\d+",
         r"^sched_clock: Marking stable.*|^tsc: .*|^clocksource: tsc.*|^raid6: using .*|^xor: using .*|^Memory: \d+K/",
-        // Lines that come or not, as busy as the machine is.
+        // Lines that depend on the machine's load.
         r"^(?:hrtimer|perf): interrupt took .*|^random: (?:crng|fast) init done|.*: \d+ callbacks suppressed",
         // Process numbers.
         r"\[\d+\]|\bpid[=: ]+\d+|\bPID: \d+",
@@ -62,14 +62,14 @@ static CHANCE: LazyLock<Regex> = LazyLock::new(|| {
     ascii_regex(&forms.join("|"))
 });
 
-/// What two lines share if they say the same. `None` for a line that says nothing, such as a progress bar.
-fn essence(line: &str) -> Option<String> {
-    // Here an address or a time is what someone has asked for.
+/// The line without the text that varies. `None` if no words are left, as for a progress bar.
+fn normalized(line: &str) -> Option<String> {
+    // An address or a time in the command line is a setting, so a change matters.
     if line.starts_with("Kernel command line:") || line.starts_with("Command line:") {
         return Some(line.to_owned());
     }
-    let essence = Vec::from_iter(CHANCE.replace_all(line, " ").replace('#', " ").split_whitespace()).join(" ");
-    essence.contains(char::is_alphanumeric).then_some(essence)
+    let normalized = Vec::from_iter(VARYING_TEXT.replace_all(line, " ").replace('#', " ").split_whitespace()).join(" ");
+    normalized.contains(char::is_alphanumeric).then_some(normalized)
 }
 
 impl Comparison {
@@ -80,8 +80,8 @@ impl Comparison {
         let slower = |&Stage { stage, duration_ms, .. }: &Stage| {
             let against_ms = against.boot.stages.iter().find(|other| other.stage == stage)?.duration_ms?;
             let is_fair = bootloader_compared || stage != StageName::Bootloader;
-            let limit = against_ms + SLOWER_MS.max(against_ms / SLOWER_PART);
-            Some(Slower { stage, duration_ms: duration_ms.filter(|ms| is_fair && *ms > limit)?, against_ms })
+            let limit = against_ms + SLOWER_MS.max(against_ms / SLOWER_DIVISOR);
+            Some(SlowerStage { stage, duration_ms: duration_ms.filter(|ms| is_fair && *ms > limit)?, against_ms })
         };
         Self {
             boot: boot.boot.boot,
@@ -96,7 +96,17 @@ impl Comparison {
     }
 
     pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
-        self.new_lines.iter_mut().chain(&mut self.missing_lines)
+        let Self {
+            new_lines,
+            missing_lines,
+            boot: _,
+            against: _,
+            new_count: _,
+            missing_count: _,
+            slower_stages: _,
+            bootloader_compared: _,
+        } = self;
+        new_lines.iter_mut().chain(missing_lines)
     }
 }
 
@@ -104,9 +114,9 @@ impl Comparison {
 /// not count, since drivers start side by side.
 fn only_in(one: &BootLines, other: &BootLines, with_bootloader: bool) -> (u64, Vec<String>) {
     let others = other.bootloader.iter().chain(&other.system).chain(&other.aside);
-    let mut known: HashSet<String> = others.filter_map(|line| essence(line)).collect();
+    let mut known: HashSet<String> = others.filter_map(|line| normalized(line)).collect();
     let own = one.bootloader.iter().filter(|_| with_bootloader).chain(&one.system);
-    let only = Vec::from_iter(own.filter(|line| essence(line).is_some_and(|essence| known.insert(essence))));
+    let only = Vec::from_iter(own.filter(|line| normalized(line).is_some_and(|normalized| known.insert(normalized))));
     let mut chars = 0;
     let fits = |line: &&&String| {
         chars += line.len() + 10;

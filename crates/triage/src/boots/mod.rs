@@ -1,8 +1,8 @@
 //! A log as boots: the stages of each, its faults, and how two differ.
 
+mod builder;
 mod compare;
-mod draft;
-mod signs;
+mod milestones;
 mod split;
 
 use boardhand_console::Cursor;
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 pub use self::{
-    compare::{Comparison, Slower},
+    compare::{Comparison, SlowerStage},
     split::{BOOT_LOOP, Boots},
 };
 use crate::Finding;
@@ -32,7 +32,7 @@ pub struct Boot {
     pub cursor: Cursor,
     /// The start of the kernel's or the application's banner, or else the bootloader's.
     pub version: Option<String>,
-    /// Someone stopped the bootloader, so its lines and its time are partly theirs.
+    /// Whether someone stopped the bootloader, which changes its lines and its duration.
     pub attended: bool,
     pub stages: Vec<Stage>,
     /// The alerts that it raised.
@@ -86,9 +86,9 @@ pub struct BootLog {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct BootLines {
     pub bootloader: Vec<String>,
-    /// From there until the login.
+    /// From the end of the bootloader until the login.
     pub system: Vec<String>,
-    /// Lines that are never news, and are not missing either: the bodies of crash reports, and the
+    /// Lines that a comparison reports neither as new nor as missing: the bodies of crash reports, and the
     /// kernel's first lines after the login, which in another boot may come before it.
     pub aside: Vec<String>,
     /// There were more than are kept.
@@ -98,13 +98,15 @@ pub struct BootLines {
 impl Boot {
     /// Every field that holds the board's own text.
     pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
-        self.faults.iter_mut().flat_map(Finding::texts).chain(&mut self.version)
+        let Self { version, faults, boot: _, outcome: _, timestamp: _, session: _, cursor: _, attended: _, stages: _ } =
+            self;
+        faults.iter_mut().flat_map(Finding::texts).chain(version)
     }
 }
 
 impl BootLog {
     pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
-        let BootLines { bootloader, system, aside, .. } = &mut self.lines;
-        self.boot.texts().chain(bootloader).chain(system).chain(aside)
+        let Self { boot, lines: BootLines { bootloader, system, aside, cut: _ } } = self;
+        boot.texts().chain(bootloader).chain(system).chain(aside)
     }
 }

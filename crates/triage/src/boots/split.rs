@@ -7,17 +7,17 @@ use jiff::Timestamp;
 
 use super::{
     Boot, BootLog, StageName,
-    draft::{Draft, Moment},
-    signs::{self, Sign},
+    builder::{BootBuilder, LogPosition},
+    milestones::{self, Milestone},
 };
 use crate::{
     Finding, Report, Severity,
-    text::{Said, clip},
+    text::{Message, clip},
 };
 
 pub const BOOT_LOOP: &str = "boot_loop";
-/// So many failed boots in a row are a loop.
-const LOOP: u32 = 3;
+/// This many failed boots in a row are a loop.
+const LOOP_BOOTS: u32 = 3;
 /// A board that has run for longer has not failed to boot.
 const MAX_FAILED_BOOT_MS: i64 = 5 * 60 * 1000;
 /// A log may begin in the middle of a boot, which shows in stamps as early as this.
@@ -25,198 +25,210 @@ const EARLY_STAMP_US: u64 = 1_000_000;
 const COMMAND_BYTES: usize = 300;
 
 pub struct Boots {
-    drafts: VecDeque<Draft>,
-    most_boots: usize,
+    builders: VecDeque<BootBuilder>,
+    max_boots: usize,
     keeps_lines: bool,
     /// The last line that was not the kernel's, which may be a command that prints an old boot.
     last_text: String,
 }
 
 #[derive(Default)]
-pub(crate) struct Turn {
+pub(crate) struct LineEffect {
     pub(crate) has_begun: bool,
     pub(crate) boot_loop: Option<Finding>,
 }
 
 impl Boots {
-    /// Holds the last `most_boots`. Without their lines, boots cannot be compared.
-    pub fn new(most_boots: usize, keeps_lines: bool) -> Self {
-        Self { drafts: VecDeque::new(), most_boots, keeps_lines, last_text: String::new() }
+    /// Holds the last `max_boots`. Without their lines, boots cannot be compared.
+    pub fn new(max_boots: usize, keeps_lines: bool) -> Self {
+        Self { builders: VecDeque::new(), max_boots, keeps_lines, last_text: String::new() }
     }
 
     pub fn list(&self) -> Vec<Boot> {
-        self.drafts.iter().enumerate().map(|(at, draft)| draft.boot(at + 1 == self.drafts.len(), Cursor::MAX)).collect()
+        self.builders
+            .iter()
+            .enumerate()
+            .map(|(at, builder)| builder.boot(at + 1 == self.builders.len(), Cursor::MAX))
+            .collect()
     }
 
     /// Where the boot begins that `cursor` is in.
     pub(crate) fn start_of(&self, cursor: Cursor) -> Cursor {
-        self.drafts.iter().map(|draft| draft.start.cursor).rfind(|start| *start <= cursor).unwrap_or(0)
+        self.builders.iter().map(|builder| builder.start.cursor).rfind(|start| *start <= cursor).unwrap_or(0)
     }
 
     pub fn is_changed(&self) -> bool {
-        self.drafts.iter().any(|draft| draft.is_changed)
+        self.builders.iter().any(|builder| builder.is_changed)
     }
 
     /// The boots that have changed since this was last asked, on a clock that counts from 1970.
     /// Those that are over are forgotten.
     ///
-    /// A command that has run since `doubted` may only be printing the boots and deadly faults from
+    /// A command that has run since `unconfirmed_from` may only be printing the boots and deadly faults from
     /// there on. They are left for a later call.
-    pub fn take_changed(&mut self, doubted: Cursor) -> Vec<BootLog> {
-        let sure = self.drafts.iter().take_while(|draft| draft.start.cursor < doubted).count();
-        let (mut changed, has_more) = (Vec::new(), sure < self.drafts.len());
-        for (at, draft) in self.drafts.iter_mut().enumerate().take(sure).filter(|(_, draft)| draft.is_changed) {
-            let boot = draft.boot(at + 1 == sure, doubted);
-            draft.is_changed = boot.faults.len() < draft.faults.len() || (has_more && at + 1 == sure);
-            let timestamp = draft.start.heard_ms.and_then(|ms| Timestamp::from_millisecond(ms).ok());
-            changed.push(BootLog { boot: Boot { timestamp, ..boot }, lines: draft.lines.clone() });
+    pub fn take_changed(&mut self, unconfirmed_from: Cursor) -> Vec<BootLog> {
+        let sure = self.builders.iter().take_while(|builder| builder.start.cursor < unconfirmed_from).count();
+        let (mut changed, has_more) = (Vec::new(), sure < self.builders.len());
+        for (at, builder) in self.builders.iter_mut().enumerate().take(sure).filter(|(_, builder)| builder.is_changed) {
+            let boot = builder.boot(at + 1 == sure, unconfirmed_from);
+            builder.is_changed = boot.faults.len() < builder.faults.len() || (has_more && at + 1 == sure);
+            let timestamp = builder.start.received_ms.and_then(|ms| Timestamp::from_millisecond(ms).ok());
+            changed.push(BootLog { boot: Boot { timestamp, ..boot }, lines: builder.lines.clone() });
         }
-        self.drafts.drain(..sure.saturating_sub(1));
+        self.builders.drain(..sure.saturating_sub(1));
         changed
     }
 
     /// The lines in `range` have turned out to be text that a command printed.
     pub fn take_back(&mut self, range: &Range<Cursor>) {
-        let printed = self.drafts.iter_mut().filter(|draft| range.contains(&draft.start.cursor));
-        let faults = Vec::from_iter(printed.flat_map(|draft| std::mem::take(&mut draft.faults)));
-        self.drafts.retain(|draft| !range.contains(&draft.start.cursor));
-        if let Some(draft) = self.drafts.back_mut() {
-            // What was news in the middle of an old boot's log has happened in this one.
+        let printed = self.builders.iter_mut().filter(|builder| range.contains(&builder.start.cursor));
+        let faults = Vec::from_iter(printed.flat_map(|builder| std::mem::take(&mut builder.faults)));
+        self.builders.retain(|builder| !range.contains(&builder.start.cursor));
+        if let Some(builder) = self.builders.back_mut() {
+            // A live fault that was printed in the middle of an old boot's log belongs to this boot.
             for finding in faults.into_iter().filter(|fault| !fault.is_deadly()) {
-                draft.fault(&Report { finding, is_update: false, is_open: false });
+                builder.fault(&Report { finding, is_update: false, is_open: false });
             }
-            draft.faults.retain(|fault| !(fault.is_deadly() && range.contains(&fault.cursor)));
-            draft.failed_at.take_if(|at| range.contains(at));
-            draft.stopped_at.take_if(|at| range.contains(at));
-            draft.is_used = draft.is_up();
-            draft.answers_at(range.end);
+            builder.faults.retain(|fault| !(fault.is_deadly() && range.contains(&fault.cursor)));
+            builder.failed_at.take_if(|at| range.contains(at));
+            builder.stopped_at.take_if(|at| range.contains(at));
+            builder.is_used = builder.is_up();
+            builder.answers_at(range.end);
         }
     }
 
     /// The console rests at a login or a shell's prompt, which starts at `cursor`.
-    pub fn prompt(&mut self, cursor: Cursor, heard_ms: Option<i64>) {
-        self.drafts.back_mut().into_iter().for_each(|draft| draft.answers_at(cursor));
-        let is_booting = |draft: &&mut Draft| {
-            matches!(draft.stage(), Some(StageName::Kernel | StageName::Init)) && draft.deadly_fault().is_none()
+    pub fn prompt(&mut self, cursor: Cursor, received_ms: Option<i64>) {
+        self.builders.back_mut().into_iter().for_each(|builder| builder.answers_at(cursor));
+        let is_booting = |builder: &&mut BootBuilder| {
+            matches!(builder.stage(), Some(StageName::Kernel | StageName::Init)) && builder.deadly_fault().is_none()
         };
-        if let Some(draft) = self.drafts.back_mut().filter(is_booting) {
-            draft.reach(Sign::Login, Moment { cursor, heard_ms, stamp: None });
+        if let Some(builder) = self.builders.back_mut().filter(is_booting) {
+            builder.reach(Milestone::Login, LogPosition { cursor, received_ms, stamp: None });
         }
     }
 
     /// The same for a line that has not ended, if it looks like such a prompt.
-    pub(crate) fn unfinished(&mut self, line: &Line, said: Said, heard_ms: Option<i64>) {
-        if matches!(signs::sign(said.text), Some((Sign::Login, _))) {
-            self.prompt(line.start, heard_ms);
+    pub(crate) fn unfinished(&mut self, line: &Line, message: Message, received_ms: Option<i64>) {
+        if matches!(milestones::milestone(message.text), Some((Milestone::Login, _))) {
+            self.prompt(line.start, received_ms);
         }
     }
 
-    pub(crate) fn line(&mut self, line: &Line, said: Said, heard_ms: Option<i64>) -> Turn {
-        let moment = Moment { cursor: line.start, heard_ms, stamp: said.stamp };
-        let is_midway = self.drafts.is_empty() && said.stamp.is_some_and(|stamp| stamp < EARLY_STAMP_US);
-        let sign = signs::sign(said.text).or(is_midway.then_some((Sign::Kernel, usize::MAX)));
-        let mut turn = Turn::default();
-        match sign {
-            Some((sign, number)) if sign <= Sign::Application => turn = self.start(sign, number, said, moment),
-            Some((Sign::Login, _)) if said.stamp.is_none() => {
-                self.prompt(line.start, heard_ms);
-                self.drafts.back_mut().into_iter().for_each(|draft| draft.is_used |= signs::is_typed(said.text));
+    pub(crate) fn line(&mut self, line: &Line, message: Message, received_ms: Option<i64>) -> LineEffect {
+        let position = LogPosition { cursor: line.start, received_ms, stamp: message.stamp };
+        let is_midway = self.builders.is_empty() && message.stamp.is_some_and(|stamp| stamp < EARLY_STAMP_US);
+        let milestone = milestones::milestone(message.text).or(is_midway.then_some((Milestone::Kernel, usize::MAX)));
+        let mut effect = LineEffect::default();
+        match milestone {
+            Some((milestone, number)) if milestone <= Milestone::Application => {
+                effect = self.start(milestone, number, message, position)
+            }
+            Some((Milestone::Login, _)) if message.stamp.is_none() => {
+                self.prompt(line.start, received_ms);
+                self.builders
+                    .back_mut()
+                    .into_iter()
+                    .for_each(|builder| builder.is_used |= milestones::is_typed(message.text));
             }
             _ => {}
         }
-        if let Some(draft) = self.drafts.back_mut() {
-            follow(draft, sign.map(|(sign, _)| sign), said, moment);
+        if let Some(builder) = self.builders.back_mut() {
+            follow(builder, milestone.map(|(milestone, _)| milestone), message, position);
         }
-        if said.stamp.is_none() && !said.text.is_empty() && !is_marker(said.text) {
+        if message.stamp.is_none() && !message.text.is_empty() && !is_marker(message.text) {
             self.last_text.clear();
-            self.last_text += &said.text[..said.text.floor_char_boundary(COMMAND_BYTES)];
+            self.last_text += &message.text[..message.text.floor_char_boundary(COMMAND_BYTES)];
         }
-        turn
+        effect
     }
 
     /// Keeps the last line for comparing.
-    pub(crate) fn keep(&mut self, said: Said, is_in_report: bool) {
-        self.drafts.back_mut().into_iter().for_each(|draft| draft.keep(said, is_in_report));
+    pub(crate) fn keep(&mut self, message: Message, is_in_report: bool) {
+        self.builders.back_mut().into_iter().for_each(|builder| builder.keep(message, is_in_report));
     }
 
-    /// Takes a sign that may begin a boot.
-    fn start(&mut self, sign: Sign, number: usize, said: Said, moment: Moment) -> Turn {
-        let mut turn = Turn::default();
-        let last = self.drafts.back_mut();
+    /// Handles a milestone that may begin a boot.
+    fn start(&mut self, milestone: Milestone, number: usize, message: Message, position: LogPosition) -> LineEffect {
+        let mut effect = LineEffect::default();
+        let last = self.builders.back_mut();
         let is_alive = last.as_ref().is_none_or(|last| last.stopped_at.is_none() && last.deadly_fault().is_none());
         // Without a stamp, the kernel's banner is more often a greeting or `/proc/version`.
         let is_greeting =
-            sign == Sign::Kernel && said.stamp.is_none() && last.as_ref().is_some_and(|last| last.is_up());
-        if is_alive && (is_greeting || signs::replays(&self.last_text, sign)) {
-            return turn;
+            milestone == Milestone::Kernel && message.stamp.is_none() && last.as_ref().is_some_and(|last| last.is_up());
+        if is_alive && (is_greeting || milestones::is_printed_by(&self.last_text, milestone)) {
+            return effect;
         }
-        if !(is_alive && last.as_ref().is_some_and(|last| goes_on_with(last, sign, number))) {
+        if !(is_alive && last.as_ref().is_some_and(|last| continues(last, milestone, number))) {
             let (mut failures, mut count) = (0, 1);
             if let Some(last) = last {
-                let has_failed = signs::tells_of_failure(said.text) || !(last.is_up() || last.is_attended);
-                turn.boot_loop = (has_failed && last.stopped_at.is_none()).then(|| fail(last, moment)).flatten();
+                let has_failed = milestones::is_failure_reset(message.text) || !(last.is_up() || last.is_attended);
+                effect.boot_loop = (has_failed && last.stopped_at.is_none()).then(|| fail(last, position)).flatten();
                 failures = last.failed_at.map_or(0, |_| last.failures_before + 1);
                 (count, last.is_changed) = (last.number + 1, true);
             }
-            self.drafts.push_back(Draft::new(count, moment, failures, self.keeps_lines));
-            self.drafts.drain(..self.drafts.len().saturating_sub(self.most_boots));
-            turn.has_begun = true;
+            self.builders.push_back(BootBuilder::new(count, position, failures, self.keeps_lines));
+            self.builders.drain(..self.builders.len().saturating_sub(self.max_boots));
+            effect.has_begun = true;
         }
-        if let Some(draft) = self.drafts.back_mut() {
-            draft.reach(sign, moment);
-            draft.pass(number, said.text);
+        if let Some(builder) = self.builders.back_mut() {
+            builder.reach(milestone, position);
+            builder.pass(number, message.text);
         }
-        turn
+        effect
     }
 
-    /// Adds a fault to the boot that it is in, and tells if that makes a loop.
-    pub(crate) fn fault(&mut self, report: &Report, heard_ms: Option<i64>) -> Option<Finding> {
+    /// Adds a fault to the boot that it is in, and returns the boot loop that this completes.
+    pub(crate) fn fault(&mut self, report: &Report, received_ms: Option<i64>) -> Option<Finding> {
         let cursor = report.finding.cursor;
-        let draft = self.drafts.iter_mut().rfind(|draft| draft.start.cursor <= cursor)?;
-        draft.fault(report);
-        report.finding.is_deadly().then(|| fail(draft, Moment { cursor, heard_ms, stamp: None })).flatten()
+        let builder = self.builders.iter_mut().rfind(|builder| builder.start.cursor <= cursor)?;
+        builder.fault(report);
+        report.finding.is_deadly().then(|| fail(builder, LogPosition { cursor, received_ms, stamp: None })).flatten()
     }
 }
 
-/// Whether `sign` is the next step of this boot, and not the start of another.
-fn goes_on_with(draft: &Draft, sign: Sign, number: usize) -> bool {
-    let times = draft.signs.iter().filter(|passed| **passed == number).count();
-    match sign {
-        _ if sign != draft.reached => sign > draft.reached,
+/// Whether `milestone` is the next step of this boot, and not the start of another.
+fn continues(builder: &BootBuilder, milestone: Milestone, number: usize) -> bool {
+    let times = builder.milestones.iter().filter(|passed| **passed == number).count();
+    match milestone {
+        _ if milestone != builder.reached => milestone > builder.reached,
         // TI's chips run an SPL on each of two cores, with other firmware in between.
-        Sign::Loader => times < 2 && draft.signs.last() != Some(&number),
+        Milestone::Loader => times < 2 && builder.milestones.last() != Some(&number),
         // A console that takes over from an early one may print the kernel's lines again.
-        Sign::Kernel => times == 0 || draft.has_bootloader(),
+        Milestone::Kernel => times == 0 || builder.has_bootloader(),
         _ => times == 0,
     }
 }
 
-fn follow(draft: &mut Draft, sign: Option<Sign>, said: Said, moment: Moment) {
-    match (sign, draft.stage()) {
-        (Some(Sign::Init), Some(StageName::Kernel)) => draft.reach(Sign::Init, moment),
-        (Some(Sign::Shutdown), _) => _ = draft.stopped_at.get_or_insert(moment.cursor),
-        (Some(Sign::Entry), _) => draft.has_entry = true,
-        (Some(Sign::Jump), _) => draft.restart_as_bootloader(),
-        (_, Some(StageName::Bootloader)) if draft.has_entry && signs::is_esp_application(said.text) => {
-            draft.reach(Sign::Application, moment);
+fn follow(builder: &mut BootBuilder, milestone: Option<Milestone>, message: Message, position: LogPosition) {
+    match (milestone, builder.stage()) {
+        (Some(Milestone::Init), Some(StageName::Kernel)) => builder.reach(Milestone::Init, position),
+        (Some(Milestone::Shutdown), _) => _ = builder.stopped_at.get_or_insert(position.cursor),
+        (Some(Milestone::Entry), _) => builder.has_entry = true,
+        (Some(Milestone::Jump), _) => builder.restart_as_bootloader(),
+        (_, Some(StageName::Bootloader)) if builder.has_entry && milestones::is_esp_application(message.text) => {
+            builder.reach(Milestone::Application, position);
         }
-        (_, Some(StageName::Bootloader)) => draft.is_attended = draft.is_attended || signs::is_attended(said.text),
+        (_, Some(StageName::Bootloader)) => {
+            builder.is_attended = builder.is_attended || milestones::is_attended(message.text)
+        }
         _ => {}
     }
 }
 
-/// Counts a boot as failed, unless it had been of use. Tells of the loop that this completes.
-fn fail(draft: &mut Draft, at: Moment) -> Option<Finding> {
-    let is_long = at.heard_ms.zip(draft.start.heard_ms).is_some_and(|(end, start)| end - start > MAX_FAILED_BOOT_MS);
-    if draft.is_used || is_long || draft.failed_at.is_some() {
+/// Counts a boot as failed, unless it was used or ran for long. Returns the boot loop that this completes.
+fn fail(builder: &mut BootBuilder, at: LogPosition) -> Option<Finding> {
+    let is_long =
+        at.received_ms.zip(builder.start.received_ms).is_some_and(|(end, start)| end - start > MAX_FAILED_BOOT_MS);
+    if builder.is_used || is_long || builder.failed_at.is_some() {
         return None;
     }
-    draft.failed_at = Some(at.cursor);
-    // With no crash to show for it, someone may have switched the board off and on.
-    let (severity, end) = match draft.deadly_fault() {
-        Some(fault) => (Severity::Fatal, format!("with {}: {}", fault.pattern, Said::of(&fault.detail).text)),
+    builder.failed_at = Some(at.cursor);
+    // Without a crash, someone may have switched the board off and on.
+    let (severity, end) = match builder.deadly_fault() {
+        Some(fault) => (Severity::Fatal, format!("with {}: {}", fault.pattern, Message::of(&fault.detail).text)),
         None => (Severity::Error, "with a reset that it did not announce".to_owned()),
     };
-    let detail = clip(&format!("boot loop: {LOOP} boots in a row have failed, the last {end}"));
-    (draft.failures_before + 1 == LOOP).then(|| Finding::new(BOOT_LOOP, severity, detail, at.cursor))
+    let detail = clip(&format!("boot loop: {LOOP_BOOTS} boots in a row have failed, the last {end}"));
+    (builder.failures_before + 1 == LOOP_BOOTS).then(|| Finding::new(BOOT_LOOP, severity, detail, at.cursor))
 }

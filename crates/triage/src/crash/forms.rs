@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// One of these plain words is in every heading, in some case.
-pub(crate) const CLUES: &str = "panic|bug|unable to handle|unhandled|warning: |san:|sanitizer|runtime error|[#|oom|killed process|out of memory|fault|sigsegv|signal 11|blocked|lockup|stall|watchdog|abort|handler, esr|undefined instruction|software interrupt|assert|stack overflow|smashing|corrupt heap|error_check|fatal error|r0/a1";
+pub(crate) const KEYWORDS: &str = "panic|bug|unable to handle|unhandled|warning: |san:|sanitizer|runtime error|[#|oom|killed process|out of memory|fault|sigsegv|signal 11|blocked|lockup|stall|watchdog|abort|handler, esr|undefined instruction|software interrupt|assert|stack overflow|smashing|corrupt heap|error_check|fatal error|r0/a1";
 
 /// The reports that share a pattern's name and a last line.
 pub(crate) struct Family {
@@ -80,7 +80,7 @@ pub(crate) struct Heading {
     pub(super) kind: &'static str,
     pub(super) step: u8,
     /// Other programs print these words too, so it counts only once an address follows.
-    pub(super) is_doubtful: bool,
+    pub(super) needs_address: bool,
     /// A later heading says all that it does.
     pub(super) is_preamble: bool,
     /// It may name `task`, `pid`, `pc`, `file` and `line`.
@@ -88,12 +88,12 @@ pub(crate) struct Heading {
 }
 
 const fn heading(family: &'static Family, step: u8, kind: &'static str, regex: &'static str) -> Heading {
-    Heading { family, kind, step, is_doubtful: false, is_preamble: false, regex }
+    Heading { family, kind, step, needs_address: false, is_preamble: false, regex }
 }
 
 impl Heading {
-    const fn doubtful(self) -> Self {
-        Self { is_doubtful: true, ..self }
+    const fn needing_address(self) -> Self {
+        Self { needs_address: true, ..self }
     }
 
     const fn preamble(self) -> Self {
@@ -137,23 +137,23 @@ static HEADINGS: &[Heading] = &[
     heading(&SANITIZER, 0, "tsan", r"^WARNING: ThreadSanitizer: .*\(pid=(?<pid>\d+)\)"),
     heading(&SANITIZER, 0, "ubsan", r"^(?<file>\S+):(?<line>\d+):\d+: runtime error: "),
     heading(&UBOOT, 0, "abort", r#""(?:Synchronous Abort|Error|Irq|Fiq)" handler, esr 0x"#),
-    heading(&UBOOT, 0, "abort", r"(?:data abort|prefetch abort|undefined instruction|software interrupt)$").doubtful(),
-    heading(&UBOOT, 0, "abort", r"^Unhandled exception(?: code)?: (?:\d+$|Instruction|Illegal|Breakpoint|Load|Store|Env)").doubtful(),
+    heading(&UBOOT, 0, "abort", r"(?:data abort|prefetch abort|undefined instruction|software interrupt)$").needing_address(),
+    heading(&UBOOT, 0, "abort", r"^Unhandled exception(?: code)?: (?:\d+$|Instruction|Illegal|Breakpoint|Load|Store|Env)").needing_address(),
     heading(&ESP, 0, "stack_overflow", r"\*\*\*ERROR\*\*\* A stack overflow in task (?<task>.+) has been detected"),
-    heading(&ESP, 0, "assert", r#"^assert failed: |^assertion ".*" failed: file|^ESP_ERROR_CHECK failed: "#).doubtful(),
-    heading(&ESP, 0, "corruption", r"^CORRUPT HEAP: |^Stack smashing protect failure!").doubtful(),
-    heading(&ESP, 1, "assert", r"^assert failed: ").doubtful(),
+    heading(&ESP, 0, "assert", r#"^assert failed: |^assertion ".*" failed: file|^ESP_ERROR_CHECK failed: "#).needing_address(),
+    heading(&ESP, 0, "corruption", r"^CORRUPT HEAP: |^Stack smashing protect failure!").needing_address(),
+    heading(&ESP, 1, "assert", r"^assert failed: ").needing_address(),
     heading(&ESP, 2, "abort", r"abort\(\) was called at PC 0x(?<pc>[0-9a-f]{8})"),
     heading(&ESP, 3, "exception", r"Guru Meditation Error: Core +\d+ panic'ed"),
     heading(&ESP_WATCHDOG, 0, "task_watchdog", r"task_wdt: Task watchdog got triggered"),
-    heading(&ZEPHYR, 0, "zephyr", r"^ASSERTION FAIL (?:\[.*\] )?@ \S+:\d+").doubtful(),
+    heading(&ZEPHYR, 0, "zephyr", r"^ASSERTION FAIL (?:\[.*\] )?@ \S+:\d+").needing_address(),
     heading(&ZEPHYR, 1, "zephyr", r"\*{5} HARD FAULT \*{5}"),
     heading(&ZEPHYR, 2, "zephyr", r"\*{5} (?:MPU|BUS|USAGE|SECURE) FAULT \*{5}"),
-    heading(&ZEPHYR, 3, "zephyr", r"r0/a1: +0x").doubtful().preamble(),
+    heading(&ZEPHYR, 3, "zephyr", r"r0/a1: +0x").needing_address().preamble(),
     heading(&ZEPHYR, 4, "zephyr", r">>> ZEPHYR FATAL ERROR \d+"),
     heading(&CORTEX_M, 0, "cortex_m", r"^\+\+ MbedOS Fault Handler \+\+").preamble(),
     heading(&CORTEX_M, 1, "cortex_m", r"^FaultType: \w+Fault"),
-    heading(&CORTEX_M, 0, "cortex_m", r"(?i)\b(?:hard|bus|usage|mem ?manage) ?fault(?:_handler)?\b").doubtful(),
+    heading(&CORTEX_M, 0, "cortex_m", r"(?i)\b(?:hard|bus|usage|mem ?manage) ?fault(?:_handler)?\b").needing_address(),
 ];
 
 static MATCHER: LazyLock<RegexSet> =

@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 use super::forms::Style;
 use crate::{
     Crash, Frame,
-    finding::Clues,
+    finding::FrameHints,
     text::{ascii_regex, clip},
 };
 
@@ -29,10 +29,10 @@ regexes! {
     KERNEL_PC = r"^(?:pc : |PC is at |RIP: 0010:|EIP: |EIP is at |epc +: (?:[0-9a-f]+ )?|NIP \[[0-9a-f]+\] )(?:\[<.*>\] +)?SYMBOL";
     // 32-bit ARM names a function and then its caller. On x86, a frame after a `?` is only a guess.
     KERNEL_FRAME = r"^(?:\[[<0-9a-f>]+\] +)*(?:.* from (?:\[<[0-9a-f]+>\] )?)?\(?SYMBOL";
-    // What follows is another CPU's stack, or the story of a piece of memory.
+    // What follows is another CPU's stack, or where a block of memory was allocated or freed.
     OTHER_TRACE = r"^(?:Call [Tt]race:|Backtrace:|CPU: \d|CPU\d+: stopping|SMP: stopping|Allocated by|Freed by|Mem-Info)";
     INTERRUPT = r"^(?:el1h?_(?:64_)?irq|__irq_svc|asm_sysvec_apic_timer_interrupt|apic_timer_interrupt)$";
-    MACHINERY = r"^_*(?:(?:dump_(?:backtrace|stack|header)|show_(?:stack|regs)|unwind_backtrace|walk_stackframe|warn_slowpath|kasan_|asan_|ubsan_|kcsan_|kmsan_|msan_|kfence_|interceptor_|sanitizer|print_(?:address|report|circular)|might_(?:sleep|resched)|schedule_bug)\w*|v?panic|nmi_panic|warn|die|oops_end|report_bug|check_panic_on_warn|oom_kill_process|out_of_memory|switch_to|schedule|panic_abort|esp_system_abort|(?:invoke_)?abort|assert_func|esp_error_check_failed)(?:[.:].*)?$";
+    REPORT_CODE = r"^_*(?:(?:dump_(?:backtrace|stack|header)|show_(?:stack|regs)|unwind_backtrace|walk_stackframe|warn_slowpath|kasan_|asan_|ubsan_|kcsan_|kmsan_|msan_|kfence_|interceptor_|sanitizer|print_(?:address|report|circular)|might_(?:sleep|resched)|schedule_bug)\w*|v?panic|nmi_panic|warn|die|oops_end|report_bug|check_panic_on_warn|oom_kill_process|out_of_memory|switch_to|schedule|panic_abort|esp_system_abort|(?:invoke_)?abort|assert_func|esp_error_check_failed)(?:[.:].*)?$";
     MAPPING = r" in (?<module>[^\[ ]+)\[(?:[0-9a-f]+,)?(?<start>[0-9a-f]+)\+(?<length>[0-9a-f]+)\]";
     NUMBERED_FRAME = r"^#(?<number>\d+) (?:0x(?<pc>[0-9a-f]+) +)?(?:(?:in )?(?<function>[^( ].*?) )?(?:(?<file>[^( ]\S*?):(?<line>\d+)(?::\d+)?|\((?:.*/)?(?<module>[^/]+)\+0x(?<offset>[0-9a-f]+)\))(?: \(.*\))?$";
     PC = r"(?i)\b(?:pc|m?epc|elr(?:_eln)?)(?:\)| \[R15\])? *(?:[:=] *(?:\[<|0x)?| 0x)(?<address>[0-9a-f]{4,16})\b";
@@ -44,8 +44,8 @@ regexes! {
 }
 
 /// Whether `function` only prints a report, or stops the system afterwards.
-pub(crate) fn is_machinery(function: &str) -> bool {
-    MACHINERY.is_match(function)
+pub(crate) fn is_report_code(function: &str) -> bool {
+    REPORT_CODE.is_match(function)
 }
 
 pub(super) fn is_own_line(text: &str) -> bool {
@@ -128,17 +128,17 @@ impl Trace {
     fn kernel_line(&mut self, text: &str) {
         if let Some(parts) = KERNEL_PC.captures(text) {
             let frame = symbol_frame(&parts, false);
-            if !frame.function.as_deref().is_some_and(is_machinery) {
+            if !frame.function.as_deref().is_some_and(is_report_code) {
                 self.begin(frame);
             }
         } else if let Some(parts) = KERNEL_FRAME.captures(text) {
-            let follows_machinery = std::mem::replace(&mut self.has_stack, true) && self.crash.frames.is_empty();
+            let follows_report_code = std::mem::replace(&mut self.has_stack, true) && self.crash.frames.is_empty();
             let (function, frame) = (&parts["function"], symbol_frame(&parts, true));
             // `panic` never returns, so its return address may be the start of whatever comes next.
-            let is_misnamed = follows_machinery && frame.offset_bytes == Some(0);
+            let is_misnamed = follows_report_code && frame.offset_bytes == Some(0);
             if self.crash.kind == "rcu_stall" && INTERRUPT.is_match(function) {
                 self.crash.frames.clear();
-            } else if !is_machinery(function) && !is_misnamed {
+            } else if !is_report_code(function) && !is_misnamed {
                 self.push(frame);
             }
         } else {
@@ -158,7 +158,7 @@ impl Trace {
         // Unless the program could name its own frames, they are offsets into its file.
         let place = hex(&parts, "offset").map(|offset| Frame::at(offset, false)).unwrap_or_default();
         let (function, module, file) = (part(&parts, "function"), part(&parts, "module"), part(&parts, "file"));
-        if !function.as_deref().is_some_and(is_machinery) {
+        if !function.as_deref().is_some_and(is_report_code) {
             self.push(Frame { function, module, file, line: number(&parts, "line"), ..place });
         }
     }
@@ -204,7 +204,7 @@ impl Trace {
     fn address_frame(&self, address: u64, is_return: bool) -> Frame {
         let mut frame = Frame::at(address, is_return);
         if let Some((module, range)) = self.mapping.as_ref().filter(|(_, range)| range.contains(&address)) {
-            (frame.module, frame.clues.mapped_at) = (Some(module.clone()), Some(range.start));
+            (frame.module, frame.hints.mapped_at) = (Some(module.clone()), Some(range.start));
         }
         frame
     }
@@ -215,7 +215,7 @@ fn symbol_frame(parts: &Captures, is_return: bool) -> Frame {
         function: part(parts, "function"),
         offset_bytes: hex(parts, "offset"),
         module: part(parts, "module"),
-        clues: Clues { is_return, function_bytes: hex(parts, "size"), ..Clues::default() },
+        hints: FrameHints { is_return, function_bytes: hex(parts, "size"), ..FrameHints::default() },
         ..Frame::default()
     }
 }

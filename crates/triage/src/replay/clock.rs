@@ -12,7 +12,7 @@ const LEAD: Stamp = 2_000_000;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Clock {
     pub(super) uptime: Option<(Stamp, u64)>,
-    pub(super) heard: Option<(Stamp, u64)>,
+    pub(super) seen: Option<(Stamp, u64)>,
 }
 
 impl Clock {
@@ -26,7 +26,7 @@ impl Clock {
     }
 
     fn readings(&self, now_ms: u64, us_per_ms: u64) -> impl Iterator<Item = Stamp> {
-        let readings = [self.uptime, self.heard].into_iter().flatten();
+        let readings = [self.uptime, self.seen].into_iter().flatten();
         readings.map(move |(stamp, at_ms)| stamp + now_ms.saturating_sub(at_ms) * us_per_ms)
     }
 }

@@ -9,7 +9,7 @@ use object::{
     SectionIndex, SectionKind, SymbolKind, SymbolSection,
 };
 
-use crate::{Crash, Frame, crash::is_machinery};
+use crate::{Crash, Frame, crash::is_report_code};
 
 /// The kernel counts a function's size up to the next one, so with any padding.
 const MAX_PADDING: u64 = 64;
@@ -38,16 +38,16 @@ pub fn resolve(name: &str, file: impl Read + Seek, crashes: &mut [&mut Crash]) -
     for frame in crashes.iter_mut().flat_map(|crash| &mut crash.frames).filter(|frame| frame.line.is_none()) {
         let Some((function, address)) = elf.find(frame) else { continue };
         let fits = |bytes| (function.bytes..=function.bytes.saturating_add(MAX_PADDING)).contains(&bytes);
-        is_other_build |= function.bytes > 0 && !frame.clues.function_bytes.is_none_or(fits);
+        is_other_build |= function.bytes > 0 && !frame.hints.function_bytes.is_none_or(fits);
         frame.function.get_or_insert_with(|| addr2line::demangle_auto(function.name.into(), None).into());
         frame.offset_bytes = Some(address - function.start);
-        found.push((address - u64::from(frame.clues.is_return && address > function.start), frame));
+        found.push((address - u64::from(frame.hints.is_return && address > function.start), frame));
     }
     let lines = if found.is_empty() { Ok(()) } else { lines::fill(&elf.file, found) };
     for crash in crashes {
-        let is_machinery = |frame: &&Frame| frame.function.as_deref().is_some_and(is_machinery);
-        let machinery = crash.frames.iter().take_while(is_machinery).count();
-        crash.frames.drain(..if machinery < crash.frames.len() { machinery } else { 0 });
+        let is_report_code = |frame: &&Frame| frame.function.as_deref().is_some_and(is_report_code);
+        let report_frames = crash.frames.iter().take_while(is_report_code).count();
+        crash.frames.drain(..if report_frames < crash.frames.len() { report_frames } else { 0 });
         crash.name_symbol();
     }
     match lines {
@@ -98,7 +98,7 @@ impl<'a, R: ReadRef<'a>> Elf<'a, R> {
     fn find(&self, frame: &Frame) -> Option<(&Function<'a>, u64)> {
         let is_named = frame.module.as_deref().map(|module| stem(module) == self.stem);
         let is_module = self.file.kind() == ObjectKind::Relocatable;
-        let Some(address) = frame.clues.address else {
+        let Some(address) = frame.hints.address else {
             let (name, offset) = (frame.function.as_deref()?, frame.offset_bytes?);
             let is_meant = |function: &&Function| {
                 function.name == name
@@ -106,11 +106,12 @@ impl<'a, R: ReadRef<'a>> Elf<'a, R> {
                     && (!is_module || is_named == Some(true))
             };
             // Static functions share names, and seldom sizes too.
-            let misfit = |function: &&Function| function.bytes.abs_diff(frame.clues.function_bytes.unwrap_or(0));
-            let function = self.functions.iter().filter(is_meant).min_by_key(misfit)?;
+            let size_difference =
+                |function: &&Function| function.bytes.abs_diff(frame.hints.function_bytes.unwrap_or(0));
+            let function = self.functions.iter().filter(is_meant).min_by_key(size_difference)?;
             return Some((function, function.start.checked_add(offset)?));
         };
-        let address = match frame.clues.mapped_at {
+        let address = match frame.hints.mapped_at {
             _ if is_module || is_named == Some(false) => return None,
             Some(mapped_at) if self.file.kind() == ObjectKind::Dynamic => {
                 (address - mapped_at).checked_add(self.code_start()?)?
@@ -120,7 +121,7 @@ impl<'a, R: ReadRef<'a>> Elf<'a, R> {
         let holding =
             |at: u64| self.functions.iter().find(|it| at.checked_sub(it.start).is_some_and(|at| at < it.bytes));
         // A call that never returns can be its function's last instruction.
-        let function = holding(address.saturating_sub(frame.clues.is_return.into())).or_else(|| holding(address))?;
+        let function = holding(address.saturating_sub(frame.hints.is_return.into())).or_else(|| holding(address))?;
         Some((function, address))
     }
 

@@ -1,7 +1,7 @@
 //! Splitting a log into boots, naming a loop, and comparing.
 
 use boardhand_console::{Line, LineKind};
-use boardhand_triage::{Analysis, BootLog, Boots, Comparison, Rules, Severity, Slower, StageName};
+use boardhand_triage::{Analysis, BootLog, Boots, Comparison, Rules, Severity, SlowerStage, StageName};
 
 use crate::triage;
 
@@ -109,7 +109,7 @@ fn a_comparison_shows_what_chance_does_not_explain() {
     let found = Comparison::of(&bad, &good);
     assert_eq!(found.new_lines, ["Kernel command line: rootdelay=5s mem=0x10000000", "sensor: error -5"]);
     assert_eq!(found.missing_lines, ["Kernel command line: rootdelay=1s mem=0x10000000", "sensor: found"]);
-    assert_eq!(found.slower_stages, [Slower { stage: StageName::Kernel, duration_ms: 7000, against_ms: 2500 }]);
+    assert_eq!(found.slower_stages, [SlowerStage { stage: StageName::Kernel, duration_ms: 7000, against_ms: 2500 }]);
     assert!(found.bootloader_compared && Comparison::of(&good, &bad).slower_stages.is_empty());
 }
 

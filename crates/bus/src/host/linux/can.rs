@@ -15,11 +15,11 @@ use tokio::{
 use super::{Host, watch};
 use crate::{
     Data, Result,
-    can::{Access, Filter, Frame, Id, failure},
+    can::{CanAccess, Filter, Frame, Id, failure},
 };
 
 #[async_trait]
-impl Access for Host {
+impl CanAccess for Host {
     async fn send(&self, bus: &str, frame: &Frame) -> Result<()> {
         let send = || open(bus)?.write_frame(&encode(frame).ok_or(io::ErrorKind::InvalidInput)?);
         send().map_err(|error| failure(bus, &error.to_string()))

@@ -19,7 +19,7 @@ use gpiocdev::{
 use super::{blocking, failure, watch};
 use crate::{
     Error, Result,
-    gpio::{Access, Chip, Direction, Edge, Line, Wanted},
+    gpio::{Chip, Direction, Edge, GpioAccess, Line, LineFilter},
 };
 
 /// The lines that are held, by chip and offset.
@@ -27,8 +27,8 @@ use crate::{
 pub(super) struct Lines(Arc<Mutex<HashMap<(String, u32), Request>>>);
 
 #[async_trait]
-impl Access for Lines {
-    async fn survey(&self, _: &Wanted) -> Result<Vec<Chip>> {
+impl GpioAccess for Lines {
+    async fn list_chips(&self, _: &LineFilter) -> Result<Vec<Chip>> {
         let lines = self.clone();
         blocking(move || {
             let paths = gpiocdev::chip::chips().map_err(|error| explain("/dev", error))?;
@@ -112,7 +112,7 @@ impl Lines {
     }
 
     fn line(&self, chip: &str, info: line::Info) -> Line {
-        // A chip that was unplugged has taken its holds with it.
+        // The request is dead if its chip was unplugged.
         let value = self.held().get(&(chip.into(), info.offset)).map(Request::lone_value);
         if let Some(Err(_)) = value {
             self.held().remove(&(chip.into(), info.offset));

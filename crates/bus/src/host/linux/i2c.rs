@@ -11,11 +11,11 @@ use i2cdev::{
 use super::{Host, blocking, failure};
 use crate::{
     Cause, Error, Result,
-    i2c::{Access, Adapter, Chip, Device, Functions, Step, adapters_in},
+    i2c::{Adapter, Chip, Device, Functions, I2cAccess, Step, adapters_in},
 };
 
 #[async_trait]
-impl Access for Host {
+impl I2cAccess for Host {
     async fn adapters(&self) -> Result<Vec<(Adapter, String)>> {
         adapters_in(self).await
     }

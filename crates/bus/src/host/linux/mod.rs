@@ -17,32 +17,32 @@ use std::{
 use async_trait::async_trait;
 use tokio::io::{Interest, unix::AsyncFd};
 
-use crate::{Cause, Error, Kind, Result, place::Place, sysfs::Sysfs};
+use crate::{Cause, Error, Kind, Result, backend::Backend, sysfs::Sysfs};
 
-/// Dropping it lets go of the GPIO lines that it holds.
+/// Dropping it releases the GPIO lines that it holds.
 #[derive(Default)]
 pub struct Host {
     lines: gpio::Lines,
 }
 
-impl Place for Host {
-    fn lack(&self, _: Kind, _: &str) -> Option<Error> {
+impl Backend for Host {
+    fn why_unsupported(&self, _: Kind, _: &str) -> Option<Error> {
         None
     }
 
-    fn i2c(&self) -> Result<&dyn crate::i2c::Access> {
+    fn i2c(&self) -> Result<&dyn crate::i2c::I2cAccess> {
         Ok(self)
     }
 
-    fn spi(&self) -> Result<&dyn crate::spi::Access> {
+    fn spi(&self) -> Result<&dyn crate::spi::SpiAccess> {
         Ok(self)
     }
 
-    fn gpio(&self) -> Result<&dyn crate::gpio::Access> {
+    fn gpio(&self) -> Result<&dyn crate::gpio::GpioAccess> {
         Ok(&self.lines)
     }
 
-    fn can(&self) -> Result<&dyn crate::can::Access> {
+    fn can(&self) -> Result<&dyn crate::can::CanAccess> {
         Ok(self)
     }
 
@@ -72,7 +72,7 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + '
     tokio::task::spawn_blocking(work).await.map_err(|error| Error::new(Cause::Io, error.to_string()))?
 }
 
-/// A wait on this ends with its caller, as one in a thread would not.
+/// A wait on this can be cancelled, unlike a blocking one in a thread.
 #[expect(unsafe_code, reason = "tokio takes descriptors only in this way")]
 fn watch(file: &impl AsFd) -> io::Result<AsyncFd<BorrowedFd<'_>>> {
     // SAFETY: the borrow keeps the descriptor open.
@@ -80,9 +80,9 @@ fn watch(file: &impl AsFd) -> io::Result<AsyncFd<BorrowedFd<'_>>> {
 }
 
 fn failure(path: impl AsRef<Path>, error: impl Into<io::Error>) -> Error {
-    let error = Error::of_system(&path.as_ref().to_string_lossy(), &error.into().to_string());
+    let error = Error::from_system_text(&path.as_ref().to_string_lossy(), &error.into().to_string());
     let Some(file) = fs::metadata(path).ok().filter(|_| error.cause == Cause::Denied) else { return error };
     let (id, groups) = (file.gid().to_string(), fs::read_to_string("/etc/group").unwrap_or_default());
     let group = groups.lines().find(|line| line.split(':').nth(2) == Some(&id)).and_then(|line| line.split(':').next());
-    error.granted_by(file.mode() & 0o020 != 0, group.unwrap_or(&id))
+    error.with_group_hint(file.mode() & 0o020 != 0, group.unwrap_or(&id))
 }

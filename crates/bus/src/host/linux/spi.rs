@@ -8,11 +8,11 @@ use spidev::{SpiModeFlags, Spidev, SpidevOptions, SpidevTransfer};
 use super::{Host, blocking, failure};
 use crate::{
     Result,
-    spi::{Access, Settings},
+    spi::{Settings, SpiAccess},
 };
 
 #[async_trait]
-impl Access for Host {
+impl SpiAccess for Host {
     async fn transfer(&self, path: &str, settings: Settings, data: Vec<u8>) -> Result<(Vec<u8>, Settings)> {
         let path = path.to_owned();
         blocking(move || transfer(&path, settings, &data).map_err(|error| failure(path, error))).await

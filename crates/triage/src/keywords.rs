@@ -3,13 +3,13 @@
 /// How many of a word's first bytes are looked up before the word is compared.
 const DEPTH: usize = 3;
 
-pub(crate) struct Clues {
+pub(crate) struct Keywords {
     words: Vec<&'static str>,
     /// For each place and each byte, a bit for every word that can have that byte there.
     bits: [[u64; 256]; DEPTH],
 }
 
-impl Clues {
+impl Keywords {
     pub(crate) fn new(words: Vec<&'static str>) -> Self {
         assert!(words.len() <= u64::BITS as usize, "each word needs a bit");
         let bits = std::array::from_fn(|place| {
@@ -22,7 +22,7 @@ impl Clues {
         Self { words, bits }
     }
 
-    pub(crate) fn are_in(&self, text: &str) -> bool {
+    pub(crate) fn occur_in(&self, text: &str) -> bool {
         let (text, [first, second, third]) = (text.as_bytes(), &self.bits);
         let starts_at = |at: usize, mut candidates: u64| {
             while candidates != 0 {
@@ -48,10 +48,10 @@ mod tests {
     #[test]
     fn it_finds_what_a_plain_search_does() {
         let words = vec!["[#", "oom", "out of memory", "outlier"];
-        let clues = Clues::new(words.clone());
+        let keywords = Keywords::new(words.clone());
         boardhand_fuzz::fuzz(5000, &["Out Of Memory", "[#", "zOOm outlie", "out of"], |input, _| {
             let text = String::from_utf8_lossy(input);
-            assert_eq!(clues.are_in(&text), words.iter().any(|word| text.to_ascii_lowercase().contains(word)));
+            assert_eq!(keywords.occur_in(&text), words.iter().any(|word| text.to_ascii_lowercase().contains(word)));
         });
     }
 }

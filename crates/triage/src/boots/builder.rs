@@ -2,38 +2,38 @@
 
 use boardhand_console::{Cursor, Stamp};
 
-use super::{Boot, BootLines, Outcome, Stage, StageName, signs::Sign};
-use crate::{Finding, Report, text::Said};
+use super::{Boot, BootLines, Outcome, Stage, StageName, milestones::Milestone};
+use crate::{Finding, Report, text::Message};
 
 /// How much of a boot's text is kept for comparing. A PC's kernel prints about a third of it.
 const MAX_BYTES: usize = 256 * 1024;
 /// A kernel's command line can be this long.
 const LINE_CHARS: usize = 2048;
-/// An application never says that it has started, and the kernel goes on after the login.
+/// Nothing marks the end of an application's startup, and the kernel goes on printing after the login.
 const MAX_LATE_LINES: usize = 200;
 const MAX_FAULTS: usize = 20;
 const VERSION_CHARS: usize = 100;
 
 /// A place in the log.
 #[derive(Clone, Copy)]
-pub(super) struct Moment {
+pub(super) struct LogPosition {
     pub(super) cursor: Cursor,
-    pub(super) heard_ms: Option<i64>,
+    pub(super) received_ms: Option<i64>,
     pub(super) stamp: Option<Stamp>,
 }
 
-pub(super) struct Draft {
+pub(super) struct BootBuilder {
     pub(super) number: u64,
-    pub(super) start: Moment,
-    stages: Vec<(StageName, Moment)>,
-    /// The furthest sign, and the numbers of all that it has passed.
-    pub(super) reached: Sign,
-    pub(super) signs: Vec<usize>,
+    pub(super) start: LogPosition,
+    stages: Vec<(StageName, LogPosition)>,
+    /// The furthest milestone, and the pattern numbers of all that it has passed.
+    pub(super) reached: Milestone,
+    pub(super) milestones: Vec<usize>,
     version: Option<String>,
     pub(super) faults: Vec<Finding>,
     pub(super) lines: BootLines,
     /// How many more bytes of lines are kept.
-    room: usize,
+    free_bytes: usize,
     application_lines: usize,
     pub(super) is_attended: bool,
     /// Someone has logged in or typed a command.
@@ -42,24 +42,24 @@ pub(super) struct Draft {
     pub(super) stopped_at: Option<Cursor>,
     /// The last lockup, unless a prompt has come since.
     locked_up_at: Option<Cursor>,
-    /// How many boots in a row had failed before it, and where it did so itself.
+    /// How many boots in a row had failed before it, and where this one failed.
     pub(super) failures_before: u32,
     pub(super) failed_at: Option<Cursor>,
     pub(super) is_changed: bool,
 }
 
-impl Draft {
-    pub(super) fn new(number: u64, start: Moment, failures_before: u32, keeps_lines: bool) -> Self {
+impl BootBuilder {
+    pub(super) fn new(number: u64, start: LogPosition, failures_before: u32, keeps_lines: bool) -> Self {
         Self {
             number,
             start,
             stages: Vec::new(),
-            reached: Sign::Loader,
-            signs: Vec::new(),
+            reached: Milestone::Loader,
+            milestones: Vec::new(),
             version: None,
             faults: Vec::new(),
             lines: BootLines::default(),
-            room: if keeps_lines { MAX_BYTES } else { 0 },
+            free_bytes: if keeps_lines { MAX_BYTES } else { 0 },
             application_lines: 0,
             is_attended: false,
             is_used: false,
@@ -84,17 +84,17 @@ impl Draft {
         self.faults.iter().find(|fault| fault.is_deadly())
     }
 
-    pub(super) fn reach(&mut self, sign: Sign, moment: Moment) {
-        let stage = match sign {
-            Sign::Handover | Sign::Kernel => StageName::Kernel,
-            Sign::Application => StageName::Application,
-            Sign::Init => StageName::Init,
-            Sign::Login => StageName::Login,
+    pub(super) fn reach(&mut self, milestone: Milestone, position: LogPosition) {
+        let stage = match milestone {
+            Milestone::Handover | Milestone::Kernel => StageName::Kernel,
+            Milestone::Application => StageName::Application,
+            Milestone::Init => StageName::Init,
+            Milestone::Login => StageName::Login,
             _ => StageName::Bootloader,
         };
-        self.reached = sign;
+        self.reached = milestone;
         if self.stage() != Some(stage) {
-            self.stages.push((stage, moment));
+            self.stages.push((stage, position));
             self.is_changed = true;
         }
     }
@@ -102,15 +102,15 @@ impl Draft {
     /// All that it has printed so far was a bootloader's.
     pub(super) fn restart_as_bootloader(&mut self) {
         self.stages.clear();
-        self.signs.clear();
+        self.milestones.clear();
         self.lines.bootloader.append(&mut self.lines.system);
-        self.reach(Sign::Bootloader, self.start);
+        self.reach(Milestone::Bootloader, self.start);
     }
 
-    /// Notes the sign with this number, whose line may name a version.
+    /// Notes the milestone with this pattern number, whose line may name a version.
     pub(super) fn pass(&mut self, number: usize, text: &str) {
-        if self.signs.iter().filter(|passed| **passed == number).count() < 2 {
-            self.signs.push(number);
+        if self.milestones.iter().filter(|passed| **passed == number).count() < 2 {
+            self.milestones.push(number);
         }
         let version = match text.split_once(" (") {
             // What follows is who built it, and with what.
@@ -125,10 +125,10 @@ impl Draft {
         matches!(self.stages.first(), Some((StageName::Bootloader, _)))
     }
 
-    pub(super) fn keep(&mut self, said: Said, is_in_report: bool) {
+    pub(super) fn keep(&mut self, message: Message, is_in_report: bool) {
         let lines = match self.stage() {
-            _ if said.text.is_empty() || self.stopped_at.is_some() => return,
-            Some(StageName::Login) if said.stamp.is_none() || self.lines.aside.len() >= MAX_LATE_LINES => return,
+            _ if message.text.is_empty() || self.stopped_at.is_some() => return,
+            Some(StageName::Login) if message.stamp.is_none() || self.lines.aside.len() >= MAX_LATE_LINES => return,
             Some(StageName::Login) => &mut self.lines.aside,
             Some(StageName::Application) if self.application_lines == MAX_LATE_LINES => return,
             _ if is_in_report => &mut self.lines.aside,
@@ -138,11 +138,11 @@ impl Draft {
                 &mut self.lines.system
             }
         };
-        let text = &said.text[..said.text.floor_char_boundary(LINE_CHARS)];
-        match self.room.checked_sub(text.len() + size_of::<String>()) {
-            Some(room) => {
+        let text = &message.text[..message.text.floor_char_boundary(LINE_CHARS)];
+        match self.free_bytes.checked_sub(text.len() + size_of::<String>()) {
+            Some(free_bytes) => {
                 lines.push(text.to_owned());
-                (self.room, self.is_changed) = (room, true);
+                (self.free_bytes, self.is_changed) = (free_bytes, true);
             }
             None => self.lines.cut = true,
         }
@@ -160,14 +160,15 @@ impl Draft {
         let known = self.faults.iter().position(|fault| fault.cursor == finding.cursor);
         let earlier = self.faults.iter().position(|fault| fault.repeats(finding));
         match (known, earlier) {
-            // With the same stamp, it is `dmesg` that says so again.
+            // With the same stamp, it is a repeat that `dmesg` printed.
             (Some(at), Some(earlier)) if earlier < at && self.faults[earlier].detail == finding.detail => {
                 self.faults.remove(at);
             }
             (Some(at), _) => self.faults[at] = Finding { count: self.faults[at].count, ..finding.clone() },
             _ if *is_update => return,
             (None, Some(at)) if finding.crash.is_none() => {
-                let is_replay = self.faults[at].detail == finding.detail && Said::of(&finding.detail).stamp.is_some();
+                let is_replay =
+                    self.faults[at].detail == finding.detail && Message::of(&finding.detail).stamp.is_some();
                 self.faults[at].count += u64::from(!is_replay);
             }
             (None, _) => {
@@ -182,18 +183,18 @@ impl Draft {
         self.is_changed = true;
     }
 
-    /// Without any deadly fault from `doubted` on.
-    pub(super) fn boot(&self, is_last: bool, doubted: Cursor) -> Boot {
-        let is_sure = |fault: &&Finding| !fault.is_deadly() || fault.cursor < doubted;
+    /// The boot so far, without any fatal fault from `unconfirmed_from` on.
+    pub(super) fn boot(&self, is_last: bool, unconfirmed_from: Cursor) -> Boot {
+        let is_sure = |fault: &&Finding| !fault.is_deadly() || fault.cursor < unconfirmed_from;
         let mut start_ms = Some(0);
-        let stage = |(at, &(stage, moment)): (usize, &(StageName, Moment))| {
+        let stage = |(at, &(stage, position)): (usize, &(StageName, LogPosition))| {
             let next = self.stages.get(at + 1).map(|(_, next)| next);
-            let by_arrival = next.and_then(|next| u64::try_from(next.heard_ms? - moment.heard_ms?).ok());
-            // The kernel's own clock is finer than a terminal's, and knows nothing of a busy host.
+            let by_arrival = next.and_then(|next| u64::try_from(next.received_ms? - position.received_ms?).ok());
+            // The kernel's own clock is finer than a terminal's, and a busy host does not delay it.
             let by_stamp = next.and_then(|next| next.stamp).filter(|_| stage == StageName::Kernel);
             let duration_ms = by_stamp.map(|stamp| stamp / 1000).or(by_arrival);
             let end_ms = start_ms.zip(duration_ms).map(|(start, duration)| start + duration);
-            Stage { stage, cursor: moment.cursor, start_ms: std::mem::replace(&mut start_ms, end_ms), duration_ms }
+            Stage { stage, cursor: position.cursor, start_ms: std::mem::replace(&mut start_ms, end_ms), duration_ms }
         };
         let outcome = match self.deadly_fault().filter(is_sure) {
             Some(_) => Outcome::Crashed,

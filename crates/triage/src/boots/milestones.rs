@@ -1,0 +1,95 @@
+//! The lines that tell how far a boot has come.
+
+use std::sync::LazyLock;
+
+use regex::{Regex, RegexSet};
+
+use crate::text::{ascii, ascii_regex};
+
+/// Those that begin a stage are in the order in which a boot passes them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Milestone {
+    /// A ROM or an early loader. A board may have several.
+    Loader,
+    Bootloader,
+    Handover,
+    Kernel,
+    Application,
+    Init,
+    Login,
+    /// ESP's ROM has started the bootloader, which may start the application without printing anything.
+    Entry,
+    /// The earlier Zephyr banner was MCUboot's, which now starts the application.
+    Jump,
+    Shutdown,
+}
+
+const MILESTONES: [(Milestone, &str); 17] = [
+    (Milestone::Loader, r"U-Boot TPL 20\d\d"),
+    (Milestone::Loader, r"U-Boot SPL 20\d\d"),
+    (Milestone::Loader, r"NOTICE: +BL1: v"),
+    (Milestone::Loader, r"NOTICE: +BL2: v"),
+    (Milestone::Loader, r"NOTICE: +BL31: v"),
+    (Milestone::Loader, r"OpenSBI v\d"),
+    (Milestone::Bootloader, r"\W{0,8}(?:U-Boot|barebox) (?:20\d\d\.\d\d|1\.\d\.\d)"),
+    (Milestone::Bootloader, r"rst:0x[0-9a-f]+ \(|\*\*\* Booting MCUboot"),
+    (Milestone::Handover, r"Starting kernel \.\.\."),
+    (Milestone::Kernel, r"Booting Linux on physical CPU"),
+    (Milestone::Kernel, r"Linux version \d"),
+    (Milestone::Application, r"\*\*\* Booting .* \*\*\*|\*{5} Booting Zephyr"),
+    (
+        Milestone::Init,
+        r"Run /\S+ as init process|Freeing (?:unused kernel|init) (?:image \(initmem\) )?memory|INIT: version",
+    ),
+    (
+        Milestone::Login,
+        r"(?:\S+ ){0,2}login:(?: |$)|Please press Enter to activate|(?:(?:\w+:)?[/~]\S* |\[?[\w.-]+@[\w.()-]+[: ][^#$]*|(?:ba)?sh-[\d.]+)[#$](?: |$)",
+    ),
+    (Milestone::Entry, r"entry 0x4[0-9a-f]{7}$"),
+    (Milestone::Jump, r"(?:I|\S+ <inf> mcuboot): Jumping to the first image slot"),
+    (
+        Milestone::Shutdown,
+        r"The system is going down|reboot: (?:Restarting|Power down|System halted)|Restarting system",
+    ),
+];
+
+/// Every line is searched, so all patterns are anchored at its start, where most lines fail at once.
+static MATCHER: LazyLock<RegexSet> =
+    LazyLock::new(|| RegexSet::new(MILESTONES.map(|(_, regex)| ascii(&format!("^(?:{regex})")))).expect("valid"));
+
+/// The milestone in `text`, and the number of the pattern that matched.
+pub(super) fn milestone(text: &str) -> Option<(Milestone, usize)> {
+    let number = MATCHER.is_match(text).then(|| MATCHER.matches(text).iter().next()).flatten()?;
+    Some((MILESTONES[number].0, number))
+}
+
+/// Whether `command`, a line that someone typed, prints lines like `milestone` by itself.
+pub(super) fn is_printed_by(command: &str, milestone: Milestone) -> bool {
+    static KERNEL: LazyLock<Regex> = LazyLock::new(|| ascii_regex(r"[#$] .*\b(dmesg|journalctl|logread|cat|head)\b"));
+    static BANNER: LazyLock<Regex> = LazyLock::new(|| ascii_regex(r"(^|[#>] *)version$|[#$] .*\b(grep|strings)\b"));
+    if milestone == Milestone::Kernel { KERNEL.is_match(command) } else { BANNER.is_match(command) }
+}
+
+/// Whether someone has stopped the bootloader, or a flasher has.
+pub(super) fn is_attended(text: &str) -> bool {
+    static PROMPT: LazyLock<Regex> =
+        LazyLock::new(|| ascii_regex(r"^(?:[\w-]*=>|[\w-]+ ?>+|[\w-]+(?: \w+)? ?#)(?: |$)|^waiting for download"));
+    PROMPT.is_match(text)
+}
+
+/// Whether someone has typed at a login or a shell's prompt.
+pub(super) fn is_typed(prompt_line: &str) -> bool {
+    !prompt_line.ends_with([':', '#', '$']) && !prompt_line.starts_with("Please")
+}
+
+/// Whether a line that follows [`Milestone::Entry`] is no longer the bootloader's.
+pub(super) fn is_esp_application(text: &str) -> bool {
+    static LOG: LazyLock<Regex> =
+        LazyLock::new(|| ascii_regex(r"^[EWIDV] \(\d+\) (?:boot|esp_image|qio_mode|flash|secure_boot|efuse)"));
+    !text.is_empty() && !LOG.is_match(text)
+}
+
+/// Whether ESP's ROM reports a reset by a watchdog or a brownout.
+pub(super) fn is_failure_reset(text: &str) -> bool {
+    text.starts_with("rst:0x") && (text.contains("WDT") || text.contains("BROWN"))
+}
