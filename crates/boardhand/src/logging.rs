@@ -2,7 +2,6 @@
 
 use std::{env, io, path::Path};
 
-pub use boardhand_log::mask_with;
 use boardhand_log::{Layer, LineWriter, open_private, safe_line};
 use jiff::Timestamp;
 use tracing::{Metadata, level_filters::LevelFilter};

@@ -4,7 +4,7 @@ mod console;
 mod text;
 
 use boardhand_api::{CommandStatus, Error, JobReport, Masked, OperationResult, Reply, Status, text::Parts};
-use boardhand_bus::{self as bus, Answer, Cause, Data, Site};
+use boardhand_bus::{self as bus, Answer, Cause, Data, BusTarget};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
@@ -55,7 +55,7 @@ pub(super) async fn perform(cx: &mut Context<'_>, request: bus::Request) -> Resu
     let operation = request.check(refusal.map(|it| bus::Error::new(Cause::NotAllowed, it.message).with_hint(it.hint)))?;
     let Some(session) = &operation.session else {
         authority.buses().check_host()?;
-        let answer = operation.perform(Site::Host(&cx.lab.buses)).await?;
+        let answer = operation.perform(BusTarget::Host(&cx.lab.buses)).await?;
         return Ok(reply(cx, Some(answer), Reply::default()));
     };
     let entry = sessions::find(cx, Some(session), Need::Link).await?;
