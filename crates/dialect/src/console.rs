@@ -1,24 +1,34 @@
-//! A session that can be spoken to, and the jobs that do so.
+//! The jobs that can be started on a session.
 
 use std::sync::{Arc, Mutex};
 
-use boardhand_session::{
-    Activity, Cause, Executed, Failure, Job, JobKind, Lease, Outcome, Session, TransferProgress, lock,
-};
+use boardhand_session::{Activity, Cause, Executed, Failure, Job, JobKind, Lease, Outcome, Session, lock};
 use boardhand_triage::State;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Dialect, Key, Order, Reset, Settings, memory::Memory, talk::Conversation};
+use tracing::{Instrument, debug, debug_span};
+
+use crate::{
+    conversation::{Conversation, Memory},
+    dialects::{BOARD_SAID, Dialect},
+    line_editor::clearing_keys,
+    lock::{Key, has_awaited_key},
+    route::{
+        LastShell, Reset, locate_afresh, reach_goal, reach_or_reset, reach_prompt, record_shell, remember_end,
+        remember_running,
+    },
+    settings::Settings,
+};
 
 pub struct Console {
     pub session: Arc<Session>,
-    /// Only the holder of the lease learns into it, on a copy that it hands back when it ends.
+    /// The job that holds the lease works on a copy, and stores it here when it ends.
     memory: Arc<Mutex<Memory>>,
 }
 
-/// The circumstances of one request.
-pub struct Call {
+/// What every job needs from its request.
+pub struct JobContext {
     pub settings: Settings,
     pub key: Key,
     /// When to stop looking for a prompt. It does not end a command.
@@ -57,11 +67,16 @@ impl Console {
 
     /// Runs `command` in whatever dialect is there, after logging in if need be. It is refused if
     /// the board is no longer where the caller was `told` it is.
-    pub async fn run(&self, command: Command, told: Option<LastTold>, call: Call) -> Result<Arc<Job>, Failure> {
-        let talk = self.talk(JobKind::Command, &command.text, call).await?;
-        Ok(self.spawn(talk, |mut talk| async move {
-            let result = run(&mut talk, &command, told).await;
-            (talk, result)
+    pub async fn run(
+        &self,
+        command: Command,
+        told: Option<LastTold>,
+        context: JobContext,
+    ) -> Result<Arc<Job>, Failure> {
+        let c = self.converse(JobKind::Command, &command.text, context).await?;
+        Ok(self.spawn(c, |mut c| async move {
+            let result = run(&mut c, &command, told).await;
+            (c, result)
         }))
     }
 
@@ -72,66 +87,52 @@ impl Console {
         goal: Goal,
         reboot: bool,
         resets: Option<Vec<Reset>>,
-        call: Call,
+        context: JobContext,
     ) -> Result<Arc<Job>, Failure> {
         let label = if goal == Goal::Shell { "enter shell" } else { "enter bootloader" };
-        let talk = self.talk(JobKind::Passage, label, call).await?;
-        Ok(self.spawn(talk, move |mut talk| async move {
+        let c = self.converse(JobKind::Passage, label, context).await?;
+        Ok(self.spawn(c, move |mut c| async move {
             let result = match resets {
-                Some(resets) => talk.reach_or_reset(goal, reboot, resets).await,
-                None => talk.reach(goal, reboot).await,
+                Some(resets) => reach_or_reset(&mut c, goal, reboot, resets).await,
+                None => reach_goal(&mut c, goal, reboot).await,
             };
-            (talk, result.map(|()| None))
+            (c, result.map(|()| None))
         }))
     }
 
     /// Finds out where the console waits, and leaves it there.
-    pub async fn locate(&self, call: Call) -> Result<Arc<Job>, Failure> {
-        let talk = self.talk(JobKind::Passage, "find the prompt", call).await?;
-        Ok(self.spawn(talk, |mut talk| async move {
-            let result = talk.locate_afresh().await.map(|()| None);
-            (talk, result)
-        }))
-    }
-
-    /// Copies a file, of which `tally` names the two ends.
-    pub async fn transfer(
-        &self,
-        order: Order,
-        tally: TransferProgress,
-        told: Option<LastTold>,
-        call: Call,
-    ) -> Result<Arc<Job>, Failure> {
-        let talk = self.talk(JobKind::Transfer, &format!("transfer {}", order.remote), call).await?;
-        talk.job().update(|progress| progress.transfer = Some(tally));
-        Ok(self.spawn(talk, move |mut talk| async move {
-            let result = talk.transfer(order, told).await.map(|()| None);
-            (talk, result)
+    pub async fn locate(&self, context: JobContext) -> Result<Arc<Job>, Failure> {
+        let c = self.converse(JobKind::Passage, "find the prompt", context).await?;
+        Ok(self.spawn(c, |mut c| async move {
+            let result = locate_afresh(&mut c).await.map(|()| None);
+            (c, result)
         }))
     }
 
     /// Goes as far as [`run`](Self::run) would before it types, so that [`dialect`](Self::dialect) is known.
-    pub async fn approach(&self, told: Option<LastTold>, call: Call) -> Result<Arc<Job>, Failure> {
-        let talk = self.talk(JobKind::Passage, "find the prompt", call).await?;
-        Ok(self.spawn(talk, move |mut talk| async move {
-            let result = talk.reach_any(told).await.map(|_| None);
-            (talk, result)
+    pub async fn approach(&self, told: Option<LastTold>, context: JobContext) -> Result<Arc<Job>, Failure> {
+        let c = self.converse(JobKind::Passage, "find the prompt", context).await?;
+        Ok(self.spawn(c, move |mut c| async move {
+            let result = reach_prompt(&mut c, told).await.map(|_| None);
+            (c, result)
         }))
     }
 
-    /// What was last spoken here, if nothing has happened since to put that in doubt.
-    pub fn dialect(&self) -> Option<Dialect> {
-        lock(&self.memory).proven(&self.session.snapshot())
+    /// The dialect that was last identified, if nothing has happened since to put that in doubt.
+    pub fn dialect(&self) -> Option<&'static dyn Dialect> {
+        lock(&self.memory).dialect(&self.session.snapshot())
     }
 
-    /// Gives up the running job, so that what it has started, such as a REPL, can be spoken to.
+    /// Gives up the running job, so that a program that it has started, such as a REPL, can take commands.
     pub async fn take_over(&self) {
         if let Some(job) = self.session.job().filter(|job| job.is_running()) {
             job.abandoned.cancel();
             job.ended().await;
             let mut memory = lock(&self.memory);
-            memory.is_nested |= job.progress().executed == Executed::Yes;
-            memory.home = None;
+            if job.progress().executed == Executed::Yes {
+                memory.note_nested();
+            }
+            *memory.state_mut::<Option<LastShell>>() = None;
             self.session.remember(|port| {
                 port.activity = Activity::Unknown;
                 port.forget_setup();
@@ -139,77 +140,102 @@ impl Console {
         }
     }
 
-    async fn talk(&self, kind: JobKind, label: &str, call: Call) -> Result<Conversation, Failure> {
-        let lease = Lease::take(&self.session, kind, label, call.deadline).await?;
-        Ok(Conversation::new(&self.session, lease, lock(&self.memory).clone(), call))
+    /// Waits for the session's lease. The conversation must then be given to [`spawn`](Self::spawn).
+    pub async fn converse(&self, kind: JobKind, label: &str, context: JobContext) -> Result<Conversation, Failure> {
+        let lease = Lease::take(&self.session, kind, label, context.deadline).await?;
+        Ok(Conversation::new(&self.session, lease, lock(&self.memory).clone(), context))
     }
 
-    /// The conversation gets a task of its own: a caller who leaves must not cut it off mid-line.
-    fn spawn<F>(&self, talk: Conversation, converse: impl FnOnce(Conversation) -> F) -> Arc<Job>
+    /// Runs a job in a task of its own, so that a caller who leaves cannot cut it off in mid-line.
+    pub fn spawn<F>(&self, c: Conversation, work: impl FnOnce(Conversation) -> F) -> Arc<Job>
     where
         F: Future<Output = (Conversation, Result<Option<i32>, Failure>)> + Send + 'static,
     {
-        let (job, memory) = (talk.job().clone(), self.memory.clone());
-        let conversation = converse(talk);
-        tokio::spawn(async move {
-            let (talk, result) = conversation.await;
-            let (lease, learned) = talk.finish(result.as_ref().err().map(|failure| failure.cause));
+        let (job, memory) = (c.job().clone(), self.memory.clone());
+        let span = debug_span!("job", session = self.session.name(), kind = ?job.kind);
+        let work = work(c);
+        let task = async move {
+            let (mut c, result) = work.await;
+            match &result {
+                Ok(Some(exit_code)) => debug!("the job is done, with exit code {exit_code}"),
+                Ok(None) => debug!("the job is done"),
+                Err(failure) => debug!("the job has failed ({:?}): {:?}", failure.cause, loggable(failure)),
+            }
+            tidy_up(&mut c, result.as_ref().err().map(|failure| failure.cause));
+            let (lease, learned) = c.finish(result.is_err());
             *lock(&memory) = learned;
             lease.end(result.map_or_else(Outcome::Failed, |exit_code| Outcome::Done { exit_code }));
-        });
+        };
+        tokio::spawn(task.instrument(span));
         job
     }
 }
 
-async fn run(talk: &mut Conversation, command: &Command, told: Option<LastTold>) -> Result<Option<i32>, Failure> {
-    let Command { text, masked, is_exact } = command;
-    if text.contains('\0') {
+/// A failure's message without any part that may quote a piece of a secret, which masking would not find.
+pub fn loggable(failure: &Failure) -> &str {
+    match failure.cause {
+        Cause::DamagedLine | Cause::InvalidCommand | Cause::KeyUnavailable => "see the reply",
+        _ => failure.message.split(BOARD_SAID).next().unwrap_or_default(),
+    }
+}
+
+fn tidy_up(c: &mut Conversation, failure: Option<Cause>) {
+    if failure.is_some() {
+        c.forget_dialect();
+    }
+    remember_end(c, failure);
+    // Whoever presses Enter next must not run half a line of ours.
+    if c.typed_in().is_some() {
+        debug!("erasing a line that was typed and not entered");
+        c.post(&clearing_keys(c));
+    }
+}
+
+async fn run(c: &mut Conversation, command: &Command, told: Option<LastTold>) -> Result<Option<i32>, Failure> {
+    debug!("asked to run {:?}", command.masked);
+    if command.text.contains('\0') {
         return Err(Failure::new(Cause::InvalidCommand, "a command cannot hold a NUL character"));
     }
-    let dialect = talk.reach_any(told).await?;
-    if talk.has_awaited_key {
+    let dialect = reach_prompt(c, told).await?;
+    if has_awaited_key(c) {
         return Ok(None);
     }
-    if *is_exact == Some(true) && dialect != Dialect::Posix {
+    if command.is_exact == Some(true) && !dialect.has_exact_output() {
         return Err(Failure::new(Cause::Unsupported, "only a POSIX shell can give exact output; nothing was run"));
     }
-    talk.remember_running(masked, dialect);
-    if dialect != Dialect::Posix {
-        talk.settle_in(dialect, false);
+    remember_running(c, &command.masked, dialect);
+    // A shell with an id may get it only while the command is delivered, and does this itself.
+    if dialect.shell_id().is_none() {
+        record_shell(c, None, false);
     }
-    let reset_signs = talk.snapshot().reset_signs;
-    let result = match dialect {
-        Dialect::Posix => talk.run_command_in_shell(text, *is_exact).await,
-        Dialect::PowerShell => talk.run_in_powershell(text).await,
-        Dialect::Cmd => talk.run_in_cmd(text).await,
-        Dialect::Bootloader => talk.run_in_bootloader(text).await,
-        Dialect::Prompt => talk.run_at_prompt(text).await,
-    };
-    if dialect != Dialect::Posix {
-        let is_doubtful = talk.session.is_damaging();
-        talk.job().update(|progress| progress.is_output_unchecked = is_doubtful);
+    let reset_signs = c.snapshot().reset_signs;
+    debug!("running it in the `{}` dialect", dialect.name());
+    let result = dialect.run(c, command).await;
+    if !dialect.has_exact_output() {
+        let is_doubtful = c.session().is_damaging();
+        c.job().update(|progress| progress.is_output_unchecked = is_doubtful);
     }
-    // A board that restarts leaves its line to itself for a moment, and its ROM may have another rate.
-    // With an exit code, a banner was only printed.
+    // Line errors during a reset mean nothing: the line floats for a moment, and the ROM may use another rate.
+    // If there is an exit code, the board has not reset, and the command only printed a banner.
     let exit_code = result?;
-    if exit_code.is_some() || talk.snapshot().reset_signs == reset_signs {
-        check_line(talk, exit_code)?;
+    if exit_code.is_some() || c.snapshot().reset_signs == reset_signs {
+        check_line(c, exit_code)?;
     }
     Ok(exit_code)
 }
 
 /// Fails if the port has reported errors among the bytes of an output that no checksum covers.
-fn check_line(talk: &Conversation, exit_code: Option<i32>) -> Result<(), Failure> {
-    let progress = talk.job().progress();
+fn check_line(c: &Conversation, exit_code: Option<i32>) -> Result<(), Failure> {
+    let progress = c.job().progress();
     let Some(output) = progress.output.filter(|output| !output.is_held || progress.is_output_unchecked) else {
         return Ok(());
     };
-    // If its end was lost, the report has come with what follows it.
-    let errors = talk.session.line_errors(output.range.start..output.range.end + 1);
+    // One byte further, since the loss of the last byte is reported with the byte after it.
+    let errors = c.session().line_errors(output.range.start..output.range.end + 1);
     if !errors.is_damage() {
         return Ok(());
     }
-    talk.job().update(|progress| (progress.is_output_unchecked, progress.exit_code) = (true, exit_code));
+    c.job().update(|progress| (progress.is_output_unchecked, progress.exit_code) = (true, exit_code));
     Err(Failure::new(
         Cause::DamagedOutput,
         format!("the command has ended, but the port reported {errors} in its output"),

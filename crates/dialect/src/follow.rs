@@ -1,34 +1,31 @@
-//! Following a command's output, while keeping an eye on the board under it.
+//! Following a command's output, while watching for a crash or reset.
 //!
-//! A command may print a panic or a whole boot log, so the signs of either count only when the
-//! board's behaviour bears them out.
+//! A command may print a panic or a whole boot log, so such text counts only when the board's behaviour
+//! confirms it.
 
-use std::{ops::Range, sync::LazyLock};
+use std::sync::LazyLock;
 
 use boardhand_console::{Cursor, Line, LineKind, Stamp, is_marker};
-use boardhand_session::{Cause, Executed, Failure, Output, abridge};
+use boardhand_session::{Cause, Failure};
 use boardhand_triage::{Phase, Prompt, State, is_banner, is_panic};
 use regex::bytes::Regex;
 use tokio::time::Instant;
+use tracing::debug;
 
 use crate::{
-    RUBOUT, ms,
-    talk::{Conversation, FOREVER, Verdict, crashed, sooner},
+    BACKSPACE,
+    conversation::{Conversation, Decision, crashed, reset, sooner},
+    timing::{DOUBTFUL_PROMPT_QUIET, FOREVER, LIVENESS_ECHO, PANIC_TRACE, TRACE_PAUSE},
 };
 
-/// A panic's trace is given this long to end, and so are the pauses in it.
-const TRACE: std::time::Duration = ms(2000);
-const TRACE_PAUSE: std::time::Duration = ms(150);
-
 /// How often a board that has printed a panic is asked for an echo, and how long each may take.
-const PULSES: usize = 3;
-const PULSE_WAIT: std::time::Duration = ms(300);
+const LIVENESS_TESTS: usize = 3;
 
 /// How a tty, a line editor or a full-screen program shows a rubout. A dying kernel's last lines have none of it.
 static ERASING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\x08\x7f]|\^\?|\x1b\[[0-9;]*[DHJK]").expect("valid"));
 
 /// What has been seen of the board since a command was entered.
-pub(crate) struct Vigil {
+pub(crate) struct CrashWatch {
     /// Whether the command is one that takes the board down.
     expects_reset: bool,
     reset_signs: u64,
@@ -46,23 +43,26 @@ pub(crate) struct Vigil {
     pub(crate) shown_limit: Box<dyn Fn(&Line) -> Cursor + Send + Sync>,
 }
 
-pub(crate) enum Turn<T> {
+pub(crate) enum Event<T> {
     Line(Line),
-    Rest(T),
+    /// The output has paused, and this is what the dialect makes of that.
+    Idle(T),
     /// The board is going down or starting a kernel, as it was told to.
-    Left,
+    WentDown,
 }
 
-enum Sign<T> {
-    Turn(Turn<T>),
+enum Observation<T> {
+    Event(Event<T>),
+    /// The kernel itself has reported a panic.
     Panic,
+    /// Text that looks like one, and may be the command's output.
     PanicText,
     Reset,
 }
 
-impl Vigil {
-    pub(crate) fn new(talk: &Conversation, expects_reset: bool) -> Self {
-        let (reset_signs, crash_restarts) = (talk.snapshot().reset_signs, talk.snapshot().crash_restarts);
+impl CrashWatch {
+    pub(crate) fn new(c: &Conversation, expects_reset: bool) -> Self {
+        let (reset_signs, crash_restarts) = (c.snapshot().reset_signs, c.snapshot().crash_restarts);
         let shown_limit = Box::new(|rest: &Line| if is_marker(&rest.text) { rest.start } else { rest.end });
         let (panicked_at, is_going_down, is_alive, has_banner, uptime) = Default::default();
         Self {
@@ -83,13 +83,13 @@ impl Vigil {
         self.uptime = uptime.map(|uptime| (uptime, Instant::now()));
     }
 
-    /// Whether a boot that is under way was not this command's own doing.
-    pub(crate) fn is_surprised(&self, talk: &Conversation) -> bool {
-        !self.expects_reset && (self.has_banner || self.has_seen_reset(talk))
+    /// Whether a boot has begun that this command was not meant to cause.
+    pub(crate) fn is_unexpected_boot(&self, c: &Conversation) -> bool {
+        !self.expects_reset && (self.has_banner || self.has_seen_reset(c))
     }
 
-    fn has_seen_reset(&self, talk: &Conversation) -> bool {
-        talk.snapshot().reset_signs != self.reset_signs
+    fn has_seen_reset(&self, c: &Conversation) -> bool {
+        c.snapshot().reset_signs != self.reset_signs
     }
 
     /// The latest stamp that the kernel can have printed by now, allowing for its clock's drift.
@@ -99,157 +99,124 @@ impl Vigil {
     }
 
     /// The next line that is not the kernel's.
-    fn next_line(&mut self, talk: &mut Conversation) -> Option<Line> {
+    fn next_line(&mut self, c: &mut Conversation) -> Option<Line> {
         let ceiling = self.ceiling();
-        talk.watch.transcript.lift_up_to(ceiling);
+
         loop {
-            let line = talk.watch.transcript.next()?;
+            let line = c.next_any_line(ceiling)?;
             self.is_alive &= !is_panic(&line.text);
             let LineKind::Kernel(stamp) = line.kind else {
                 self.has_banner |= is_banner(&line.text);
                 return Some(line);
             };
-            talk.job().update(|progress| progress.output.iter_mut().for_each(|it| it.kernel_ceiling = ceiling));
+            c.job().update(|progress| progress.output.iter_mut().for_each(|it| it.kernel_ceiling = ceiling));
             if stamp > ceiling || self.reads_log {
                 continue;
             }
-            talk.session.heard_kernel(stamp);
+            c.session().heard_kernel(stamp);
             self.is_going_down |= line.text.contains("] reboot: ");
             self.panicked_at = self.panicked_at.or(is_panic(&line.text).then(Instant::now));
         }
     }
 
-    fn sign<T>(&self, talk: &Conversation) -> Verdict<Sign<T>> {
+    fn observe<T>(&self, c: &Conversation) -> Decision<Observation<T>> {
         use Prompt::{Activate, Bootloader, Countdown, Locked, Login, Shell};
-        let snapshot = talk.snapshot();
+        let snapshot = c.snapshot();
         if let Some(panicked_at) = self.panicked_at {
-            return sooner(talk.after_silence(TRACE_PAUSE, Sign::Panic), Some((Sign::Panic, panicked_at + TRACE)));
+            return sooner(
+                c.after_silence(TRACE_PAUSE, Observation::Panic),
+                Some((Observation::Panic, panicked_at + PANIC_TRACE)),
+            );
         }
-        let has_reset = self.has_seen_reset(talk);
+        let has_reset = self.has_seen_reset(c);
         match (snapshot.state, snapshot.phase, snapshot.prompt) {
-            _ if snapshot.crash_restarts != self.crash_restarts => talk.now(Sign::Reset),
-            _ if self.is_going_down => talk.now(Sign::Turn(Turn::Left)),
-            (State::Booting, ..) if self.expects_reset => talk.now(Sign::Turn(Turn::Left)),
+            _ if snapshot.crash_restarts != self.crash_restarts => c.now(Observation::Reset),
+            _ if self.is_going_down => c.now(Observation::Event(Event::WentDown)),
+            (State::Booting, ..) if self.expects_reset => c.now(Observation::Event(Event::WentDown)),
             (State::Crashed, Phase::Crashed, _) if self.is_alive => None,
-            (State::Crashed, Phase::Crashed, _) => talk.after_silence(2 * TRACE_PAUSE, Sign::PanicText),
+            (State::Crashed, Phase::Crashed, _) => c.after_silence(2 * TRACE_PAUSE, Observation::PanicText),
             // Another of the board's links has seen it.
-            (State::Crashed, ..) => talk.after(TRACE_PAUSE, Sign::Panic),
+            (State::Crashed, ..) => c.after(TRACE_PAUSE, Observation::Panic),
             // A bootloader's own commands print lines like those of its start.
             (.., Some(Bootloader)) if !self.has_banner => None,
-            (.., Some(Countdown | Bootloader | Activate | Login | Locked | Shell)) if has_reset => {
-                talk.after(ms(300), if self.expects_reset { Sign::Turn(Turn::Left) } else { Sign::Reset })
-            }
+            (.., Some(Countdown | Bootloader | Activate | Login | Locked | Shell)) if has_reset => c.after(
+                DOUBTFUL_PROMPT_QUIET,
+                if self.expects_reset { Observation::Event(Event::WentDown) } else { Observation::Reset },
+            ),
             _ => None,
         }
     }
 }
 
-impl Conversation {
-    /// Records that `command` is running, and has history show it in place of what we `typed`.
-    pub(crate) fn begin_command(&mut self, command: &str, typed: Range<Cursor>, kernel_floor: Option<Stamp>) {
-        self.job().update(|progress| progress.executed = Executed::Yes);
-        self.begin_output(typed.end, kernel_floor);
-        let prompt = self.memory.prompt.as_deref().unwrap_or_default();
-        self.session.annotate(typed, Some(format!("{prompt}{}", abridge(command, 200))));
-    }
+/// Shows waiting callers the output so far, except for text that may become a marker.
+fn publish(c: &Conversation, crash_watch: &CrashWatch) {
+    let end = (crash_watch.shown_limit)(&c.transcript().rest().line);
+    c.job().update(|progress| {
+        progress.span.end = end;
+        if let Some(output) = &mut progress.output {
+            output.range.end = end.max(output.range.start);
+        }
+    });
+}
 
-    /// Says that the command's output starts at `start`. Until it ends, this job judges the board.
-    pub(crate) fn begin_output(&mut self, start: Cursor, kernel_floor: Option<Stamp>) {
-        self.watch.transcript.lift_kernel_lines(kernel_floor);
-        // The ceiling rises with each line that is lifted, so a reply lifts no more than this job has.
-        let (range, trailer) = (start..start, String::new());
-        let output = Output { range, kernel_floor, kernel_ceiling: 0, trailer, is_held: false, first_copy: None };
-        self.job().update(|progress| progress.output = Some(output));
-    }
-
-    /// Says that the output ends at `end` with `trailer`, and the job at `job_end`.
-    pub(crate) fn end_output(&mut self, end: Cursor, trailer: &str, job_end: Cursor) {
-        self.watch.transcript.lift_kernel_lines(self.session.options().lifts_kernel_lines.then_some(0));
-        self.watch.transcript.lift_up_to(Stamp::MAX);
-        self.job().update(|progress| {
-            progress.span.end = job_end;
-            if let Some(output) = &mut progress.output {
-                output.range.end = end.max(output.range.start);
-                output.trailer = trailer.to_owned();
+/// The command's next line, or what `when_idle` concludes when none comes. A crash or reset fails.
+pub(crate) async fn follow<T>(
+    c: &mut Conversation,
+    crash_watch: &mut CrashWatch,
+    when_idle: impl Fn(&Conversation) -> Decision<T>,
+) -> Result<Event<T>, Failure> {
+    loop {
+        if let Some(line) = crash_watch.next_line(c) {
+            return Ok(Event::Line(line));
+        }
+        let sign = c.wait(FOREVER, |c| {
+            if let Some(line) = crash_watch.next_line(c) {
+                return c.now(Observation::Event(Event::Line(line)));
             }
+            publish(c, crash_watch);
+            let rest = || when_idle(c).map(|(conclusion, due)| (Observation::Event(Event::Idle(conclusion)), due));
+            c.is_current().then(|| crash_watch.observe(c).or_else(rest)).flatten()
         });
-    }
-
-    /// Ends the output before the unfinished line, which is a prompt.
-    pub(crate) fn end_output_at_prompt(&mut self) {
-        let (start, _) = self.watch.transcript.unfinished_extent();
-        self.end_output(start, "", self.watch.transcript.rest().line.end);
-    }
-
-    /// Lets those who wait see the output so far, short of what may become a marker.
-    fn publish(&self, vigil: &Vigil) {
-        let end = (vigil.shown_limit)(&self.watch.transcript.rest().line);
-        self.job().update(|progress| {
-            progress.span.end = end;
-            if let Some(output) = &mut progress.output {
-                output.range.end = end.max(output.range.start);
+        match sign.await {
+            Ok(Some(Observation::Event(turn))) => return Ok(turn),
+            Ok(Some(Observation::PanicText)) if is_kernel_alive(c).await? => {
+                debug!("the output looked like a panic, but the board still echoes");
+                crash_watch.is_alive = true;
             }
-        });
-    }
-
-    /// The command's next line, or what `at_rest` concludes when none comes. A crash or reset fails.
-    pub(crate) async fn follow<T>(
-        &mut self,
-        vigil: &mut Vigil,
-        at_rest: impl Fn(&Self) -> Verdict<T>,
-    ) -> Result<Turn<T>, Failure> {
-        loop {
-            if let Some(line) = vigil.next_line(self) {
-                return Ok(Turn::Line(line));
+            Ok(Some(Observation::Panic | Observation::PanicText)) => return Err(crashed()),
+            Ok(Some(Observation::Reset)) => return Err(reset()),
+            Ok(None) => {}
+            Err(failure) if failure.cause == Cause::LinkLost && crash_watch.expects_reset => {
+                debug!("the link is lost, as expected of a command that takes the board down");
+                return Ok(Event::WentDown);
             }
-            let sign = self.wait(FOREVER, |talk| {
-                if let Some(line) = vigil.next_line(talk) {
-                    return talk.now(Sign::Turn(Turn::Line(line)));
-                }
-                talk.publish(vigil);
-                let rest = || at_rest(talk).map(|(conclusion, due)| (Sign::Turn(Turn::Rest(conclusion)), due));
-                talk.watch.is_current().then(|| vigil.sign(talk).or_else(rest)).flatten()
-            });
-            match sign.await {
-                Ok(Some(Sign::Turn(turn))) => return Ok(turn),
-                Ok(Some(Sign::PanicText)) if self.has_pulse().await? => vigil.is_alive = true,
-                Ok(Some(Sign::Panic | Sign::PanicText)) => return Err(crashed()),
-                Ok(Some(Sign::Reset)) => return Err(reset()),
-                Ok(None) => {}
-                Err(failure) if failure.cause == Cause::LinkLost && vigil.expects_reset => {
-                    return Ok(Turn::Left);
-                }
-                Err(failure) => return Err(failure),
-            }
+            Err(failure) => return Err(failure),
         }
     }
+}
 
-    /// Whether the kernel still echoes. The blank is erased again, so a command that reads lines never sees it.
-    pub(crate) async fn has_pulse(&mut self) -> Result<bool, Failure> {
-        // With no terminal nothing echoes, and the two bytes would spoil the shell's next line.
-        if !self.has_terminal() {
-            return Ok(true);
-        }
-        // A pager has drawn that prompt after the panic, and would take the blank for a key.
-        if self.snapshot().prompt == Some(Prompt::Pager) {
-            return Ok(true);
-        }
-        let (before, reset_signs) = (self.snapshot().end, self.snapshot().reset_signs);
-        for _ in 0..PULSES {
-            self.say(&[b" ", RUBOUT].concat()).await?;
-            let is_echoed = |talk: &mut Self| talk.now(()).filter(|_| ERASING.is_match(&talk.bytes_since(before)));
-            if self.wait(PULSE_WAIT, is_echoed).await?.is_some() {
-                return Ok(self.snapshot().reset_signs == reset_signs);
-            }
-        }
-        Ok(false)
+/// Whether the kernel still echoes. The blank is erased again, so a command that reads lines never sees it.
+pub(crate) async fn is_kernel_alive(c: &mut Conversation) -> Result<bool, Failure> {
+    // With no terminal nothing echoes, and the two bytes would spoil the shell's next line.
+    if !c.has_terminal() {
+        return Ok(true);
     }
+    // A pager has drawn that prompt after the panic, and would take the blank for a key.
+    if c.snapshot().prompt == Some(Prompt::Pager) {
+        return Ok(true);
+    }
+    debug!("sending a blank and Backspace, to see whether the kernel still echoes");
+    let (before, reset_signs) = (c.snapshot().end, c.snapshot().reset_signs);
+    for _ in 0..LIVENESS_TESTS {
+        c.send(&[b" ", BACKSPACE].concat()).await?;
+        let is_echoed = |c: &mut Conversation| c.now(()).filter(|_| ERASING.is_match(&c.bytes_since(before)));
+        if c.wait(LIVENESS_ECHO, is_echoed).await?.is_some() {
+            return Ok(c.snapshot().reset_signs == reset_signs);
+        }
+    }
+    Ok(false)
 }
 
 pub(crate) fn unmarked() -> Failure {
     Failure::new(Cause::NoPrompt, "the prompt came back, and the command's markers did not")
-}
-
-pub(crate) fn reset() -> Failure {
-    Failure::new(Cause::Reset, "the board reset while the command ran")
 }

@@ -1,41 +1,33 @@
 //! Conversations over a session: with a POSIX shell, PowerShell, cmd.exe, a bootloader, a login, a
 //! locked shell or a REPL.
 //!
-//! A [`Console`] starts jobs. Each is one `Conversation`, which finds out what is there (`route`), types
-//! so that no damaged line is entered (`typing`), and follows the answer in that thing's dialect.
-//! A `transfer` copies a file by way of such commands.
+//! A [`Console`] starts jobs. Each has one [`Conversation`], over which `route` finds out what is there,
+//! `line_editor` types so that no damaged line is entered, and one of the `dialects` follows the answer.
 
 mod baud;
-mod bootloader;
-mod cmd;
 mod console;
-mod continuation;
+mod conversation;
+mod dialects;
 mod follow;
+mod line_editor;
 mod lock;
 mod login;
-mod memory;
-mod posix;
-mod powershell;
-mod repl;
 mod route;
 mod settings;
-mod talk;
-mod transfer;
-mod typing;
+mod timing;
 
 pub use baud::find_baud;
-pub use console::{Call, Command, Console, Goal, LastTold};
+pub use console::{Command, Console, Goal, JobContext, LastTold, loggable};
+pub use conversation::{Conversation, crashed, reset};
+pub use dialects::{CommandOutput, CommandSet, Dialect, DialectName, run_internal};
+pub use line_editor::abandon_line;
 pub use lock::{Key, KeySource, Lock, Step};
-pub use route::Reset;
-pub use settings::{Credentials, Dialect, DialectName, Probe, Settings};
-pub use transfer::{Completion, Order};
+pub use route::{Reset, reach_prompt, remember_running};
+pub use settings::{Credentials, Probe, Settings};
+pub use timing::{Delay, FOREVER, RoundTrip, Scaled};
 
-const CTRL_C: &[u8] = b"\x03";
+pub const CTRL_C: &[u8] = b"\x03";
 const CTRL_D: &[u8] = b"\x04";
 const CTRL_U: &[u8] = b"\x15";
 /// Erases one character, in a tty and in every line editor.
-const RUBOUT: &[u8] = b"\x7f";
-
-const fn ms(milliseconds: u64) -> std::time::Duration {
-    std::time::Duration::from_millis(milliseconds)
-}
+const BACKSPACE: &[u8] = b"\x7f";

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use regex::{Regex, RegexBuilder};
 
-/// How one locked shell speaks.
+/// The prompts and messages of one kind of locked shell.
 #[derive(Clone)]
 pub struct Lock {
     pub name: &'static str,

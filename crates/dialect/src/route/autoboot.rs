@@ -8,15 +8,18 @@ use boardhand_session::{Cause, Failure, Gate};
 use boardhand_triage::{Phase, Prompt, State};
 use regex::Regex;
 use tokio::time::Instant;
+use tracing::debug;
 
-use super::Stop;
-use crate::{Dialect, ms, talk::Conversation};
+use super::{Waypoint, commit_to_boot};
+use crate::{
+    conversation::Conversation,
+    dialects::{DEFAULT_BOOTLOADER, ask},
+    line_editor::interrupt_line,
+    timing::{AFTER_COUNTDOWN, STOP_KEY_ECHO, STOP_KEY_INTERVAL},
+};
 
-const KEY_INTERVAL: std::time::Duration = ms(20);
-/// Serves for "any key", and unlike Ctrl-C aborts nothing that the firmware is doing.
+/// Used for "any key". Unlike Ctrl-C, it aborts nothing that the firmware is doing.
 const DEFAULT_KEY: &str = " ";
-/// A line that stands this long after the countdown may be a prompt of no known form.
-const UNFAMILIAR_REST: std::time::Duration = ms(4000);
 const USUAL_VARIABLES: [&str; 2] = ["baudrate", "bootdelay"];
 
 static NAMED_KEY: LazyLock<Regex> = LazyLock::new(|| {
@@ -43,99 +46,106 @@ fn named_key(countdown: &str) -> Option<String> {
     })
 }
 
-enum Sight {
+/// The stop key that was last sent, for a boot whose countdown has not named one yet.
+#[derive(Clone, Default)]
+struct LastStopKey(Option<String>);
+
+enum BootProgress {
     /// The bootloader's prompt, without the keys that came too late.
     Prompt(String),
     Countdown,
     BootedOn,
 }
 
-impl Conversation {
-    pub(super) fn stop_key(&self) -> String {
-        let named = self.snapshot().countdown.as_deref().and_then(named_key);
-        self.settings.stop_key.clone().or(named).or(self.memory.stop_key.clone()).unwrap_or(DEFAULT_KEY.into())
-    }
+pub(super) fn stop_key(c: &Conversation) -> String {
+    let named = c.snapshot().countdown.as_deref().and_then(named_key);
+    c.settings().stop_key.clone().or(named).or(c.state::<LastStopKey>().0.clone()).unwrap_or(DEFAULT_KEY.into())
+}
 
-    /// `None` if the board has booted on. It fails when the time is up.
-    pub(super) async fn stop_autoboot(&mut self) -> Result<Option<Stop>, Failure> {
-        self.set_out();
-        // Compiling it and its first search take milliseconds, which a countdown may not have.
-        named_key("Hit any key or Ctrl+c to stop autoboot");
-        // The line that is showing, and since when, unless it has been tried for a prompt.
-        let mut standing = (self.snapshot().line_start, Some(Instant::now()));
-        while !self.time_left().is_zero() {
-            let (key, countdown) = (self.stop_key(), self.snapshot().countdown.clone());
-            self.memory.stop_key = Some(key.clone());
-            if self.bare_prompt(&key).is_none() {
-                self.say(key.as_bytes()).await?;
+/// `None` if the board has booted on. It fails when the time is up.
+pub(super) async fn stop_autoboot(c: &mut Conversation) -> Result<Option<Waypoint>, Failure> {
+    debug!("the board is starting; sending the stop key {:?} until the bootloader prompts", stop_key(c));
+    commit_to_boot(c);
+    // Compiling it and its first search take milliseconds, which a countdown may not have.
+    named_key("Hit any key or Ctrl+c to stop autoboot");
+    // The line that is showing, and since when, unless it has been tried for a prompt.
+    let mut standing = (c.snapshot().line_start, Some(Instant::now()));
+    while !c.time_left().is_zero() {
+        let (key, countdown) = (stop_key(c), c.snapshot().countdown.clone());
+        c.state_mut::<LastStopKey>().0 = Some(key.clone());
+        if bare_prompt(c, &key).is_none() {
+            c.send(key.as_bytes()).await?;
+        }
+        let progress = |c: &Conversation| match (bare_prompt(c, &key), c.snapshot()) {
+            (Some(prompt), _) => c.after(STOP_KEY_ECHO, BootProgress::Prompt(prompt)),
+            (_, snapshot) if snapshot.countdown != countdown => c.now(BootProgress::Countdown),
+            (_, snapshot) => c
+                .now(BootProgress::BootedOn)
+                .filter(|_| !is_before_kernel(snapshot.phase) || snapshot.state == State::Login),
+        };
+        match c.until(STOP_KEY_INTERVAL, progress).await? {
+            Some(BootProgress::Prompt(prompt)) => {
+                interrupt_line(c, &prompt).await?;
+                return Ok(Some(note_stopped(c, key, false)));
             }
-            let sight = |talk: &Self| match (talk.bare_prompt(&key), talk.snapshot()) {
-                (Some(prompt), _) => talk.after(ms(150), Sight::Prompt(prompt)),
-                (_, snapshot) if snapshot.countdown != countdown => talk.now(Sight::Countdown),
-                (_, snapshot) => talk
-                    .now(Sight::BootedOn)
-                    .filter(|_| !is_before_kernel(snapshot.phase) || snapshot.state == State::Login),
-            };
-            match self.until(KEY_INTERVAL, sight).await? {
-                Some(Sight::Prompt(prompt)) => {
-                    self.interrupt_line(&prompt).await?;
-                    return Ok(Some(self.note_stopped(key, false)));
-                }
-                // `ath>` is a U-Boot's, though it looks like a router's.
-                Some(Sight::BootedOn) if self.snapshot().state == State::Application && countdown.is_some() => {
-                    return Ok(self.lists_variables(&key).await?.then(|| self.note_stopped(key, true)));
-                }
-                Some(Sight::BootedOn) => return Ok(None),
-                Some(Sight::Countdown) | None => {}
+            // `ath>` is a U-Boot's, though it looks like a router's.
+            Some(BootProgress::BootedOn) if c.snapshot().state == State::Application && countdown.is_some() => {
+                return Ok(lists_variables(c, &key).await?.then(|| note_stopped(c, key, true)));
             }
-            if standing.0 != self.snapshot().line_start || self.snapshot().countdown.is_none() {
-                standing = (self.snapshot().line_start, Some(Instant::now()));
-            } else if standing.1.take_if(|since| since.elapsed() >= UNFAMILIAR_REST).is_some() {
-                match self.lists_variables(&key).await {
-                    Ok(true) => return Ok(Some(self.note_stopped(key, true))),
-                    Err(failure) if matches!(failure.cause, Cause::Cancelled | Cause::LinkLost) => return Err(failure),
-                    _ => standing.0 = self.snapshot().line_start,
-                }
+            Some(BootProgress::BootedOn) => {
+                debug!("the board has booted on, in spite of the stop key");
+                return Ok(None);
+            }
+            Some(BootProgress::Countdown) | None => {}
+        }
+        if standing.0 != c.snapshot().line_start || c.snapshot().countdown.is_none() {
+            standing = (c.snapshot().line_start, Some(Instant::now()));
+        } else if standing.1.take_if(|since| since.elapsed() >= AFTER_COUNTDOWN).is_some() {
+            match lists_variables(c, &key).await {
+                Ok(true) => return Ok(Some(note_stopped(c, key, true))),
+                Err(failure) if matches!(failure.cause, Cause::Cancelled | Cause::LinkLost) => return Err(failure),
+                _ => standing.0 = c.snapshot().line_start,
             }
         }
-        Err(Failure::new(Cause::NoPrompt, "the bootloader's prompt did not come"))
     }
+    Err(Failure::new(Cause::NoPrompt, "the bootloader's prompt did not come"))
+}
 
-    fn note_stopped(&mut self, key: String, verified: bool) -> Stop {
-        self.learn_prompt(Dialect::Bootloader);
-        self.note_passed(Gate::Autoboot { key, verified });
-        Stop::Ready(Dialect::Bootloader)
-    }
+fn note_stopped(c: &mut Conversation, key: String, verified: bool) -> Waypoint {
+    debug!("the boot was stopped with {key:?}");
+    c.learn_prompt(DEFAULT_BOOTLOADER);
+    c.note_passed(Gate::Autoboot { key, verified });
+    Waypoint::Ready(DEFAULT_BOOTLOADER)
+}
 
-    /// Whether the line that is showing is a prompt at which `printenv` answers as U-Boot's does.
-    async fn lists_variables(&mut self, key: &str) -> Result<bool, Failure> {
-        let prompt = self.bare_line(key).to_owned();
-        let kind = self.session.classify(&prompt);
-        if prompt.trim().is_empty() || !matches!(kind, None | Some(Prompt::Application | Prompt::Continuation)) {
-            return Ok(false);
-        }
-        self.interrupt_line(&prompt).await?;
-        let asked = self.ask("printenv").await;
-        // If that was no prompt, the boot goes on, and so must the news of it.
-        self.lease.judge(false);
-        asked?;
-        let names = USUAL_VARIABLES.into_iter().chain(self.settings.verify_env_keys.iter().map(String::as_str));
-        let starts: Vec<_> = names.map(|name| format!("{}=", name.trim_end_matches('='))).collect();
-        Ok(self.heard.iter().any(|line| starts.iter().any(|start| line.text.starts_with(start))))
+/// Whether the line that is showing is a prompt at which `printenv` answers as U-Boot's does.
+async fn lists_variables(c: &mut Conversation, key: &str) -> Result<bool, Failure> {
+    let prompt = bare_line(c, key).to_owned();
+    let kind = c.session().classify(&prompt);
+    if prompt.trim().is_empty() || !matches!(kind, None | Some(Prompt::Application | Prompt::Continuation)) {
+        return Ok(false);
     }
+    interrupt_line(c, &prompt).await?;
+    let asked = ask(c, "printenv").await;
+    // If that was no prompt, the boot goes on, and the session must track it again.
+    c.claim_output(false);
+    asked?;
+    let names = USUAL_VARIABLES.into_iter().chain(c.settings().verify_env_keys.iter().map(String::as_str));
+    let starts: Vec<_> = names.map(|name| format!("{}=", name.trim_end_matches('='))).collect();
+    Ok(c.lines().iter().any(|line| starts.iter().any(|start| line.text.starts_with(start))))
+}
 
-    /// The unfinished line without the keys that it has echoed.
-    fn bare_line(&self, key: &str) -> &str {
-        let line = &self.snapshot().line;
-        let bare = line.trim_end_matches(|char| char == ' ' || key.contains(char));
-        line.get(..bare.len() + 1).filter(|spaced| spaced.ends_with(' ')).unwrap_or(bare)
-    }
+/// The unfinished line without the keys that it has echoed.
+fn bare_line<'a>(c: &'a Conversation, key: &str) -> &'a str {
+    let line = &c.snapshot().line;
+    let bare = line.trim_end_matches(|char| char == ' ' || key.contains(char));
+    line.get(..bare.len() + 1).filter(|spaced| spaced.ends_with(' ')).unwrap_or(bare)
+}
 
-    fn bare_prompt(&self, key: &str) -> Option<String> {
-        let (snapshot, prompt) = (self.snapshot(), self.bare_line(key));
-        let is_prompt = self.session.classify(prompt) == Some(Prompt::Bootloader) && snapshot.phase != Phase::Stopping;
-        is_prompt.then(|| prompt.to_owned())
-    }
+fn bare_prompt(c: &Conversation, key: &str) -> Option<String> {
+    let (snapshot, prompt) = (c.snapshot(), bare_line(c, key));
+    let is_prompt = c.session().classify(prompt) == Some(Prompt::Bootloader) && snapshot.phase != Phase::Stopping;
+    is_prompt.then(|| prompt.to_owned())
 }
 
 fn is_before_kernel(phase: Phase) -> bool {

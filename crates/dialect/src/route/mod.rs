@@ -2,39 +2,47 @@
 
 mod autoboot;
 mod find;
-mod home;
 mod identify;
-mod left;
-mod own_machine;
+mod last_shell;
+mod port_memory;
+
 mod pipe;
 mod probe;
 mod recover;
-mod windows;
 
 use boardhand_session::{Cause, Failure, Gate, PortMemory};
 use boardhand_triage::{Phase, State};
+use tracing::debug;
 
-pub use self::recover::Reset;
-pub(crate) use self::{
-    home::Home,
-    identify::Answer,
-    windows::{changes_shell, windows_shell},
+use self::{
+    autoboot::stop_key,
+    find::{locate, needs_input},
+    last_shell::{check_last_shell, check_same_repl, check_unchanged, doubtful_repl, is_callers_change},
 };
+pub(crate) use self::{
+    last_shell::{LastShell, check_same_shell, console_changed, forget_shell, mark_shell_left, record_shell},
+    port_memory::{locate_afresh, remember_end},
+    recover::reach_or_reset,
+};
+pub use self::{port_memory::remember_running, recover::Reset};
 use crate::{
-    CTRL_C, CTRL_D, Dialect, Goal, LastTold, ms,
-    talk::{Conversation, STEP},
-    typing::Typing,
+    CTRL_C, CTRL_D,
+    console::{Goal, LastTold},
+    conversation::Conversation,
+    dialects::Dialect,
+    line_editor::{LineRules, TypedLine, enter_line},
+    lock::{has_unlocked, resume_unlock, unlock},
+    login::log_in,
+    timing::{BOOT_LIMIT, STEP},
 };
 
 /// A board that takes more steps than this is going round in circles.
 const MAX_STEPS: usize = 16;
-/// How long a board is given to go down and come up, once it has been told to.
-const BOOT: std::time::Duration = ms(180_000);
 
 /// Somewhere that a console waits for input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stop {
-    Ready(Dialect),
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Waypoint {
+    Ready(&'static dyn Dialect),
     Activate,
     Login,
     Password,
@@ -45,12 +53,12 @@ pub(crate) enum Stop {
 /// What has been tried on the way, since none of it is to be tried twice.
 #[derive(Default)]
 struct Tried {
-    stops: Vec<Stop>,
+    stops: Vec<Waypoint>,
     lost_names: u32,
 }
 
 impl Tried {
-    fn once(&mut self, stop: Stop, cause: Cause, message: &str) -> Result<(), Failure> {
+    fn once(&mut self, stop: Waypoint, cause: Cause, message: &str) -> Result<(), Failure> {
         if self.stops.contains(&stop) {
             return Err(Failure::new(cause, message));
         }
@@ -59,163 +67,156 @@ impl Tried {
     }
 }
 
-impl Conversation {
-    /// Gets to something that takes commands, without resetting or booting the board.
-    pub(crate) async fn reach_any(&mut self, told: Option<LastTold>) -> Result<Dialect, Failure> {
-        self.watch.look();
-        let (is_own_doing, repl) = (self.is_own_doing(told), self.doubtful_repl(told));
-        self.check_unchanged(told, self.snapshot().state)?;
-        let mut tried = Tried::default();
-        for step in 0..MAX_STEPS {
-            let stop = self.locate(None).await?;
-            if step == 0 {
-                self.check_unchanged(told, stop.state().unwrap_or(self.snapshot().state))?;
-                repl.as_ref().map_or(Ok(()), |prompt| self.check_same_repl(prompt))?;
-            }
-            match stop {
-                Stop::Ready(dialect) => return self.check_home(dialect, told, is_own_doing).map(|()| dialect),
-                gate => self.pass(gate, &mut tried).await?,
-            }
+/// Gets to something that takes commands, without resetting or booting the board.
+pub async fn reach_prompt(c: &mut Conversation, told: Option<LastTold>) -> Result<&'static dyn Dialect, Failure> {
+    c.refresh();
+    let (is_expected_change, repl) = (is_callers_change(c, told), doubtful_repl(c, told));
+    check_unchanged(c, told, c.snapshot().state)?;
+    let mut tried = Tried::default();
+    for step in 0..MAX_STEPS {
+        let stop = locate(c, None).await?;
+        if step == 0 {
+            check_unchanged(c, told, stop.state().unwrap_or(c.snapshot().state))?;
+            repl.as_ref().map_or(Ok(()), |prompt| check_same_repl(c, prompt))?;
         }
-        Err(circling())
-    }
-
-    pub(crate) async fn reach(&mut self, goal: Goal, mut reboot: bool) -> Result<(), Failure> {
-        if goal == Goal::Bootloader && !self.is_serial_like() && self.session.endpoint().reopen_interval().is_some() {
-            return Err(Failure::new(
-                Cause::NoRoute,
-                "a bootloader can be reached only over the board's serial console",
-            ));
-        }
-        self.watch.look();
-        // Whoever asks for a state starts afresh there, whatever an earlier process had set up.
-        self.session.remember(PortMemory::forget_setup);
-        let (mut tried, epoch) = (Tried::default(), self.snapshot().epoch);
-        // The stop key as it was at each reset.
-        let mut keys = Vec::new();
-        for _ in 0..MAX_STEPS {
-            let stop = self.locate(Some(goal)).await?;
-            reboot &= self.snapshot().epoch == epoch && keys.is_empty();
-            // A second try has a point only with a key that the first did not have.
-            if goal == Goal::Bootloader && stop != Stop::Ready(Dialect::Bootloader) && keys.contains(&self.stop_key()) {
-                return Err(Failure::new(
-                    Cause::AutobootMissed,
-                    "the board booted on, though the stop key was sent from its reset on",
-                ));
+        match stop {
+            Waypoint::Ready(dialect) => {
+                return check_last_shell(c, dialect, told, is_expected_change).map(|()| dialect);
             }
-            match (stop, goal) {
-                (Stop::Ready(Dialect::Posix | Dialect::PowerShell | Dialect::Cmd), Goal::Shell)
-                | (Stop::Ready(Dialect::Bootloader), Goal::Bootloader)
-                    if !reboot =>
-                {
-                    if tried.stops.is_empty() && self.memory.unlocked_in == Some(self.snapshot().epoch) {
-                        self.note_passed(Gate::OpenLock);
-                    }
-                    return Ok(());
-                }
-                (Stop::Ready(Dialect::Bootloader), Goal::Shell) if !reboot => {
-                    tried.once(stop, Cause::NoRoute, "the board came back to its bootloader instead of booting")?;
-                    self.set_out();
-                    self.boot_on().await?;
-                }
-                (Stop::Ready(Dialect::Prompt), _) => {
-                    tried.once(stop, Cause::NoRoute, "the program did not end on Ctrl-D")?;
-                    self.leave_program().await?;
-                }
-                (Stop::Ready(Dialect::PowerShell | Dialect::Cmd), _) => {
-                    return Err(Failure::new(
-                        Cause::NoRoute,
-                        "boardhand reboots only from a POSIX shell or a bootloader",
-                    ));
-                }
-                (Stop::Ready(dialect), _) => {
-                    if dialect == Dialect::Posix {
-                        self.check_is_board().await?;
-                    }
-                    self.set_out();
-                    tried = Tried::default();
-                    keys.push(self.stop_key());
-                    match dialect {
-                        Dialect::Posix => self.reboot_from_shell().await?,
-                        _ => self.reset_from_bootloader().await?,
-                    }
-                }
-                (gate, _) => {
-                    // The reply names the gate, so the caller knows that the shell is a new one.
-                    self.forget_home();
-                    self.pass(gate, &mut tried).await?;
-                }
-            }
+            gate => pass_gate(c, gate, &mut tried).await?,
         }
-        Err(circling())
     }
-
-    /// A board that is on its way has to be met, however long the caller waits.
-    fn set_out(&mut self) {
-        self.commit();
-        self.allow(BOOT);
-    }
-
-    /// Does what a gate on the way to the shell asks for.
-    async fn pass(&mut self, gate: Stop, tried: &mut Tried) -> Result<(), Failure> {
-        let asked_at = self.snapshot().end;
-        if gate == Stop::Password {
-            self.session.leave_turn_to_person()?;
-        }
-        match gate {
-            Stop::Ready(_) => {}
-            Stop::Activate => self.say(self.settings.enter.as_bytes()).await?,
-            Stop::Login => {
-                tried.once(gate, Cause::LoginRefused, "the login prompt came back after logging in")?;
-                if self.log_in(tried.lost_names).await? {
-                    let user = self.settings.credentials.iter().map(|it| it.user.as_str()).collect();
-                    self.note_passed(Gate::Login { user });
-                } else {
-                    tried.stops.pop();
-                    tried.lost_names += 1;
-                    self.allow(2 * STEP);
-                }
-            }
-            Stop::Locked => {
-                tried.once(gate, Cause::KeyRefused, "the shell is still locked after its key")?;
-                self.unlock().await?;
-            }
-            Stop::VendorCli => {
-                tried.once(gate, Cause::NoRoute, "the vendor's CLI came back after its shell command")?;
-                let command = self.settings.shell_command.clone().unwrap_or_default();
-                self.enter_line(Typing::new(&command, Dialect::Prompt)).await?;
-            }
-            Stop::Password if self.resume_unlock().await? => tried.stops.push(Stop::Locked),
-            // Whose password it wants is not known, so the login starts over.
-            Stop::Password if self.is_at_login() => self.say(CTRL_C).await?,
-            Stop::Password => return Err(self.needs_input()),
-        }
-        self.until(STEP, |talk| talk.now(()).filter(|_| talk.snapshot().end > asked_at)).await?;
-        self.allow(STEP);
-        Ok(())
-    }
-
-    fn is_at_login(&self) -> bool {
-        self.settings.credentials.is_some()
-            && matches!(self.snapshot().phase, Phase::Settled(State::Login | State::Unknown) | Phase::Kernel)
-    }
-
-    async fn leave_program(&mut self) -> Result<(), Failure> {
-        if !self.memory.is_nested {
-            let message =
-                format!("`{}` is not a shell's prompt, and no way from it to one is known", self.snapshot().line);
-            return Err(Failure::new(Cause::NoRoute, message));
-        }
-        let asked_at = self.snapshot().end;
-        self.memory.doubt();
-        self.forget_home();
-        self.say(CTRL_D).await?;
-        self.until(STEP, |talk| talk.now(()).filter(|_| talk.has_new_line(asked_at))).await?;
-        Ok(())
-    }
+    Err(circling())
 }
 
-impl Stop {
+pub(crate) async fn reach_goal(c: &mut Conversation, goal: Goal, mut reboot: bool) -> Result<(), Failure> {
+    if goal == Goal::Bootloader
+        && !c.session().endpoint().carries_kernel_lines()
+        && c.session().endpoint().reopen_interval().is_some()
+    {
+        return Err(Failure::new(Cause::NoRoute, "a bootloader can be reached only over the board's serial console"));
+    }
+    c.refresh();
+    // A caller who asks for a state starts afresh there, whatever an earlier process had set up.
+    c.session().remember(PortMemory::forget_setup);
+    let (mut tried, epoch) = (Tried::default(), c.snapshot().epoch);
+    // The stop key as it was at each reset.
+    let mut keys = Vec::new();
+    for _ in 0..MAX_STEPS {
+        let stop = locate(c, Some(goal)).await?;
+        reboot &= c.snapshot().epoch == epoch && keys.is_empty();
+        // A second try is worthwhile only with a different stop key.
+        if goal == Goal::Bootloader && stop.state() != Some(State::Bootloader) && keys.contains(&stop_key(c)) {
+            return Err(Failure::new(
+                Cause::AutobootMissed,
+                "the board booted on, though the stop key was sent from its reset on",
+            ));
+        }
+        let Waypoint::Ready(dialect) = stop else {
+            // The reply names the gate, so the caller knows that the shell is a new one.
+            forget_shell(c);
+            pass_gate(c, stop, &mut tried).await?;
+            continue;
+        };
+        match (dialect.state(), goal) {
+            (State::Shell, Goal::Shell) | (State::Bootloader, Goal::Bootloader) if !reboot => {
+                if tried.stops.is_empty() && has_unlocked(c) {
+                    c.note_passed(Gate::OpenLock);
+                }
+                return Ok(());
+            }
+            (_, Goal::Shell) if !reboot && let Some(boot) = dialect.boot() => {
+                tried.once(stop, Cause::NoRoute, "the board came back to its bootloader instead of booting")?;
+                commit_to_boot(c);
+                boot.resume(c).await?;
+            }
+            _ if let Some(rebooter) = dialect.reboot() => {
+                rebooter.check_allowed(c).await?;
+                debug!("rebooting from {}", dialect.title());
+                commit_to_boot(c);
+                tried = Tried::default();
+                keys.push(stop_key(c));
+                rebooter.start(c).await?;
+            }
+            (State::Application, _) => {
+                tried.once(stop, Cause::NoRoute, "the program did not end on Ctrl-D")?;
+                leave_program(c).await?;
+            }
+            _ => return Err(Failure::new(Cause::NoRoute, "boardhand reboots only from a POSIX shell or a bootloader")),
+        }
+    }
+    Err(circling())
+}
+
+/// Once the board is booting, the job must see it through, whatever the caller's deadline.
+fn commit_to_boot(c: &mut Conversation) {
+    c.commit();
+    c.allow(BOOT_LIMIT);
+}
+
+/// Does what a gate on the way to the shell asks for.
+async fn pass_gate(c: &mut Conversation, gate: Waypoint, tried: &mut Tried) -> Result<(), Failure> {
+    debug!("on the way to a shell, the console waits at: {gate:?}");
+    let asked_at = c.snapshot().end;
+    if gate == Waypoint::Password {
+        c.session().leave_turn_to_person()?;
+    }
+    match gate {
+        Waypoint::Ready(_) => {}
+        Waypoint::Activate => c.send(c.settings().enter.as_bytes()).await?,
+        Waypoint::Login => {
+            tried.once(gate, Cause::LoginRefused, "the login prompt came back after logging in")?;
+            if log_in(c, tried.lost_names).await? {
+                let user = c.settings().credentials.iter().map(|it| it.user.as_str()).collect();
+                c.note_passed(Gate::Login { user });
+            } else {
+                tried.stops.pop();
+                tried.lost_names += 1;
+                c.allow(2 * STEP);
+            }
+        }
+        Waypoint::Locked => {
+            tried.once(gate, Cause::KeyRefused, "the shell is still locked after its key")?;
+            unlock(c).await?;
+        }
+        Waypoint::VendorCli => {
+            tried.once(gate, Cause::NoRoute, "the vendor's CLI came back after its shell command")?;
+            let command = c.settings().shell_command.clone().unwrap_or_default();
+            enter_line(c, TypedLine::new(&command, LineRules::UNKNOWN)).await?;
+        }
+        Waypoint::Password if resume_unlock(c).await? => tried.stops.push(Waypoint::Locked),
+        // Whose password it wants is not known, so the login starts over.
+        Waypoint::Password if is_at_login(c) => {
+            debug!("login: this password prompt does not follow our user name; starting over with Ctrl-C");
+            c.send(CTRL_C).await?;
+        }
+        Waypoint::Password => return Err(needs_input(c)),
+    }
+    c.until(STEP, |c| c.now(()).filter(|_| c.snapshot().end > asked_at)).await?;
+    c.allow(STEP);
+    Ok(())
+}
+
+fn is_at_login(c: &Conversation) -> bool {
+    c.settings().credentials.is_some()
+        && matches!(c.snapshot().phase, Phase::Settled(State::Login | State::Unknown) | Phase::Kernel)
+}
+
+async fn leave_program(c: &mut Conversation) -> Result<(), Failure> {
+    if !c.is_nested() {
+        let message = format!("`{}` is not a shell's prompt, and no way from it to one is known", c.snapshot().line);
+        return Err(Failure::new(Cause::NoRoute, message));
+    }
+    let asked_at = c.snapshot().end;
+    c.forget_dialect();
+    forget_shell(c);
+    debug!("sending Ctrl-D, to leave the program for the shell that started it");
+    c.send(CTRL_D).await?;
+    c.until(STEP, |c| c.now(()).filter(|_| c.has_new_line(asked_at))).await?;
+    Ok(())
+}
+
+impl Waypoint {
     fn state(self) -> Option<State> {
         match self {
             Self::Ready(dialect) => Some(dialect.state()),

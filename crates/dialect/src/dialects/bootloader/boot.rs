@@ -1,0 +1,52 @@
+//! Leaving a bootloader, by booting or by a reset.
+
+use async_trait::async_trait;
+use boardhand_session::{Cause, Failure};
+use boardhand_triage::{Prompt, State};
+use tracing::debug;
+
+use super::{Bootloader, LINE_RULES};
+use crate::{
+    conversation::Conversation,
+    dialects::{Boot, Reboot},
+    line_editor::{TypedLine, enter_line},
+    timing::WRONG_ANSWER_QUIET,
+};
+
+#[async_trait]
+impl Boot for Bootloader {
+    async fn resume(&self, c: &mut Conversation) -> Result<(), Failure> {
+        let commands = c
+            .settings()
+            .boot_command
+            .clone()
+            .map_or(vec!["boot".into(), "run bootcmd".into()], |command| vec![command]);
+        for command in &commands {
+            debug!("resuming the boot with {command:?}");
+            enter_line(c, TypedLine::new(command, LINE_RULES)).await?;
+            c.forget_dialect();
+            let has_left = |c: &Conversation| match c.snapshot() {
+                snapshot if snapshot.prompt == Some(Prompt::Bootloader) => c.after(WRONG_ANSWER_QUIET, false),
+                snapshot => c.now(true).filter(|_| snapshot.state != State::Bootloader),
+            };
+            if c.until(c.time_left(), has_left).await? != Some(false) {
+                return Ok(());
+            }
+            if !c.text().contains("Unknown command") {
+                break;
+            }
+        }
+        Err(Failure::new(Cause::NoRoute, format!("`{}` came back to the bootloader's prompt", commands[0])))
+    }
+}
+
+#[async_trait]
+impl Reboot for Bootloader {
+    async fn start(&self, c: &mut Conversation) -> Result<(), Failure> {
+        let typed_at = c.snapshot().line_start;
+        enter_line(c, TypedLine::new("reset", LINE_RULES)).await?;
+        c.forget_dialect();
+        c.session().expect_reset(typed_at);
+        Ok(())
+    }
+}

@@ -1,0 +1,30 @@
+//! The commands that a transfer runs on the console for its own ends.
+
+use boardhand_dialect::{
+    CommandOutput, CommandSet, Conversation, Dialect, reach_prompt, remember_running, run_internal,
+};
+use boardhand_session::{Cause, Executed, Failure};
+
+use crate::timing::FIND_PROMPT;
+
+pub(crate) async fn run_step(
+    c: &mut Conversation,
+    commands: CommandSet,
+    command: &str,
+) -> Result<CommandOutput, Failure> {
+    let dialect = prepare_for(c, commands).await?;
+    run_internal(c, dialect, command).await
+}
+
+/// Makes sure that the console still takes these `commands`, and forgets the last command.
+pub(crate) async fn prepare_for(c: &mut Conversation, commands: CommandSet) -> Result<&'static dyn Dialect, Failure> {
+    let epoch = c.snapshot().epoch;
+    c.allow(FIND_PROMPT);
+    let dialect = reach_prompt(c, None).await?;
+    if dialect.commands() != Some(commands) || c.snapshot().epoch != epoch {
+        return Err(Failure::new(Cause::Changed, "the console has changed state during the transfer"));
+    }
+    c.job().update(|progress| (progress.executed, progress.output) = (Executed::No, None));
+    remember_running(c, "a file transfer", dialect);
+    Ok(dialect)
+}

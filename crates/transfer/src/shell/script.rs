@@ -1,0 +1,179 @@
+//! What the board's shell is told. Each script is one subshell, so it leaves no trace in the user's.
+//!
+//! A path gets into one only through [`shell_word`], and never starts with a dash.
+
+use std::{fmt, sync::LazyLock};
+
+use boardhand_link::shell_word;
+use boardhand_session::Direction;
+use regex::Regex;
+
+use super::info::{LINK, PREFIX, TOOLS};
+use crate::{exchange::EndMark, hash::Hash};
+
+/// Exit codes.
+pub(super) const NO_FOLDER: i32 = 3;
+pub(super) const NO_RIGHT: i32 = 4;
+pub(super) const MISMATCH: i32 = 5;
+/// Printed when `chmod` fails, as it does on FAT.
+pub(super) const NO_MODE: &str = "@nomode";
+/// Printed when the old file was written over, since a new one could not be given to its owner.
+pub(super) const IN_PLACE: &str = "@inplace";
+
+/// The `cd /data &&` that a custom ZMODEM command may start with.
+static LEADING_CD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\s*(cd\s[^;&]+)(?:&&|;)").expect("valid"));
+
+/// A file on the board.
+pub(super) struct RemoteFile {
+    /// Shell text that goes to where a relative path starts.
+    prelude: String,
+    /// Empty, or with its last slash.
+    folder: String,
+    pub(super) name: String,
+    /// What the file is called, in the same folder, until it is whole.
+    pub(super) part: String,
+}
+
+impl RemoteFile {
+    pub(super) fn new(path: &str, zmodem_command: Option<&str>, id: &str) -> Self {
+        let prelude = zmodem_command.and_then(|command| LEADING_CD.captures(command));
+        let prelude = prelude.map(|found| format!("{}||exit {NO_FOLDER};", &found[1])).unwrap_or_default();
+        let path = if path == "~" { "~/" } else { path };
+        let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+        Self { prelude, folder: folder.into(), name: name.into(), part: format!("boardhand-{id}.part") }
+    }
+
+    pub(super) fn names_folder(&self) -> bool {
+        self.name.is_empty()
+    }
+
+    /// Takes this to be a folder, and the file to be `name` in it.
+    pub(super) fn go_inside(&mut self, name: &str) {
+        if !self.names_folder() {
+            self.folder = format!("{self}/");
+        }
+        self.name = name.into();
+    }
+
+    /// Takes the file to be a symbolic link in `folder`, and goes on to its `target`.
+    pub(super) fn follow(&mut self, folder: &str, target: &str) {
+        let (rest, name) = target.split_at(target.rfind('/').map_or(0, |slash| slash + 1));
+        self.folder =
+            if rest.starts_with('/') { rest.into() } else { format!("{}/{rest}", folder.trim_end_matches('/')) };
+        self.name = name.into();
+    }
+
+    /// The file, as a word for a script.
+    pub(super) fn file(&self) -> String {
+        shell_word(&format!("./{}", self.name))
+    }
+
+    /// Its gzip, for a pull.
+    pub(super) fn packed(&self) -> String {
+        format!(r#""${{TMPDIR:-/tmp}}"/{}"#, self.part)
+    }
+
+    /// `command` without its `cd`, which every script has done. It may be no ZMODEM program at all, so
+    /// Ctrl-C reaches it until it makes the terminal raw, as `rz` and `sz` do.
+    ///
+    /// If it is killed, mksh puts these modes back while the file still arrives, and stops at a Ctrl-Z
+    /// in that whatever its trap says. The rest of the file would then reach the prompt.
+    pub(super) fn custom(&self, command: &str) -> String {
+        let command = LEADING_CD.replace(command, "");
+        let pieces = command.replace("'{remote}'", "{remote}").replace(r#""{remote}""#, "{remote}");
+        let command = shell_word(&pieces.replace("{remote}", &self.file()));
+        format!("(trap - INT;stty isig noflsh susp undef 2>/dev/null;eval {command});stty -isig 2>/dev/null")
+    }
+
+    fn script(&self, body: &str) -> String {
+        let folder = match self.folder.strip_prefix("~/") {
+            Some(rest) => format!("~/{}", shell_word(rest)),
+            None if self.folder.starts_with('/') => shell_word(&self.folder),
+            None => shell_word(&format!("./{}", self.folder)),
+        };
+        format!("({}cd -P {folder}||exit {NO_FOLDER};{body})", self.prelude)
+    }
+
+    /// Prints its answer twice, since a console may damage one.
+    pub(super) fn info(&self, direction: Direction) -> String {
+        let (file, part) = (self.file(), &self.part);
+        let right = match direction {
+            Direction::Push => {
+                format!("[ -d {file} ]||{{ [ -h {file} ]&&[ -f {file} ];}}||{{ true>{part}&&rm -f {part};}}")
+            }
+            Direction::Pull => format!("[ ! -e {file} ]||[ -r {file} ]"),
+        };
+        self.script(&format!(
+            r#"{right}||exit {NO_RIGHT};t=;for c in {TOOLS};do command -v $c>/dev/null&&t=$t,$c;done;[ -h {file} ]&&t=$t{LINK};set -- $(\ls -lnLd {file} 2>/dev/null);t="{PREFIX}$t ${{1-x}} ${{3-x}} ${{4-x}} ${{5-0}} $PWD";printf '%s\n' "$t" "$t""#
+        ))
+    }
+
+    /// Prints what the file is a symbolic link to, twice.
+    pub(super) fn link_target(&self) -> String {
+        let file = self.file();
+        self.script(&format!(
+            r#"t=$(readlink {file} 2>/dev/null)||{{ t=$(\ls -ld {file})||exit;t=${{t#*{file}" -> "}};}};printf '{PREFIX}%s\n' "$t" "$t""#
+        ))
+    }
+
+    /// Runs `body`, which talks to us on the terminal, and then swallows all input until we say that
+    /// there is no more: no byte of a file must reach the prompt. `leftover` is removed unless it is
+    /// to be kept. Should we vanish, `read` gives up after 20 s, by its option or else by the tty's.
+    pub(super) fn exchange(&self, body: &str, end: &EndMark, leftover: &str, may_keep: bool) -> String {
+        let (end, keep) = (end.in_shell(), if may_keep { "k=1;" } else { "" });
+        self.script(&format!(
+            r#"umask 077;trap '' INT QUIT TSTP;s=$(stty -g 2>/dev/null)&&stty -echo -icanon -isig -iexten -ixon min 0 time 200;w=-r;echo|read -t9 l 2>/dev/null&&w=-rt20;{body};{end};k=;while read $w l;do case $l in *.keep){keep}break;;*.drop)break;esac;done;[ "$k" ]||rm -f {leftover};[ -z "$s" ]||stty "$s""#
+        ))
+    }
+
+    /// Prints the size of the file's gzip, which is made only with room to spare and kept only if it is below `most`.
+    /// An initramfs tells no size, and is taken to have 16 MiB.
+    pub(super) fn pack(&self, length: u64, most: u64) -> String {
+        let (file, packed, room) = (self.file(), self.packed(), length / 256);
+        self.script(&format!(
+            r#"umask 077;z={packed};set -- $(df -k "${{z%/*}}"|tail -n +2);a=${{4-0}};[ ${{2-0}} = 0 ]&&a=16384;[ $a -gt {room} ]&&gzip -c <{file} >"$z"&&n=$(wc -c <"$z")&&[ $n -lt {most} ]&&echo $n&&exit;rm -f "$z";exit 1"#
+        ))
+    }
+
+    /// Unpacks and checks the part, and renames it. It is gone afterwards either way.
+    ///
+    /// Only root can give a file to another `owner`. Anyone else writes into the old file, as `cp` does.
+    pub(super) fn install(
+        &self,
+        is_packed: bool,
+        hash: Hash,
+        sum: &str,
+        mode: u32,
+        owner: Option<(u32, u32)>,
+    ) -> String {
+        let (file, part, hash) = (self.file(), &self.part, hash.program());
+        let unpack = if is_packed { "umask 077;mv -f $p $p.gz&&gzip -dc <$p.gz >$p||exit;" } else { "" };
+        // Before `chmod`, since it clears the set-ID bits.
+        let give = owner.map_or_else(String::new, |(user, group)| {
+            format!(
+                r#"set -- $(\ls -lnd $p);[ "$3:$4" = {user}:{group} ]||chown {user}:{group} $p 2>/dev/null||{{ cat $p >|{file}||exit;echo {IN_PLACE};sync {file} 2>/dev/null;exit 0;}};"#
+            )
+        });
+        self.script(&format!(
+            r#"p={part};trap 'rm -f $p $p.gz' EXIT;{unpack}case $({hash} <$p) in '{sum} '*);;*)exit {MISMATCH};esac;sync $p 2>/dev/null;{give}chmod {mode:o} $p||echo {NO_MODE};mv -f $p {file}||exit;sync . 2>/dev/null;exit 0"#
+        ))
+    }
+
+    pub(super) fn discard(&self) -> String {
+        self.script(&format!("rm -f {}", self.part))
+    }
+
+    /// Succeeds if the file has this sum, or its first `start` bytes have.
+    pub(super) fn compare(&self, hash: Hash, sum: &str, start: Option<u64>) -> String {
+        let (file, hash) = (self.file(), hash.program());
+        let check = |hashed: String| format!("case $({hashed}) in '{sum} '*)exit 0;esac;");
+        let start = start.map(|length| check(format!("head -c {length} <{file}|{hash}"))).unwrap_or_default();
+        self.script(&format!("{}{start}exit {MISMATCH}", check(format!("{hash} <{file}"))))
+    }
+}
+
+impl fmt::Display for RemoteFile {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}{}", self.folder, self.name)
+    }
+}
