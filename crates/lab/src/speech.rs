@@ -121,7 +121,7 @@ impl<'a> Speech<'a> {
         }
     }
 
-    fn dialect(&self) -> Option<Dialect> {
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
         self.request.dialect.unwrap_or(self.console.dialect).dialect()
     }
 

@@ -110,7 +110,10 @@ devices:
     assert_eq!(settings.port, Port::Usb { vendor: 0x403, product: 0x6001, serial: Some("A1".into()), interface: None });
     assert_eq!(settings.flow_control, FlowControl::Hardware);
     assert_eq!((settings.lines.dtr, settings.lines.rts), (Some(false), Some(true)));
-    assert_eq!((console.encoding.name(), console.dialect), ("GBK", boardhand_dialect::DialectName::Prompt));
+    assert_eq!(
+        (console.encoding.name(), console.dialect),
+        ("GBK", boardhand_dialect::DialectName::named("prompt").unwrap())
+    );
     assert!(!console.echo && !console.lift_kernel_lines && console.prompt.is_some());
     assert_eq!(console.uboot.stop_key.as_deref(), Some(" "));
 

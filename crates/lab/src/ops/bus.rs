@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use boardhand_bus::{self as bus, Answer, Cause, Data, Operation, Ran, Site};
 use boardhand_config::{Authority, Buses, SetName};
 use boardhand_console::{Cursor, Excerpt};
-use boardhand_dialect::Dialect;
+use boardhand_dialect::{CommandSet, Dialect};
 use boardhand_session::{Executed, lock};
 use tokio::time::{Instant, timeout};
 
@@ -83,9 +83,9 @@ impl Conversation<'_> {
         if let Some(reply) = self.approach().await? {
             return Ok(Reply { executed: writes.then_some(Executed::No), ..reply });
         }
-        let site = match self.entry.console.dialect() {
-            Some(Dialect::Posix) => Site::Shell(self),
-            Some(Dialect::Bootloader) => Site::Uboot(self),
+        let site = match self.entry.console.dialect().and_then(Dialect::commands) {
+            Some(CommandSet::Posix) => Site::Shell(self),
+            Some(CommandSet::Uboot) => Site::Uboot(self),
             _ => {
                 return Err(Error::new(Code::Unsupported, "this console is at neither a POSIX shell nor U-Boot")
                     .with_hint("board_enter brings a board to one of them."));

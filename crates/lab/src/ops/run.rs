@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use boardhand_console::Cursor;
-use boardhand_dialect::{Call, Command, Goal, Key};
+use boardhand_dialect::{Command, Goal, JobContext, Key};
 use boardhand_session::{EventKind, Executed, Job, JobKind, Outcome, Progress, Watch};
 use boardhand_triage::Prompt;
 use tokio::time::{Instant, sleep_until, timeout_at};
@@ -106,11 +106,14 @@ impl Visit<'_> {
         entry: &Entry,
         key: Option<String>,
         deadline: Instant,
-    ) -> Result<(Call, DropGuard), Error> {
+    ) -> Result<(JobContext, DropGuard), Error> {
         let speech = Speech::new(&entry.origin, &self.config)?;
         let key = key.map_or_else(|| key_from(&speech.console.key_provider, self.caller), Key::Given);
         let cancelled = CancellationToken::new();
-        Ok((Call { settings: speech.settings(), key, deadline, cancelled: cancelled.clone() }, cancelled.drop_guard()))
+        Ok((
+            JobContext { settings: speech.settings(), key, deadline, cancelled: cancelled.clone() },
+            cancelled.drop_guard(),
+        ))
     }
 
     /// The challenge again, if a job is waiting for its key.

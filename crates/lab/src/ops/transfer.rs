@@ -3,8 +3,8 @@
 use std::{fs::File, io, path::Path, sync::Arc, time::Duration};
 
 use boardhand_config::{LinkKind, Target};
-use boardhand_dialect::{Completion, Order};
 use boardhand_session::{Cause, Direction, Failure, Job, JobKind, Method, TransferProgress};
+use boardhand_transfer::{Completion, TransferRequest};
 use boardhand_triage::State;
 use tokio::time::{Instant, timeout};
 
@@ -34,7 +34,7 @@ impl Visit<'_> {
             let refused = format!("`allow.listen` does not list {address}, where its server would listen");
             authority.listen(address).map_err(|_| Failure::new(Cause::NotAllowed, refused))
         };
-        let order = Order {
+        let order = TransferRequest {
             direction: request.direction,
             method,
             local,
@@ -48,7 +48,7 @@ impl Visit<'_> {
         };
         let (call, _cancel) = self.call(&entry, None, Instant::now() + wait.max(TO_PROMPT))?;
         let (earlier, told) = (entry.untold_job(self.caller), entry.last_told(self.caller));
-        let job = entry.console.transfer(order, tally, told, call).await?;
+        let job = boardhand_transfer::start(&entry.console, order, tally, told, call).await?;
         self.tell_end(&entry, earlier);
         Ok(self.await_job(&entry, &job, 0, asked_at, wait).await)
     }

@@ -6,7 +6,7 @@ mod trial;
 use std::{sync::Arc, time::Duration};
 
 use boardhand_config::{Board, ConsoleSettings, LinkKind};
-use boardhand_dialect::Dialect;
+use boardhand_dialect::{CommandSet, Dialect};
 use boardhand_link::{LineErrors, Uart};
 use boardhand_triage::State;
 use tokio::time::{Instant, timeout};
@@ -107,7 +107,7 @@ impl<'a> BoardTest<'a> {
         match self.reach_prompt(&entry).await {
             Ok(dialect) => {
                 errors_before = session.snapshot().link.uart().and_then(Uart::errors).unwrap_or_default();
-                self.is_at_bootloader = dialect == Dialect::Bootloader;
+                self.is_at_bootloader = dialect.commands() == Some(CommandSet::Uboot);
                 self.check_commands(&entry, link, dialect, redactor, checks).await;
             }
             Err(reply) => {
@@ -127,7 +127,7 @@ impl<'a> BoardTest<'a> {
         }
     }
 
-    async fn reach_prompt(&self, entry: &Arc<Entry>) -> Result<Dialect, Box<Reply>> {
+    async fn reach_prompt(&self, entry: &Arc<Entry>) -> Result<&'static dyn Dialect, Box<Reply>> {
         let (visit, failed) = (&self.visit, |error: Error| Box::new(error.into()));
         let (call, _cancel) = visit.call(entry, None, Instant::now() + PROMPT_LIMIT).map_err(failed)?;
         let job = entry.console.approach(None, call).await.map_err(|failure| failed(failure.into()))?;
@@ -145,16 +145,15 @@ impl<'a> BoardTest<'a> {
         &self,
         entry: &Entry,
         link: LinkKind,
-        dialect: Dialect,
+        dialect: &dyn Dialect,
         redactor: &Redactor,
         checks: &mut Vec<Check>,
     ) {
-        let (found, trials) = match dialect {
-            Dialect::Posix => ("a POSIX shell", commands::for_shell(self.console(link).encoding)),
-            Dialect::Bootloader => ("a bootloader", commands::for_bootloader()),
-            Dialect::PowerShell => ("PowerShell", Vec::new()),
-            Dialect::Cmd => ("cmd.exe", Vec::new()),
-            Dialect::Prompt => ("a REPL or an unfamiliar prompt", Vec::new()),
+        let found = dialect.title();
+        let trials = match dialect.commands() {
+            Some(CommandSet::Posix) => commands::for_shell(self.console(link).encoding),
+            Some(CommandSet::Uboot) => commands::for_bootloader(),
+            None => Vec::new(),
         };
         checks.push(Check::pass("prompt", found));
         if trials.is_empty() {
