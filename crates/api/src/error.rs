@@ -1,8 +1,8 @@
 //! Errors as a caller gets them: a stable code, the cause and the next step.
 
 use boardhand_bus as bus;
-use boardhand_console::Secrets;
 use boardhand_config::{ConfigError, Refusal};
+use boardhand_console::Secrets;
 use boardhand_link::{FarmError, LinkError};
 use boardhand_session::{Cause, Failure};
 use serde::Serialize;
@@ -148,24 +148,18 @@ impl From<Failure> for Error {
         let code = match cause {
             Cause::Busy => Code::Busy,
             Cause::LeftRunning => {
-                return Self::new(Code::Busy, message).with_hint(
-                    Hint::FollowEarlierCommand,
-                );
+                return Self::new(Code::Busy, message).with_hint(Hint::FollowEarlierCommand);
             }
             Cause::DamagedOutput => Code::DamagedOutput,
             Cause::HeldByPerson => {
-                return Self::new(Code::Busy, message).with_hint(
-                    Hint::LeaveToPerson,
-                );
+                return Self::new(Code::Busy, message).with_hint(Hint::LeaveToPerson);
             }
             Cause::Cancelled => Code::Cancelled,
             Cause::LinkLost => Code::Disconnected,
             Cause::Stalled => Code::Stalled,
             Cause::NoPrompt => Code::NoPrompt,
             Cause::NoTerminal => {
-                return Self::new(Code::NoPrompt, message).with_hint(
-                    Hint::NoTerminal,
-                );
+                return Self::new(Code::NoPrompt, message).with_hint(Hint::NoTerminal);
             }
             Cause::Crashed => Code::BoardCrashed,
             Cause::Reset | Cause::Changed => Code::BoardChanged,
@@ -185,7 +179,9 @@ impl From<Failure> for Error {
                 return Self::new(Code::NoRoute, message).with_hint("Name the board, or its serial port, instead.");
             }
             Cause::NotFound => return Self::new(Code::NotFound, message).with_hint(Hint::CheckBoardPath),
-            Cause::PermissionDenied => return Self::new(Code::PermissionDenied, message).with_hint(Hint::CheckBoardPath),
+            Cause::PermissionDenied => {
+                return Self::new(Code::PermissionDenied, message).with_hint(Hint::CheckBoardPath);
+            }
             Cause::Unsupported => Code::Unsupported,
             Cause::NotAllowed => Code::NotAllowed,
             Cause::TransferFailed => Code::TransferFailed,
@@ -208,7 +204,9 @@ impl From<LinkError> for Error {
             LinkError::Io(_) => Code::Io,
             LinkError::Farm(error) => return error.clone().into(),
             LinkError::Forbidden(refusal) => {
-                let Some((message, hint)) = refusal.split_once('\n') else { return Self::new(Code::NotAllowed, refusal) };
+                let Some((message, hint)) = refusal.split_once('\n') else {
+                    return Self::new(Code::NotAllowed, refusal);
+                };
                 return Self::new(Code::NotAllowed, message).with_hint(hint);
             }
             LinkError::HostKeyChanged { host, port, .. } => {
@@ -230,12 +228,8 @@ impl From<FarmError> for Error {
                 Code::Unreachable,
                 "Check `labgrid.coordinator` or LG_COORDINATOR, and that labgrid 25 or later runs there.".into(),
             ),
-            FarmError::Missing(_) => {
-                (Code::NotFound, Hint::ListPlaces)
-            }
-            FarmError::Taken(_) => {
-                (Code::PortBusy, Hint::ChoosePlace)
-            }
+            FarmError::Missing(_) => (Code::NotFound, Hint::ListPlaces),
+            FarmError::Taken(_) => (Code::PortBusy, Hint::ChoosePlace),
         };
         Self::new(code, error.to_string()).with_hint(hint)
     }
@@ -269,7 +263,9 @@ impl From<bus::Error> for Error {
         };
         let error = Self::new(code, message);
         match hint {
-            Some(hint) => error.with_hint(hint),
+            Some(bus::Hint::Text(hint)) => error.with_hint(hint),
+            Some(bus::Hint::BootToShell) => error.with_hint(Hint::BootToShell),
+            Some(bus::Hint::ReadLog) => error.with_hint(Hint::ReadWholeOutput),
             None if code == Code::Unsupported => error.with_hint(Hint::ListBuses),
             None => error,
         }

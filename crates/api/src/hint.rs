@@ -15,7 +15,10 @@ pub enum Hint {
     ListPlaces,
     ChoosePlace,
     ListBuses,
-    ListBoots { first: u64, last: u64 },
+    ListBoots {
+        first: u64,
+        last: u64,
+    },
     TakeEvents,
 
     // Sessions.
@@ -54,6 +57,7 @@ pub enum Hint {
     LogIn,
     SetLogin,
     EnterShell,
+    BootToShell,
     GoOnByHand,
     Recover,
     RecoverFromLockup,
@@ -66,6 +70,8 @@ pub enum Hint {
     // Output.
     ReadFrom(Cursor),
     ReadMeanwhile,
+    /// Part of an output that could not be understood was quoted.
+    ReadWholeOutput,
     AwaitRest,
     ReadLargerScreen,
     CheckBoardPath,

@@ -115,7 +115,9 @@ impl Mask for boardhand_session::Gate {
     fn mask(&mut self, secrets: &Secrets) {
         match self {
             Self::Login { user: text } | Self::Autoboot { key: text, verified: _ } => secrets.mask(text),
-            Self::Lock { profile, challenge, resumed: _ } => [profile, challenge].into_iter().for_each(|text| secrets.mask(text)),
+            Self::Lock { profile, challenge, resumed: _ } => {
+                [profile, challenge].into_iter().for_each(|text| secrets.mask(text))
+            }
             Self::OpenLock => {}
         }
     }

@@ -15,14 +15,20 @@ pub enum Note {
     /// Why a wait ended without what it was waiting for.
     Waiting(Reason),
     TransferRunning,
-    PowerJobRunning { label: String },
+    PowerJobRunning {
+        label: String,
+    },
     StillBooting,
     NoJob,
-    DidNotEnd { why: String },
+    DidNotEnd {
+        why: String,
+    },
     ShellEnded,
 
     // Locked shells.
-    Locked { why: String },
+    Locked {
+        why: String,
+    },
     AwaitsKeyFile,
     Unlocked,
 
@@ -34,14 +40,26 @@ pub enum Note {
     OutputFetchedAgain,
 
     // What a reply leaves out.
-    EarlierLines { count: usize, cursor: Cursor },
+    EarlierLines {
+        count: usize,
+        cursor: Cursor,
+    },
     OutputWithheld,
     MayEndInSecret,
     Folded,
-    Gap { bytes: u64 },
-    MoreBytes { count: u64, cursor: Cursor },
-    RowsLeftOut { first: usize },
-    MoreQueued { count: usize },
+    Gap {
+        bytes: u64,
+    },
+    MoreBytes {
+        count: u64,
+        cursor: Cursor,
+    },
+    RowsLeftOut {
+        first: usize,
+    },
+    MoreQueued {
+        count: usize,
+    },
 }
 
 impl Note {
@@ -82,7 +100,9 @@ impl fmt::Display for Note {
             Self::MayOwnKernelLines => {
                 "If this script prints the kernel's log, its newest lines are among the kernel's. `exact` tells them apart."
             }
-            Self::OutputUnchecked => "Unchecked: this output had no checksum, and may be damaged or mixed with other text.",
+            Self::OutputUnchecked => {
+                "Unchecked: this output had no checksum, and may be damaged or mixed with other text."
+            }
             Self::OutputFetchedAgain => {
                 "The output arrived damaged or mixed with other text, and was fetched again from the board's copy."
             }
@@ -90,7 +110,9 @@ impl fmt::Display for Note {
             Self::OutputWithheld => "The output comes whole when the command ends and it has been checked.",
             Self::MayEndInSecret => "The output ends in what may be the start of a secret.",
             Self::Folded => "The earlier states of a line that was drawn again are left out; the log has them.",
-            Self::Gap { bytes } => &format!("Gap: {bytes} bytes of this have been evicted from the log (see `logBytes`)."),
+            Self::Gap { bytes } => {
+                &format!("Gap: {bytes} bytes of this have been evicted from the log (see `logBytes`).")
+            }
             Self::MoreBytes { count, cursor } => &format!("{count} more bytes follow, from cursor {cursor}."),
             Self::RowsLeftOut { first } => &format!("Rows from {first} on are left out."),
             Self::MoreQueued { count } => &format!("{count} more alerts and events are queued."),

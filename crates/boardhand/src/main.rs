@@ -45,5 +45,6 @@ fn raise_descriptor_limit() {
     let Rlimit { current, maximum } = getrlimit(Nofile);
     let wanted = maximum.unwrap_or(u64::MAX).min(8 * boardhand_lab::limits::SESSIONS as u64);
     // If this fails, the open that finds no descriptor says so.
-    setrlimit(Nofile, Rlimit { current: current.map(|current| current.max(wanted)), maximum }).or_log("raise the limit on open files");
+    setrlimit(Nofile, Rlimit { current: current.map(|current| current.max(wanted)), maximum })
+        .or_log("raise the limit on open files");
 }

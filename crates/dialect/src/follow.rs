@@ -94,8 +94,8 @@ impl CrashWatch {
 
     /// The latest stamp that the kernel can have printed by now, allowing for its clock's drift.
     fn ceiling(&self) -> Stamp {
-        let now = self.uptime.map(|(uptime, told_at)| uptime + told_at.elapsed().as_micros() as Stamp);
-        now.map_or(Stamp::MAX, |now| now + now / 20 + 2_000_000)
+        let now = self.uptime.map(|(uptime, told_at)| uptime + told_at.elapsed());
+        now.map_or(Stamp::MAX, Stamp::with_drift)
     }
 
     /// The next line that is not the kernel's.

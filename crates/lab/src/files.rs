@@ -40,12 +40,12 @@ pub fn failure(verb: &str, place: &ConfinedPath, error: io::Error) -> Error {
 
 /// A text file's content, and the encoding that its byte order mark names.
 pub fn decode(bytes: &[u8]) -> Result<(String, Option<&'static Encoding>), Error> {
-        let mark = Encoding::for_bom(bytes);
-        let (encoding, start) = mark.unwrap_or((UTF_8, 0));
-        let content = encoding.decode_without_bom_handling_and_without_replacement(&bytes[start..]);
-        let content = content.filter(|content| !content.contains('\0')).ok_or_else(|| {
-            Error::new(Code::Unsupported, "the file is not text in UTF-8, nor in UTF-16 with a byte order mark")
-                .with_hint("Save it as UTF-8.")
-        })?;
+    let mark = Encoding::for_bom(bytes);
+    let (encoding, start) = mark.unwrap_or((UTF_8, 0));
+    let content = encoding.decode_without_bom_handling_and_without_replacement(&bytes[start..]);
+    let content = content.filter(|content| !content.contains('\0')).ok_or_else(|| {
+        Error::new(Code::Unsupported, "the file is not text in UTF-8, nor in UTF-16 with a byte order mark")
+            .with_hint("Save it as UTF-8.")
+    })?;
     Ok((content.into_owned(), mark.map(|(encoding, _)| encoding)))
 }

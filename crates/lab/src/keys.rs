@@ -80,7 +80,10 @@ impl KeySource for Command {
         let mut child = command.spawn().map_err(|error| failed(format!("did not start: {error}")))?;
         if let Some(mut stdin) = child.stdin.take() {
             // A command that has no use for the challenge may be gone already.
-            stdin.write_all(format!("{}\n", shown(challenge)).as_bytes()).await.or_log("give the key command its challenge");
+            stdin
+                .write_all(format!("{}\n", shown(challenge)).as_bytes())
+                .await
+                .or_log("give the key command its challenge");
         }
         let ended = timeout(self.timeout, child.wait_with_output()).await;
         match ended.map_err(|_| failed(format!("gave no key within {} ms", self.timeout.as_millis())))? {

@@ -85,36 +85,35 @@ impl Lab {
         (config, current.err().map(Error::from))
     }
 
-/// The config's warnings, or why it cannot be read.
-pub fn config_warnings(&self) -> Result<Vec<String>, Error> {
-    Ok(self.source.current()?.warnings.clone())
-}
+    /// The config's warnings, or why it cannot be read.
+    pub fn config_warnings(&self) -> Result<Vec<String>, Error> {
+        Ok(self.source.current()?.warnings.clone())
+    }
 
-/// The tools that `tools.NAME.enabled` switches off. A broken config switches none back on.
-pub fn tools_switched_off(&self) -> Vec<String> {
-    self.config().tools.iter().filter(|(_, is_on)| !**is_on).map(|(name, _)| name.clone()).collect()
-}
+    /// The tools that `tools.NAME.enabled` switches off. A broken config switches none back on.
+    pub fn tools_switched_off(&self) -> Vec<String> {
+        self.config().tools.iter().filter(|(_, is_on)| !**is_on).map(|(name, _)| name.clone()).collect()
+    }
 
-pub(crate) fn add_secret(&self, secret: &str) {
-    lock(&self.secrets).add(secret);
-}
+    pub(crate) fn add_secret(&self, secret: &str) {
+        lock(&self.secrets).add(secret);
+    }
 
-pub(crate) fn add_secrets_of(&self, config: &Config) {
-    config.secrets().iter().for_each(|secret| self.add_secret(secret));
-}
+    pub(crate) fn add_secrets_of(&self, config: &Config) {
+        config.secrets().iter().for_each(|secret| self.add_secret(secret));
+    }
 
-pub fn secrets(&self) -> Secrets {
-    lock(&self.secrets).clone()
-}
+    pub fn secrets(&self) -> Secrets {
+        lock(&self.secrets).clone()
+    }
 
-pub fn masked(&self, text: &str) -> String {
-    // A call is logged before it is carried out, so no call may have seen this config yet.
-    self.add_secrets_of(&self.config());
-    let mut text = text.to_owned();
-    self.secrets().mask(&mut text);
-    text
-}
-
+    pub fn masked(&self, text: &str) -> String {
+        // A call is logged before it is carried out, so no call may have seen this config yet.
+        self.add_secrets_of(&self.config());
+        let mut text = text.to_owned();
+        self.secrets().mask(&mut text);
+        text
+    }
 
     /// At most so many of the alerts that are kept, the gravest and latest, in order of time; and how
     /// many more there are. None is marked as read, so repeats go on folding for the agent.
@@ -134,21 +133,20 @@ pub fn masked(&self, text: &str) -> String {
         self.power_jobs.cycling_boards()
     }
 
-/// Waits for the end of a board's cycle, and tells why it has failed.
-pub async fn await_cycle(&self, board: &str) -> Option<String> {
-    Some(self.masked(&self.power_jobs.last(board)?.ended().await?.failure()?))
-}
+    /// Waits for the end of a board's cycle, and tells why it has failed.
+    pub async fn await_cycle(&self, board: &str) -> Option<String> {
+        Some(self.masked(&self.power_jobs.last(board)?.ended().await?.failure()?))
+    }
 
-/// Waits until the places of closed sessions are released, and tells of those that could not be.
-/// They are released even if nobody waits.
-pub async fn await_releases(&self) -> Vec<String> {
-    self.holds.await_releases().await
-}
+    /// Waits until the places of closed sessions are released, and tells of those that could not be.
+    /// They are released even if nobody waits.
+    pub async fn await_releases(&self) -> Vec<String> {
+        self.holds.await_releases().await
+    }
 
-/// Frees every port and ends every child.
-pub async fn close_all(&self) {
-    self.power_jobs.leave().await;
-    tokio::join!(self.registry.close(self.registry.entries()), self.programs.end_all());
-}
-
+    /// Frees every port and ends every child.
+    pub async fn close_all(&self) {
+        self.power_jobs.leave().await;
+        tokio::join!(self.registry.close(self.registry.entries()), self.programs.end_all());
+    }
 }

@@ -68,8 +68,12 @@ async fn complete(cx: &Context<'_>, operation: &str, mut reply: Reply<()>, news_
     reply.notes.iter_mut().for_each(|note| note.mask(&secrets));
     reply.error.iter_mut().for_each(|error| error.mask(&secrets));
     match (&reply.error, &reply.session) {
-        (Some(Error { code, message, .. }), session) => debug!(operation, session, ?code, "the call has failed: {message}"),
-        (None, Some(session)) => debug!(operation, session, status = ?reply.status, state = ?reply.state, "the call has ended"),
+        (Some(Error { code, message, .. }), session) => {
+            debug!(operation, session, ?code, "the call has failed: {message}")
+        }
+        (None, Some(session)) => {
+            debug!(operation, session, status = ?reply.status, state = ?reply.state, "the call has ended")
+        }
         // The web console asks for its lists several times a second.
         (None, None) => tracing::trace!(operation, status = ?reply.status, "the call has ended"),
     }

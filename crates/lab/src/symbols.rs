@@ -28,4 +28,3 @@ pub(crate) fn resolve<'a>(elf: &[PathBuf], crashes: impl Iterator<Item = &'a mut
 pub(crate) fn shorten<'a>(crashes: impl Iterator<Item = &'a mut Crash>) {
     crashes.skip(WHOLE_CRASHES).for_each(|crash| crash.frames.truncate(1));
 }
-

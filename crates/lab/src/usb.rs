@@ -34,4 +34,3 @@ pub(crate) async fn ask_system<T: Send + 'static>(question: fn() -> T) -> Result
     let answer = tokio::task::spawn_blocking(question).await;
     answer.map_err(|error| Error::new(Code::Internal, format!("asking the system for its devices failed: {error}")))
 }
-

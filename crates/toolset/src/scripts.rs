@@ -48,4 +48,3 @@ pub fn content(stdout: &str) -> Option<ContentBlock> {
 pub fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), Into::into)
 }
-

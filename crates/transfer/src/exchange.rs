@@ -298,8 +298,8 @@ impl Driver<'_> {
     /// The stamps that the kernel may have given since the command started.
     fn live_stamps(&self) -> Option<std::ops::RangeInclusive<Stamp>> {
         let floor = self.job.progress().output?.kernel_floor?;
-        let now = floor.saturating_add(self.entered_at.elapsed().as_micros() as Stamp);
-        Some(floor..=now.saturating_add(now / 20 + 2_000_000))
+        let now = floor + self.entered_at.elapsed();
+        Some(floor..=now.with_drift())
     }
 }
 

@@ -21,9 +21,9 @@ pub(crate) struct SuspectText {
 impl SuspectText {
     /// Keeps `bytes`, but for the kernel lines with a stamp in `live`, which it returns.
     pub(super) fn filter(&mut self, bytes: &[u8], live: Option<RangeInclusive<Stamp>>) -> Vec<u8> {
-        let number = |digits: &[u8]| digits.iter().fold(0, |number, digit| 10 * number + Stamp::from(digit - b'0'));
+        let number = |digits: &[u8]| digits.iter().fold(0, |number, digit| 10 * number + u64::from(digit - b'0'));
         let is_live = |stamp: &Captures| {
-            live.as_ref().is_some_and(|live| live.contains(&(number(&stamp[1]) * 1_000_000 + number(&stamp[2]))))
+            live.as_ref().is_some_and(|live| live.contains(&Stamp::from_micros(number(&stamp[1]) * 1_000_000 + number(&stamp[2]))))
         };
         let mut kernel = Vec::new();
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {

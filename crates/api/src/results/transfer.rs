@@ -34,7 +34,8 @@ impl TransferInfo {
     pub fn line(&self) -> String {
         let Self { local, remote, bytes, .. } = self;
         let (from, to) = if self.direction == Direction::Push { (local, remote) } else { (remote, local) };
-        let total = self.total_bytes.filter(|total| total != bytes).map(|total| format!(" of {total}")).unwrap_or_default();
+        let total =
+            self.total_bytes.filter(|total| total != bytes).map(|total| format!(" of {total}")).unwrap_or_default();
         let details = [
             Some(format!("{bytes}{total} bytes in {:.1} s", self.elapsed_ms as f64 / 1000.0)),
             self.method.is_some().then(|| self.pace()),

@@ -7,8 +7,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-pub use self::findings::{boots, saved_log};
 pub(crate) use self::findings::diagnostics;
+pub use self::findings::{boots, saved_log};
 use crate::{Masked, OperationResult, Reader, Reply};
 
 /// What a result adds to the text, by where it goes.
@@ -49,14 +49,22 @@ impl<T: OperationResult> Reply<T> {
         let mut lines = Vec::new();
         if let Some(error) = &self.error {
             lines.push(format!("error {}: {}", word(error.code), error.message));
-            lines.extend(Some(reader.hint(&error.hint)).filter(|hint| !hint.is_empty()).map(|hint| format!("next: {hint}")));
+            lines.extend(
+                Some(reader.hint(&error.hint)).filter(|hint| !hint.is_empty()).map(|hint| format!("next: {hint}")),
+            );
         }
         lines.extend(parts.before_notes);
         lines.extend(reader.notes(&self.notes).iter().map(|note| format!("note: {note}")));
         lines.extend(self.alerts.iter().flat_map(|alert| findings::alert(alert)));
         lines.extend(self.events.iter().map(|event| {
             let session = event.session.as_ref().map(|session| format!("{session}, ")).unwrap_or_default();
-            format!("event {} ({session}{:.3}{}): {}", word(event.kind), event.timestamp, times(event.count), event.detail)
+            format!(
+                "event {} ({session}{:.3}{}): {}",
+                word(event.kind),
+                event.timestamp,
+                times(event.count),
+                event.detail
+            )
         }));
         lines.extend(self.kernel.iter().map(|line| format!("kernel: {line}")));
         lines.extend(parts.after_notes);

@@ -49,8 +49,8 @@ impl Cli {
     }
 
     pub fn warn(&self) {
-    self.lab.config_warnings().iter().flatten().for_each(|warning| tell(format_args!("warning: {warning}")));
-}
+        self.lab.config_warnings().iter().flatten().for_each(|warning| tell(format_args!("warning: {warning}")));
+    }
 
     /// Prints a reply that is a command's whole result, and returns the exit code for it.
     pub fn conclude(&self, reply: &Reply<impl OperationResult + Serialize>) -> u8 {
@@ -90,4 +90,3 @@ pub fn show(text: impl Display) -> bool {
     }
     false
 }
-

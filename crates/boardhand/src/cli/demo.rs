@@ -2,11 +2,17 @@
 
 use boardhand_api::{Code, Error, OperationResult, Reply, Status};
 use boardhand_config::Environment;
-use boardhand_lab::{Caller, Lab, Operation, Role, ops::{enter::{Destination, Enter}, run::{Run, RunResult}}};
-use boardhand_triage::State;
+use boardhand_lab::{
+    Caller, Lab, Operation, Role,
+    ops::{
+        enter::{Destination, Enter},
+        run::{Run, RunResult},
+    },
+};
 use boardhand_sim::LoopbackBoard;
+use boardhand_triage::State;
 
-use super::{context::{show}};
+use super::context::show;
 use crate::mcp::Model;
 
 /// A port's name on this system. The double quotes below are for cmd.exe, which knows no others.

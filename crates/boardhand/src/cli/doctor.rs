@@ -6,7 +6,11 @@ use boardhand_api::text::{one_line, word};
 use boardhand_lab::person::doctor::{Check, Verdict, examine};
 use clap::Parser;
 
-use super::{Arguments, arguments::Command, context::{Cli, show}};
+use super::{
+    Arguments,
+    arguments::Command,
+    context::{Cli, show},
+};
 
 /// Exits with 1 if there is a fault.
 pub(super) async fn doctor(cli: &Cli) -> u8 {

@@ -5,7 +5,10 @@
 use std::env;
 
 use boardhand_api::{Error, Reply};
-use boardhand_lab::{Operation, ops::run::{Run, RunResult}};
+use boardhand_lab::{
+    Operation,
+    ops::run::{Run, RunResult},
+};
 
 /// The reply for words that are meant for a board, if one of them shows such a change.
 pub(super) fn refusal(words: &[String]) -> Option<Reply<RunResult>> {

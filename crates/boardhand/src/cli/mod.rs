@@ -26,10 +26,16 @@ use std::{
 use boardhand_api::{Code, Error, Reply};
 use boardhand_compat::config::Compat;
 use boardhand_config::Environment;
-use boardhand_lab::{Backlog, Caller, Lab, Role, ops::{self, enter::Enter, list::List}};
+use boardhand_lab::{
+    Backlog, Caller, Lab, Role,
+    ops::{self, enter::Enter, list::List},
+};
 
 pub use self::arguments::Arguments;
-use self::{arguments::Command, context::{Cli, FAILED, HAS_LOST_OUTPUT, ServerFlags}};
+use self::{
+    arguments::Command,
+    context::{Cli, FAILED, HAS_LOST_OUTPUT, ServerFlags},
+};
 use crate::{mcp, signals::Signals, stderr::tell};
 
 pub async fn execute(arguments: Arguments) -> ExitCode {
@@ -79,7 +85,8 @@ pub async fn execute(arguments: Arguments) -> ExitCode {
 
 async fn dispatch(cli: &Cli, compat: &Compat, command: Command, allow: Vec<String>) -> Result<u8, Error> {
     let site = site::site(cli, &command)?;
-    let mut signals = Signals::listen().map_err(|error| Error::new(Code::Internal, format!("cannot listen for signals: {error}")))?;
+    let mut signals =
+        Signals::listen().map_err(|error| Error::new(Code::Internal, format!("cannot listen for signals: {error}")))?;
     let agent = Caller { name: "mcp".into(), role: Role::agent(allow).map_err(Error::invalid)?, ..cli.caller.clone() };
     let work = match command {
         Command::Run(run) => return Ok(run::run(cli, run, &mut signals).await),
@@ -104,7 +111,9 @@ async fn dispatch(cli: &Cli, compat: &Compat, command: Command, allow: Vec<Strin
 /// The commands that a signal simply ends.
 async fn work(cli: &Cli, command: Command) -> Result<u8, Error> {
     match command {
-        Command::List { kind, target } => Ok(cli.conclude(&cli.call(List { kind: kind.map(Into::into), session: target }).await)),
+        Command::List { kind, target } => {
+            Ok(cli.conclude(&cli.call(List { kind: kind.map(Into::into), session: target }).await))
+        }
         Command::Enter { target, state, reboot, recover, key, timeout } => {
             cli.warn();
             let (state, timeout_ms) = (Some(state.into()), Some(timeout.as_millis() as u64));
@@ -126,7 +135,12 @@ async fn work(cli: &Cli, command: Command) -> Result<u8, Error> {
         Command::Recordings { board } => recordings::list(cli, board),
         Command::Export(export) => recordings::export(cli, export),
         Command::Demo => demo::play().await.map(|()| 0),
-        Command::Mcp | Command::Serve { .. } | Command::Run(_) | Command::Push(_) | Command::Pull(_) | Command::Selftest(_) => {
+        Command::Mcp
+        | Command::Serve { .. }
+        | Command::Run(_)
+        | Command::Push(_)
+        | Command::Pull(_)
+        | Command::Selftest(_) => {
             unreachable!("`dispatch` runs these itself")
         }
     }

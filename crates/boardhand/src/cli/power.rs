@@ -3,12 +3,18 @@
 use std::{env, io, process::ExitCode};
 
 use boardhand_api::Status;
-use boardhand_lab::{Operation, limits, ops::{self, power::{PowerAction, PowerResult}}};
+use boardhand_lab::{
+    Operation, limits,
+    ops::{
+        self,
+        power::{PowerAction, PowerResult},
+    },
+};
 use clap::{Args, ValueEnum};
 
-use super::{context::{Cli, FAILED}};
-use crate::stderr::tell;
+use super::context::{Cli, FAILED};
 use crate::signals::Signals;
+use crate::stderr::tell;
 
 #[derive(Args)]
 pub struct Power {

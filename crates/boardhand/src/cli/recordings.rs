@@ -7,7 +7,7 @@ use boardhand_lab::person::recordings;
 use boardhand_session::record::ExportFormat;
 use clap::{Args, ValueEnum};
 
-use super::{context::{Cli, show}};
+use super::context::{Cli, show};
 use crate::stderr::tell;
 
 #[derive(Args)]

@@ -6,7 +6,7 @@ use boardhand_api::{Code, Error};
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Arguments, context::{show}};
+use super::{Arguments, context::show};
 
 pub(super) fn completions(shell: Shell) -> u8 {
     // The library panics if it cannot write, as after `| head`.

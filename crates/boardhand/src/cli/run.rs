@@ -11,14 +11,25 @@ use boardhand_console::with_pictures;
 use boardhand_lab::{
     Caller, MarksRead,
     limits::WAIT_MS,
-    ops::{self, control::{Action, Control}, find_prompt::FindPrompt, list::{List, ListKind}, wait::Wait},
+    ops::{
+        self,
+        control::{Action, Control},
+        find_prompt::FindPrompt,
+        list::{List, ListKind},
+        wait::Wait,
+    },
 };
 use futures_util::FutureExt;
 use tokio::time::Instant;
 
-use super::{arguments::Run, git_bash, wording::Person, context::{Cli, HAS_LOST_OUTPUT, exit_code, show}};
-use crate::stderr::tell;
+use super::{
+    arguments::Run,
+    context::{Cli, HAS_LOST_OUTPUT, exit_code, show},
+    git_bash,
+    wording::Person,
+};
 use crate::signals::{INTERRUPTED, Signals};
+use crate::stderr::tell;
 
 /// How long an interrupted command may take to end, and its output to be checked.
 const STOP_MS: u64 = 3000;
@@ -49,8 +60,7 @@ pub(super) async fn run(cli: &Cli, Run { target, command, timeout, exact }: Run,
             signal = signals.next() => return stop(cli, signal).await,
         };
         HAS_LOST_OUTPUT.fetch_or(reply.result.output.lost_bytes.is_some(), Relaxed);
-        let is_running =
-            matches!(reply.status, Some(Status::Running | Status::NeedsInput)) && reply.error.is_none();
+        let is_running = matches!(reply.status, Some(Status::Running | Status::NeedsInput)) && reply.error.is_none();
         let goes_on = is_running && time_left_ms() > 0;
         if cli.is_json && !(goes_on && reply.status == Some(Status::Running)) {
             return cli.conclude(&reply);
@@ -61,7 +71,9 @@ pub(super) async fn run(cli: &Cli, Run { target, command, timeout, exact }: Run,
         if !(pass_on(reply.clone(), goes_on) && goes_on) {
             return exit_code(&reply);
         }
-        call = cli.call(Wait { session: reply.session, timeout_ms: Some(time_left_ms()), ..Wait::default() }).boxed_local();
+        call = cli
+            .call(Wait { session: reply.session, timeout_ms: Some(time_left_ms()), ..Wait::default() })
+            .boxed_local();
     }
 }
 

@@ -7,9 +7,9 @@ use boardhand_lab::person::selftest::{Adapter, Check, LinkReport, Options, Repor
 use clap::Args;
 use tokio_util::sync::CancellationToken;
 
-use super::{context::{Cli, show}};
-use crate::stderr::tell;
+use super::context::{Cli, show};
 use crate::signals::Signals;
+use crate::stderr::tell;
 
 #[derive(Args)]
 pub struct Arguments {

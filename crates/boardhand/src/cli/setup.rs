@@ -5,14 +5,19 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
-use boardhand_api::{Code, Error, text::{one_line, word}};
+use boardhand_api::{
+    Code, Error,
+    text::{one_line, word},
+};
 use boardhand_compat::config::SetName;
 use boardhand_config::{Environment, Setting, Source};
 use boardhand_lab::person::setup;
-use boardhand_setup::{Client, Init, Launch, Outcome, Step, Uninstall, WORKSPACE_FOLDER, is_in_npx_cache, program_name, project_of};
+use boardhand_setup::{
+    Client, Init, Launch, Outcome, Step, Uninstall, WORKSPACE_FOLDER, is_in_npx_cache, program_name, project_of,
+};
 use clap::Args;
 
-use super::{context::{ServerFlags, Cli, FAILED, show}};
+use super::context::{Cli, FAILED, ServerFlags, show};
 use crate::stderr::tell;
 
 /// The folder, and the clients in it.
@@ -34,7 +39,6 @@ pub struct Place {
     #[arg(short, long)]
     force: bool,
 }
-
 
 impl Place {
     fn clients(&self) -> Vec<Client> {

@@ -2,7 +2,7 @@
 
 use boardhand_api::Error;
 
-use super::{arguments::Command, context::{Cli}};
+use super::{arguments::Command, context::Cli};
 use crate::web::Options;
 
 pub(super) fn site(cli: &Cli, command: &Command) -> Result<Option<Options>, Error> {

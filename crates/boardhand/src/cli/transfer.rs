@@ -3,16 +3,27 @@
 use std::time::Duration;
 
 use boardhand_api::{JobReport, Reply, Status};
-use boardhand_lab::{limits::WAIT_MS, ops::{control::{Action, Control}, transfer::Transfer, wait::Wait}};
+use boardhand_lab::{
+    limits::WAIT_MS,
+    ops::{
+        control::{Action, Control},
+        transfer::Transfer,
+        wait::Wait,
+    },
+};
 use boardhand_session::Direction;
-use futures_util::FutureExt;
 use clap::{Args, ValueEnum};
+use futures_util::FutureExt;
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio::time::timeout;
 
-use super::{git_bash, wording::Person, context::{Cli, exit_code}};
-use crate::stderr::tell;
+use super::{
+    context::{Cli, exit_code},
+    git_bash,
+    wording::Person,
+};
 use crate::signals::Signals;
+use crate::stderr::tell;
 
 /// A transfer that has set out has said so by then. One that has not ends with its call.
 const TO_REPORT: Duration = Duration::from_millis(500);

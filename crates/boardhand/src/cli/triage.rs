@@ -3,7 +3,10 @@
 use boardhand_api::{Code, Error, text};
 use boardhand_lab::person::saved_log;
 
-use super::{arguments::Triage, context::{Cli, show}};
+use super::{
+    arguments::Triage,
+    context::{Cli, show},
+};
 use crate::stderr::tell;
 
 pub(super) async fn triage(cli: &Cli, Triage { file, board, elf }: Triage) -> Result<u8, Error> {

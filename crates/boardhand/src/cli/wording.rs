@@ -17,9 +17,13 @@ impl Reader for Person {
             Hint::Reopen => "Check the cable or the network, and try again.",
             Hint::Reclaim => "Check the board's cable and power.",
             Hint::WaitOrClose => "Wait for the program to end.",
-            Hint::FindBaud => "The baud rate is probably wrong. Set `baudRate` in the config, or name the port as serial://PORT?baud=RATE.",
+            Hint::FindBaud => {
+                "The baud rate is probably wrong. Set `baudRate` in the config, or name the port as serial://PORT?baud=RATE."
+            }
             Hint::FollowOtherJob => "Try again when it has ended, or watch it with `boardhand attach`.",
-            Hint::FollowEarlierCommand => "Try again later, answer it in `boardhand attach`, or stop it with `boardhand interrupt`.",
+            Hint::FollowEarlierCommand => {
+                "Try again later, answer it in `boardhand attach`, or stop it with `boardhand interrupt`."
+            }
             Hint::LeaveToPerson => "Try again when they have returned the console.",
             Hint::KeepWaiting => "`boardhand attach` shows what follows, and `boardhand interrupt` stops it.",
             Hint::AwaitPowerJob => "Try again when it has ended.",
@@ -28,12 +32,20 @@ impl Reader for Person {
             Hint::AnswerOrRun => "Answer it in `boardhand attach`.",
             Hint::LeavePager => "In `boardhand attach`, a space shows more and q leaves.",
             Hint::SendKeys => "`boardhand attach` shows it.",
-            Hint::NoPrompt => "Allow more time with --timeout, or look with `boardhand attach`. `boardhand interrupt` leaves a password prompt or stops a program; an unusual prompt needs `prompt` or `promptPattern` in the config, and a socket with no terminal ?behind=pipe.",
-            Hint::NoTerminal => "Use `boardhand attach`; or set `dialect: posix` in the config if it is a shell, or its `prompt`.",
+            Hint::NoPrompt => {
+                "Allow more time with --timeout, or look with `boardhand attach`. `boardhand interrupt` leaves a password prompt or stops a program; an unusual prompt needs `prompt` or `promptPattern` in the config, and a socket with no terminal ?behind=pipe."
+            }
+            Hint::NoTerminal => {
+                "Use `boardhand attach`; or set `dialect: posix` in the config if it is a shell, or its `prompt`."
+            }
             Hint::LogIn => "`boardhand enter` logs in with the configured user.",
-            Hint::SetLogin => "Set `loginUsername` and `loginPassword` in the board's config, or log in with `boardhand attach`.",
+            Hint::SetLogin => {
+                "Set `loginUsername` and `loginPassword` in the board's config, or log in with `boardhand attach`."
+            }
             Hint::EnterShell => "`boardhand enter` brings a board to one of them.",
-            Hint::GoOnByHand => "Go on by hand with `boardhand attach`, or set `vendorCli`, `rebootCommand` or `uboot.bootCommand` in the board's config.",
+            Hint::GoOnByHand => {
+                "Go on by hand with `boardhand attach`, or set `vendorCli`, `rebootCommand` or `uboot.bootCommand` in the board's config."
+            }
             Hint::Recover => "Read the trace, then reset the board: `boardhand enter --recover` does that.",
             Hint::RecoverFromLockup => "`boardhand enter --recover` resets a board that stays hung.",
             Hint::GiveKey => "Get the key for the challenge, and give it to `boardhand enter --key`. Never guess.",

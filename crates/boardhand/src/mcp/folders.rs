@@ -6,13 +6,16 @@ use async_trait::async_trait;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use boardhand_api::{Code, Error, Output};
 use boardhand_lab::folders::{self, Catalog};
-use boardhand_toolset::{Found, LabClient, Notice, Tool, ToolSet, scripts::{self, ListedTool}};
+use boardhand_toolset::{
+    Found, LabClient, Notice, Tool, ToolSet,
+    scripts::{self, ListedTool},
+};
 use percent_encoding::percent_decode_str;
 use rmcp::{
     ErrorData,
     model::{
-        GetPromptResult, JsonObject, Prompt, PromptMessage, ReadResourceResult, Resource,
-        ResourceContents, ResourceTemplate, Role,
+        GetPromptResult, JsonObject, Prompt, PromptMessage, ReadResourceResult, Resource, ResourceContents,
+        ResourceTemplate, Role,
     },
 };
 use serde::de::DeserializeOwned;
@@ -55,7 +58,10 @@ impl Folders {
                 if block.is_some() {
                     script.output = Output::default();
                 }
-                let saved = script.saved_to.as_ref().filter(|_| script.output.omitted.is_some() || script.output.text.is_none());
+                let saved = script
+                    .saved_to
+                    .as_ref()
+                    .filter(|_| script.output.omitted.is_some() || script.output.text.is_none());
                 let note = saved.map(|path| format!("The whole output is in {path}."));
                 let mut result = tool_result(&reply.with_notes(note), folders.is_json);
                 result.content.extend(block);
@@ -86,7 +92,8 @@ impl ToolSet for Folders {
 
     async fn changing_tools(self: Arc<Self>) -> Vec<Tool> {
         // The list may also name an older set's tools.
-        let is_script = |ListedTool(listing): &ListedTool| self.serves_scripts && !boardhand_compat::is_built_in(&listing.name);
+        let is_script =
+            |ListedTool(listing): &ListedTool| self.serves_scripts && !boardhand_compat::is_built_in(&listing.name);
         self.entries(Catalog::Tools).into_iter().filter(is_script).map(|entry| self.script(entry)).collect()
     }
 

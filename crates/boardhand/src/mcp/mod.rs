@@ -20,12 +20,23 @@ use boardhand_lab::{Caller, Lab, sessions::auto_open, watch_usb};
 use rmcp::ServiceExt;
 use tokio::task::JoinSet;
 
-pub use self::{calls::Calls, http::{Http, Response}, native::Model, registry::ToolRegistry};
+pub use self::{
+    calls::Calls,
+    http::{Http, Response},
+    native::Model,
+    registry::ToolRegistry,
+};
 use self::{server::Server, stdio::Stdio};
 use crate::{stderr::tell, web};
 
 /// Serves until the client on stdio leaves; or for good, if it is the site that serves MCP.
-pub async fn serve(lab: &Arc<Lab>, compat: &Compat, caller: Caller, is_json: bool, site: Option<web::Options>) -> Result<(), Error> {
+pub async fn serve(
+    lab: &Arc<Lab>,
+    compat: &Compat,
+    caller: Caller,
+    is_json: bool,
+    site: Option<web::Options>,
+) -> Result<(), Error> {
     // A broken config does not stop the server: each call says what is wrong, until it is mended.
     let faults = lab.config_warnings().unwrap_or_else(|error| vec![error.message]);
     faults.iter().for_each(|fault| tell(format_args!("boardhand: {fault}")));
@@ -35,9 +46,7 @@ pub async fn serve(lab: &Arc<Lab>, compat: &Compat, caller: Caller, is_json: boo
     if let Some(site) = &site {
         match web::announce(&registry, site).await {
             // The agent can do without the console, whose port another client's server may have.
-            Err(error) if !site.serves_mcp => {
-                tell(format_args!("boardhand: no console: {}", error.message))
-            }
+            Err(error) if !site.serves_mcp => tell(format_args!("boardhand: no console: {}", error.message)),
             announced => announced?,
         }
     }

@@ -7,7 +7,10 @@ use std::{
 
 use boardhand_api::text::word;
 use boardhand_compat::config::{Compat, SetName};
-use boardhand_lab::{Caller, Lab, MarksRead, folders::{self, Catalog}};
+use boardhand_lab::{
+    Caller, Lab, MarksRead,
+    folders::{self, Catalog},
+};
 use boardhand_toolset::{LabClient, Notice, Tool, ToolSet, scripts::ListedTool};
 use tokio::sync::{OnceCell, broadcast};
 use tokio_util::sync::CancellationToken;
@@ -36,7 +39,8 @@ impl ToolRegistry {
             let notices = broadcast::Sender::new(64);
             let client = || LabClient::new(lab.clone(), agent.clone(), notices.clone());
             let sets = compat.sets.iter().map(|&name| {
-                let older = boardhand_compat::tool_set(name, client(), compat, Arc::new(web::Console(registry.clone())));
+                let older =
+                    boardhand_compat::tool_set(name, client(), compat, Arc::new(web::Console(registry.clone())));
                 older.unwrap_or_else(|| Arc::new(Native { client: client(), is_json }))
             });
             // First, so that the user's own prompt wins over one of ours with the same name.
@@ -114,7 +118,11 @@ impl ToolRegistry {
 
     /// What is wrong with the config or the list of scripts, for which a tool may be missing.
     pub fn fault(&self) -> Option<String> {
-        let error = self.lab.config_warnings().err().or_else(|| folders::catalog::<ListedTool>(&self.lab, Catalog::Tools).err());
+        let error = self
+            .lab
+            .config_warnings()
+            .err()
+            .or_else(|| folders::catalog::<ListedTool>(&self.lab, Catalog::Tools).err());
         error.map(|error| error.message)
     }
 

@@ -7,7 +7,10 @@ use std::{
 };
 
 use boardhand_link::OrLog;
-use boardhand_toolset::{CallContext, arguments::{brief, suggest}};
+use boardhand_toolset::{
+    CallContext,
+    arguments::{brief, suggest},
+};
 use hyper::http::request::Parts;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
@@ -99,8 +102,10 @@ impl ServerHandler for Server {
         }
         let given = call.arguments.unwrap_or_default();
         let client = context.extensions.get::<Parts>().and_then(|head| head.extensions.get());
-        let record = self.registry.site.get().map(|site| site.calls.begin(&self.registry.lab, client, &call.name, &given));
-        let carried = CallContext { prefix: client.map(Client::prefix), observer: record.clone().map(|record| record as _) };
+        let record =
+            self.registry.site.get().map(|site| site.calls.begin(&self.registry.lab, client, &call.name, &given));
+        let carried =
+            CallContext { prefix: client.map(Client::prefix), observer: record.clone().map(|record| record as _) };
         // In a task of its own, so that a bug costs one call and not the server.
         let answer = AbortOnDropHandle::new(tokio::spawn(carried.run(async move { tool.call(given).await })));
         let failure = |text: String| CallToolResult::error(vec![ContentBlock::text(text)]);
@@ -199,7 +204,11 @@ async fn report_progress<T>(context: &Context) -> T {
             tokio::time::sleep(PROGRESS_INTERVAL).await;
             let progress = ProgressNotificationParam::new(token.clone(), seconds.into());
             // A client that has gone is noticed where its input ends.
-            context.peer.notify_progress(progress.with_message(format!("waiting, {seconds} s so far"))).await.or_log("send progress");
+            context
+                .peer
+                .notify_progress(progress.with_message(format!("waiting, {seconds} s so far")))
+                .await
+                .or_log("send progress");
         }
     }
     std::future::pending().await

@@ -1,7 +1,15 @@
 //! What the page asks for, one request at a time.
 
 use boardhand_api::{Code, Error, Reply};
-use boardhand_lab::{Operation, ops::{boots::Boots, list::{List, ListKind, ListResult, SessionInfo}, open::Open, read::Read}};
+use boardhand_lab::{
+    Operation,
+    ops::{
+        boots::Boots,
+        list::{List, ListKind, ListResult, SessionInfo},
+        open::Open,
+        read::Read,
+    },
+};
 use hyper::Uri;
 use serde::{Deserialize, Serialize};
 use serde_json::json;

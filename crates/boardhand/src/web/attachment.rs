@@ -34,7 +34,8 @@ enum Gesture {
 impl Site {
     pub async fn attachment(self: Arc<Self>, head: Parts) -> Result<Response, Refusal> {
         let session = self.named_session(&head.uri).await?;
-        let (attachment, mut view) = attach(&self.client.lab, &self.client.caller, Some(&session), HISTORY_BYTES).await?;
+        let (attachment, mut view) =
+            attach(&self.client.lab, &self.client.caller, Some(&session), HISTORY_BYTES).await?;
         let site = self.clone();
         upgrade(&self, head, |Socket { to_page, mut from_page }| async move {
             let room = Semaphore::new(UNDRAWN);
@@ -67,7 +68,9 @@ impl Site {
                         Ok(Gesture::Keys { text }) => {
                             site.may_act().await.map(|()| attachment.press(text.as_bytes())).err().map(|it| it.message)
                         }
-                        Ok(Gesture::Take) => site.may_act().await.map(|()| attachment.take()).err().map(|it| it.message),
+                        Ok(Gesture::Take) => {
+                            site.may_act().await.map(|()| attachment.take()).err().map(|it| it.message)
+                        }
                         Err(error) => Some(format!("a message does not fit: {error:.200}")),
                     };
                     if let Some(text) = refusal {

@@ -4,10 +4,10 @@
 
 mod api;
 mod assets;
+mod attachment;
 mod guard;
 mod message;
 mod overview;
-mod attachment;
 mod site;
 mod socket;
 mod wording;
@@ -28,8 +28,8 @@ use tokio::net::TcpListener;
 
 use self::{guard::Guard, site::Site};
 use crate::{
-    stderr::tell,
     mcp::{Calls, ToolRegistry},
+    stderr::tell,
 };
 
 pub struct Options {
@@ -92,7 +92,8 @@ pub async fn open<'a>(registry: &'a Arc<ToolRegistry>, options: &Options) -> Res
     let start = async || {
         let token = token::token(&registry.lab, options.token_file.as_deref())?;
         let (listener, address) = bind(options).await?;
-        let site = Site::new(registry.clone(), Guard::new(token.clone(), options.host_names.clone()), options.serves_mcp);
+        let site =
+            Site::new(registry.clone(), Guard::new(token.clone(), options.host_names.clone()), options.serves_mcp);
         tokio::spawn(registry.closed.clone().run_until_cancelled_owned(Arc::new(site).accept(listener)));
         Ok(OpenSite { address, token, calls: Calls::default() })
     };

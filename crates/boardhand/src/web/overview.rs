@@ -9,7 +9,8 @@ use serde_json::{Map, Value, json};
 use super::{
     message::{Refusal, Response},
     site::Site,
-    socket::{Socket, upgrade}, wording::Page,
+    socket::{Socket, upgrade},
+    wording::Page,
 };
 
 /// The lab is looked at, not listened to, so that a page can neither hold it up nor fall behind.

@@ -26,13 +26,13 @@ impl Conversation {
         self.watch.transcript.lift_kernel_lines(kernel_floor);
         // The ceiling rises with each line that is lifted, so a reply lifts no more than this job has.
         let (range, trailer) = (start..start, String::new());
-        let output = Output { range, kernel_floor, kernel_ceiling: 0, trailer, is_held: false, first_copy: None };
+        let output = Output { range, kernel_floor, kernel_ceiling: boardhand_console::Stamp::ZERO, trailer, is_held: false, first_copy: None };
         self.job().update(|progress| progress.output = Some(output));
     }
 
     /// Says that the output ends at `end` with `trailer`, and the job at `job_end`.
     pub(crate) fn end_output(&mut self, end: Cursor, trailer: &str, job_end: Cursor) {
-        self.watch.transcript.lift_kernel_lines(self.session.options().lifts_kernel_lines.then_some(0));
+        self.watch.transcript.lift_kernel_lines(self.session.options().lifts_kernel_lines.then_some(boardhand_console::Stamp::ZERO));
         self.watch.transcript.lift_up_to(Stamp::MAX);
         self.job().update(|progress| {
             progress.span.end = job_end;

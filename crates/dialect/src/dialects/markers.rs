@@ -41,7 +41,7 @@ pub(super) fn marker(line: &str) -> Option<(&str, Marker)> {
         (" ", uptime) => {
             // A kernel's stamp has ten digits of seconds at most.
             let seconds = uptime.parse::<f64>().ok().filter(|seconds| *seconds < 1e10);
-            Marker::Start { uptime: seconds.map(|seconds| (seconds * 1e6) as Stamp) }
+            Marker::Start { uptime: seconds.map(Stamp::from_secs_f64) }
         }
         ("=", codes) => {
             let mut codes = codes.strip_suffix('.')?.split('.');

@@ -11,7 +11,7 @@ use std::{
 };
 
 use boardhand_api::{Code, Error};
-use boardhand_config::{FileAccess, Config};
+use boardhand_config::{Config, FileAccess};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::mpsc;
@@ -148,4 +148,3 @@ fn catalog_file(lab: &Lab, catalog: Catalog, path: &str) -> Result<Vec<u8>, Erro
     lab.secrets().mask_bytes(&mut bytes);
     Ok(bytes)
 }
-

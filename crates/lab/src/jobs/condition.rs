@@ -76,7 +76,12 @@ fn without_echo<'a>(text: &'a str, echo: Option<&str>) -> &'a str {
 }
 
 /// Waits until `condition` is met by what arrives from `from` on, or the board crashes or is gone.
-pub(crate) async fn await_condition(cx: &Context<'_>, entry: &Entry, from: Cursor, mut condition: Condition) -> Reply<JobReport> {
+pub(crate) async fn await_condition(
+    cx: &Context<'_>,
+    entry: &Entry,
+    from: Cursor,
+    mut condition: Condition,
+) -> Reply<JobReport> {
     let (session, started_at) = (entry.session(), Instant::now());
     let knows_of_crash = entry.last_reported(cx.caller).is_some_and(|told| told.state == State::Crashed);
     let (mut watch, mut window) = (Watch::new(session, from), String::new());
@@ -90,8 +95,7 @@ pub(crate) async fn await_condition(cx: &Context<'_>, entry: &Entry, from: Curso
         let (snapshot, job) = (&watch.snapshot, entry.running_job());
         // A program redraws only the cells that change, so what it shows may never be printed whole.
         let is_shown = |pattern: &Regex| pattern.is_match(&session.screen().0.lines.join("\n"));
-        if snapshot.modes.is_full_screen && snapshot.end > from && condition.pattern.as_ref().is_some_and(is_shown)
-        {
+        if snapshot.modes.is_full_screen && snapshot.end > from && condition.pattern.as_ref().is_some_and(is_shown) {
             break (Status::Matched, snapshot.end);
         }
         let quiet = condition.quiet.map(|quiet| (snapshot.heard_at.max(started_at) + quiet, Status::Quiet));
@@ -140,7 +144,13 @@ pub(crate) async fn await_condition(cx: &Context<'_>, entry: &Entry, from: Curso
 }
 
 /// Reports what the caller has not seen, up to `upto`: as a job's output, if that is what it is.
-pub(crate) async fn report_since(cx: &Context<'_>, entry: &Entry, status: Status, upto: Cursor, waited: Duration) -> Reply<JobReport> {
+pub(crate) async fn report_since(
+    cx: &Context<'_>,
+    entry: &Entry,
+    status: Status,
+    upto: Cursor,
+    waited: Duration,
+) -> Reply<JobReport> {
     let job = entry.unreported_job(cx.caller);
     if let Some(job) = job.as_ref().filter(|_| upto != Cursor::MAX || status == Status::Closed) {
         // The job reads the same bytes, and may be a moment behind.
@@ -157,8 +167,8 @@ pub(crate) async fn report_since(cx: &Context<'_>, entry: &Entry, status: Status
         }
         other => {
             let ended = other.filter(|(progress, _)| progress.outcome.is_some());
-            let mut reply = ended
-                .map_or_else(Reply::default, |(progress, job)| reporter.job_status(&job, &progress, waited));
+            let mut reply =
+                ended.map_or_else(Reply::default, |(progress, job)| reporter.job_status(&job, &progress, waited));
             reporter.show_history(unread..upto, Excerpt::new(cx.caller.output_chars()), &mut reply);
             reply
         }
@@ -184,4 +194,3 @@ pub(crate) async fn report_since(cx: &Context<'_>, entry: &Entry, status: Status
     }
     reply
 }
-

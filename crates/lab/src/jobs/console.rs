@@ -91,7 +91,8 @@ pub(crate) fn session_of_transfer(cx: &Context<'_>, name: Option<String>) -> Opt
         let job = entry.running_job().or(entry.unreported_job(cx.caller));
         job.is_some_and(|job| job.kind == JobKind::Transfer)
     };
-    let sessions = boards::whole_board(cx, name.as_deref()).map(|board| cx.registry().of_board(&board)).unwrap_or_default();
+    let sessions =
+        boards::whole_board(cx, name.as_deref()).map(|board| cx.registry().of_board(&board)).unwrap_or_default();
     // A command on the link that the name usually means comes first.
     let has_other = |entry: &Arc<Entry>| entry.running_job().is_some() && !has_transfer(entry);
     let found = sessions.iter().find(|entry| has_transfer(entry)).filter(|_| !sessions.iter().any(has_other));
@@ -109,14 +110,16 @@ pub(crate) async fn follow(
 ) -> Reply<JobReport> {
     let was_waiting_for_key = job.has_outlived_wait() && job.progress().challenge.is_some();
     // Until then the job minds the deadline itself, and never leaves a line half typed for it.
-    if timeout_at(asked_at + timeout + TO_COMMIT, job.until(|progress| progress.committed_at.is_some()))
-        .await
-        .is_err()
+    if timeout_at(asked_at + timeout + TO_COMMIT, job.until(|progress| progress.committed_at.is_some())).await.is_err()
     {
         job.update(|progress| progress.committed_at = progress.committed_at.or(Some(asked_at)));
     }
     let committed_at = job.progress().committed_at.unwrap_or(asked_at);
-    let grace = if job.kind == JobKind::Command && !cx.caller.streams { timeout.min(AFTER_ENTER).max(TO_START) } else { TO_START };
+    let grace = if job.kind == JobKind::Command && !cx.caller.streams {
+        timeout.min(AFTER_ENTER).max(TO_START)
+    } else {
+        TO_START
+    };
     tokio::select! {
         () = job.until(|progress| progress.challenge.is_some() && !was_waiting_for_key) => {}
         () = sleep_until((asked_at + timeout).max(committed_at + grace)) => {}
@@ -134,7 +137,8 @@ pub(crate) async fn follow(
 
 /// Returns once there is something that the caller has not been shown, and not before `earliest`.
 async fn has_news(cx: &Context<'_>, entry: &Entry, job: &Job, earliest: Instant) {
-    let copied = |progress: &Progress| progress.transfer.as_ref().map(|transfer| (transfer.bytes, transfer.total_bytes));
+    let copied =
+        |progress: &Progress| progress.transfer.as_ref().map(|transfer| (transfer.bytes, transfer.total_bytes));
     let (unread, before) = (entry.unread(cx.caller), copied(&job.progress()));
     let has_advanced = |progress: &Progress| match progress.transfer {
         Some(_) => copied(progress) != before,
@@ -186,4 +190,3 @@ async fn asks(entry: &Entry, job: &Job, seen: Cursor) {
         }
     }
 }
-

@@ -6,6 +6,7 @@ mod plan;
 mod power;
 mod recovery;
 
+pub use self::plan::PowerAction;
 pub(crate) use self::{
     condition::{Condition, await_condition, report_since},
     console::{approach, awaited_key, command, follow, leave_to_person, rests_at, session_of_transfer, start},
@@ -13,4 +14,3 @@ pub(crate) use self::{
     power::{follow_power_job, unreported_power_job},
     recovery::recovery,
 };
-pub use self::plan::PowerAction;

@@ -57,7 +57,10 @@ pub(crate) fn power_steps(board: &Board, action: PowerAction) -> Result<Option<V
 
 pub(crate) fn power_actions(board: &Board) -> Vec<String> {
     let all = [PowerAction::On, PowerAction::Off, PowerAction::Cycle, PowerAction::Reset];
-    all.into_iter().filter(|action| !matches!(power_steps(board, *action), Ok(None))).map(|it| it.word().into()).collect()
+    all.into_iter()
+        .filter(|action| !matches!(power_steps(board, *action), Ok(None)))
+        .map(|it| it.word().into())
+        .collect()
 }
 
 /// A place may be reached both by its URL and as a configured board.
@@ -75,9 +78,8 @@ pub(crate) fn plan(
     steps: Vec<Step>,
     console: Option<Arc<Entry>>,
 ) -> Result<Plan, Error> {
-    let is_other = |entry: &Arc<Entry>| {
-        entry.origin.board() == Some(&board.name) && !entry.session().endpoint().was_running()
-    };
+    let is_other =
+        |entry: &Arc<Entry>| entry.origin.board() == Some(&board.name) && !entry.session().endpoint().was_running();
     let others = cx.registry().entries().into_iter().filter(is_other).collect();
     Ok(Plan { board: board.name.clone(), label, steps, effect, console, others, claim: claim(cx, board)? })
 }

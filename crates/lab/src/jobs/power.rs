@@ -40,10 +40,10 @@ pub(crate) async fn follow_power_job(cx: &mut Context<'_>, job: &PowerJob, deadl
         cx.select(console.clone());
     }
     let ending = timeout_at(deadline.max(Instant::now() + TO_START), job.ended()).await.ok().flatten();
-    let has_program =
-        job.plan.steps.iter().any(|step| matches!(step, Step::Run(_) | Step::Lend(_) | Step::Farm(_)));
+    let has_program = job.plan.steps.iter().any(|step| matches!(step, Step::Run(_) | Step::Lend(_) | Step::Farm(_)));
     let program_output = has_program.then(|| Masked::excerpt(job.output(), &cx.secrets()));
-    let mut reply = Reply { result: JobReport { program_output, ..JobReport::default() }, ..Reply::of(Status::Running) };
+    let mut reply =
+        Reply { result: JobReport { program_output, ..JobReport::default() }, ..Reply::of(Status::Running) };
     let Some(ending) = ending else { return reply.note(Note::PowerJobRunning { label: job.plan.label.clone() }) };
     (reply.status, reply.error) = (ending.error.is_none().then_some(Status::Done), ending.error.clone());
     reply.result.command.exit_code = ending.exit_code;
@@ -54,7 +54,11 @@ pub(crate) async fn follow_power_job(cx: &mut Context<'_>, job: &PowerJob, deadl
         }
         let has_crashed = boots && console.state() == State::Crashed;
         reply.status = reply.status.map(|status| if has_crashed { Status::Crashed } else { status });
-        let excerpt = if has_crashed { Excerpt::tail(cx.caller.output_chars() / 2) } else { Excerpt::new(cx.caller.output_chars() / 3) };
+        let excerpt = if has_crashed {
+            Excerpt::tail(cx.caller.output_chars() / 2)
+        } else {
+            Excerpt::new(cx.caller.output_chars() / 3)
+        };
         cx.reporter(&console).show_history(console.unread(cx.caller)..Cursor::MAX, excerpt, &mut reply);
     }
     job.is_unreported.store(false, Relaxed);
@@ -69,9 +73,7 @@ async fn console_after(cx: &mut Context<'_>, job: &PowerJob, boots: bool, deadli
     let (board, deadline) = (boards::find(cx, Some(&job.plan.board)).ok()?, deadline.min(Instant::now() + LISTEN));
     loop {
         match boards::console(cx, &board).await {
-            Err(error) if error.code == Code::NotFound && Instant::now() < deadline => {
-                sleep(PROMPT_REST / 6).await
-            }
+            Err(error) if error.code == Code::NotFound && Instant::now() < deadline => sleep(PROMPT_REST / 6).await,
             console => return console.ok().flatten(),
         }
     }
@@ -85,11 +87,7 @@ async fn await_boot(console: &Entry, job: &PowerJob, from: Instant, deadline: In
         watch.skip();
         let (due, remark) = outlook(&watch.snapshot, since, from);
         if due.min(deadline) <= Instant::now() {
-            break if due <= deadline {
-                remark.map(Note::from)
-            } else {
-                Some(Note::StillBooting)
-            };
+            break if due <= deadline { remark.map(Note::from) } else { Some(Note::StillBooting) };
         }
         _ = timeout_at(due.min(deadline), watch.changed()).await;
     };
@@ -115,4 +113,3 @@ fn outlook(snapshot: &Snapshot, since: Cursor, from: Instant) -> (Instant, Optio
         Phase::Stopping | Phase::Settled(_) => ((heard_at + PAUSE).min(from + LISTEN), None),
     }
 }
-

@@ -55,15 +55,7 @@ pub(crate) async fn recovery(
     {
         let (board, label) = (entry.session().board().name().to_owned(), "SysRq b".to_owned());
         let (steps, console) = (vec![Step::SysRqReboot], Some(entry.clone()));
-        plans.push(Plan {
-            board,
-            label,
-            steps,
-            effect: Effect::Restarts,
-            console,
-            others: Vec::new(),
-            claim: None,
-        });
+        plans.push(Plan { board, label, steps, effect: Effect::Restarts, console, others: Vec::new(), claim: None });
     }
     let means = |plan: Plan| -> Reset {
         let power_jobs = cx.lab.power_jobs.clone();
@@ -102,4 +94,3 @@ fn reset(power_jobs: &PowerJobs, plan: Plan, why: &str) -> Result<Arc<PowerJob>,
     power_jobs.feed.post(EventKind::Recovery, session, format!("resetting {board} by `{label}`, because {why}"));
     Ok(job)
 }
-

@@ -28,4 +28,3 @@ pub(super) fn endpoint(
     let address_guard = address.as_ref().map(|address| address_guard(cx.authority(), &address.host, is_trusted));
     Ok(Box::new(AdbEndpoint::new(AdbSettings { adb: adb(cx.environment())?, serial, address, address_guard, command })))
 }
-

@@ -78,13 +78,10 @@ pub(crate) fn endpoint(cx: &Context<'_>, origin: &Origin, size: Size) -> Result<
         }
         Target::Board { link: LinkKind::Serial, .. } | Target::Serial(_) => Err(gone()),
         Target::Ssh { server, jump } => ssh(&server.into(), &Vec::from_iter(jump.into_iter().map(Into::into))),
-        Target::Socket { socket: Socket::Unix(path), behind } => {
-            socket(Socket::Unix(cx.caller.cwd.join(path)), behind)
-        }
+        Target::Socket { socket: Socket::Unix(path), behind } => socket(Socket::Unix(cx.caller.cwd.join(path)), behind),
         Target::Socket { socket: server, behind } => socket(server, behind),
         Target::Listen { address, behind } => socket::listener(address, behind, &authority),
         Target::Adb(serial) => adb(serial),
         Target::Shell | Target::PowerShell | Target::Pty | Target::Pipe => program::endpoint(cx, origin, size),
     }
 }
-

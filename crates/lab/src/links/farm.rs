@@ -22,7 +22,7 @@ pub(crate) fn farm(cx: &Context<'_>) -> Result<Farm, Error> {
 
 pub(super) fn endpoint(cx: &Context<'_>, place: Place, line: SerialSettings) -> Result<Box<dyn Endpoint>, Error> {
     let authority = cx.authority();
-    let guard = move |host: &str, address, named_by| authority.network().exporter(host, address, named_by).map_err(forbidden);
+    let guard =
+        move |host: &str, address, named_by| authority.network().exporter(host, address, named_by).map_err(forbidden);
     Ok(Box::new(PlaceEndpoint::new(cx.lab.holds.clone(), farm(cx)?, place, line, Arc::new(guard))?))
 }
-

@@ -25,15 +25,20 @@ pub(super) fn endpoint(
     let (program, args) = match (target, request.command.as_deref().and_then(<[String]>::split_first)) {
         (_, Some((program, args))) => (program.as_str(), args.to_vec()),
         (Target::Shell, None) => (own_shell, Vec::new()),
-        (Target::PowerShell, None) => (powershell(), cx.caller.rules.powershell_arguments.iter().map(|word| word.to_string()).collect()),
+        (Target::PowerShell, None) => {
+            (powershell(), cx.caller.rules.powershell_arguments.iter().map(|word| word.to_string()).collect())
+        }
         _ => return Err(Error::invalid("this target needs `command`: the program and its arguments")),
     };
     let mut env = request.env.clone().unwrap_or_default();
     let cwd = cx.caller.cwd.join(request.cwd.as_deref().unwrap_or_default());
     let authority = cx.authority();
     let is_plain_powershell = *target == Target::PowerShell && request.command.is_none() && env.is_empty();
-    let program =
-        if is_plain_powershell && authority.host().allows_plain_powershell() { program.into() } else { authority.host().program(program, &env, &cwd)? };
+    let program = if is_plain_powershell && authority.host().allows_plain_powershell() {
+        program.into()
+    } else {
+        authority.host().program(program, &env, &cwd)?
+    };
     if *target == Target::PowerShell {
         keep_offline(&mut env);
     }
@@ -65,4 +70,3 @@ fn keep_offline(variables: &mut BTreeMap<String, String>) {
         }
     }
 }
-

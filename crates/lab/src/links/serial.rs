@@ -12,9 +12,7 @@ use crate::{context::Context, registry::Open};
 /// `None` if `target` is no serial port.
 pub(super) fn settings(cx: &Context<'_>, target: &Target, request: &Open) -> Option<Result<SerialSettings, Error>> {
     let mut settings = match target {
-        Target::Board { name, link: LinkKind::Serial } => {
-            cx.config.board(name)?.serial.as_ref()?.settings.clone()
-        }
+        Target::Board { name, link: LinkKind::Serial } => cx.config.board(name)?.serial.as_ref()?.settings.clone(),
         Target::Serial(settings) => settings.clone(),
         _ => return None,
     };
@@ -26,7 +24,11 @@ pub(super) fn settings(cx: &Context<'_>, target: &Target, request: &Open) -> Opt
     Some(with_parameters(settings, request.serial.as_deref().unwrap_or_default()).map_err(Error::invalid))
 }
 
-pub(super) fn endpoint(cx: &Context<'_>, settings: SerialSettings, board: Option<&Board>) -> Result<Box<dyn Endpoint>, Error> {
+pub(super) fn endpoint(
+    cx: &Context<'_>,
+    settings: SerialSettings,
+    board: Option<&Board>,
+) -> Result<Box<dyn Endpoint>, Error> {
     let (authority, is_configured) = (cx.authority(), board.is_some());
     match settings.port.clone() {
         Port::Place(place) => farm::endpoint(cx, place, settings),

@@ -58,7 +58,8 @@ impl Route<'_> {
         let (authority, board, names) = (authority.clone(), self.board.cloned(), [name.clone(), host.clone()]);
         let guard = move |address| {
             let is_configured = is_trusted || board.as_ref().is_some_and(|board| board.trusts_address(address));
-            let [by_name, by_host] = names.each_ref().map(|name| authority.network().address(name, address, is_configured));
+            let [by_name, by_host] =
+                names.each_ref().map(|name| authority.network().address(name, address, is_configured));
             by_host.or(by_name).map_err(forbidden)
         };
         let password = login.password.as_ref().map(Secret::reveal).transpose()?;

@@ -1,12 +1,21 @@
 //! Listing a board's boots, and comparing two.
 
-use boardhand_api::{Error, Masked, Note, OperationResult, Reply, text::{self, Parts}};
+use boardhand_api::{
+    Error, Masked, Note, OperationResult, Reply,
+    text::{self, Parts},
+};
 use boardhand_triage::{Boot, BootLog, Comparison};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::{boots::{BootList, NO_BOOTS}, context::Context, operation::Operation, sessions::{self, Need}, symbols};
+use crate::{
+    boots::{BootList, NO_BOOTS},
+    context::Context,
+    operation::Operation,
+    sessions::{self, Need},
+    symbols,
+};
 
 /// A list shows this many boots, and of all but the last so many faults.
 const LISTED_BOOTS: usize = 10;
@@ -40,49 +49,51 @@ impl Operation for Boots {
     type Output = BootsResult;
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<BootsResult>, Error> {
-let Self { session, boot, against, pin } = self;
-    let mut notes = Vec::new();
-    let (mut list, history) = match sessions::find(cx, session.as_deref(), Need::Log).await {
-        Ok(entry) => {
-            let history = sessions::boot_history(cx, &entry).clone();
-            if against.is_some() {
-                history.await_late_lines().await;
+        let Self { session, boot, against, pin } = self;
+        let mut notes = Vec::new();
+        let (mut list, history) = match sessions::find(cx, session.as_deref(), Need::Log).await {
+            Ok(entry) => {
+                let history = sessions::boot_history(cx, &entry).clone();
+                if against.is_some() {
+                    history.await_late_lines().await;
+                }
+                (history.list(&mut notes), Some(history))
             }
-            (history.list(&mut notes), Some(history))
+            // What a board did before it went missing is worth the most then.
+            Err(error) => {
+                let name = session.as_deref().or(cx.config.default.as_deref()).and_then(|it| it.split('/').next());
+                let folder = name.and_then(|name| sessions::boots_folder(cx, cx.config.board(name)?));
+                let list = BootList::read(folder, &mut notes);
+                notes.push(format!("These boots are from before; the link is not open: {}.", error.message).into());
+                (Some(list).filter(|list| !list.boots.is_empty()).ok_or(error)?, None)
+            }
+        };
+        if list.boots.is_empty() && boot.is_none() && against.is_none() && pin != Some(true) {
+            return Ok(Reply::done(BootsResult { boots: Some(Vec::new()), ..BootsResult::default() })
+                .with_notes(notes)
+                .note(NO_BOOTS));
         }
-        // What a board did before it went missing is worth the most then.
-        Err(error) => {
-            let name = session.as_deref().or(cx.config.default.as_deref()).and_then(|it| it.split('/').next());
-            let folder = name.and_then(|name| sessions::boots_folder(cx, cx.config.board(name)?));
-            let list = BootList::read(folder, &mut notes);
-            notes.push(format!("These boots are from before; the link is not open: {}.", error.message).into());
-            (Some(list).filter(|list| !list.boots.is_empty()).ok_or(error)?, None)
-        }
-    };
-    if list.boots.is_empty() && boot.is_none() && against.is_none() && pin != Some(true) {
-        return Ok(Reply::done(BootsResult { boots: Some(Vec::new()), ..BootsResult::default() }).with_notes(notes).note(NO_BOOTS));
-    }
 
-    let chosen = list.choose("boot", boot.as_deref().unwrap_or("latest"), u64::MAX)?.clone();
-    let other = against.map(|against| list.choose("against", &against, chosen.boot.boot).cloned()).transpose()?;
-    if let Some(pin) = pin {
-        list.pin(pin.then_some(chosen.boot.boot))?;
-        history.iter().for_each(|history| history.pin(list.pinned));
-    }
-    let comparison = other.as_ref().map(|other| compare(&chosen, other, &mut notes));
-    let mut boots = match other {
-        Some(other) if other.boot.boot != chosen.boot.boot => vec![other.boot, chosen.boot],
-        _ if boot.is_some() || pin.is_some() || comparison.is_some() => vec![chosen.boot],
-        _ => Vec::from_iter(list.boots.into_values().map(|log| log.boot)),
-    };
-    if let Some(unlisted @ 1..) = boots.len().checked_sub(LISTED_BOOTS) {
-        notes.push(format!("{unlisted} earlier boots are kept too, from boot {}.", boots[0].boot).into());
-        boots.drain(..unlisted);
-    }
-    abridge(&mut boots, &mut notes);
-    let secrets = cx.secrets();
-let (boots, comparison) = (Masked::each(boots, &secrets), comparison.map(|it| Masked::new(it, &secrets)));
-Ok(Reply::done(BootsResult { boots: Some(boots), pinned: list.pinned, comparison }).with_notes(notes))
+        let chosen = list.choose("boot", boot.as_deref().unwrap_or("latest"), u64::MAX)?.clone();
+        let other = against.map(|against| list.choose("against", &against, chosen.boot.boot).cloned()).transpose()?;
+        if let Some(pin) = pin {
+            list.pin(pin.then_some(chosen.boot.boot))?;
+            history.iter().for_each(|history| history.pin(list.pinned));
+        }
+        let comparison = other.as_ref().map(|other| compare(&chosen, other, &mut notes));
+        let mut boots = match other {
+            Some(other) if other.boot.boot != chosen.boot.boot => vec![other.boot, chosen.boot],
+            _ if boot.is_some() || pin.is_some() || comparison.is_some() => vec![chosen.boot],
+            _ => Vec::from_iter(list.boots.into_values().map(|log| log.boot)),
+        };
+        if let Some(unlisted @ 1..) = boots.len().checked_sub(LISTED_BOOTS) {
+            notes.push(format!("{unlisted} earlier boots are kept too, from boot {}.", boots[0].boot).into());
+            boots.drain(..unlisted);
+        }
+        abridge(&mut boots, &mut notes);
+        let secrets = cx.secrets();
+        let (boots, comparison) = (Masked::each(boots, &secrets), comparison.map(|it| Masked::new(it, &secrets)));
+        Ok(Reply::done(BootsResult { boots: Some(boots), pinned: list.pinned, comparison }).with_notes(notes))
     }
 }
 
@@ -98,7 +109,9 @@ fn compare(boot: &BootLog, against: &BootLog, notes: &mut Vec<Note>) -> Comparis
         notes.push("The bootloaders are not compared: one was stopped at its prompt, or not seen.".into());
     }
     let cut = [boot, against].into_iter().filter(|it| it.lines.cut);
-    notes.extend(cut.map(|it| format!("Boot {} printed more than is kept; only its start is compared.", it.boot.boot).into()));
+    notes.extend(
+        cut.map(|it| format!("Boot {} printed more than is kept; only its start is compared.", it.boot.boot).into()),
+    );
     comparison
 }
 

@@ -13,7 +13,15 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use tokio::time::Instant;
 
-use crate::{context::Context, jobs::{self, Condition}, limits::{self, BREAK_MS}, operation::Operation, power::play, registry::Entry, sessions::{self, Need, terminal_size}};
+use crate::{
+    context::Context,
+    jobs::{self, Condition},
+    limits::{self, BREAK_MS},
+    operation::Operation,
+    power::play,
+    registry::Entry,
+    sessions::{self, Need, terminal_size},
+};
 
 /// The longest break, and the longest sequence of modem lines.
 const MAX_HOLD_MS: u64 = 30_000;
@@ -61,96 +69,96 @@ impl Operation for Control {
     type Output = ControlResult;
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<ControlResult>, Error> {
-let Self { session, action, value, timeout_ms } = self;
-    if let Some(job) = jobs::unreported_power_job(cx, session.as_deref()).filter(|job| job.ending().is_none()) {
-        match action {
-            Action::Interrupt => {
-                let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(3000))?;
-                job.cancelled.cancel();
-                let note =
-                    job.is_cycling().then_some("A power cycle is finished, so that the board is not left off.");
-                return Ok(jobs::follow_power_job(cx, &job, deadline).await.with_notes(note).map(Into::into));
+        let Self { session, action, value, timeout_ms } = self;
+        if let Some(job) = jobs::unreported_power_job(cx, session.as_deref()).filter(|job| job.ending().is_none()) {
+            match action {
+                Action::Interrupt => {
+                    let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(3000))?;
+                    job.cancelled.cancel();
+                    let note =
+                        job.is_cycling().then_some("A power cycle is finished, so that the board is not left off.");
+                    return Ok(jobs::follow_power_job(cx, &job, deadline).await.with_notes(note).map(Into::into));
+                }
+                Action::Reclaim => cx.lab.power_jobs.check_idle(&job.plan.board)?,
+                _ => {}
             }
-            Action::Reclaim => cx.lab.power_jobs.check_idle(&job.plan.board)?,
-            _ => {}
         }
-    }
-    let session = if action == Action::Interrupt { jobs::session_of_transfer(cx, session) } else { session };
-    let entry = sessions::find(cx, session.as_deref(), Need::Link).await?;
-    let (session, link) = (entry.session(), entry.session().snapshot().link);
-    let lacks = |what: &str| match link.why_down() {
-        Some(why) => Error::new(Code::Disconnected, why),
-        None => Error::new(Code::Unsupported, format!("this needs {what}, and {} is none", session.name())),
-    };
-    let uart = || link.uart().ok_or_else(|| lacks("a serial port"));
-    let terminal =
-        || link.terminal().ok_or_else(|| lacks("a terminal that can be controlled, as over SSH or locally"));
-    let value = value.as_deref().map(str::trim).unwrap_or_default();
-    let expected = |form: &str| Error::invalid(format!("for this action `value` is {form}, not `{value}`"));
+        let session = if action == Action::Interrupt { jobs::session_of_transfer(cx, session) } else { session };
+        let entry = sessions::find(cx, session.as_deref(), Need::Link).await?;
+        let (session, link) = (entry.session(), entry.session().snapshot().link);
+        let lacks = |what: &str| match link.why_down() {
+            Some(why) => Error::new(Code::Disconnected, why),
+            None => Error::new(Code::Unsupported, format!("this needs {what}, and {} is none", session.name())),
+        };
+        let uart = || link.uart().ok_or_else(|| lacks("a serial port"));
+        let terminal =
+            || link.terminal().ok_or_else(|| lacks("a terminal that can be controlled, as over SSH or locally"));
+        let value = value.as_deref().map(str::trim).unwrap_or_default();
+        let expected = |form: &str| Error::invalid(format!("for this action `value` is {form}, not `{value}`"));
 
-    match action {
-        Action::Interrupt | Action::Reclaim => {}
-        // Its key would be refused, and the person's next one would take its place.
-        Action::Sysrq => session.leave_to_person()?,
-        _ => jobs::leave_to_person(cx, &entry)?,
-    }
-    match action {
-        Action::Interrupt => return Ok(interrupt(cx, &entry, timeout_ms.unwrap_or(3000)).await?.map(Into::into)),
-        Action::Break => {
-            let length = if value.is_empty() { Some(BREAK_MS) } else { milliseconds(value) };
-            let length = length.ok_or_else(|| expected("a length in milliseconds"))?;
-            limits::check("a break's length in milliseconds", length, MAX_HOLD_MS)?;
-            uart()?.send_break(Duration::from_millis(length)).await?;
+        match action {
+            Action::Interrupt | Action::Reclaim => {}
+            // Its key would be refused, and the person's next one would take its place.
+            Action::Sysrq => session.leave_to_person()?,
+            _ => jobs::leave_to_person(cx, &entry)?,
         }
-        Action::Sysrq => {
-            let [key @ (b'0'..=b'9' | b'a'..=b'z')] = value.to_ascii_lowercase().into_bytes()[..] else {
-                return Err(expected("one letter or digit, such as h for help"));
-            };
-            uart()?.send_break(Duration::from_millis(BREAK_MS)).await?;
-            return Ok(press_sysrq_key(cx, &entry, key).await?.map(Into::into));
-        }
-        Action::Lines => {
-            let sequence: LineSequence = value.parse().map_err(|_| expected(LineSequence::FORM))?;
-            let length = sequence.length().as_millis().try_into().unwrap_or(u64::MAX);
-            limits::check("the sequence's length in milliseconds", length, MAX_HOLD_MS)?;
-            play(uart()?, &sequence, &cx.lab.power_jobs.leaving).await?;
-        }
-        Action::Baud if value.eq_ignore_ascii_case("auto") => {
-            let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(30_000))?;
-            let found = find_baud(session, uart()?, deadline).await?;
-            let reply = match found {
+        match action {
+            Action::Interrupt => return Ok(interrupt(cx, &entry, timeout_ms.unwrap_or(3000)).await?.map(Into::into)),
+            Action::Break => {
+                let length = if value.is_empty() { Some(BREAK_MS) } else { milliseconds(value) };
+                let length = length.ok_or_else(|| expected("a length in milliseconds"))?;
+                limits::check("a break's length in milliseconds", length, MAX_HOLD_MS)?;
+                uart()?.send_break(Duration::from_millis(length)).await?;
+            }
+            Action::Sysrq => {
+                let [key @ (b'0'..=b'9' | b'a'..=b'z')] = value.to_ascii_lowercase().into_bytes()[..] else {
+                    return Err(expected("one letter or digit, such as h for help"));
+                };
+                uart()?.send_break(Duration::from_millis(BREAK_MS)).await?;
+                return Ok(press_sysrq_key(cx, &entry, key).await?.map(Into::into));
+            }
+            Action::Lines => {
+                let sequence: LineSequence = value.parse().map_err(|_| expected(LineSequence::FORM))?;
+                let length = sequence.length().as_millis().try_into().unwrap_or(u64::MAX);
+                limits::check("the sequence's length in milliseconds", length, MAX_HOLD_MS)?;
+                play(uart()?, &sequence, &cx.lab.power_jobs.leaving).await?;
+            }
+            Action::Baud if value.eq_ignore_ascii_case("auto") => {
+                let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(30_000))?;
+                let found = find_baud(session, uart()?, deadline).await?;
+                let reply = match found {
                 Some(baud) => Reply::of(Status::Done).note(format!("The board prints text at {baud} baud, and the port is set to that.")),
                 None => Reply::of(Status::Timeout).note("No rate gave text, so the port is as it was. The board has to be printing: reset it meanwhile."),
             };
-            return Ok(Reply { result: ControlResult::at(uart()?.baud()), ..reply });
-        }
-        Action::Baud => {
-            uart()?.set_baud(value.parse().map_err(|_| expected("a baud rate, or auto"))?).await?;
-            return Ok(Reply::done(ControlResult::at(uart()?.baud())));
-        }
-        Action::Resize => {
-            let sides = value
-                .split_once(['x', 'X', ',', ' '])
-                .and_then(|(cols, rows)| cols.trim().parse().ok().zip(rows.trim().parse().ok()));
-            let (cols, rows) = sides.ok_or_else(|| expected("COLSxROWS, such as 120x40"))?;
-            let size = terminal_size(cols, rows)?;
-            // A serial line cannot tell the other side, so there only our own screen changes.
-            if !session.endpoint().was_running() {
-                terminal()?.resize(size).await?;
+                return Ok(Reply { result: ControlResult::at(uart()?.baud()), ..reply });
             }
-            session.set_size(size);
+            Action::Baud => {
+                uart()?.set_baud(value.parse().map_err(|_| expected("a baud rate, or auto"))?).await?;
+                return Ok(Reply::done(ControlResult::at(uart()?.baud())));
+            }
+            Action::Resize => {
+                let sides = value
+                    .split_once(['x', 'X', ',', ' '])
+                    .and_then(|(cols, rows)| cols.trim().parse().ok().zip(rows.trim().parse().ok()));
+                let (cols, rows) = sides.ok_or_else(|| expected("COLSxROWS, such as 120x40"))?;
+                let size = terminal_size(cols, rows)?;
+                // A serial line cannot tell the other side, so there only our own screen changes.
+                if !session.endpoint().was_running() {
+                    terminal()?.resize(size).await?;
+                }
+                session.set_size(size);
+            }
+            Action::Signal => {
+                terminal()?
+                    .signal(signal(value).ok_or_else(|| expected("HUP, INT, QUIT, KILL, USR1, USR2 or TERM"))?)
+                    .await?;
+                entry.running_job().inspect(|job| job.interrupt());
+                return Ok(await_quiet(cx, &entry).await?.map(Into::into));
+            }
+            Action::Release => session.release().await,
+            Action::Reclaim => session.reclaim().await?,
         }
-        Action::Signal => {
-            terminal()?
-                .signal(signal(value).ok_or_else(|| expected("HUP, INT, QUIT, KILL, USR1, USR2 or TERM"))?)
-                .await?;
-            entry.running_job().inspect(|job| job.interrupt());
-            return Ok(await_quiet(cx, &entry).await?.map(Into::into));
-        }
-        Action::Release => session.release().await,
-        Action::Reclaim => session.reclaim().await?,
-    }
-    Ok(Reply::of(Status::Done))
+        Ok(Reply::of(Status::Done))
     }
 }
 
@@ -232,9 +240,7 @@ async fn cancel_transfer(cx: &Context<'_>, entry: &Entry, job: &Arc<Job>, wait: 
     job.interrupt();
     let mut reply = jobs::follow(cx, entry, job, 0, Instant::now(), wait).await;
     match reply.error.take_if(|error| error.code == Code::Cancelled) {
-        Some(error) => {
-            Reply { status: Some(Status::Done), ..reply }.note(format!("Not copied: {}.", error.message))
-        }
+        Some(error) => Reply { status: Some(Status::Done), ..reply }.note(format!("Not copied: {}.", error.message)),
         None => reply,
     }
 }

@@ -8,7 +8,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use crate::{context::Context, jobs, limits, operation::Operation, sessions::{self, Need}};
+use crate::{
+    context::Context,
+    jobs, limits,
+    operation::Operation,
+    sessions::{self, Need},
+};
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Enter {
@@ -47,35 +52,35 @@ impl Operation for Enter {
     type Output = EnterResult;
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<EnterResult>, Error> {
-let Self { session, state, reboot, recover, key, timeout_ms } = self;
-    let (asked_at, timeout) = (Instant::now(), limits::wait("timeout_ms", timeout_ms.unwrap_or(45_000))?);
-    let (entry, resets) = match recover {
-        Some(true) => {
-            let (entry, resets) = jobs::recovery(cx, session.as_deref(), asked_at + timeout).await?;
-            // The command that is running may be what hangs.
-            if entry.running_job().is_some_and(|job| job.kind == JobKind::Command) {
+        let Self { session, state, reboot, recover, key, timeout_ms } = self;
+        let (asked_at, timeout) = (Instant::now(), limits::wait("timeout_ms", timeout_ms.unwrap_or(45_000))?);
+        let (entry, resets) = match recover {
+            Some(true) => {
+                let (entry, resets) = jobs::recovery(cx, session.as_deref(), asked_at + timeout).await?;
+                // The command that is running may be what hangs.
+                if entry.running_job().is_some_and(|job| job.kind == JobKind::Command) {
+                    entry.console.take_over().await;
+                }
+                (entry, Some(resets))
+            }
+            _ => (sessions::find(cx, session.as_deref(), Need::Link).await?, None),
+        };
+        key.iter().for_each(|key| cx.lab.add_secret(key));
+        match jobs::awaited_key(cx, &entry) {
+            Some(reply) if key.is_none() => return Ok(reply.map(Into::into)),
+            Some(_) => entry.console.take_over().await,
+            None if jobs::rests_at(&entry, |prompt| {
+                !matches!(prompt, Prompt::Password | Prompt::Pager | Prompt::Question)
+            }) =>
+            {
                 entry.console.take_over().await;
             }
-            (entry, Some(resets))
+            None => {}
         }
-        _ => (sessions::find(cx, session.as_deref(), Need::Link).await?, None),
-    };
-    key.iter().for_each(|key| cx.lab.add_secret(key));
-    match jobs::awaited_key(cx, &entry) {
-        Some(reply) if key.is_none() => return Ok(reply.map(Into::into)),
-        Some(_) => entry.console.take_over().await,
-        None if jobs::rests_at(&entry, |prompt| {
-            !matches!(prompt, Prompt::Password | Prompt::Pager | Prompt::Question)
-        }) =>
-        {
-            entry.console.take_over().await;
-        }
-        None => {}
-    }
-    let goal = if state.unwrap_or_default() == Destination::Shell { Goal::Shell } else { Goal::Bootloader };
-let begin = |job| entry.console.enter(goal, reboot.unwrap_or(false), resets, job);
-let (job, _cancel) = jobs::start(cx, &entry, key, asked_at + timeout, begin).await?;
-Ok(jobs::follow(cx, &entry, &job, 0, asked_at, timeout).await.map(Into::into))
+        let goal = if state.unwrap_or_default() == Destination::Shell { Goal::Shell } else { Goal::Bootloader };
+        let begin = |job| entry.console.enter(goal, reboot.unwrap_or(false), resets, job);
+        let (job, _cancel) = jobs::start(cx, &entry, key, asked_at + timeout, begin).await?;
+        Ok(jobs::follow(cx, &entry, &job, 0, asked_at, timeout).await.map(Into::into))
     }
 }
 

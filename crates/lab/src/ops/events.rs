@@ -18,12 +18,13 @@ impl Operation for Events {
     type Output = ();
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<()>, Error> {
-let wait = limits::wait("wait_ms", self.wait_ms.unwrap_or(0))?;
-if tokio::time::timeout(wait, cx.lab.feed.news_for(&cx.caller.name)).await.is_ok() {
-    return Ok(Reply::of(Status::Done));
-}
-let no_usb = usb::obstacle(cx.lab).map(|error| format!("USB events are unsupported: {}.", error.message));
-Ok(Reply::of(if wait.is_zero() { Status::Done } else { Status::Timeout }).note("No alerts or events.").with_notes(no_usb))
+        let wait = limits::wait("wait_ms", self.wait_ms.unwrap_or(0))?;
+        if tokio::time::timeout(wait, cx.lab.feed.news_for(&cx.caller.name)).await.is_ok() {
+            return Ok(Reply::of(Status::Done));
+        }
+        let no_usb = usb::obstacle(cx.lab).map(|error| format!("USB events are unsupported: {}.", error.message));
+        Ok(Reply::of(if wait.is_zero() { Status::Done } else { Status::Timeout })
+            .note("No alerts or events.")
+            .with_notes(no_usb))
     }
 }
-

@@ -7,7 +7,13 @@ use boardhand_session::Outcome;
 use serde::Serialize;
 use tokio::time::Instant;
 
-use crate::{context::Context, jobs, operation::Operation, registry::Entry, sessions::{self, Need}};
+use crate::{
+    context::Context,
+    jobs,
+    operation::Operation,
+    registry::Entry,
+    sessions::{self, Need},
+};
 
 const SEARCH: Duration = Duration::from_secs(8);
 
@@ -22,11 +28,11 @@ impl Operation for FindPrompt {
     type Output = ();
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<()>, Error> {
-let entry = sessions::find(cx, self.session.as_deref(), Need::Link).await?;
-match probe(cx, &entry).await? {
-    Some(Outcome::Failed(failure)) => Err(failure.into()),
-    _ => Ok(Reply::of(Status::Done)),
-}
+        let entry = sessions::find(cx, self.session.as_deref(), Need::Link).await?;
+        match probe(cx, &entry).await? {
+            Some(Outcome::Failed(failure)) => Err(failure.into()),
+            _ => Ok(Reply::of(Status::Done)),
+        }
     }
 }
 

@@ -11,7 +11,14 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::power::PowerResult;
-use crate::{boards, context::Context, jobs::{self, PowerAction, power_steps}, limits, operation::Operation, power::{Effect, Step}};
+use crate::{
+    boards,
+    context::Context,
+    jobs::{self, PowerAction, power_steps},
+    limits,
+    operation::Operation,
+    power::{Effect, Step},
+};
 
 const IMAGE: &str = "{image}";
 const PORT: &str = "{port}";
@@ -33,37 +40,37 @@ impl Operation for Flash {
     type Output = PowerResult;
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<PowerResult>, Error> {
-let Self { board, recipe, image, timeout_ms } = self;
-    let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(45_000))?;
-    cx.check_config()?;
-    let board = boards::find(cx, board.as_deref())?;
-    let recipe = find(&board, recipe.as_deref())?;
-    let command = recipe.command.clone().map_err(Error::untrusted)?;
-    let image = image_path(cx, &command, image.as_deref())?;
-    let after = if recipe.resets { reset_steps(&board)? } else { Vec::new() };
-    jobs::check_idle(cx, &board)?;
-    // A chip in its ROM loader may show no port until it has been flashed.
-    let console = match boards::console(cx, &board).await {
-        Err(error) if error.code == Code::NotFound || !recipe.releases_port => None,
-        console => console?,
-    };
-    let port =
-        console.as_ref().and_then(|console| console.session().endpoint().device()).or(configured_port(&board));
-    let command = fill(command, image.as_deref(), port.as_deref())?;
+        let Self { board, recipe, image, timeout_ms } = self;
+        let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(45_000))?;
+        cx.check_config()?;
+        let board = boards::find(cx, board.as_deref())?;
+        let recipe = find(&board, recipe.as_deref())?;
+        let command = recipe.command.clone().map_err(Error::untrusted)?;
+        let image = image_path(cx, &command, image.as_deref())?;
+        let after = if recipe.resets { reset_steps(&board)? } else { Vec::new() };
+        jobs::check_idle(cx, &board)?;
+        // A chip in its ROM loader may show no port until it has been flashed.
+        let console = match boards::console(cx, &board).await {
+            Err(error) if error.code == Code::NotFound || !recipe.releases_port => None,
+            console => console?,
+        };
+        let port =
+            console.as_ref().and_then(|console| console.session().endpoint().device()).or(configured_port(&board));
+        let command = fill(command, image.as_deref(), port.as_deref())?;
 
-    let label = format!("flash {}", recipe.name);
-    let mut lease = None;
-    if let Some(console) = &console {
-        let job = lease.insert(Lease::take(console.session(), JobKind::Passage, &label, deadline).await?).job();
-        job.commit();
-        job.outlive_wait();
-        // The power job tells how it ends.
-        console.mark_end_reported(cx.caller, job);
-    }
-    let flashing = if recipe.releases_port { Step::Lend(command) } else { Step::Run(command) };
-    let plan = jobs::plan(cx, &board, label, Effect::Rewrites, [vec![flashing], after].concat(), console)?;
-    let job = cx.lab.power_jobs.start(plan, lease)?;
-    Ok(jobs::follow_power_job(cx, &job, deadline).await.map(Into::into))
+        let label = format!("flash {}", recipe.name);
+        let mut lease = None;
+        if let Some(console) = &console {
+            let job = lease.insert(Lease::take(console.session(), JobKind::Passage, &label, deadline).await?).job();
+            job.commit();
+            job.outlive_wait();
+            // The power job tells how it ends.
+            console.mark_end_reported(cx.caller, job);
+        }
+        let flashing = if recipe.releases_port { Step::Lend(command) } else { Step::Run(command) };
+        let plan = jobs::plan(cx, &board, label, Effect::Rewrites, [vec![flashing], after].concat(), console)?;
+        let job = cx.lab.power_jobs.start(plan, lease)?;
+        Ok(jobs::follow_power_job(cx, &job, deadline).await.map(Into::into))
     }
 }
 

@@ -1,6 +1,9 @@
 //! Switching a board's power.
 
-use boardhand_api::{Code, Error, JobReport, Masked, Note, OperationResult, Output, Reply, text::{Parts, labelled}};
+use boardhand_api::{
+    Code, Error, JobReport, Masked, Note, OperationResult, Output, Reply,
+    text::{Parts, labelled},
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -36,34 +39,34 @@ impl Operation for Power {
     type Output = PowerResult;
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<PowerResult>, Error> {
-let Self { board, action, timeout_ms } = self;
-    let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(45_000))?;
-    cx.check_config()?;
-    let board = boards::find(cx, board.as_deref())?;
-    let steps = jobs::power_steps(&board, action)?.ok_or_else(|| {
-        if cx.config.board(&board.name).is_none() {
-            return Error::new(Code::Unsupported, "a labgrid place has no reset").with_hint("Use cycle.");
-        }
-        let key = format!("devices.{}.power.{}", board.name, action.word());
-        Error::new(Code::Unsupported, format!("the config has no {key}"))
-            .with_hint("The user can set it to a command, or to {lines: \"rts=1, 100ms, rts=0\"}.")
-    })?;
-    jobs::check_idle(cx, &board)?;
-    // A board that is off may have no port, and is no less in need of power for that.
-    let console = boards::console(cx, &board).await;
-    let (mut note, is_needed) = (None, steps.iter().any(|step| matches!(step, Step::Pulse(_))));
-    let console = match console {
-        Err(error) if !is_needed => {
-            note = Some(format!("The console could not be opened beforehand: {}.", error.message));
-            None
-        }
-        console => console?,
-    };
-    console.iter().try_for_each(|console| jobs::leave_to_person(cx, console))?;
-    let job = cx.lab.power_jobs.start(jobs::power_plan(cx, &board, action, steps, console)?, None)?;
-    let mut reply = jobs::follow_power_job(cx, &job, deadline).await;
-    reply.notes.splice(..0, note.map(Note::from));
-    Ok(reply.map(Into::into))
+        let Self { board, action, timeout_ms } = self;
+        let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(45_000))?;
+        cx.check_config()?;
+        let board = boards::find(cx, board.as_deref())?;
+        let steps = jobs::power_steps(&board, action)?.ok_or_else(|| {
+            if cx.config.board(&board.name).is_none() {
+                return Error::new(Code::Unsupported, "a labgrid place has no reset").with_hint("Use cycle.");
+            }
+            let key = format!("devices.{}.power.{}", board.name, action.word());
+            Error::new(Code::Unsupported, format!("the config has no {key}"))
+                .with_hint("The user can set it to a command, or to {lines: \"rts=1, 100ms, rts=0\"}.")
+        })?;
+        jobs::check_idle(cx, &board)?;
+        // A board that is off may have no port, and is no less in need of power for that.
+        let console = boards::console(cx, &board).await;
+        let (mut note, is_needed) = (None, steps.iter().any(|step| matches!(step, Step::Pulse(_))));
+        let console = match console {
+            Err(error) if !is_needed => {
+                note = Some(format!("The console could not be opened beforehand: {}.", error.message));
+                None
+            }
+            console => console?,
+        };
+        console.iter().try_for_each(|console| jobs::leave_to_person(cx, console))?;
+        let job = cx.lab.power_jobs.start(jobs::power_plan(cx, &board, action, steps, console)?, None)?;
+        let mut reply = jobs::follow_power_job(cx, &job, deadline).await;
+        reply.notes.splice(..0, note.map(Note::from));
+        Ok(reply.map(Into::into))
     }
 }
 

@@ -9,7 +9,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::{context::Context, limits, operation::Operation, registry::Entry, report::LogReader, search::Search, sessions::{self, Need}};
+use crate::{
+    context::Context,
+    limits,
+    operation::Operation,
+    registry::Entry,
+    report::LogReader,
+    search::Search,
+    sessions::{self, Need},
+};
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Read {
@@ -64,57 +72,57 @@ impl Operation for Read {
     type Output = ReadResult;
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<ReadResult>, Error> {
-    let budget = self.max_chars.map_or(limits::REPLY_CHARS, |chars| chars as usize);
-    limits::check("`max_chars`", budget as u64, limits::MAX_REPLY_CHARS as u64)?;
-    let view = self.view.unwrap_or_default();
-    if budget < 4 || (view != View::Text && self.grep.is_some()) {
-        return Err(Error::invalid(if budget < 4 {
-            "`max_chars` is at least 4"
-        } else {
-            "`grep` works on the text view only"
-        }));
-    }
-    let selection = Selection {
-        grep: self.grep.as_deref().map(|grep| Search::new("grep", grep)).transpose()?,
-        context: self.context.unwrap_or(0).into(),
-        tail: self.tail.map(|tail| tail as usize),
-        timestamps: self.timestamps.unwrap_or(false),
-    };
-    let entry = sessions::find(cx, self.session.as_deref(), Need::Log).await?;
-    let (oldest, newest) = entry.session().with_log(|log| (log.start(), log.end()));
-    let searches = self.grep.is_some() || self.tail.is_some() || self.save_to.is_some();
-    let from = self.cursor.unwrap_or(if searches { 0 } else { entry.unread(cx.caller) });
-    if from > newest {
-        return Err(Error::invalid(format!("cursor {from} is past the end of the log, which is {newest}")));
-    }
+        let budget = self.max_chars.map_or(limits::REPLY_CHARS, |chars| chars as usize);
+        limits::check("`max_chars`", budget as u64, limits::MAX_REPLY_CHARS as u64)?;
+        let view = self.view.unwrap_or_default();
+        if budget < 4 || (view != View::Text && self.grep.is_some()) {
+            return Err(Error::invalid(if budget < 4 {
+                "`max_chars` is at least 4"
+            } else {
+                "`grep` works on the text view only"
+            }));
+        }
+        let selection = Selection {
+            grep: self.grep.as_deref().map(|grep| Search::new("grep", grep)).transpose()?,
+            context: self.context.unwrap_or(0).into(),
+            tail: self.tail.map(|tail| tail as usize),
+            timestamps: self.timestamps.unwrap_or(false),
+        };
+        let entry = sessions::find(cx, self.session.as_deref(), Need::Log).await?;
+        let (oldest, newest) = entry.session().with_log(|log| (log.start(), log.end()));
+        let searches = self.grep.is_some() || self.tail.is_some() || self.save_to.is_some();
+        let from = self.cursor.unwrap_or(if searches { 0 } else { entry.unread(cx.caller) });
+        if from > newest {
+            return Err(Error::invalid(format!("cursor {from} is past the end of the log, which is {newest}")));
+        }
 
-    let budget = if self.save_to.is_some() { usize::MAX } else { budget };
-    let mut reply = Reply::<ReadResult>::of(Status::Done);
-    let (mut reader, range) = (cx.reporter(&entry).reader(), from.max(oldest)..newest);
-    reader.lost_bytes = if view == View::Screen { 0 } else { oldest.saturating_sub(from) };
-    let end = match view {
-        View::Screen => cx.reporter(&entry).show_screen(budget, &mut reply),
-        View::Hex => read_hex(cx, &mut reader, range, selection.tail, budget, &mut reply),
-        View::Text if self.cursor.is_some() && !searches => {
-            read_page(cx, &entry, &mut reader, range, &selection, budget, &mut reply)
+        let budget = if self.save_to.is_some() { usize::MAX } else { budget };
+        let mut reply = Reply::<ReadResult>::of(Status::Done);
+        let (mut reader, range) = (cx.reporter(&entry).reader(), from.max(oldest)..newest);
+        reader.lost_bytes = if view == View::Screen { 0 } else { oldest.saturating_sub(from) };
+        let end = match view {
+            View::Screen => cx.reporter(&entry).show_screen(budget, &mut reply),
+            View::Hex => read_hex(cx, &mut reader, range, selection.tail, budget, &mut reply),
+            View::Text if self.cursor.is_some() && !searches => {
+                read_page(cx, &entry, &mut reader, range, &selection, budget, &mut reply)
+            }
+            View::Text => {
+                let mut excerpt = if selection.tail.is_some() { Excerpt::tail(budget) } else { Excerpt::new(budget) };
+                let end = select_lines(&entry, &mut reader, range, &selection, |line| excerpt.push(line));
+                reply.result.output.set(excerpt.finish(), "", &cx.secrets());
+                end
+            }
+        };
+        selection.grep.map_or(Ok(()), |grep| grep.finish("Use a simpler pattern, or a later `cursor`."))?;
+        reply.set_lost(reader.lost_bytes);
+        reply.set_folded(reader.folded);
+        reply.cursor = Some(end);
+        match &self.save_to {
+            Some(path) => save(cx, Path::new(path), &mut reply)?,
+            None if self.grep.is_none() => entry.mark_read(cx.caller, end),
+            None => {}
         }
-        View::Text => {
-            let mut excerpt = if selection.tail.is_some() { Excerpt::tail(budget) } else { Excerpt::new(budget) };
-            let end = select_lines(&entry, &mut reader, range, &selection, |line| excerpt.push(line));
-            reply.result.output.set(excerpt.finish(), "", &cx.secrets());
-            end
-        }
-    };
-    selection.grep.map_or(Ok(()), |grep| grep.finish("Use a simpler pattern, or a later `cursor`."))?;
-    reply.set_lost(reader.lost_bytes);
-    reply.set_folded(reader.folded);
-    reply.cursor = Some(end);
-    match &self.save_to {
-        Some(path) => save(cx, Path::new(path), &mut reply)?,
-        None if self.grep.is_none() => entry.mark_read(cx.caller, end),
-        None => {}
-    }
-    Ok(reply)
+        Ok(reply)
     }
 }
 
@@ -206,9 +214,8 @@ fn save(cx: &Context<'_>, path: &Path, reply: &mut Reply<ReadResult>) -> Result<
     let output = &mut reply.result.output;
     let text = output.printed();
     (output.text, output.final_newline) = (None, None);
-    let unwritable = |error| {
-        Error::new(Code::Io, format!("cannot write {}: {error}", path.display())).with_hint("Check the disk.")
-    };
+    let unwritable =
+        |error| Error::new(Code::Io, format!("cannot write {}: {error}", path.display())).with_hint("Check the disk.");
     tokio::task::block_in_place(|| file.write_all(text.as_bytes())).map_err(unwritable)?;
     reply.notes.push(format!("Saved {} bytes to {}.", text.len(), path.display()).into());
     reply.result.saved_to = Some(Masked::new(path.display().to_string(), &cx.secrets()));

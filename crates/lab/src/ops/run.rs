@@ -7,7 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use crate::{context::Context, jobs, limits, operation::Operation, sessions::{self, Need}};
+use crate::{
+    context::Context,
+    jobs, limits,
+    operation::Operation,
+    sessions::{self, Need},
+};
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
@@ -42,27 +47,27 @@ impl Operation for Run {
     type Output = RunResult;
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<RunResult>, Error> {
-let Self { session, command, timeout_ms, exact, prompt_timeout_ms, diagnostics } = self;
-limits::check("the command's length in bytes", command.len() as u64, limits::COMMAND_BYTES as u64)?;
-let (asked_at, timeout) = (Instant::now(), limits::wait("timeout_ms", timeout_ms.unwrap_or(30_000))?);
-let entry = sessions::find(cx, session.as_deref(), Need::Link).await?;
-if let Some(mut reply) = jobs::awaited_key(cx, &entry) {
-    reply.result.command.executed = Some(Executed::No);
-    return Ok(reply.map(Into::into));
-}
-// A command that has started a REPL never ends by itself, and this one is meant for the REPL.
-if jobs::rests_at(&entry, |prompt| matches!(prompt, Prompt::Application | Prompt::VendorCli)) {
-    entry.console.take_over().await;
-}
-let prompt_timeout = prompt_timeout_ms.map_or(Ok(timeout), |ms| limits::wait("prompt_timeout_ms", ms))?;
-let (command, told) = (jobs::command(cx, &command, exact), entry.last_reported(cx.caller));
-let begin = |job| entry.console.run(command, told, job);
-let (job, _cancel) = jobs::start(cx, &entry, None, asked_at + prompt_timeout, begin).await?;
-let mut reply = jobs::follow(cx, &entry, &job, 0, asked_at, timeout).await;
-if diagnostics == Some(true) {
-    reply.result.command.diagnostics = Some(cx.reporter(&entry).diagnostics(&job));
-}
-Ok(reply.map(Into::into))
+        let Self { session, command, timeout_ms, exact, prompt_timeout_ms, diagnostics } = self;
+        limits::check("the command's length in bytes", command.len() as u64, limits::COMMAND_BYTES as u64)?;
+        let (asked_at, timeout) = (Instant::now(), limits::wait("timeout_ms", timeout_ms.unwrap_or(30_000))?);
+        let entry = sessions::find(cx, session.as_deref(), Need::Link).await?;
+        if let Some(mut reply) = jobs::awaited_key(cx, &entry) {
+            reply.result.command.executed = Some(Executed::No);
+            return Ok(reply.map(Into::into));
+        }
+        // A command that has started a REPL never ends by itself, and this one is meant for the REPL.
+        if jobs::rests_at(&entry, |prompt| matches!(prompt, Prompt::Application | Prompt::VendorCli)) {
+            entry.console.take_over().await;
+        }
+        let prompt_timeout = prompt_timeout_ms.map_or(Ok(timeout), |ms| limits::wait("prompt_timeout_ms", ms))?;
+        let (command, told) = (jobs::command(cx, &command, exact), entry.last_reported(cx.caller));
+        let begin = |job| entry.console.run(command, told, job);
+        let (job, _cancel) = jobs::start(cx, &entry, None, asked_at + prompt_timeout, begin).await?;
+        let mut reply = jobs::follow(cx, &entry, &job, 0, asked_at, timeout).await;
+        if diagnostics == Some(true) {
+            reply.result.command.diagnostics = Some(cx.reporter(&entry).diagnostics(&job));
+        }
+        Ok(reply.map(Into::into))
     }
 
     fn refused() -> RunResult {

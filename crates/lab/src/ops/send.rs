@@ -8,7 +8,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Duration, Instant, sleep_until, timeout};
 
-use crate::{context::Context, jobs::{self, Condition}, limits, operation::Operation, registry::Entry, sessions::{self, Need, ResolvedSettings}};
+use crate::{
+    context::Context,
+    jobs::{self, Condition},
+    limits,
+    operation::Operation,
+    registry::Entry,
+    sessions::{self, Need, ResolvedSettings},
+};
 
 /// `login` prints its prompt before it turns the echo off.
 const PASSWORD_PAUSE: Duration = Duration::from_millis(150);
@@ -42,41 +49,41 @@ impl Operation for Send {
     type Output = JobReport;
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<JobReport>, Error> {
-    let is_conditional = self.wait_for.is_some() || self.quiet_ms.is_some();
-    let quiet_ms = self.quiet_ms.or(self.wait_for.is_none().then_some(300));
-    let timeout_ms = self.timeout_ms.unwrap_or(if is_conditional { 30_000 } else { 5000 });
-    let mut condition =
-        Condition::new(self.wait_for.clone().map(|pattern| ("wait_for", pattern)), quiet_ms, timeout_ms)?;
-    // Bad input is refused before any link is opened.
-    raw_input(&self, Modes::default())?;
-    let entry = sessions::find(cx, self.session.as_deref(), Need::Link).await?;
-    let (session, settings) = (entry.session(), ResolvedSettings::new(&entry.origin, &cx.config)?);
+        let is_conditional = self.wait_for.is_some() || self.quiet_ms.is_some();
+        let quiet_ms = self.quiet_ms.or(self.wait_for.is_none().then_some(300));
+        let timeout_ms = self.timeout_ms.unwrap_or(if is_conditional { 30_000 } else { 5000 });
+        let mut condition =
+            Condition::new(self.wait_for.clone().map(|pattern| ("wait_for", pattern)), quiet_ms, timeout_ms)?;
+        // Bad input is refused before any link is opened.
+        raw_input(&self, Modes::default())?;
+        let entry = sessions::find(cx, self.session.as_deref(), Need::Link).await?;
+        let (session, settings) = (entry.session(), ResolvedSettings::new(&entry.origin, &cx.config)?);
 
-    let secret = self.secret.as_deref().map(|secret| resolve_secret(cx, &entry, &settings, secret)).transpose()?;
-    let text = secret.as_deref().or(self.text.as_deref()).unwrap_or_default();
-    let encoding = session.options().encoding;
-    let (encoded, _, is_lossy) = encoding.encode(text);
-    if is_lossy {
-        return Err(Error::invalid(format!("the text cannot be written in {}", encoding.name())));
-    }
-    let enter = if self.enter.unwrap_or(secret.is_some()) { settings.enter() } else { "" };
-    let raw = raw_input(&self, session.snapshot().modes)?;
-    let bytes = [&encoded[..], &raw, enter.as_bytes()].concat();
-    limits::check("the input's length in bytes", (bytes.len() - enter.len()) as u64, limits::SEND_BYTES as u64)?;
+        let secret = self.secret.as_deref().map(|secret| resolve_secret(cx, &entry, &settings, secret)).transpose()?;
+        let text = secret.as_deref().or(self.text.as_deref()).unwrap_or_default();
+        let encoding = session.options().encoding;
+        let (encoded, _, is_lossy) = encoding.encode(text);
+        if is_lossy {
+            return Err(Error::invalid(format!("the text cannot be written in {}", encoding.name())));
+        }
+        let enter = if self.enter.unwrap_or(secret.is_some()) { settings.enter() } else { "" };
+        let raw = raw_input(&self, session.snapshot().modes)?;
+        let bytes = [&encoded[..], &raw, enter.as_bytes()].concat();
+        limits::check("the input's length in bytes", (bytes.len() - enter.len()) as u64, limits::SEND_BYTES as u64)?;
 
-    let line = text.lines().next().unwrap_or_default().trim_end_matches('\r');
-    if secret.is_some() {
-        sleep_until(session.snapshot().text_at + PASSWORD_PAUSE).await;
-        session.mask_echo(&encoded);
-    } else if matches!(session.snapshot().state, State::Shell | State::Bootloader | State::Application) {
-        session.expect_echo(line, "");
-        condition.echo = Some(line.to_owned()).filter(|_| bytes.iter().any(|byte| b"\r\n".contains(byte)));
-    }
-    let (snapshot, sent_at) = (session.snapshot(), Instant::now());
-    deliver(session, &bytes, condition.timeout).await?;
-    condition.timeout =
-        condition.timeout.saturating_sub(sent_at.elapsed()).max(condition.timeout.min(Duration::from_secs(1)));
-    Ok(jobs::await_condition(cx, &entry, snapshot.end, condition).await)
+        let line = text.lines().next().unwrap_or_default().trim_end_matches('\r');
+        if secret.is_some() {
+            sleep_until(session.snapshot().text_at + PASSWORD_PAUSE).await;
+            session.mask_echo(&encoded);
+        } else if matches!(session.snapshot().state, State::Shell | State::Bootloader | State::Application) {
+            session.expect_echo(line, "");
+            condition.echo = Some(line.to_owned()).filter(|_| bytes.iter().any(|byte| b"\r\n".contains(byte)));
+        }
+        let (snapshot, sent_at) = (session.snapshot(), Instant::now());
+        deliver(session, &bytes, condition.timeout).await?;
+        condition.timeout =
+            condition.timeout.saturating_sub(sent_at.elapsed()).max(condition.timeout.min(Duration::from_secs(1)));
+        Ok(jobs::await_condition(cx, &entry, snapshot.end, condition).await)
     }
 }
 
@@ -149,4 +156,3 @@ fn raw_input(Send { text, keys, hex, secret, enter, .. }: &Send, modes: Modes) -
     }
     Ok(bytes)
 }
-

@@ -12,7 +12,14 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use tokio::time::{Instant, timeout};
 
-use crate::{boards, context::Context, jobs, limits, operation::Operation, registry::Entry, sessions::{self, Need}};
+use crate::{
+    boards,
+    context::Context,
+    jobs, limits,
+    operation::Operation,
+    registry::Entry,
+    sessions::{self, Need},
+};
 
 /// However short the caller's wait, logging in gets this long.
 const TO_PROMPT: Duration = Duration::from_secs(30);
@@ -59,37 +66,37 @@ impl Operation for Transfer {
     type Output = TransferResult;
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<TransferResult>, Error> {
-    let (asked_at, wait) = (Instant::now(), limits::wait("timeout_ms", self.timeout_ms.unwrap_or(45_000))?);
-    let limit = |name, ms: Option<u64>| ms.map(|ms| limits::wait(name, ms)).transpose();
-    let idle_limit = limit("idle_limit_ms", self.idle_limit_ms)?;
-    let time_limit = limit("time_limit_ms", self.time_limit_ms)?;
-    check_path("remote", &self.remote)?;
-    check_path("local", &self.local)?;
-    let (local, path, completion) = local_end(cx, &self)?;
-    let (method, authority) = (self.method.unwrap_or_default(), cx.authority());
-    let mut progress = TransferProgress::new(self.direction, path.display().to_string(), self.remote.clone());
-    let entry = best_session(cx, self.session.as_deref(), method, &self.remote, &mut progress.notes).await?;
+        let (asked_at, wait) = (Instant::now(), limits::wait("timeout_ms", self.timeout_ms.unwrap_or(45_000))?);
+        let limit = |name, ms: Option<u64>| ms.map(|ms| limits::wait(name, ms)).transpose();
+        let idle_limit = limit("idle_limit_ms", self.idle_limit_ms)?;
+        let time_limit = limit("time_limit_ms", self.time_limit_ms)?;
+        check_path("remote", &self.remote)?;
+        check_path("local", &self.local)?;
+        let (local, path, completion) = local_end(cx, &self)?;
+        let (method, authority) = (self.method.unwrap_or_default(), cx.authority());
+        let mut progress = TransferProgress::new(self.direction, path.display().to_string(), self.remote.clone());
+        let entry = best_session(cx, self.session.as_deref(), method, &self.remote, &mut progress.notes).await?;
 
-    let may_listen = move |address| {
-        let refused = format!("`allow.listen` does not list {address}, where its server would listen");
-        authority.network().listen(address).map_err(|_| Failure::new(Cause::NotAllowed, refused))
-    };
-    let request = TransferRequest {
-        direction: self.direction,
-        method,
-        local,
-        name: path.file_name().unwrap_or_default().to_string_lossy().into(),
-        remote: self.remote,
-        zmodem_command: self.zmodem_command,
-        idle_limit,
-        time_limit,
-        may_listen: Box::new(may_listen),
-        completion,
-    };
-let told = entry.last_reported(cx.caller);
-let begin = |job| boardhand_transfer::start(&entry.console, request, progress, told, job);
-let (job, _cancel) = jobs::start(cx, &entry, None, Instant::now() + wait.max(TO_PROMPT), begin).await?;
-Ok(jobs::follow(cx, &entry, &job, 0, asked_at, wait).await.map(Into::into))
+        let may_listen = move |address| {
+            let refused = format!("`allow.listen` does not list {address}, where its server would listen");
+            authority.network().listen(address).map_err(|_| Failure::new(Cause::NotAllowed, refused))
+        };
+        let request = TransferRequest {
+            direction: self.direction,
+            method,
+            local,
+            name: path.file_name().unwrap_or_default().to_string_lossy().into(),
+            remote: self.remote,
+            zmodem_command: self.zmodem_command,
+            idle_limit,
+            time_limit,
+            may_listen: Box::new(may_listen),
+            completion,
+        };
+        let told = entry.last_reported(cx.caller);
+        let begin = |job| boardhand_transfer::start(&entry.console, request, progress, told, job);
+        let (job, _cancel) = jobs::start(cx, &entry, None, Instant::now() + wait.max(TO_PROMPT), begin).await?;
+        Ok(jobs::follow(cx, &entry, &job, 0, asked_at, wait).await.map(Into::into))
     }
 }
 
@@ -187,4 +194,3 @@ fn check_path(name: &str, path: &str) -> Result<(), Error> {
         false => Ok(()),
     }
 }
-

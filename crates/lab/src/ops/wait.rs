@@ -9,7 +9,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use crate::{context::Context, jobs::{self, Condition}, operation::Operation, sessions::{self, Need}};
+use crate::{
+    context::Context,
+    jobs::{self, Condition},
+    operation::Operation,
+    sessions::{self, Need},
+};
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Wait {
@@ -28,35 +33,34 @@ impl Operation for Wait {
     type Output = JobReport;
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<JobReport>, Error> {
-let Self { session, pattern, quiet_ms, timeout_ms } = self;
-    let condition =
-        Condition::new(pattern.map(|pattern| ("pattern", pattern)), quiet_ms, timeout_ms.unwrap_or(30_000))?;
-    let is_for_job = condition.pattern.is_none() && condition.quiet.is_none();
-    if let Some(job) = jobs::unreported_power_job(cx, session.as_deref()).filter(|_| is_for_job) {
-        return Ok(jobs::follow_power_job(cx, &job, Instant::now() + condition.timeout).await);
-    }
-    let session = if is_for_job { jobs::session_of_transfer(cx, session) } else { session };
-    let entry = sessions::find(cx, session.as_deref(), Need::Log).await?;
-    let unread = entry.unread(cx.caller);
-    if !is_for_job {
-        return Ok(jobs::await_condition(cx, &entry, unread, condition).await);
-    }
-    if let Some(job) = entry.unreported_job(cx.caller).or(entry.running_job()) {
-        return Ok(jobs::follow(cx, &entry, &job, unread, Instant::now(), condition.timeout).await);
-    }
-    // A program on pipes, or a command by ADB, is its session's job.
-    if entry.origin.request.command.is_some() && !entry.origin.has_terminal && entry.session().job().is_none() {
-        return Ok(jobs::await_condition(cx, &entry, unread, condition).await);
-    }
-    let mut reply =
-        jobs::report_since(cx, &entry, Status::Done, Cursor::MAX, Duration::ZERO).await.note(Note::NoJob);
-    // Its end may have been told in the reply to an answer that was sent to it.
-    if let Some(Outcome::Done { exit_code }) =
-        entry.session().job().filter(|job| job.has_outlived_wait()).and_then(|job| job.progress().outcome)
-    {
-        reply.result.command.exit_code = reply.result.command.exit_code.or(exit_code);
-    }
-    Ok(reply)
+        let Self { session, pattern, quiet_ms, timeout_ms } = self;
+        let condition =
+            Condition::new(pattern.map(|pattern| ("pattern", pattern)), quiet_ms, timeout_ms.unwrap_or(30_000))?;
+        let is_for_job = condition.pattern.is_none() && condition.quiet.is_none();
+        if let Some(job) = jobs::unreported_power_job(cx, session.as_deref()).filter(|_| is_for_job) {
+            return Ok(jobs::follow_power_job(cx, &job, Instant::now() + condition.timeout).await);
+        }
+        let session = if is_for_job { jobs::session_of_transfer(cx, session) } else { session };
+        let entry = sessions::find(cx, session.as_deref(), Need::Log).await?;
+        let unread = entry.unread(cx.caller);
+        if !is_for_job {
+            return Ok(jobs::await_condition(cx, &entry, unread, condition).await);
+        }
+        if let Some(job) = entry.unreported_job(cx.caller).or(entry.running_job()) {
+            return Ok(jobs::follow(cx, &entry, &job, unread, Instant::now(), condition.timeout).await);
+        }
+        // A program on pipes, or a command by ADB, is its session's job.
+        if entry.origin.request.command.is_some() && !entry.origin.has_terminal && entry.session().job().is_none() {
+            return Ok(jobs::await_condition(cx, &entry, unread, condition).await);
+        }
+        let mut reply =
+            jobs::report_since(cx, &entry, Status::Done, Cursor::MAX, Duration::ZERO).await.note(Note::NoJob);
+        // Its end may have been told in the reply to an answer that was sent to it.
+        if let Some(Outcome::Done { exit_code }) =
+            entry.session().job().filter(|job| job.has_outlived_wait()).and_then(|job| job.progress().outcome)
+        {
+            reply.result.command.exit_code = reply.result.command.exit_code.or(exit_code);
+        }
+        Ok(reply)
     }
 }
-

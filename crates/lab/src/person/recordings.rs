@@ -33,4 +33,3 @@ pub fn export(lab: &Lab, which: &str, format: ExportFormat, out: &mut dyn Write)
         result => result.map_err(|error| Error::new(Code::Io, error.to_string()).with_hint(hint)),
     }
 }
-

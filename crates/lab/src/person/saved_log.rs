@@ -29,8 +29,7 @@ pub struct Analysis {
 /// the default board, apply after those in `elf`. Only a person may ask, since any file is read.
 pub fn triage(lab: &Lab, path: &Path, board: Option<&str>, elf: &[PathBuf]) -> Result<Analysis, Error> {
     let config = lab.source.current()?;
-    let unknown =
-        |name| Error::invalid(format!("the config has no board `{name}`")).with_hint("See `boardhand list`.");
+    let unknown = |name| Error::invalid(format!("the config has no board `{name}`")).with_hint("See `boardhand list`.");
     let board = board.or(config.default.as_deref()).map(|name| config.board(name).ok_or_else(|| unknown(name)));
     let board = board.transpose()?;
 
@@ -52,8 +51,8 @@ pub fn triage(lab: &Lab, path: &Path, board: Option<&str>, elf: &[PathBuf]) -> R
         log.push(&piece);
     }
     let mut findings = log.finish();
-    let is_text = Encoding::for_bom(&start).is_some()
-        || text_share(&start, UTF_8).is_none_or(|share| share >= MIN_TEXT_SHARE);
+    let is_text =
+        Encoding::for_bom(&start).is_some() || text_share(&start, UTF_8).is_none_or(|share| share >= MIN_TEXT_SHARE);
     if !is_text && findings.alerts.is_empty() && findings.boots.is_empty() {
         return Err(Error::invalid(format!("{} is not text", path.display()))
             .with_hint("Unpack it if it is compressed, or check the baud rate at which it was captured."));
@@ -66,5 +65,9 @@ pub fn triage(lab: &Lab, path: &Path, board: Option<&str>, elf: &[PathBuf]) -> R
     notes.extend((*dropped > 0).then(|| format!("{dropped} of the least grave alerts are left out.")));
     lab.add_secrets_of(&config);
     let secrets = lab.secrets();
-    Ok(Analysis { alerts: Masked::each(findings.alerts, &secrets), boots: Masked::each(findings.boots, &secrets), notes })
+    Ok(Analysis {
+        alerts: Masked::each(findings.alerts, &secrets),
+        boots: Masked::each(findings.boots, &secrets),
+        notes,
+    })
 }

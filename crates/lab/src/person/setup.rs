@@ -8,7 +8,7 @@ use boardhand_link::HostKeys;
 use boardhand_setup::{Init, Outcome, Step, Uninstall};
 use serde::Serialize;
 
-use crate::{lab::Lab};
+use crate::lab::Lab;
 
 /// The settings in force, with no secret among them.
 #[derive(Serialize)]

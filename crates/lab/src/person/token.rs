@@ -10,7 +10,7 @@ use std::{
 
 use boardhand_api::{Code, Error};
 
-use crate::{lab::Lab};
+use crate::lab::Lab;
 
 const TOKEN_CHARS: std::ops::RangeInclusive<usize> = 32..=256;
 /// How long a browser gets to start, and to read the file that leads it on.

@@ -42,4 +42,3 @@ impl Claim {
         Ok(HostCommand { argv, cwd: self.cwd.clone(), timeout: self.power.timeout })
     }
 }
-

@@ -28,4 +28,3 @@ impl Files {
 pub(super) fn lock_file(path: &Path) -> Result<Option<FileLock>, Error> {
     FileLock::take(path).map_err(|error| Error::new(Code::Io, format!("cannot lock {}: {error}", path.display())))
 }
-

@@ -104,9 +104,9 @@ impl PowerJob {
 
     pub(super) fn check_ended(&self) -> Result<(), Error> {
         let Plan { board, label, .. } = &self.plan;
-        self.ending()
-            .map(drop)
-            .ok_or_else(|| Error::new(Code::Busy, format!("{board} is busy with `{label}`")).with_hint(Hint::AwaitPowerJob))
+        self.ending().map(drop).ok_or_else(|| {
+            Error::new(Code::Busy, format!("{board} is busy with `{label}`")).with_hint(Hint::AwaitPowerJob)
+        })
     }
 
     /// For a caller who is not waiting any more.
@@ -119,4 +119,3 @@ impl PowerJob {
         }
     }
 }
-

@@ -96,4 +96,3 @@ impl PowerJobs {
         Ok(job)
     }
 }
-

@@ -70,7 +70,12 @@ impl PowerJob {
             }
             turn.end();
             let has_failed = ending.failure().is_some();
-            tracing::debug!(board = self.plan.board, job = self.plan.label, failure = ending.failure(), "the power job has ended");
+            tracing::debug!(
+                board = self.plan.board,
+                job = self.plan.label,
+                failure = ending.failure(),
+                "the power job has ended"
+            );
             let is_untouched = steps_done == 0 && effect != Effect::Rewrites;
             if let Some(why) = ending.failure().filter(|_| steps_done > 0 && effect == Effect::Restarts) {
                 let code = ending.error.as_ref().map_or(Code::Io, |error| error.code);
@@ -148,7 +153,9 @@ impl PowerJob {
         // It tells the next process, should no finisher be of use.
         record::create(&self.files.cycle).or_log("mark the power cycle as begun");
         let finisher = match on {
-            Step::Run(on) => Finisher::start(&self.files, time, on).await.or_log("start the process that finishes a power cycle"),
+            Step::Run(on) => {
+                Finisher::start(&self.files, time, on).await.or_log("start the process that finishes a power cycle")
+            }
             _ => None,
         };
         let switched = self.run(off, context, exit_code).await;

@@ -68,4 +68,3 @@ pub(crate) fn resolved(port: &Port) -> Port {
         other => other.clone(),
     }
 }
-

@@ -52,4 +52,3 @@ pub enum KernelLines {
     Separate,
     Inline,
 }
-

@@ -25,84 +25,78 @@ struct Excerpts {
 }
 
 impl Reporter<'_> {
-/// The errors and warnings in all that `job` has printed so far.
-pub(crate) fn diagnostics(&self, job: &Job) -> Masked<Diagnostics> {
-    let mut diagnostics = Diagnostics::default();
-    if let Some(output) = job.progress().output {
-        self.reader().output(&output, output.range.clone(), |line| diagnostics.push(&line));
-    }
-    Masked::new(diagnostics, &self.secrets)
-}
-
-/// Says what came before a job that keeps no output, and adds the kernel's lines of that to `kernel`.
-pub(super) fn show_earlier(
-    &self,
-    range: Range<Cursor>,
-    kernel: Excerpt,
-    reply: &mut Reply<JobReport>,
-) -> Excerpt {
-    let mut excerpts = Excerpts { kernel, output: Excerpt::new(0) };
-    excerpts.earlier(&mut self.reader(), range, false, reply);
-    excerpts.kernel
-}
-
-pub(super) fn show_command(&self, progress: &Progress, from: Cursor, reply: &mut Reply<JobReport>) {
-    let Progress { span, output, outcome, .. } = progress;
-    let (mut reader, unread, budget) = (self.reader(), self.entry.unread(self.caller), self.caller.output_chars());
-    let mut excerpts = Excerpts { kernel: Excerpt::new(budget / KERNEL_SHARE), output: Excerpt::new(budget) };
-    let mut diagnostics = Diagnostics::default();
-    let every = reader.every_kernel_line();
-    let start = if output.is_some() { span.start } else { span.end };
-    excerpts.earlier(&mut self.reader(), unread..start, output.is_none(), reply);
-    let is_withheld = output.as_ref().is_some_and(|output| output.is_held) && outcome.is_none();
-    if let Some(output) = output {
-        let (from, end) = (from.max(span.start), output.range.end.min(span.end));
-        // The kernel's lines are told as they come, even while the output is not.
-        let live = output.first_copy.clone().unwrap_or(output.range.start..end);
-        reader.lines(from..live.start, every, |line| excerpts.kernel_only(line));
-        if output.is_held {
-            reader.output(output, from.max(live.start)..live.end, |line| excerpts.kernel_only(line));
+    /// The errors and warnings in all that `job` has printed so far.
+    pub(crate) fn diagnostics(&self, job: &Job) -> Masked<Diagnostics> {
+        let mut diagnostics = Diagnostics::default();
+        if let Some(output) = job.progress().output {
+            self.reader().output(&output, output.range.clone(), |line| diagnostics.push(&line));
         }
-        (reader.lost_bytes, reader.folded) = (0, 0);
-        let start = if output.is_held { output.range.start } else { from.max(output.range.start) };
-        reader.output(output, start..if is_withheld { start } else { end }, |line| {
-            diagnostics.push(&line);
-            match line.is_kernel() {
-                true if output.is_held => {}
-                true => excerpts.kernel.push(line),
-                false => excerpts.output.push(line),
+        Masked::new(diagnostics, &self.secrets)
+    }
+
+    /// Says what came before a job that keeps no output, and adds the kernel's lines of that to `kernel`.
+    pub(super) fn show_earlier(&self, range: Range<Cursor>, kernel: Excerpt, reply: &mut Reply<JobReport>) -> Excerpt {
+        let mut excerpts = Excerpts { kernel, output: Excerpt::new(0) };
+        excerpts.earlier(&mut self.reader(), range, false, reply);
+        excerpts.kernel
+    }
+
+    pub(super) fn show_command(&self, progress: &Progress, from: Cursor, reply: &mut Reply<JobReport>) {
+        let Progress { span, output, outcome, .. } = progress;
+        let (mut reader, unread, budget) = (self.reader(), self.entry.unread(self.caller), self.caller.output_chars());
+        let mut excerpts = Excerpts { kernel: Excerpt::new(budget / KERNEL_SHARE), output: Excerpt::new(budget) };
+        let mut diagnostics = Diagnostics::default();
+        let every = reader.every_kernel_line();
+        let start = if output.is_some() { span.start } else { span.end };
+        excerpts.earlier(&mut self.reader(), unread..start, output.is_none(), reply);
+        let is_withheld = output.as_ref().is_some_and(|output| output.is_held) && outcome.is_none();
+        if let Some(output) = output {
+            let (from, end) = (from.max(span.start), output.range.end.min(span.end));
+            // The kernel's lines are told as they come, even while the output is not.
+            let live = output.first_copy.clone().unwrap_or(output.range.start..end);
+            reader.lines(from..live.start, every, |line| excerpts.kernel_only(line));
+            if output.is_held {
+                reader.output(output, from.max(live.start)..live.end, |line| excerpts.kernel_only(line));
             }
-        });
-        reply.set_folded(reader.folded);
-        if output.first_copy.is_some() {
-            reader.lines(from.max(live.end)..output.range.start, every, |line| excerpts.kernel_only(line));
-            reply.notes.push(Note::OutputFetchedAgain);
-        }
-        reader.lines(from.max(end)..span.end, every, |line| excerpts.kernel_only(line));
-        reply.set_lost(reader.lost_bytes);
-        if is_withheld {
-            reply.notes.push(Note::OutputWithheld);
-        } else if progress.is_output_unchecked {
-            reply.result.command.output_unchecked = Some(true);
-            reply.notes.push(Note::OutputUnchecked);
-        }
-    }
-    let kernel = excerpts.kernel.finish().text;
-    reply.kernel = Masked::lines(&kernel, &self.secrets);
-    match output.as_ref().filter(|_| !is_withheld) {
-        Some(output) => {
-            let mut room = budget - kernel.len().min(budget / 2);
-            if excerpts.output.exceeds(room) && !diagnostics.is_empty() {
-                room -= diagnostics.fit(room / DIAGNOSTICS_SHARE);
-                reply.result.command.diagnostics = Some(Masked::new(diagnostics, &self.secrets));
+            (reader.lost_bytes, reader.folded) = (0, 0);
+            let start = if output.is_held { output.range.start } else { from.max(output.range.start) };
+            reader.output(output, start..if is_withheld { start } else { end }, |line| {
+                diagnostics.push(&line);
+                match line.is_kernel() {
+                    true if output.is_held => {}
+                    true => excerpts.kernel.push(line),
+                    false => excerpts.output.push(line),
+                }
+            });
+            reply.set_folded(reader.folded);
+            if output.first_copy.is_some() {
+                reader.lines(from.max(live.end)..output.range.start, every, |line| excerpts.kernel_only(line));
+                reply.notes.push(Note::OutputFetchedAgain);
             }
-            reply.result.output.set(excerpts.output.finish_within(room), &output.trailer, &self.secrets)
+            reader.lines(from.max(end)..span.end, every, |line| excerpts.kernel_only(line));
+            reply.set_lost(reader.lost_bytes);
+            if is_withheld {
+                reply.notes.push(Note::OutputWithheld);
+            } else if progress.is_output_unchecked {
+                reply.result.command.output_unchecked = Some(true);
+                reply.notes.push(Note::OutputUnchecked);
+            }
         }
-        None => reply.result.job.last_shown = self.last_shown(span.end),
+        let kernel = excerpts.kernel.finish().text;
+        reply.kernel = Masked::lines(&kernel, &self.secrets);
+        match output.as_ref().filter(|_| !is_withheld) {
+            Some(output) => {
+                let mut room = budget - kernel.len().min(budget / 2);
+                if excerpts.output.exceeds(room) && !diagnostics.is_empty() {
+                    room -= diagnostics.fit(room / DIAGNOSTICS_SHARE);
+                    reply.result.command.diagnostics = Some(Masked::new(diagnostics, &self.secrets));
+                }
+                reply.result.output.set(excerpts.output.finish_within(room), &output.trailer, &self.secrets)
+            }
+            None => reply.result.job.last_shown = self.last_shown(span.end),
+        }
+        self.entry.mark_read(self.caller, span.end);
     }
-    self.entry.mark_read(self.caller, span.end);
-}
-
 }
 
 impl Excerpts {
@@ -142,4 +136,3 @@ impl Excerpts {
         }
     }
 }
-

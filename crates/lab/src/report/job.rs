@@ -60,7 +60,10 @@ impl Reporter<'_> {
             Some(Outcome::Done { exit_code }) => {
                 command.exit_code = *exit_code;
                 let was_not_run = command.executed == Some(Executed::No);
-                (if self.entry.has_ended() { Status::Closed } else { Status::Done }, was_not_run.then_some(Note::Unlocked))
+                (
+                    if self.entry.has_ended() { Status::Closed } else { Status::Done },
+                    was_not_run.then_some(Note::Unlocked),
+                )
             }
             Some(Outcome::Failed(failure)) => {
                 self.entry.mark_end_reported(self.caller, job);
@@ -81,9 +84,11 @@ impl Reporter<'_> {
     fn facts(&self, job: &Job, progress: &Progress) -> Reply<JobReport> {
         let mut result = JobReport::default();
         result.command.executed = (job.kind == JobKind::Command).then_some(progress.executed);
-        result.job.passed = Some(Masked::each(progress.passed.clone(), &self.secrets)).filter(|passed| !passed.is_empty());
+        result.job.passed =
+            Some(Masked::each(progress.passed.clone(), &self.secrets)).filter(|passed| !passed.is_empty());
         if let Some(challenge) = &progress.challenge {
-            result.job.challenge = Some(Masked::new(challenge.code.clone(), &self.secrets)).filter(|code| !code.is_empty());
+            result.job.challenge =
+                Some(Masked::new(challenge.code.clone(), &self.secrets)).filter(|code| !code.is_empty());
             result.job.attempts_left = challenge.attempts_left;
         }
         result.transfer = progress.transfer.as_ref().map(|transfer| self.transfer_info(transfer));
@@ -116,7 +121,9 @@ fn failed(mut reply: Reply<JobReport>, failure: Failure) -> Reply<JobReport> {
         Cause::Crashed | Cause::Reset if command.executed.is_some_and(|executed| executed != Executed::No) => {
             reply.note(Note::DidNotEnd { why: failure.message })
         }
-        _ if job.reason == Some(Reason::WrongBaud) => Reply { error: Some(Error::from(failure).with_hint(Hint::FindBaud)), ..reply },
+        _ if job.reason == Some(Reason::WrongBaud) => {
+            Reply { error: Some(Error::from(failure).with_hint(Hint::FindBaud)), ..reply }
+        }
         _ => Reply { error: Some(failure.into()), ..reply },
     }
 }

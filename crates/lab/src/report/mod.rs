@@ -9,5 +9,5 @@ mod reporter;
 mod transfer;
 mod window;
 
-pub use self::{log_reader::LogReader, reporter::Reporter};
 pub(crate) use self::reason::{diagnose, is_asking};
+pub use self::{log_reader::LogReader, reporter::Reporter};

@@ -74,4 +74,3 @@ fn wrong_rate(session: &Session, snapshot: &Snapshot) -> Option<WrongRate> {
         && text_share(line, session.options().encoding).is_some_and(|share| share < MIN_TEXT);
     (is_garbage && (misframed > 0 || !snapshot.link.uart()?.sees_framing())).then_some(WrongRate::Likely)
 }
-

@@ -42,33 +42,33 @@ impl<'a> Reporter<'a> {
         self.entry.mark_read(self.caller, end);
     }
 
-/// Makes the screen the reply's output, in as many whole rows as fit. Returns where the log ends.
-pub fn show_screen(&self, budget: usize, reply: &mut Reply<impl AsMut<Output>>) -> Cursor {
-    let (mut screen, end) = self.entry.session().screen();
-    let (_, drawn) = self.entry.session().with_log(|log| log.read(end.saturating_sub(DRAWN_BYTES)..end));
-    screen.mask(&self.secrets.clone().with_pieces_in(&drawn));
-    let mut chars = 0;
-    let fits = |line: &&String| {
-        chars += line.chars().count() + 1;
-        chars - 1 <= budget
-    };
-    let shown = screen.lines.iter().take_while(fits).count();
-    reply.notes.extend((shown < screen.lines.len()).then_some(Note::RowsLeftOut { first: shown + 1 }));
-    let output = reply.result.as_mut();
-    output.text = Some(Masked::new(screen.lines[..shown].join("\n"), &self.secrets));
-    (output.final_newline, output.omitted, output.omitted_cursor) = (None, None, None);
-    let highlight = |&Span { row, col, width }| Highlight { row, col, width };
-    output.screen = Some(ScreenInfo {
-        cols: screen.cols,
-        rows: screen.rows,
-        cursor_row: screen.cursor_row,
-        cursor_col: screen.cursor_col,
-        cursor_visible: screen.is_cursor_visible,
-        alternate: screen.is_alternate,
-        highlights: screen.highlights.iter().take(MAX_HIGHLIGHTS).map(highlight).collect(),
-    });
-    end
-}
+    /// Makes the screen the reply's output, in as many whole rows as fit. Returns where the log ends.
+    pub fn show_screen(&self, budget: usize, reply: &mut Reply<impl AsMut<Output>>) -> Cursor {
+        let (mut screen, end) = self.entry.session().screen();
+        let (_, drawn) = self.entry.session().with_log(|log| log.read(end.saturating_sub(DRAWN_BYTES)..end));
+        screen.mask(&self.secrets.clone().with_pieces_in(&drawn));
+        let mut chars = 0;
+        let fits = |line: &&String| {
+            chars += line.chars().count() + 1;
+            chars - 1 <= budget
+        };
+        let shown = screen.lines.iter().take_while(fits).count();
+        reply.notes.extend((shown < screen.lines.len()).then_some(Note::RowsLeftOut { first: shown + 1 }));
+        let output = reply.result.as_mut();
+        output.text = Some(Masked::new(screen.lines[..shown].join("\n"), &self.secrets));
+        (output.final_newline, output.omitted, output.omitted_cursor) = (None, None, None);
+        let highlight = |&Span { row, col, width }| Highlight { row, col, width };
+        output.screen = Some(ScreenInfo {
+            cols: screen.cols,
+            rows: screen.rows,
+            cursor_row: screen.cursor_row,
+            cursor_col: screen.cursor_col,
+            cursor_visible: screen.is_cursor_visible,
+            alternate: screen.is_alternate,
+            highlights: screen.highlights.iter().take(MAX_HIGHLIGHTS).map(highlight).collect(),
+        });
+        end
+    }
 
     /// A full-screen program's drawing makes no sense as lines, so its screen takes their place.
     /// They were those from `unread` on.
@@ -84,7 +84,9 @@ pub fn show_screen(&self, budget: usize, reply: &mut Reply<impl AsMut<Output>>) 
     pub(super) fn last_shown(&self, end: Cursor) -> Option<Masked> {
         let (mut reader, mut lines) = (self.reader(), Vec::new());
         let start = end.saturating_sub(16 * LAST_SHOWN_CHARS as Cursor);
-        reader.lines(start..end, reader.every_kernel_line(), |line| lines.extend((!line.is_kernel()).then_some(line.text)));
+        reader.lines(start..end, reader.every_kernel_line(), |line| {
+            lines.extend((!line.is_kernel()).then_some(line.text))
+        });
         let text = lines[lines.len().saturating_sub(LAST_SHOWN_LINES)..].join("\n");
         let text = String::from_iter(text.chars().skip(text.chars().count().saturating_sub(LAST_SHOWN_CHARS)));
         Some(Masked::excerpt(text.trim_start().to_owned(), &self.secrets)).filter(|text| !text.is_empty())

@@ -30,27 +30,21 @@ impl Reporter<'_> {
         }
     }
 
-pub(super) fn show_transfer(
-    &self,
-    progress: &Progress,
-    transfer: &TransferProgress,
-    reply: &mut Reply<JobReport>,
-) {
-    let (mut reader, unread) = (self.reader(), self.entry.unread(self.caller));
-    let end = self.entry.session().snapshot().end;
-    let is_lost = matches!(reply.status, Some(Status::Crashed | Status::Timeout | Status::NeedsInput));
-    if is_lost || (matches!(progress.outcome, Some(Outcome::Failed(_))) && progress.committed_at.is_none()) {
-        reply.result.job.last_shown = self.last_shown(end);
-    }
-    let Some(start) = transfer.console_cursor else { return };
-    let mut kernel = self.show_earlier(unread..start, Excerpt::new(self.caller.output_chars() / 2), reply);
-    let end = reader.lines(unread.max(start)..end, reader.every_kernel_line(), |line| {
-        if line.is_kernel() {
-            kernel.push(line);
+    pub(super) fn show_transfer(&self, progress: &Progress, transfer: &TransferProgress, reply: &mut Reply<JobReport>) {
+        let (mut reader, unread) = (self.reader(), self.entry.unread(self.caller));
+        let end = self.entry.session().snapshot().end;
+        let is_lost = matches!(reply.status, Some(Status::Crashed | Status::Timeout | Status::NeedsInput));
+        if is_lost || (matches!(progress.outcome, Some(Outcome::Failed(_))) && progress.committed_at.is_none()) {
+            reply.result.job.last_shown = self.last_shown(end);
         }
-    });
-    reply.kernel = Masked::lines(&kernel.finish().text, &self.secrets);
-    self.entry.mark_read(self.caller, end);
-}
-
+        let Some(start) = transfer.console_cursor else { return };
+        let mut kernel = self.show_earlier(unread..start, Excerpt::new(self.caller.output_chars() / 2), reply);
+        let end = reader.lines(unread.max(start)..end, reader.every_kernel_line(), |line| {
+            if line.is_kernel() {
+                kernel.push(line);
+            }
+        });
+        reply.kernel = Masked::lines(&kernel.finish().text, &self.secrets);
+        self.entry.mark_read(self.caller, end);
+    }
 }

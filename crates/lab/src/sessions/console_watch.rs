@@ -39,9 +39,7 @@ pub async fn watch_console(cx: &mut Context<'_>, target: &Target, need: Need) {
     let open = Open { target: Some(format!("{name}/{}", LinkKind::Serial)), ..Open::default() };
     let console = links::origin(cx, Target::Board { name: name.clone(), link: LinkKind::Serial }, &open);
     if let Err(why) = capture(cx, Origin { is_implied: true, ..console }, need).await {
-        cx.note(format!(
-            "Nobody is watching {name}'s serial console, so a crash would look like silence: {why}."
-        ));
+        cx.note(format!("Nobody is watching {name}'s serial console, so a crash would look like silence: {why}."));
     }
 }
 
@@ -75,4 +73,3 @@ async fn capture(cx: &Context<'_>, console: Origin, need: Need) -> Result<(), St
     lock(failures).insert(identity, Attempt { why: why.clone(), next_at: Instant::now() + pause });
     Err(why)
 }
-

@@ -54,25 +54,19 @@ fn note_broken_config(cx: &mut Context<'_>, entry: &Entry) {
 }
 
 pub fn target(cx: &Context<'_>, name: Option<&str>) -> Result<Target, Error> {
-    let sessions: Vec<_> =
-        cx.registry().entries().iter().map(|entry| entry.session().name().to_owned()).collect();
+    let sessions: Vec<_> = cx.registry().entries().iter().map(|entry| entry.session().name().to_owned()).collect();
     let open = if sessions.is_empty() {
         "no session is open".into()
     } else {
         format!("open sessions: {}", sessions.join(", "))
     };
-    let unknown = |why: String| {
-        cx.config_error().unwrap_or(Error::new(Code::UnknownSession, format!("{why}; {open}")))
-    };
+    let unknown = |why: String| cx.config_error().unwrap_or(Error::new(Code::UnknownSession, format!("{why}; {open}")));
     let name = name.or(cx.config.default.as_deref());
-    let name =
-        name.ok_or_else(|| unknown("no session or board was named, and there is no default board".into()))?;
+    let name = name.ok_or_else(|| unknown("no session or board was named, and there is no default board".into()))?;
     Target::parse(name, &cx.config).map_err(|error| match error {
         TargetError::Unknown(why) => unknown(why),
         TargetError::Invalid(why) => Error::invalid(why),
-        TargetError::Unsupported(why) => {
-            Error::new(Code::Unsupported, why).with_hint("Use another kind of target.")
-        }
+        TargetError::Unsupported(why) => Error::new(Code::Unsupported, why).with_hint("Use another kind of target."),
     })
 }
 
@@ -106,4 +100,3 @@ pub async fn auto_open(lab: Arc<Lab>, caller: Caller) {
     }
     opening.join_all().await;
 }
-

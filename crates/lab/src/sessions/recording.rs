@@ -44,4 +44,3 @@ pub(crate) fn boots_folder(cx: &Context<'_>, board: &Board) -> Option<Folder> {
     let is_stored = board.record.or(cx.config.recording.all).unwrap_or(true);
     is_stored.then(|| Folder::of(&cx.lab.environment.state_dir, &board.name))
 }
-

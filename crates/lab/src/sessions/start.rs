@@ -70,11 +70,7 @@ pub async fn start(cx: &Context<'_>, mut origin: Origin) -> Result<Arc<Entry>, E
     let size = terminal_size(origin.request.cols.unwrap_or(cols), origin.request.rows.unwrap_or(rows))?;
     let endpoint = links::endpoint(cx, &origin, size)?;
     origin.has_terminal = endpoint.has_terminal();
-    let options = ResolvedSettings::new(&origin, &cx.config)?.options(
-        size,
-        &*endpoint,
-        &cx.lab.environment.state_dir,
-    );
+    let options = ResolvedSettings::new(&origin, &cx.config)?.options(size, &*endpoint, &cx.lab.environment.state_dir);
     free_port(cx, &origin).await?;
     let place = cx.registry().make_room().await?;
     let link = match endpoint.listener() {
@@ -126,4 +122,3 @@ async fn free_port(cx: &Context<'_>, origin: &Origin) -> Result<(), Error> {
     }
     Ok(())
 }
-

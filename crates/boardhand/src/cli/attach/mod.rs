@@ -11,14 +11,17 @@ use std::{
 };
 
 use boardhand_api::{Code, Error};
-use boardhand_lab::{ops::control::{Action, Control}, person};
+use boardhand_lab::{
+    ops::control::{Action, Control},
+    person,
+};
 use boardhand_link::OrLog;
 use boardhand_session::{Attachment, View, ViewUpdate};
 use clap::Args;
 use tokio::{io::AsyncWriteExt, sync::mpsc};
 
 use self::menu::{Act, Escape, Menu};
-use super::{context::{Cli, show}};
+use super::context::{Cli, show};
 
 const HISTORY_BYTES: u64 = 16 * 1024;
 /// Windows has no signal for a change of size.
@@ -58,8 +61,7 @@ pub(super) async fn attach(cli: &Cli, Attach { target, escape }: Attach) -> Resu
     let failed = |error| Error::new(Code::Internal, format!("the terminal has failed: {error}"));
     let mode = terminal::RawMode::enter().map_err(|error| failed(error).with_hint(terminal::NO_RAW_MODE_HINT))?;
     let _restore = Restore { _mode: mode };
-    let attached =
-        Attached { cli, attachment, escape, is_taken: false, dtr: true, rts: true, adds_returns: false };
+    let attached = Attached { cli, attachment, escape, is_taken: false, dtr: true, rts: true, adds_returns: false };
     attached.run(view).await.map_err(failed)?;
     Ok(0)
 }
@@ -79,7 +81,8 @@ impl Attached<'_> {
     async fn run(mut self, mut view: View) -> io::Result<()> {
         let (mut keyboard, mut menu, mut screen) = (keyboard(), Menu::new(self.escape), tokio::io::stdout());
         let (mut size, mut size_check) = (None, tokio::time::interval(SIZE_CHECK));
-        let mut text = notice(&format!("{}. {} ? shows the menu, and {1} q quits.", self.attachment.describe(), self.escape));
+        let mut text =
+            notice(&format!("{}. {} ? shows the menu, and {1} q quits.", self.attachment.describe(), self.escape));
         loop {
             screen.write_all(std::mem::take(&mut text).as_bytes()).await?;
             screen.flush().await?;

@@ -28,7 +28,13 @@ impl Declaration {
     }
 
     /// A tool whose arguments are the fields of `A`, from which `convert` makes the operation.
-    pub fn converting<A, O>(convert: fn(A) -> O, name: &'static str, title: &str, effect: Effect, description: &'static str) -> Self
+    pub fn converting<A, O>(
+        convert: fn(A) -> O,
+        name: &'static str,
+        title: &str,
+        effect: Effect,
+        description: &'static str,
+    ) -> Self
     where
         A: DeserializeOwned + JsonSchema + 'static,
         O: Operation<Output: Serialize + JsonSchema>,
@@ -60,11 +66,14 @@ impl Declaration {
     /// Where an argument's description names an operation, as `{wait}`, this has its tool among `all`.
     pub fn listing(&self, all: &[Self]) -> rmcp::model::Tool {
         let (mut listing, mut schema) = (self.listing.clone(), JsonObject::clone(&self.listing.input_schema));
-        for argument in schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(JsonObject::values_mut) {
+        for argument in
+            schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(JsonObject::values_mut)
+        {
             if let Some(Value::String(text)) = argument.get_mut("description")
                 && text.contains('{')
             {
-                all.iter().for_each(|other| *text = text.replace(&format!("{{{}}}", other.operation), &other.listing.name));
+                all.iter()
+                    .for_each(|other| *text = text.replace(&format!("{{{}}}", other.operation), &other.listing.name));
             }
         }
         listing.input_schema = schema.into();

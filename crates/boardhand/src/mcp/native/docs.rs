@@ -22,11 +22,15 @@ fn text(value: &Value) -> &str {
 
 /// With `shows_fields`, an object is described by the names of its fields.
 fn kind(schema: &Value, shows_fields: bool) -> String {
-    let list = |words: Vec<&str>, quote: &str| Vec::from_iter(words.iter().map(|word| format!("{quote}{word}{quote}"))).join(", ");
+    let list = |words: Vec<&str>, quote: &str| {
+        Vec::from_iter(words.iter().map(|word| format!("{quote}{word}{quote}"))).join(", ")
+    };
     match (schema["enum"].as_array(), schema["properties"].as_object()) {
         (Some(words), _) => list(words.iter().map(text).collect(), "`"),
         (_, Some(fields)) if shows_fields => format!("`{{{}}}`", list(fields.keys().map(String::as_str).collect(), "")),
-        _ if shows_fields && schema["items"]["properties"].is_object() => format!("array of {}", kind(&schema["items"], true)),
+        _ if shows_fields && schema["items"]["properties"].is_object() => {
+            format!("array of {}", kind(&schema["items"], true))
+        }
         _ => text(&schema["type"]).into(),
     }
 }

@@ -14,8 +14,8 @@ use boardhand_lab::ops::bus;
 use boardhand_toolset::{Found, LabClient, Template, Tool, ToolSet};
 use rmcp::model::{GetPromptResult, JsonObject, Prompt};
 
-pub use self::{declaration::tool_result, wording::Model};
 use self::prompts::WORKFLOWS;
+pub use self::{declaration::tool_result, wording::Model};
 
 const INSTRUCTIONS: &str = "Drives embedded boards and terminals over serial, SSH, ADB, telnet, sockets and local PTYs. \
     board_list shows what exists. console_run takes a board's name, and opens its link and logs in by itself. \
@@ -55,4 +55,3 @@ impl ToolSet for Native {
         (!self.offers(tool)).then(|| "Buses are not allowed: that takes allow.buses, or --allow buses.".into())
     }
 }
-

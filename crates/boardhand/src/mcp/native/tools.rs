@@ -105,33 +105,38 @@ pub fn declarations() -> Vec<Declaration> {
             "Take the unread alerts (panics, OOM kills, driver errors) and events (lost links, resets, USB plugs) of all \
              sessions.",
         ),
-        Declaration::converting(bus::Request::I2c,
+        Declaration::converting(
+            bus::Request::I2c,
             "bus_i2c",
             "Use an I2C bus",
             Acts,
             "Find I2C buses and chips, and read or write up to 4096 bytes: on this machine, or on a board at its shell \
              or U-Boot.",
         ),
-        Declaration::converting(bus::Request::Spi,
+        Declaration::converting(
+            bus::Request::Spi,
             "bus_spi",
             "Use an SPI device",
             Acts,
             "List spidev devices, or exchange up to 4096 bytes with one: on this machine, or on a board at its shell.",
         ),
-        Declaration::converting(bus::Request::Gpio,
+        Declaration::converting(
+            bus::Request::Gpio,
             "bus_gpio",
             "Use a GPIO line",
             Acts,
             "List, read, drive or pulse GPIO lines, or wait for an edge: on this machine, or on a board at its shell \
              or U-Boot.",
         ),
-        Declaration::converting(bus::Request::Pwm,
+        Declaration::converting(
+            bus::Request::Pwm,
             "bus_pwm",
             "Use a PWM channel",
             Acts,
             "List, read, set or disable PWM channels: on this machine, or on a board at its shell.",
         ),
-        Declaration::converting(bus::Request::Can,
+        Declaration::converting(
+            bus::Request::Can,
             "bus_can",
             "Use a CAN bus",
             Acts,

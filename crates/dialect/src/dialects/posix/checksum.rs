@@ -88,7 +88,7 @@ async fn put_into_log(c: &mut Conversation, command: &str, bytes: &[u8]) -> Resu
     c.job().update(|progress| {
         let first = progress.output.take();
         let (kernel_floor, kernel_ceiling) =
-            first.as_ref().map_or((None, 0), |it| (it.kernel_floor, it.kernel_ceiling));
+            first.as_ref().map_or((None, boardhand_console::Stamp::ZERO), |it| (it.kernel_floor, it.kernel_ceiling));
         let first_copy = Some(first.map_or(range.start..range.start, |first| first.range));
         let trailer = "\n".into();
         progress.output = Some(Output { range, kernel_floor, kernel_ceiling, trailer, is_held: true, first_copy });

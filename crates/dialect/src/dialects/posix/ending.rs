@@ -144,7 +144,7 @@ async fn verify_output(
     }
     let is_doubtful = c.session().is_damaging();
     // The ceiling stays at 0 until a kernel line has been lifted out of the output.
-    let has_lifted = output.as_ref().is_some_and(|output| output.kernel_ceiling > 0);
+    let has_lifted = output.as_ref().is_some_and(|output| output.kernel_ceiling > boardhand_console::Stamp::ZERO);
     let may_own = has_lifted && !run.is_kept && runs_script(framed.command);
     c.job().update(|progress| (progress.is_output_unchecked, progress.may_own_kernel_lines) = (is_doubtful, may_own));
     let why = match kind {

@@ -4,7 +4,7 @@ use std::{sync::Mutex, time::Duration};
 
 use async_trait::async_trait;
 use boardhand_api::{Code, Error, Hint, JobReport, Masked, Note, Reply, Status};
-use boardhand_bus::{self as bus, Answer, Cause, CommandResult, BusTarget};
+use boardhand_bus::{self as bus, Answer, BusTarget, Cause, CommandResult};
 use boardhand_console::{Cursor, Excerpt};
 use boardhand_dialect::CommandSet;
 use boardhand_session::{Executed, lock};
@@ -35,7 +35,11 @@ struct Extras {
 }
 
 /// Returns the answer if there is one, and what else the console has to tell.
-pub(super) async fn perform(cx: &Context<'_>, entry: &Entry, operation: bus::Operation) -> Result<(Option<Answer>, Reply<JobReport>), Error> {
+pub(super) async fn perform(
+    cx: &Context<'_>,
+    entry: &Entry,
+    operation: bus::Operation,
+) -> Result<(Option<Answer>, Reply<JobReport>), Error> {
     let writes = operation.writes();
     if let Some(mut reply) = approach(cx, entry).await? {
         reply.result.command.executed = writes.then_some(Executed::No);
@@ -46,7 +50,8 @@ pub(super) async fn perform(cx: &Context<'_>, entry: &Entry, operation: bus::Ope
         Some(CommandSet::Posix) => BusTarget::Shell(&console),
         Some(CommandSet::Uboot) => BusTarget::Uboot(&console),
         None => {
-            return Err(Error::new(Code::Unsupported, "this console is at neither a POSIX shell nor U-Boot").with_hint(Hint::EnterShell));
+            return Err(Error::new(Code::Unsupported, "this console is at neither a POSIX shell nor U-Boot")
+                .with_hint(Hint::EnterShell));
         }
     };
     let result = operation.perform(site).await;

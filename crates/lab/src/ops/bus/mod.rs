@@ -4,13 +4,19 @@ mod console;
 mod text;
 
 use boardhand_api::{CommandStatus, Error, JobReport, Masked, OperationResult, Reply, Status, text::Parts};
-use boardhand_bus::{self as bus, Answer, Cause, Data, BusTarget};
+use boardhand_bus::{self as bus, Answer, BusTarget, Cause, Data};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use super::run::RunResult;
-use crate::{caller::Caller, context::Context, lab::Lab, operation::Operation, sessions::{self, Need}};
+use crate::{
+    caller::Caller,
+    context::Context,
+    lab::Lab,
+    operation::Operation,
+    sessions::{self, Need},
+};
 
 #[skip_serializing_none]
 #[derive(Default, Serialize, JsonSchema)]
@@ -28,7 +34,7 @@ impl Operation for bus::Request {
     type Output = BusResult;
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<BusResult>, Error> {
-perform(cx, self).await
+        perform(cx, self).await
     }
 }
 
@@ -52,7 +58,8 @@ pub(super) async fn perform(cx: &mut Context<'_>, request: bus::Request) -> Resu
     // A broken config may be one that allows them.
     authority.buses().check_any().map_err(|refusal| cx.config_error().unwrap_or(refusal.into()))?;
     let refusal = authority.buses().check_write().err();
-    let operation = request.check(refusal.map(|it| bus::Error::new(Cause::NotAllowed, it.message).with_hint(it.hint)))?;
+    let operation =
+        request.check(refusal.map(|it| bus::Error::new(Cause::NotAllowed, it.message).with_hint(it.hint)))?;
     let Some(session) = &operation.session else {
         authority.buses().check_host()?;
         let answer = operation.perform(BusTarget::Host(&cx.lab.buses)).await?;
@@ -69,7 +76,8 @@ pub(super) async fn perform(cx: &mut Context<'_>, request: bus::Request) -> Resu
 fn reply(cx: &Context<'_>, answer: Option<Answer>, report: Reply<JobReport>) -> Reply<BusResult> {
     let mut reply = report.map(|report| BusResult { bus: None, cut_short: report.into() });
     let Some(mut answer) = answer else { return reply };
-    reply.status = Some(answer.matched.map_or(Status::Done, |matched| if matched { Status::Matched } else { Status::Timeout }));
+    reply.status =
+        Some(answer.matched.map_or(Status::Done, |matched| if matched { Status::Matched } else { Status::Timeout }));
     reply.notes.splice(..0, answer.notes.drain(..).map(Into::into));
     // An EEPROM may hold a board's password.
     if let Some(Data(bytes)) = &mut answer.data {

@@ -10,7 +10,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::result::{AdbInfo, BoardInfo, ListResult, PortInfo, PortKind, SessionInfo};
-use crate::{context::Context, jobs, links, operation::Operation, registry::Entry, usb::{ask_system, watch_usb}};
+use crate::{
+    context::Context,
+    jobs, links,
+    operation::Operation,
+    registry::Entry,
+    usb::{ask_system, watch_usb},
+};
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct List {
@@ -38,38 +44,39 @@ impl Operation for List {
     type Output = ListResult;
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<ListResult>, Error> {
-let Self { kind, session } = self;
-let (mut reply, wants) = (Reply::<ListResult>::of(Status::Done), |wanted| kind.is_none_or(|kind| kind == wanted));
-if wants(ListKind::Boards) {
-    reply = Reply { error: cx.config_error(), ..reply.with_notes(cx.config.warnings.clone()) };
-    reply.result.boards = Some(cx.config.boards.iter().map(|board| board_info(cx, board)).collect());
-}
-let sessions = || cx.registry().entries().iter().map(|entry| session_info(cx, entry)).collect();
-let result = &mut reply.result;
-result.sessions = wants(ListKind::Sessions).then(sessions);
-match kind {
-    None | Some(ListKind::Ports) => {
-        let ports = ask_system(list_ports).await?;
-        result.ports = Some(ports.iter().map(|port| port_info(port, &ports)).collect());
-    }
-    Some(ListKind::Adb) => {
-        let devices = links::adb(cx.environment())?.devices().await?;
-        result.adb = Some(devices.into_iter().map(|device| adb_info(cx, device)).collect());
-    }
-    Some(ListKind::Places) => result.places = Some(links::farm(cx)?.places().await?),
-    Some(ListKind::Usb) => {
-        // Whatever changes after this list is an event, where the system has such events.
-        _ = watch_usb(cx.lab).await;
-        result.usb = Some(ask_system(list_usb).await??);
-    }
-    Some(ListKind::Network) => result.network = Some(ask_system(list_network).await?),
-    Some(ListKind::Buses) => {
-        let reply = super::bus::perform(cx, boardhand_bus::Request::Describe { session }).await?;
-        return Ok(reply.map(|buses| ListResult { buses, ..ListResult::default() }));
-    }
-    Some(ListKind::Boards | ListKind::Sessions) => {}
-}
-Ok(reply)
+        let Self { kind, session } = self;
+        let (mut reply, wants) =
+            (Reply::<ListResult>::of(Status::Done), |wanted| kind.is_none_or(|kind| kind == wanted));
+        if wants(ListKind::Boards) {
+            reply = Reply { error: cx.config_error(), ..reply.with_notes(cx.config.warnings.clone()) };
+            reply.result.boards = Some(cx.config.boards.iter().map(|board| board_info(cx, board)).collect());
+        }
+        let sessions = || cx.registry().entries().iter().map(|entry| session_info(cx, entry)).collect();
+        let result = &mut reply.result;
+        result.sessions = wants(ListKind::Sessions).then(sessions);
+        match kind {
+            None | Some(ListKind::Ports) => {
+                let ports = ask_system(list_ports).await?;
+                result.ports = Some(ports.iter().map(|port| port_info(port, &ports)).collect());
+            }
+            Some(ListKind::Adb) => {
+                let devices = links::adb(cx.environment())?.devices().await?;
+                result.adb = Some(devices.into_iter().map(|device| adb_info(cx, device)).collect());
+            }
+            Some(ListKind::Places) => result.places = Some(links::farm(cx)?.places().await?),
+            Some(ListKind::Usb) => {
+                // Whatever changes after this list is an event, where the system has such events.
+                _ = watch_usb(cx.lab).await;
+                result.usb = Some(ask_system(list_usb).await??);
+            }
+            Some(ListKind::Network) => result.network = Some(ask_system(list_network).await?),
+            Some(ListKind::Buses) => {
+                let reply = super::bus::perform(cx, boardhand_bus::Request::Describe { session }).await?;
+                return Ok(reply.map(|buses| ListResult { buses, ..ListResult::default() }));
+            }
+            Some(ListKind::Boards | ListKind::Sessions) => {}
+        }
+        Ok(reply)
     }
 }
 
@@ -112,5 +119,10 @@ fn port_info(port: &boardhand_link::PortInfo, all: &[boardhand_link::PortInfo]) 
 
 fn adb_info(cx: &Context<'_>, AdbDevice { serial, state, model }: AdbDevice) -> AdbInfo {
     let mask = |text| Masked::new(text, &cx.secrets());
-    AdbInfo { target: mask(format!("adb://{}", serial.replace('%', "%25"))), serial: mask(serial), state, model: model.map(mask) }
+    AdbInfo {
+        target: mask(format!("adb://{}", serial.replace('%', "%25"))),
+        serial: mask(serial),
+        state,
+        model: model.map(mask),
+    }
 }

@@ -99,38 +99,41 @@ pub struct AdbInfo {
 
 impl OperationResult for ListResult {
     fn describe(&self, parts: &mut Parts) {
-    let boards = section("boards", &self.boards, |board| {
-        let default = if board.default { " (default)" } else { "" };
-        let lists = [("power:", &board.power), ("flash:", &board.recipes), ("open as", &board.sessions)];
-        let lists = lists.iter().filter(|(_, list)| !list.is_empty());
-        let parts =
-            board.links.iter().map(ToString::to_string).chain(lists.map(|(title, list)| format!("{title} {}", list.join(", "))));
-        format!("{}{default}: {}", board.name, Vec::from_iter(parts).join("; "))
-    });
-    let adb = section("adb", &self.adb, |device| {
-        columns([Some(device.target.as_str()), Some(&device.state), device.model.as_deref().map(String::as_str)])
-    });
-    let sessions = section("sessions", &self.sessions, |info| {
-        let job = info.job.as_ref().map(|job| format!(", running `{job}`")).unwrap_or_default();
-        format!(
-            "{}: {}, state {}{job}, {} bytes unread",
-            info.session,
-            info.target,
-            word(info.state),
-            info.unread_bytes
-        )
-    });
-    let ports = section("ports", &self.ports, |port| {
-        let parallel = (port.kind == PortKind::Parallel).then_some("parallel");
-        columns([Some(port.path.as_str()), parallel, port.usb.as_deref(), port.description.as_deref()])
-    });
-    let usb = section("usb", &self.usb, ToString::to_string);
-    let network = section("network", &self.network, |adapter| {
-        let (state, addresses) = (if adapter.up { "up" } else { "down" }, adapter.addresses.join(" "));
-        let details = [adapter.mac.as_deref(), adapter.description.as_deref()];
-        columns([adapter.name.as_str(), state, &addresses].map(Some).into_iter().chain(details))
-    });
-    let places = section("places", &self.places, place);
+        let boards = section("boards", &self.boards, |board| {
+            let default = if board.default { " (default)" } else { "" };
+            let lists = [("power:", &board.power), ("flash:", &board.recipes), ("open as", &board.sessions)];
+            let lists = lists.iter().filter(|(_, list)| !list.is_empty());
+            let parts = board
+                .links
+                .iter()
+                .map(ToString::to_string)
+                .chain(lists.map(|(title, list)| format!("{title} {}", list.join(", "))));
+            format!("{}{default}: {}", board.name, Vec::from_iter(parts).join("; "))
+        });
+        let adb = section("adb", &self.adb, |device| {
+            columns([Some(device.target.as_str()), Some(&device.state), device.model.as_deref().map(String::as_str)])
+        });
+        let sessions = section("sessions", &self.sessions, |info| {
+            let job = info.job.as_ref().map(|job| format!(", running `{job}`")).unwrap_or_default();
+            format!(
+                "{}: {}, state {}{job}, {} bytes unread",
+                info.session,
+                info.target,
+                word(info.state),
+                info.unread_bytes
+            )
+        });
+        let ports = section("ports", &self.ports, |port| {
+            let parallel = (port.kind == PortKind::Parallel).then_some("parallel");
+            columns([Some(port.path.as_str()), parallel, port.usb.as_deref(), port.description.as_deref()])
+        });
+        let usb = section("usb", &self.usb, ToString::to_string);
+        let network = section("network", &self.network, |adapter| {
+            let (state, addresses) = (if adapter.up { "up" } else { "down" }, adapter.addresses.join(" "));
+            let details = [adapter.mac.as_deref(), adapter.description.as_deref()];
+            columns([adapter.name.as_str(), state, &addresses].map(Some).into_iter().chain(details))
+        });
+        let places = section("places", &self.places, place);
         parts.listing = [boards, sessions, ports, usb, adb, places, network].concat();
         self.buses.describe(parts);
     }
@@ -161,4 +164,3 @@ fn place(place: &PlaceInfo) -> String {
     ];
     format!("{}: {}", place.target, Vec::from_iter(details.into_iter().flatten()).join("; "))
 }
-

@@ -58,41 +58,41 @@ impl Operation for Script {
     type Output = ScriptResult;
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<ScriptResult>, Error> {
-let Self { name, arguments } = self;
-    cx.check_config()?;
-    let path = script_path(cx, &name)?;
-    limits::check("the length of `arguments` in bytes", arguments.len() as u64, limits::COMMAND_BYTES as u64)?;
-    let words = words::split(&arguments, cfg!(windows)).map_err(Error::invalid)?;
-    cx.authority().allowlist().map_or(Ok(()), |list| list.script_arguments(&words))?;
-    let (program, before) = starter(path)?;
-    let args = [before, words.clone()].concat();
-    let settings = PipeSettings { program, args, cwd: Some(cx.work_dir()), env: Default::default() };
-    let (limit, started_at) = (cx.config.script_timeout, Timestamp::now());
-    let Finished { stdout, stderr, ending } = cx.run_program(run_once(&settings, limit, KEPT_BYTES)).await?;
+        let Self { name, arguments } = self;
+        cx.check_config()?;
+        let path = script_path(cx, &name)?;
+        limits::check("the length of `arguments` in bytes", arguments.len() as u64, limits::COMMAND_BYTES as u64)?;
+        let words = words::split(&arguments, cfg!(windows)).map_err(Error::invalid)?;
+        cx.authority().allowlist().map_or(Ok(()), |list| list.script_arguments(&words))?;
+        let (program, before) = starter(path)?;
+        let args = [before, words.clone()].concat();
+        let settings = PipeSettings { program, args, cwd: Some(cx.work_dir()), env: Default::default() };
+        let (limit, started_at) = (cx.config.script_timeout, Timestamp::now());
+        let Finished { stdout, stderr, ending } = cx.run_program(run_once(&settings, limit, KEPT_BYTES)).await?;
 
-    let mut reply = Reply::<ScriptResult>::of(Status::Done);
-reply.result.command.executed = Some(Executed::Yes);
-    let streams = Streams { stdout: printed(cx, stdout, &mut reply), stderr: printed(cx, stderr, &mut reply) };
-    reply.result.command.exit_code = ending.as_ref().and_then(|ending| ending.exit_code);
-    let outcome = ending.as_ref().map_or_else(
-        || format!("the script was ended after {} s", limit.as_secs()),
-        |ending| ending.detail.replace("program", "script"),
-    );
-    if reply.result.command.exit_code.is_none() {
-        reply.status = Some(if ending.is_some() { Status::Done } else { Status::Timeout });
-        reply.error = Some(match ending {
-            Some(_) => Error::new(Code::Io, &outcome),
-            None => Error::new(Code::LimitExceeded, &outcome).with_hint("The user can raise `timeoutMicrosec`."),
-        });
-    }
-    let mut heading = format!("script: {name}\narguments: {words:?}\nstarted: {started_at:.3}\nresult: {outcome}");
-    cx.secrets().mask(&mut heading);
-    match tokio::task::block_in_place(|| record(cx, &name, started_at, &heading, &streams)) {
-        Ok(path) => reply.result.saved_to = Some(Masked::new(path.display().to_string(), &cx.secrets())),
-        Err(error) => reply.notes.push(format!("The output could not be saved in the log folder: {error}.").into()),
-    }
-    (reply.result.output, reply.result.streams) = (excerpt(cx, &streams), Some(streams));
-Ok(reply)
+        let mut reply = Reply::<ScriptResult>::of(Status::Done);
+        reply.result.command.executed = Some(Executed::Yes);
+        let streams = Streams { stdout: printed(cx, stdout, &mut reply), stderr: printed(cx, stderr, &mut reply) };
+        reply.result.command.exit_code = ending.as_ref().and_then(|ending| ending.exit_code);
+        let outcome = ending.as_ref().map_or_else(
+            || format!("the script was ended after {} s", limit.as_secs()),
+            |ending| ending.detail.replace("program", "script"),
+        );
+        if reply.result.command.exit_code.is_none() {
+            reply.status = Some(if ending.is_some() { Status::Done } else { Status::Timeout });
+            reply.error = Some(match ending {
+                Some(_) => Error::new(Code::Io, &outcome),
+                None => Error::new(Code::LimitExceeded, &outcome).with_hint("The user can raise `timeoutMicrosec`."),
+            });
+        }
+        let mut heading = format!("script: {name}\narguments: {words:?}\nstarted: {started_at:.3}\nresult: {outcome}");
+        cx.secrets().mask(&mut heading);
+        match tokio::task::block_in_place(|| record(cx, &name, started_at, &heading, &streams)) {
+            Ok(path) => reply.result.saved_to = Some(Masked::new(path.display().to_string(), &cx.secrets())),
+            Err(error) => reply.notes.push(format!("The output could not be saved in the log folder: {error}.").into()),
+        }
+        (reply.result.output, reply.result.streams) = (excerpt(cx, &streams), Some(streams));
+        Ok(reply)
     }
 
     fn refused() -> ScriptResult {
@@ -113,10 +113,8 @@ impl OperationResult for ScriptResult {
 
 fn script_path(cx: &Context<'_>, name: &str) -> Result<PathBuf, Error> {
     let listed = Catalog::Tools.read::<Listed>(&cx.config)?.unwrap_or_default();
-    let is_plain =
-        !name.starts_with('.') && name.chars().all(|char| char.is_alphanumeric() || "-_.".contains(char));
-    let folder =
-        Catalog::Tools.folder(&cx.config).filter(|_| is_plain && listed.iter().any(|it| it.name == name));
+    let is_plain = !name.starts_with('.') && name.chars().all(|char| char.is_alphanumeric() || "-_.".contains(char));
+    let folder = Catalog::Tools.folder(&cx.config).filter(|_| is_plain && listed.iter().any(|it| it.name == name));
     let folder = folder.ok_or_else(|| {
         Error::new(Code::NotAllowed, format!("`{name:.80}` is not the plain name of a listed script"))
             .with_hint("The user can name a script with letters, digits and - _ . in tools-list.json.")
@@ -151,7 +149,13 @@ fn excerpt(cx: &Context<'_>, Streams { stdout, stderr }: &Streams) -> Output {
     Output { omitted, ..Output::of(text.strip_suffix('\n').unwrap_or(&text).into(), &cx.secrets()) }
 }
 
-fn record(cx: &Context<'_>, name: &str, started_at: Timestamp, heading: &str, streams: &Streams) -> io::Result<PathBuf> {
+fn record(
+    cx: &Context<'_>,
+    name: &str,
+    started_at: Timestamp,
+    heading: &str,
+    streams: &Streams,
+) -> io::Result<PathBuf> {
     let folder = cx.config.dirs().log.unwrap_or_else(|| cx.lab.environment.state_dir.join("logs"));
     fs::create_dir_all(&folder)?;
     let time = started_at.strftime("%Y%m%dT%H%M%S%.3fZ");

@@ -6,7 +6,7 @@ use std::{
 };
 
 use boardhand_config::Config;
-use boardhand_setup::{ServerEntry, FoundEntry, WORKSPACE_FOLDER};
+use boardhand_setup::{FoundEntry, ServerEntry, WORKSPACE_FOLDER};
 
 use super::{Check, ReadCommandLine, config::variables};
 use crate::lab::Lab;

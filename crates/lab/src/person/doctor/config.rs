@@ -2,7 +2,9 @@
 
 use std::{fs::File, io, path::Path};
 
-use boardhand_config::{Board, Config, Environment, KeyProvider, Local, PowerMethod, Power, Setting, configured_program};
+use boardhand_config::{
+    Board, Config, Environment, KeyProvider, Local, Power, PowerMethod, Setting, configured_program,
+};
 use boardhand_setup::FoundEntry;
 
 use super::Check;
@@ -52,7 +54,11 @@ fn warning(text: &str) -> Check {
     }
 }
 
-fn variable(Setting { key, value: name, .. }: &Setting, environment: &Environment, all: &[FoundEntry]) -> Option<Check> {
+fn variable(
+    Setting { key, value: name, .. }: &Setting,
+    environment: &Environment,
+    all: &[FoundEntry],
+) -> Option<Check> {
     if environment.variable(name).is_some() {
         return None;
     }

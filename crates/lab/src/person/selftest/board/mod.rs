@@ -15,7 +15,12 @@ use tokio_util::sync::CancellationToken;
 
 use self::trial::{Runner, explain};
 use super::{Check, LinkReport, Redactor, adapter};
-use crate::{context::Context, jobs, registry::Entry, sessions::{self, Need}};
+use crate::{
+    context::Context,
+    jobs,
+    registry::Entry,
+    sessions::{self, Need},
+};
 
 pub(super) const LIMITS: &str = "This is a sample: a rare fault of the line may not show in it. Output that a \
     background program prints meanwhile counts as a difference.";
@@ -155,8 +160,7 @@ impl<'a> BoardTest<'a> {
         if trials.is_empty() {
             checks.push(Check::skipped("commands", format!("selftest knows no harmless command for {found}")));
         }
-        let runner =
-            Runner { lab: self.cx.lab, caller: self.cx.caller, session: entry.session().name(), redactor };
+        let runner = Runner { lab: self.cx.lab, caller: self.cx.caller, session: entry.session().name(), redactor };
         let mut trials = trials.iter();
         for trial in trials.by_ref() {
             match runner.check(trial).await {

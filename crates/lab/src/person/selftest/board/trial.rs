@@ -6,7 +6,15 @@ use boardhand_api::{Code, JobReport, Reply, Status};
 use tokio::time::Instant;
 
 use super::commands::{Expects, FRAGILE, Trial};
-use crate::{caller::Caller, lab::Lab, ops::run::Run, person::selftest::{Check, Redactor, report::{count, spread}}};
+use crate::{
+    caller::Caller,
+    lab::Lab,
+    ops::run::Run,
+    person::selftest::{
+        Check, Redactor,
+        report::{count, spread},
+    },
+};
 
 /// Enough for the long output at 4800 baud.
 const COMMAND_MS: u64 = 60_000;

@@ -53,6 +53,7 @@ async fn console_of(cx: &Context<'_>, board: &Board, tested: &Port) -> Option<St
     if discriminant(port) != discriminant(tested) && !(is_local(port) && is_local(tested)) {
         return None;
     }
-    let origin = links::origin(cx, Target::Board { name: board.name.clone(), link: LinkKind::Serial }, &Open::default());
+    let origin =
+        links::origin(cx, Target::Board { name: board.name.clone(), link: LinkKind::Serial }, &Open::default());
     links::endpoint(cx, &origin, Size::default()).ok()?.port().await.ok()?
 }
