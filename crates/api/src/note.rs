@@ -152,7 +152,7 @@ mod tests {
     fn a_secret_in_any_note_is_masked() {
         let mut secrets = Secrets::default();
         secrets.add("hunter2-pass");
-        let mask = |note| Masked::new(note, &secrets).into_inner();
+        let mask = |note: Note| Masked::new(note, &secrets).into_inner();
         let leaky = Note::DidNotEnd { why: "it printed hunter2-pass".into() };
         assert_eq!(mask(leaky).to_string(), "The command did not end: it printed ************.");
         assert_eq!(mask(Note::Gap { bytes: 3 }), Note::Gap { bytes: 3 });
