@@ -4,6 +4,7 @@ mod board;
 mod browser;
 mod dist;
 mod platforms;
+mod structure;
 
 use std::env;
 use std::ffi::OsStr;
@@ -133,6 +134,7 @@ fn fuzz(seconds: u64) -> Result {
 }
 
 fn check() -> Result {
+    structure::check()?;
     run(&mut cargo("fmt --all --check"))?;
     run(&mut cargo("clippy --workspace --all-targets --locked -- -D warnings"))?;
     if let Some(linters) = testbed::require(testbed::python::environment("lint")) {

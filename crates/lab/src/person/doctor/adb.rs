@@ -3,7 +3,7 @@
 use boardhand_config::{Config, adb_address};
 use boardhand_link::AdbDevice;
 
-use super::Check;
+use super::check::Check;
 use crate::lab::Lab;
 
 pub(super) async fn check(lab: &Lab, config: &Config) -> Vec<Check> {

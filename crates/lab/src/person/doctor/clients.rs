@@ -8,10 +8,13 @@ use std::{
 use boardhand_config::Config;
 use boardhand_setup::{FoundEntry, ServerEntry, WORKSPACE_FOLDER};
 
-use super::{Check, ReadCommandLine, config::variables};
+use super::{check::Check, config::variables};
 use crate::lab::Lab;
 
 const RENEW: &str = "Correct it. In a project's settings, `boardhand init --force` writes a new one.";
+
+/// The front's reading of a command line: the config that it names, or why it is refused.
+pub type ReadCommandLine = fn(&[String]) -> Result<Option<PathBuf>, String>;
 
 pub(super) fn check(
     lab: &Lab,

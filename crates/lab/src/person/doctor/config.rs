@@ -7,7 +7,7 @@ use boardhand_config::{
 };
 use boardhand_setup::FoundEntry;
 
-use super::Check;
+use super::check::Check;
 use crate::lab::Lab;
 
 pub(super) fn check(lab: &Lab, sightings: &[FoundEntry]) -> Vec<Check> {

@@ -2,7 +2,7 @@
 
 use boardhand_config::{Config, Coordinator, Environment};
 
-use super::Check;
+use super::check::Check;
 use crate::power::CLIENT;
 
 pub(super) fn check(environment: &Environment, config: &Config) -> Option<Check> {

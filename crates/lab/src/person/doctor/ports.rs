@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use boardhand_config::{Authority, Board, Config, LinkKind};
 use boardhand_link::{Holder, Inspection, LinkError, Port, PortAccess, SerialEndpoint, SerialSettings, list_ports};
 
-use super::{Check, Verdict};
+use super::check::{Check, Verdict};
 
 pub(super) fn check(config: &Config) -> Vec<Check> {
     let mut survey = Survey { authority: Authority::Agent(config.allow.clone()), seen: Vec::new() };

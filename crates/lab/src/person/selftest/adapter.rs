@@ -4,7 +4,10 @@ use std::path::Path;
 
 use boardhand_link::{FlowControl, Port, SerialEndpoint, SerialSettings, list_ports, port_driver};
 
-use super::{Adapter, LinkReport, Redactor};
+use super::{
+    redact::Redactor,
+    report::{Adapter, LinkReport},
+};
 
 /// A report with no checks yet. The port is not opened.
 pub(super) async fn describe(settings: &SerialSettings, redactor: &Redactor) -> LinkReport {

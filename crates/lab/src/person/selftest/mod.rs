@@ -3,6 +3,7 @@
 
 mod adapter;
 mod board;
+mod options;
 mod port;
 mod redact;
 mod report;
@@ -11,17 +12,12 @@ use boardhand_api::{Code, Error};
 use boardhand_config::Target;
 use tokio_util::sync::CancellationToken;
 
-pub use self::report::{Adapter, Check, LinkReport, Report, Verdict};
 use self::{board::BoardTest, port::PortTest, redact::Redactor};
+pub use self::{
+    options::Options,
+    report::{Adapter, Check, LinkReport, Report, Verdict},
+};
 use crate::{caller::Caller, context::Context, lab::Lab, sessions};
-
-pub struct Options {
-    pub target: String,
-    /// For a port. Empty for the usual ones.
-    pub rates: Vec<u32>,
-    /// The user's word that a loop has taken the place of a configured board.
-    pub is_board_unplugged: bool,
-}
 
 /// A test whose target has been accepted, and not yet opened.
 pub struct Selftest<'a> {

@@ -14,7 +14,11 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use self::trial::{Runner, explain};
-use super::{Check, LinkReport, Redactor, adapter};
+use super::{
+    adapter,
+    redact::Redactor,
+    report::{Check, LinkReport},
+};
 use crate::{
     context::Context,
     jobs,

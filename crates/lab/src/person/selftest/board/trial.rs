@@ -11,8 +11,8 @@ use crate::{
     lab::Lab,
     ops::run::Run,
     person::selftest::{
-        Check, Redactor,
-        report::{count, spread},
+        redact::Redactor,
+        report::{Check, count, spread},
     },
 };
 

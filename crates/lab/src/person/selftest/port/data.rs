@@ -4,7 +4,7 @@ use super::{
     damage,
     wire::{Echo, Halt, SETTLE, Wire},
 };
-use crate::person::selftest::{Check, report::spread};
+use crate::person::selftest::report::{Check, spread};
 
 pub(super) const ROUND_TRIPS: u8 = 20;
 /// At the usual rates, this outlasts the buffers of an adapter and its driver.

@@ -7,7 +7,7 @@ use boardhand_link::{InputLines, ModemLines};
 use tokio::time::Instant;
 
 use super::wire::{Halt, SETTLE, Wire};
-use crate::person::selftest::Check;
+use crate::person::selftest::report::Check;
 
 /// Longer than a byte at the lowest rate.
 const BREAK: Duration = Duration::from_millis(300);

@@ -19,7 +19,12 @@ use boardhand_link::{
 use tokio_util::sync::CancellationToken;
 
 use self::wire::{Halt, Wire, bounded};
-use super::{Check, LinkReport, Options, Redactor, Verdict, adapter};
+use super::{
+    adapter,
+    options::Options,
+    redact::Redactor,
+    report::{Check, LinkReport, Verdict},
+};
 use crate::{context::Context, links, registry::Open};
 
 pub(super) const LIMITS: &str = "Both ends of a loop share one clock and one ground. So it cannot show that a baud \

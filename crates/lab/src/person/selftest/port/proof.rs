@@ -6,7 +6,7 @@ use std::time::Duration;
 use boardhand_link::BAUD_RATES;
 
 use super::wire::{Halt, SETTLE, Wire};
-use crate::person::selftest::{Check, report::count};
+use crate::person::selftest::report::{Check, count};
 
 /// A countdown ticks once a second, and any key would stop it.
 const LISTEN: Duration = Duration::from_millis(1500);

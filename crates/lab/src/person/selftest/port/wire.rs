@@ -9,7 +9,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::person::selftest::Redactor;
+use crate::person::selftest::redact::Redactor;
 
 pub(super) const OPEN_LIMIT: Duration = Duration::from_secs(45);
 /// Longer than an RFC 2217 server gets to refuse a rate and to confirm the old one.
