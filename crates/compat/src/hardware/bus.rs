@@ -1,19 +1,17 @@
 //! What the `i2c` and `spi` tools share: asking the lab, and the forms of their results.
 
-use boardhand_lab::{
-    Request,
-    bus::{self, Answer, Bytes, Data},
-};
+use boardhand_api::{Masked, Reader};
+use boardhand_bus::{Answer, Bytes, Data, Request};
+use boardhand_toolset::LabClient;
 use serde_json::{Value, json};
 
-use super::Hardware;
+use super::wording::{HardwareReader, failure};
 
-pub async fn ask(hardware: &Hardware, request: bus::Request) -> Result<Answer, String> {
-    let reply = hardware.door.call(Request::Bus(request)).await;
-    match reply.error {
-        Some(error) => Err(format!("{}. {}", error.message, error.hint)),
-        None => Ok(Answer { notes: reply.notes, ..reply.bus.unwrap_or_default() }),
-    }
+pub async fn ask(client: &LabClient, request: Request) -> Result<Answer, String> {
+    let reply = client.call(request).await;
+    reply.error.as_ref().map_or(Ok(()), |error| Err(failure(error)))?;
+    let answer = reply.result.bus.map(Masked::into_inner).unwrap_or_default();
+    Ok(Answer { notes: HardwareReader.notes(&reply.notes), ..answer })
 }
 
 /// An empty list is as good as none, since some models fill in every argument.

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use boardhand_lab::bus::{self, Number, i2c};
+use boardhand_bus::{self as bus, Number, i2c};
+use boardhand_toolset::{Effect, LabClient, Tool, text_result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Hardware, Outcome, UNCONFIRMED,
     bus::{ask, bytes, listing, path, received},
+    wording::{Outcome, UNCONFIRMED},
 };
-use crate::mcp::{Effect, Tool, text_result};
 
 const MAX_BYTES: usize = 256;
 
@@ -43,15 +43,15 @@ enum Action {
     Write,
 }
 
-pub fn tool(hardware: &Arc<Hardware>) -> Tool {
+pub fn tool(client: &Arc<LabClient>) -> Tool {
     let description =
         "List this machine's I2C buses, scan one for devices, or read or write a device's bytes. Linux only.";
-    Tool::adapter(hardware, "i2c", Effect::Acts, description, |hardware, arguments| async move {
-        text_result(perform(&hardware, arguments).await)
+    Tool::adapter(client, "i2c", Effect::Acts, description, |client, arguments| async move {
+        text_result(perform(&client, arguments).await)
     })
 }
 
-async fn perform(hardware: &Hardware, arguments: Arguments) -> Outcome {
+async fn perform(client: &LabClient, arguments: Arguments) -> Outcome {
     let Arguments { action, bus, address, register, data, length, confirm } = arguments;
     let base = i2c::Request { bus, confirm, ..i2c::Request::default() };
     let request = match action {
@@ -67,7 +67,7 @@ async fn perform(hardware: &Hardware, arguments: Arguments) -> Outcome {
             data => i2c::Request { action: i2c::Action::Write, address, register, data, ..base },
         },
     };
-    let answer = ask(hardware, bus::Request::I2c(request)).await?;
+    let answer = ask(client, bus::Request::I2c(request)).await?;
     let (bus, address) = (path(answer.name.as_deref().unwrap_or_default()), answer.address.clone().unwrap_or_default());
     Ok(match action {
         Action::Detect => match listing(answer, "bus", "i2c-") {

@@ -1,34 +1,35 @@
 //! picoclaw's hardware tools.
 
 mod bus;
+mod exchange;
 mod i2c;
 mod port_name;
 mod serial;
 mod spi;
+mod wording;
 
 use std::{env, sync::Arc};
 
-use crate::mcp::{Door, Tool, ToolSet};
+use boardhand_lab::Rules;
+use boardhand_toolset::{LabClient, Tool, ToolSet};
 
-/// Comes before any other complaint about a write.
-const UNCONFIRMED: &str = "write operations require confirm: true. Ask the user before sending bytes to a device.";
+use crate::config::rights;
 
-/// The text of a result, or of an error.
-type Outcome = Result<String, String>;
+pub const RULES: Rules = Rules {
+    adjust_policy: |config, is_current, allow| {
+        // A config that cannot be read may be one that forbids buses.
+        if is_current {
+            rights::hardware(config, allow);
+        }
+    },
+    ..Rules::USUAL
+};
 
-pub struct Hardware {
-    door: Door,
-}
-
-impl Hardware {
-    pub fn new(door: Door) -> Self {
-        Self { door: door.apart() }
-    }
-}
+pub struct Hardware(pub Arc<LabClient>);
 
 impl ToolSet for Hardware {
     fn tools(self: Arc<Self>) -> Vec<Tool> {
-        vec![serial::tool(&self), i2c::tool(&self), spi::tool(&self)]
+        vec![serial::tool(&self.0), i2c::tool(&self.0), spi::tool(&self.0)]
     }
 
     /// A value that cannot be understood switches the tool off.

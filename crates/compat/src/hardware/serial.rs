@@ -1,19 +1,18 @@
 //! The `serial` tool, which has no sessions: each call names its port and settings.
 
-use std::{ops::RangeInclusive, sync::Arc};
+use std::{ops::RangeInclusive, sync::Arc, time::Duration};
 
-use boardhand_lab::{
-    Exchange, PortKind, Reply, Request,
-    request::{List, ListKind},
-};
+use boardhand_api::{Reply, text::word};
+use boardhand_lab::ops::list::{List, ListKind, PortKind};
+use boardhand_toolset::{Effect, LabClient, Tool, text_result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Hardware, Outcome, UNCONFIRMED, port_name};
-use crate::{
-    mcp::{Effect, Tool, text_result},
-    text::word,
+use super::{
+    exchange::{Exchange, ExchangeResult},
+    port_name,
+    wording::{Outcome, UNCONFIRMED, failure},
 };
 
 const MAX_BYTES: i64 = 4096;
@@ -60,20 +59,20 @@ enum Parity {
     Odd,
 }
 
-pub fn tool(hardware: &Arc<Hardware>) -> Tool {
+pub fn tool(client: &Arc<LabClient>) -> Tool {
     let description = "List this machine's serial ports, or write or read bytes on one. The answer to a write is \
         kept for the next read. A read that times out gives the bytes that came; `unread` counts those still waiting.";
-    Tool::adapter(hardware, "serial", Effect::Acts, description, |hardware, arguments: Arguments| async move {
+    Tool::adapter(client, "serial", Effect::Acts, description, |client, arguments: Arguments| async move {
         text_result(match arguments.action {
-            Action::List => list(&hardware).await,
-            Action::Read | Action::Write => exchange(&hardware, arguments).await,
+            Action::List => list(&client).await,
+            Action::Read | Action::Write => exchange(&client, arguments).await,
         })
     })
 }
 
-async fn list(hardware: &Hardware) -> Outcome {
-    let reply = hardware.door.call(Request::List(List { kind: Some(ListKind::Ports), session: None })).await;
-    let ports = succeeded(reply, "failed to list serial ports")?.ports.into_iter().flatten();
+async fn list(client: &LabClient) -> Outcome {
+    let reply = client.call(List { kind: Some(ListKind::Ports), session: None }).await;
+    let ports = succeeded(reply, "failed to list serial ports")?.result.ports.into_iter().flatten();
     let describe = |path: String| {
         let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
         json!({"name": name, "path": port_name::check(&path).as_ref().unwrap_or(&path)})
@@ -85,7 +84,7 @@ async fn list(hardware: &Hardware) -> Outcome {
     Ok(format!("{:#}", json!({"ports": ports, "count": ports.len()})))
 }
 
-async fn exchange(hardware: &Hardware, arguments: Arguments) -> Outcome {
+async fn exchange(client: &LabClient, arguments: Arguments) -> Outcome {
     let Arguments { action, port, baud, data_bits, parity, stop_bits, timeout_ms, length, data, text, confirm } =
         arguments;
     if action == Action::Write && confirm != Some(true) {
@@ -103,8 +102,8 @@ async fn exchange(hardware: &Hardware, arguments: Arguments) -> Outcome {
     };
 
     let target = format!("serial://{port}?baud={baud}&data_bits={data_bits}&parity={parity}&stop_bits={stop_bits}");
-    let request = Exchange { target, write: write.clone(), read, timeout_ms: timeout_ms.into() };
-    let reply = hardware.door.call(Request::Exchange(request)).await;
+    let request = Exchange { target, write: write.clone(), read, timeout: Duration::from_millis(timeout_ms.into()) };
+    let reply = client.call(request).await;
     let reply = succeeded(reply, &format!("serial {} failed on {port}", word(action)))?;
     let mut result = json!({
         "action": action, "port": port, "baud": baud, "data_bits": data_bits, "parity": parity,
@@ -113,14 +112,13 @@ async fn exchange(hardware: &Hardware, arguments: Arguments) -> Outcome {
     if action == Action::Write {
         result["written"] = write.len().into();
     }
-    result["payload"] = payload(&reply.output.and_then(|digits| hex::decode(digits).ok()).unwrap_or(write));
-    let alerts = Some(json!(reply.alerts)).filter(|_| !reply.alerts.is_empty());
-    for (name, value) in [
-        ("unread", reply.omitted.map(Value::from)),
-        ("lost_bytes", reply.lost_bytes.map(Value::from)),
-        ("alerts", alerts),
-    ] {
-        value.into_iter().for_each(|value| result[name] = value);
+    let ExchangeResult { bytes, unread, lost_bytes } = reply.result;
+    result["payload"] = payload(if action == Action::Write { &write } else { &bytes });
+    for (name, count) in [("unread", unread), ("lost_bytes", lost_bytes)].into_iter().filter(|(_, count)| *count > 0) {
+        result[name] = count.into();
+    }
+    if !reply.alerts.is_empty() {
+        result["alerts"] = json!(reply.alerts);
     }
     Ok(format!("{result:#}"))
 }
@@ -154,9 +152,9 @@ fn within(name: &str, value: i64, range: RangeInclusive<i64>) -> Result<u32, Str
     u32::try_from(value).ok().filter(|_| range.contains(&value)).ok_or_else(problem)
 }
 
-fn succeeded(reply: Reply, attempt: &str) -> Result<Reply, String> {
+fn succeeded<T>(reply: Reply<T>, attempt: &str) -> Result<Reply<T>, String> {
     match &reply.error {
-        Some(error) => Err(format!("{attempt}: {}. {}", error.message, error.hint)),
+        Some(error) => Err(format!("{attempt}: {}", failure(error))),
         None => Ok(reply),
     }
 }

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use boardhand_lab::bus::{self, spi};
+use boardhand_bus::{self as bus, spi};
+use boardhand_toolset::{Effect, LabClient, Tool, text_result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    Hardware, Outcome, UNCONFIRMED,
     bus::{ask, bytes, listing, path, received},
+    wording::{Outcome, UNCONFIRMED},
 };
-use crate::mcp::{Effect, Tool, text_result};
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
@@ -32,15 +32,15 @@ struct Arguments {
     confirm: Option<bool>,
 }
 
-pub fn tool(hardware: &Arc<Hardware>) -> Tool {
+pub fn tool(client: &Arc<LabClient>) -> Tool {
     let description =
         "List this machine's SPI devices, exchange bytes with one, or read while sending zeros. Linux only.";
-    Tool::adapter(hardware, "spi", Effect::Acts, description, |hardware, arguments| async move {
-        text_result(perform(&hardware, arguments).await)
+    Tool::adapter(client, "spi", Effect::Acts, description, |client, arguments| async move {
+        text_result(perform(&client, arguments).await)
     })
 }
 
-async fn perform(hardware: &Hardware, arguments: Arguments) -> Outcome {
+async fn perform(client: &LabClient, arguments: Arguments) -> Outcome {
     let Arguments { action, device, speed, mode, bits, data, length, confirm } = arguments;
     if action == spi::Action::Transfer && confirm != Some(true) {
         return Err(UNCONFIRMED.into());
@@ -56,7 +56,7 @@ async fn perform(hardware: &Hardware, arguments: Arguments) -> Outcome {
         bits: bits.or(Some(8)),
         confirm,
     };
-    let mut answer = ask(hardware, bus::Request::Spi(request)).await?;
+    let mut answer = ask(client, bus::Request::Spi(request)).await?;
     let (device, (bytes, hex)) = (path(answer.name.as_deref().unwrap_or_default()), received(answer.data.take()));
     Ok(match action {
         spi::Action::List => match listing(answer, "device", "spidev") {

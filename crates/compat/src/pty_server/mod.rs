@@ -1,90 +1,106 @@
 //! The tools of pty-mcp-server.
 
-mod answer;
-mod family;
-mod files;
-mod listener;
-mod processes;
-mod programs;
-mod serial;
-mod sockets;
+mod blocks;
+mod journal;
+mod sandbox;
+mod slots;
+mod tools;
 
-use std::sync::{Arc, OnceLock};
-
-use async_trait::async_trait;
-use boardhand_lab::{Error, folders::Catalog};
-
-use self::answer::Answer;
-use crate::mcp::{
-    Door, Tool, ToolSet,
-    folders::{ListedTool, content, run_script},
+use std::{
+    path::PathBuf,
+    sync::{Arc, OnceLock},
 };
 
-/// It runs only where a list of tools names it.
-const UNLISTED: &str = "proc-winpty";
+use async_trait::async_trait;
+use boardhand_api::{Error, Reply};
+use boardhand_lab::{
+    Caller, Rules,
+    folders::{self, Catalog},
+    ops::script::{ScriptResult, Streams},
+};
+use boardhand_toolset::{
+    LabClient, Tool, ToolSet,
+    scripts::{self, ListedTool},
+};
+use rmcp::model::ContentBlock;
+
+use self::{blocks::Blocks, journal::journal, slots::Slots};
+use crate::config::rights;
+
+pub const RULES: Rules = Rules { adjust_policy: |config, _, allow| rights::pty_server(config, allow), ..Rules::USUAL };
+
+/// Whether an entry of `tools-list.json` with this name means one of the set's tools, and not a script.
+pub fn is_built_in(name: &str) -> bool {
+    tools::all().any(|tool| tool.name == name)
+}
 
 pub struct PtyServer {
-    door: Arc<Door>,
+    client: Arc<LabClient>,
     built_in: OnceLock<Vec<Tool>>,
 }
 
 impl PtyServer {
-    pub fn new(door: Door) -> Self {
-        Self { door: Arc::new(door.apart()), built_in: OnceLock::new() }
+    /// Relative paths start at `yaml_folder`, if there is one and the config has no `workDir`.
+    pub fn new(client: LabClient, yaml_folder: Option<PathBuf>) -> Self {
+        journal::start(&client.lab);
+        let client = client.with_caller(|caller| Caller { cwd: yaml_folder.unwrap_or(caller.cwd), ..caller });
+        Self { client: Arc::new(client), built_in: OnceLock::new() }
     }
 
-    pub fn built_in(&self, name: &str) -> Option<&Tool> {
-        self.all_built_in().iter().find(|tool| tool.listing.name == name)
+    fn built_in(&self) -> &[Tool] {
+        self.built_in.get_or_init(|| tools::all().map(|tool| (tool.make)(&self.client)).collect())
     }
 
-    fn all_built_in(&self) -> &[Tool] {
-        let groups = [processes::tools, sockets::tools, serial::tools, listener::tools, files::tools, programs::tools];
-        self.built_in.get_or_init(|| groups.iter().flat_map(|tools| tools(&self.door)).collect())
-    }
-
-    /// What the user's list has for this entry: a tool of ours in the user's words, or else a script.
+    /// The tool for an entry of the user's list: a built-in one with the user's description, or else a script.
     fn listed(&self, ListedTool(listing): ListedTool) -> Tool {
-        if let Some(mut tool) = self.built_in(&listing.name).cloned() {
+        if let Some(mut tool) = self.built_in().iter().find(|tool| tool.listing.name == listing.name).cloned() {
             tool.listing = listing;
             return tool;
         }
-        let (door, name) = (self.door.clone(), listing.name.clone());
+        let (client, name) = (self.client.clone(), listing.name.clone());
         Tool::new(listing, move |given| {
-            let (door, name) = (door.clone(), name.clone());
+            let (client, name) = (client.clone(), name.clone());
             async move {
-                let mut reply = run_script(&door, &name, given).await;
-                let streams = reply.streams.take().unwrap_or_default();
-                let failure = reply.exit_code.filter(|code| *code != 0);
-                let silence = failure.filter(|_| streams.stderr.is_empty());
-                let mut answer = Answer::of(&reply);
-                answer.has_failed |= failure.is_some();
-                answer.first = content(&streams.stdout).unwrap_or_else(|| answer::text(streams.stdout));
-                answer.second.insert(0, silence.map_or(streams.stderr, |code| format!("exit code {code}")));
-                answer.finish(&door, "pms-infra-cmdrun", &name)
+                script_blocks(scripts::run(&client, &name, given).await).finish(journal!("pms-infra-cmdrun"), &name)
             }
         })
     }
+}
 
-    /// A list that cannot be read allows nothing. An empty shelf would not tell why.
-    fn refusing(&self, tool: Tool, error: &Error) -> Tool {
-        let (door, name, reply) = (self.door.clone(), tool.listing.name.clone(), error.clone().into());
-        Tool::new(tool.listing, move |_| std::future::ready(Answer::of(&reply).finish(&door, "pms-infra-watch", &name)))
-    }
+fn script_blocks(reply: Reply<ScriptResult>) -> Blocks {
+    let mut blocks = Blocks::of(&reply);
+    let Some(Streams { stdout, stderr }) = reply.result.streams else { return blocks };
+    let failure = reply.result.command.exit_code.filter(|code| *code != 0);
+    let unexplained = failure.filter(|_| stderr.is_empty());
+    blocks.has_failed |= failure.is_some();
+    blocks.first = scripts::content(&stdout).unwrap_or_else(|| ContentBlock::text(stdout.into_inner()));
+    blocks.second.insert(0, unexplained.map_or(stderr.into_inner(), |code| format!("exit code {code}")));
+    blocks
+}
+
+/// While the user's list cannot be read, no tool may run. They are listed all the same, so that a call can tell why.
+fn refusing(tool: Tool, error: &Error) -> Tool {
+    let (name, reply) = (tool.listing.name.clone(), Reply::<()>::from(error.clone()));
+    Tool::new(tool.listing, move |_| std::future::ready(Blocks::of(&reply).finish(journal!("pms-infra-watch"), &name)))
 }
 
 #[async_trait]
 impl ToolSet for PtyServer {
-    /// Even those of our own come and go with the user's list.
+    /// None, since even the built-in tools come and go with the user's list.
     fn tools(self: Arc<Self>) -> Vec<Tool> {
         Vec::new()
     }
 
     async fn changing_tools(self: Arc<Self>) -> Vec<Tool> {
-        let usual = || self.all_built_in().iter().filter(|tool| tool.listing.name != UNLISTED).cloned();
-        match self.door.lab.catalog(Catalog::Tools) {
+        let usual = || self.built_in().iter().filter(|tool| tool.listing.name != tools::UNLISTED).cloned();
+        match folders::catalog(&self.client.lab, Catalog::Tools) {
             Ok(Some(entries)) => entries.into_iter().map(|entry| self.listed(entry)).collect(),
             Ok(None) => usual().collect(),
-            Err(error) => usual().map(|tool| self.refusing(tool, &error)).collect(),
+            Err(error) => usual().map(|tool| refusing(tool, &error)).collect(),
         }
+    }
+
+    fn forget_callers(&self, prefix: &str) {
+        self.client.lab.extensions.get::<Slots>().forget_callers(prefix);
     }
 }

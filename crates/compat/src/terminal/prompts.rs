@@ -1,6 +1,6 @@
 //! The set's prompts, under the names that its users know.
 
-use crate::mcp::{Blank, Template};
+use boardhand_toolset::{Blank, Template};
 
 pub const ALL: &[Template] = &[
     Template {

@@ -1,8 +1,9 @@
 //! The set's variables. It has no config file.
 
-use std::env;
-
-use crate::cli::tell;
+use std::{
+    env, fmt,
+    io::{self, Write},
+};
 
 pub struct Settings {
     pub shell: String,
@@ -29,6 +30,18 @@ impl Settings {
             is_debug: flag("MCP_DEBUG", false),
         }
     }
+
+    /// Prints a line for `MCP_DEBUG`.
+    pub fn debug(&self, message: fmt::Arguments) {
+        if self.is_debug {
+            print_line(format_args!("[MCP-DEBUG] {message}"));
+        }
+    }
+}
+
+/// Unlike `eprintln!`, this does not panic when stderr is closed.
+fn print_line(line: fmt::Arguments) {
+    _ = writeln!(io::stderr(), "{line}");
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -40,7 +53,7 @@ fn number(name: &str, default: u64) -> u64 {
         None | Some(Ok(0)) => default,
         Some(Ok(number)) => number,
         Some(Err(_)) => {
-            tell(format_args!("boardhand: {name} is no whole number, so {default} is used"));
+            print_line(format_args!("boardhand: {name} is no whole number, so {default} is used"));
             default
         }
     }

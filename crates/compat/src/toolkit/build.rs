@@ -1,17 +1,22 @@
 //! Building on the machine at the far end of an SSH session.
 
-use boardhand_lab::{Diagnostic, Diagnostics, Request, request::Run};
+use std::sync::Arc;
+
+use boardhand_lab::ops::run::Run;
+use boardhand_triage::{Diagnostic, Diagnostics};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Kind, Outcome, SHOWN, Toolkit,
+    client::{ALL_BUT_EVENTS, Toolkit},
     exec::{ending, run},
-    words::{alerts, gap, lines, or, output},
+    kind::Kind,
+    text::{Outcome, alerts, gap, lines, or, output},
 };
 
-/// How much is shown of an output that is not classified, and of one whose failure no error explains.
+/// How many lines are shown of an output that is not classified.
 const PLAIN_LINES: usize = 200;
+/// How many are shown of a build that has failed with no error that we recognise.
 const LAST_LINES: usize = 30;
 
 #[derive(Deserialize, JsonSchema)]
@@ -33,29 +38,30 @@ pub struct Build {
     classify: Option<bool>,
 }
 
-impl Toolkit {
-    pub(super) async fn build(&self, Build { session_id, command, cwd, max_wait, classify, .. }: Build) -> Outcome {
-        self.session(Kind::Ssh, &session_id).await?;
-        let enter = cwd.filter(|cwd| !cwd.is_empty()).map(|cwd| format!("cd -- {} || exit; ", quoted(&cwd)));
-        let (command, wait_ms) = (format!("( {}{command}\n)", enter.unwrap_or_default()), max_wait.unwrap_or(600_000));
-        let build = Run { diagnostics: Some(classify.unwrap_or(true)), ..run(&session_id, command, wait_ms) };
-        let reply = self.ask(SHOWN, Request::Run(build)).await;
+pub async fn build(
+    toolkit: Arc<Toolkit>,
+    Build { session_id, command, cwd, max_wait, classify, .. }: Build,
+) -> Outcome {
+    toolkit.session(Kind::Ssh, &session_id).await?;
+    let enter = cwd.filter(|cwd| !cwd.is_empty()).map(|cwd| format!("cd -- {} || exit; ", quoted(&cwd)));
+    let (command, wait_ms) = (format!("( {}{command}\n)", enter.unwrap_or_default()), max_wait.unwrap_or(600_000));
+    let build = Run { diagnostics: Some(classify.unwrap_or(true)), ..run(&session_id, command, wait_ms) };
+    let reply = toolkit.job(ALL_BUT_EVENTS, build).await;
 
-        let end = ending(Kind::Ssh, &reply, wait_ms);
-        let verdict = match (&end, reply.exit_code) {
-            (Ok(_), Some(0)) => "BUILD SUCCESS (exit code: 0)".into(),
-            (Ok(_), Some(code)) => format!("BUILD FAILED (exit code: {code})"),
-            (Ok(why), None) => format!("BUILD UNFINISHED\n{why}"),
-            (Err(why), _) => format!("BUILD FAILED\n{why}"),
-        };
-        let body = match reply.diagnostics.as_ref().filter(|_| classify != Some(false)) {
-            Some(found) if found.error_count > 0 || reply.exit_code == Some(0) => report(found),
-            Some(found) => lines([report(found), "=== LAST OUTPUT ===".into(), tail(&output(&reply), LAST_LINES)]),
-            None => tail(&output(&reply), PLAIN_LINES),
-        };
-        let text = lines([format!("[session: {session_id}] {verdict}"), body, gap(&reply), alerts([&reply])]);
-        if end.is_ok() { Ok(text) } else { Err(text) }
-    }
+    let end = ending(Kind::Ssh, &reply, wait_ms);
+    let verdict = match (&end, reply.result.command.exit_code) {
+        (Ok(_), Some(0)) => "BUILD SUCCESS (exit code: 0)".into(),
+        (Ok(_), Some(code)) => format!("BUILD FAILED (exit code: {code})"),
+        (Ok(why), None) => format!("BUILD UNFINISHED\n{why}"),
+        (Err(why), _) => format!("BUILD FAILED\n{why}"),
+    };
+    let body = match reply.result.command.diagnostics.as_ref().filter(|_| classify != Some(false)) {
+        Some(found) if found.error_count > 0 || reply.result.command.exit_code == Some(0) => report(found),
+        Some(found) => lines([report(found), "=== LAST OUTPUT ===".into(), tail(&output(&reply), LAST_LINES)]),
+        None => tail(&output(&reply), PLAIN_LINES),
+    };
+    let text = lines([format!("[session: {session_id}] {verdict}"), body, gap(&reply), alerts([&reply])]);
+    if end.is_ok() { Ok(text) } else { Err(text) }
 }
 
 /// One word for the shell, in which only a leading `~` keeps its meaning.
@@ -81,9 +87,9 @@ fn section(title: &str, count: u64, listed: &[Diagnostic]) -> String {
     lines([format!("=== {title} ({count}) ==="), lines((1..).zip(listed).map(entry)), more])
 }
 
-fn tail(output: &str, most: usize) -> String {
+fn tail(output: &str, max_lines: usize) -> String {
     let all: Vec<_> = output.lines().collect();
-    let left_out = all.len().saturating_sub(most);
+    let left_out = all.len().saturating_sub(max_lines);
     let gap = if left_out > 0 { format!("[{left_out} earlier lines are left out]") } else { String::new() };
     lines([gap, or(all[left_out..].join("\n"), "(no output)")])
 }

@@ -1,18 +1,22 @@
 //! This machine: its ports, its networks, and what runs on it.
 
-use std::{env::consts, net::IpAddr};
+use std::{env::consts, net::IpAddr, sync::Arc};
 
+use boardhand_config::Environment;
 use boardhand_lab::{
-    PortKind, Reply, Request, Takes,
-    request::{List, ListKind},
+    MarksRead,
+    ops::list::{List, ListKind, ListResult, PortKind},
 };
 use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Kind, Outcome, SshHost, Toolkit,
-    words::{checked, lines, or},
+    client::Toolkit,
+    kind::Kind,
+    ssh_host::SshHost,
+    text::{Outcome, lines, or},
+    wording::checked,
 };
 
 /// For what the system does not tell.
@@ -39,77 +43,74 @@ pub fn version() -> Outcome {
     Ok(format!("Name: boardhand\nVersion: {version}\nNode: none\nPlatform: {os} {arch}"))
 }
 
-impl Toolkit {
-    async fn listing(&self, kind: ListKind) -> Result<Reply, String> {
-        checked(Kind::Adb, self.ask(Takes::NOTHING, Request::List(List { kind: Some(kind), session: None })).await)
-    }
+async fn listing(toolkit: &Toolkit, kind: ListKind) -> Result<ListResult, String> {
+    checked(Kind::Adb, toolkit.call(MarksRead::NOTHING, List { kind: Some(kind), session: None }).await)
+        .map(|reply| reply.result)
+}
 
-    /// Repeats the instructions, which not every client shows to its model.
-    pub(super) fn host_info(&self) -> Outcome {
-        let lab = &self.door.lab;
-        Ok(match (SshHost::of(lab), lab.variable("SSH_CONNECTION")) {
-            (Some(host), _) => format!("Host: {}\n{}", host.endpoint(), host.instructions()),
-            (None, None | Some("")) => "Host: local\nNot started over SSH.".into(),
-            (None, Some(_)) => "Host: unknown\nSSH_CONNECTION is set, and holds no address of this machine.".into(),
-        })
-    }
+/// Repeats the instructions, which not every client shows to its model.
+pub fn host_info(environment: &Environment) -> Outcome {
+    Ok(match (SshHost::of(environment), environment.variable("SSH_CONNECTION")) {
+        (Some(host), _) => format!("Host: {}\n{}", host.endpoint(), host.instructions()),
+        (None, None | Some("")) => "Host: local\nNot started over SSH.".into(),
+        (None, Some(_)) => "Host: unknown\nSSH_CONNECTION is set, and holds no address of this machine.".into(),
+    })
+}
 
-    pub(super) async fn port_scan(&self) -> Outcome {
-        let ports = self.listing(ListKind::Ports).await?.ports.unwrap_or_default();
-        let section = |title: &str, kind: Option<PortKind>| {
-            let blocks = ports.iter().filter(|port| Some(port.kind) == kind).map(|port| {
-                let facts = [
-                    ("DeviceID", port.usb.clone().or(Some(port.path.clone()))),
-                    ("Status", Some("OK".into())),
-                    ("Manufacturer", port.description.clone()),
-                ];
-                block(&port.path, facts)
-            });
-            format!("=== {title} ===\n{}", or(lines(blocks), "(none)"))
-        };
-        let sections = [
-            section("COM Ports (Serial)", Some(PortKind::Serial)),
-            section("LPT Ports (Parallel)", Some(PortKind::Parallel)),
-            section("Other Port Devices", None),
-        ];
-        Ok(sections.join("\n\n"))
-    }
-
-    pub(super) async fn network_scan(&self) -> Outcome {
-        let adapters = self.listing(ListKind::Network).await?.network.unwrap_or_default();
-        let blocks = adapters.into_iter().map(|adapter| {
+pub async fn port_scan(toolkit: Arc<Toolkit>) -> Outcome {
+    let ports = listing(&toolkit, ListKind::Ports).await?.ports.unwrap_or_default();
+    let section = |title: &str, kind: Option<PortKind>| {
+        let blocks = ports.iter().filter(|port| Some(port.kind) == kind).map(|port| {
             let facts = [
-                ("DeviceID", Some(adapter.name.clone())),
-                ("Status", Some(if adapter.up { "Up" } else { "Down" }.into())),
-                ("Speed", adapter.speed_bps.map(|speed| format!("{} Mbps", speed / 1_000_000))),
-                ("MAC Address", adapter.mac),
-                ("Manufacturer", adapter.description),
-                ("IP Address", Some(adapter.addresses.join(", ")).filter(|list| !list.is_empty())),
-                ("DHCP", adapter.dhcp.map(|is_on| if is_on { "Enabled" } else { "Disabled" }.into())),
-                ("DNS", None),
+                ("DeviceID", port.usb.clone().or(Some(port.path.clone()))),
+                ("Status", Some("OK".into())),
+                ("Manufacturer", port.description.clone()),
             ];
-            block(&adapter.name, facts)
+            block(&port.path, facts)
         });
-        Ok(format!("=== Network Adapters ===\n{}", or(lines(blocks), "(none)")))
-    }
+        format!("=== {title} ===\n{}", or(lines(blocks), "(none)"))
+    };
+    let sections = [
+        section("COM Ports (Serial)", Some(PortKind::Serial)),
+        section("LPT Ports (Parallel)", Some(PortKind::Parallel)),
+        section("Other Port Devices", None),
+    ];
+    Ok(sections.join("\n\n"))
+}
 
-    pub(super) async fn subnet_check(&self, Subnet { target_ip }: Subnet) -> Outcome {
-        let target: IpAddr = target_ip.trim().parse().map_err(|_| format!("'{target_ip:.80}' is no IP address."))?;
-        let adapters = self.listing(ListKind::Network).await?.network.unwrap_or_default();
-        let blocks = adapters.iter().flat_map(|adapter| {
-            let networks = adapter.addresses.iter().filter_map(|address| address.parse::<IpNet>().ok());
-            let name = format!("{}{}", adapter.name, if adapter.up { "" } else { " (down)" });
-            networks.filter(|it| it.addr().is_ipv4() == target.is_ipv4()).map(move |it| subnet(&name, it, target))
-        });
-        Ok(format!("Target: {target}\n{}", or(lines(blocks), "No adapter has an address of this family.")))
-    }
+pub async fn network_scan(toolkit: Arc<Toolkit>) -> Outcome {
+    let adapters = listing(&toolkit, ListKind::Network).await?.network.unwrap_or_default();
+    let blocks = adapters.into_iter().map(|adapter| {
+        let facts = [
+            ("DeviceID", Some(adapter.name.clone())),
+            ("Status", Some(if adapter.up { "Up" } else { "Down" }.into())),
+            ("Speed", adapter.speed_bps.map(|speed| format!("{} Mbps", speed / 1_000_000))),
+            ("MAC Address", adapter.mac),
+            ("Manufacturer", adapter.description),
+            ("IP Address", Some(adapter.addresses.join(", ")).filter(|list| !list.is_empty())),
+            ("DHCP", adapter.dhcp.map(|is_on| if is_on { "Enabled" } else { "Disabled" }.into())),
+            ("DNS", None),
+        ];
+        block(&adapter.name, facts)
+    });
+    Ok(format!("=== Network Adapters ===\n{}", or(lines(blocks), "(none)")))
+}
 
-    pub(super) async fn adb_devices(&self) -> Outcome {
-        let devices = self.listing(ListKind::Adb).await?.adb.unwrap_or_default();
-        let blocks =
-            (1..).zip(&devices).map(|(n, it)| format!("[{n}] SerialNo: {}\n    Status: {}", it.serial, it.state));
-        Ok(lines([format!("Found {} device(s):", devices.len()), lines(blocks)]))
-    }
+pub async fn subnet_check(toolkit: Arc<Toolkit>, Subnet { target_ip }: Subnet) -> Outcome {
+    let target: IpAddr = target_ip.trim().parse().map_err(|_| format!("'{target_ip:.80}' is no IP address."))?;
+    let adapters = listing(&toolkit, ListKind::Network).await?.network.unwrap_or_default();
+    let blocks = adapters.iter().flat_map(|adapter| {
+        let networks = adapter.addresses.iter().filter_map(|address| address.parse::<IpNet>().ok());
+        let name = format!("{}{}", adapter.name, if adapter.up { "" } else { " (down)" });
+        networks.filter(|it| it.addr().is_ipv4() == target.is_ipv4()).map(move |it| subnet(&name, it, target))
+    });
+    Ok(format!("Target: {target}\n{}", or(lines(blocks), "No adapter has an address of this family.")))
+}
+
+pub async fn adb_devices(toolkit: Arc<Toolkit>) -> Outcome {
+    let devices = listing(&toolkit, ListKind::Adb).await?.adb.unwrap_or_default();
+    let blocks = (1..).zip(&devices).map(|(n, it)| format!("[{n}] SerialNo: {}\n    Status: {}", it.serial, it.state));
+    Ok(lines([format!("Found {} device(s):", devices.len()), lines(blocks)]))
 }
 
 fn subnet(adapter: &str, own: IpNet, target: IpAddr) -> String {

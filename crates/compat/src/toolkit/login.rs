@@ -1,21 +1,29 @@
 //! Opening a session and getting it to its shell, through a login and through PSH.
 
+use std::sync::Arc;
+
+use boardhand_api::{Code, JobReport, Masked, Reply, Status, text::word};
+use boardhand_config::{Board, KeyProvider, LinkKind};
 use boardhand_lab::{
-    Code, Gate, Locate, Locating, Reply, Request, State, Status, Takes,
-    request::{Close, Enter, Wait},
+    MarksRead,
+    ops::{close::Close, enter::Enter, wait::Wait},
 };
+use boardhand_session::Gate;
+use boardhand_triage::State;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Kind, Outcome, Toolkit,
-    open::{Opened, SerialOpen},
-    words::{failure, lines, login_tool, output, output_with_gap, word},
+    client::{JOB_END_ONLY, OUTPUT_ONLY, Toolkit},
+    kind::Kind,
+    locate::{Locate, LocateAction},
+    open::{Opened, SerialOpen, connect, open_port},
+    text::{Outcome, lines, output, output_with_gap},
+    wording::{challenge, failure},
 };
 
 /// Enough for a boot, and less than a client waits.
-const TO_SHELL_MS: u64 = 45_000;
-const KEEPS_OUTPUT: Takes = Takes { job_end: true, ..Takes::NOTHING };
+const LOGIN_TIMEOUT_MS: u64 = 45_000;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Login {
@@ -30,72 +38,84 @@ pub struct Login {
 /// How a login went, in a few words; and the lines that go below them.
 type Success = (&'static str, String);
 
-impl Toolkit {
-    pub(super) async fn serial_login(&self, login: Login) -> Outcome {
-        let (opened, _) = self.open_port(SerialOpen { device: login.device.clone(), ..SerialOpen::default() }).await?;
-        let (id, port) = (&opened.session.session, &opened.session.target);
-        let locate = Request::Locate(Locate { session: Some(id.clone()), how: Locating::Probe });
-        let (outcome, details) = match self.ask(Takes::NOTHING, locate).await.state {
-            // Booting on would throw away whatever has been loaded.
-            Some(State::Bootloader) => ("at the U-Boot prompt, which needs no login", String::new()),
-            _ => self.log_in(Kind::Serial, &opened, login).await?,
-        };
-        let head = match opened.is_new {
-            true => format!("Session {id} opened on {port} ({outcome})"),
-            false => format!("Session {id} on {port} (existing, ({outcome}))"),
-        };
-        Ok(lines([head, details]))
-    }
-
-    pub(super) async fn ssh_login(&self, login: Login) -> Outcome {
-        let device = self.device(login.device.as_deref())?;
-        // A key is the answer to one connection's challenge, and a new one would draw another.
-        let mut waiting = self.active(Kind::Ssh).await;
-        waiting.retain(|it| it.board.as_ref() == Some(&device.name) && it.state == State::Locked && it.at_password);
-        let opened = match waiting.pop().filter(|_| login.key.is_some()) {
-            Some(session) => Opened { session, is_new: false },
-            None => Opened { session: self.connect(&device).await?, is_new: true },
-        };
-        let (outcome, details) = self.log_in(Kind::Ssh, &opened, login).await?;
-        Ok(lines([format!("Session {} opened ({outcome}).", opened.session.session), details]))
-    }
-
-    async fn log_in(&self, kind: Kind, opened: &Opened, Login { key, timeout, .. }: Login) -> Result<Success, String> {
-        let (id, key) = (&opened.session.session, key.filter(|key| !key.is_empty()));
-        let provider_ms = self.device_of(&opened.session).filter(|_| key.is_none()).and_then(|device| match kind {
-            Kind::Ssh => device.ssh?.console.key_provider.timeout,
-            _ => device.serial?.console.key_provider.timeout,
-        });
-        let (session, timeout_ms) = (Some(id.clone()), timeout.map(|ms| ms.max(TO_SHELL_MS)));
-        let enter = Enter { session: session.clone(), key, timeout_ms, ..Enter::default() };
-        let mut reply = self.ask(KEEPS_OUTPUT, Request::Enter(enter)).await;
-        if let (Some(Status::NeedsKey), None, Some(provider_ms)) = (reply.status, &reply.error, provider_ms) {
-            let wait =
-                Wait { session: session.clone(), timeout_ms: Some(provider_ms + TO_SHELL_MS), ..Wait::default() };
-            let end = self.ask(KEEPS_OUTPUT, Request::Wait(wait)).await;
-            reply = Reply { challenge: end.challenge.clone().or(reply.challenge), ..end };
-        }
-
-        if reply.error.is_none() && reply.status == Some(Status::Done) {
-            let (outcome, details) = success(reply.passed.as_deref().unwrap_or_default());
-            let takes = Takes { output: true, ..Takes::NOTHING };
-            let banner =
-                if opened.is_new { output_with_gap(&self.unread(id, None, takes).await) } else { String::new() };
-            return Ok((outcome, if details.is_empty() { banner } else { details }));
-        }
-        // Closing would take away a challenge that can still be answered, or a boot that is still followed.
-        let stays = !opened.is_new || matches!(reply.status, Some(Status::NeedsKey | Status::Running));
-        if !stays {
-            self.ask(Takes::NOTHING, Request::Close(Close { session, all: None })).await;
-        }
-        Err(lines([refusal(kind, &reply), if stays { format!("Session {id} is open.") } else { String::new() }]))
-    }
+pub async fn serial_login(toolkit: Arc<Toolkit>, login: Login) -> Outcome {
+    let (opened, _) = open_port(&toolkit, SerialOpen { device: login.device.clone(), ..SerialOpen::default() }).await?;
+    let (id, port) = (&opened.session.session, &opened.session.target);
+    let locate = Locate { session: id.clone(), action: LocateAction::Detect };
+    let (outcome, details) = match toolkit.call(MarksRead::NOTHING, locate).await.state {
+        // Booting on would throw away whatever has been loaded.
+        Some(State::Bootloader) => ("at the U-Boot prompt, which needs no login", String::new()),
+        _ => log_in(&toolkit, Kind::Serial, &opened, login).await?,
+    };
+    let head = match opened.is_new {
+        true => format!("Session {id} opened on {port} ({outcome})"),
+        false => format!("Session {id} on {port} (existing, ({outcome}))"),
+    };
+    Ok(lines([head, details]))
 }
 
-fn success(passed: &[Gate]) -> Success {
+pub async fn ssh_login(toolkit: Arc<Toolkit>, login: Login) -> Outcome {
+    let devices = toolkit.devices();
+    let device = devices.find(login.device.as_deref())?;
+    // A key answers the challenge of one connection. A new connection would get another challenge.
+    let mut waiting = toolkit.active_sessions(Kind::Ssh).await;
+    waiting.retain(|it| it.board.as_ref() == Some(&device.name) && it.state == State::Locked && it.at_password);
+    let opened = match waiting.pop().filter(|_| login.key.is_some()) {
+        Some(session) => Opened { session, is_new: false },
+        None => Opened { session: connect(&toolkit, &devices, device).await?, is_new: true },
+    };
+    let (outcome, details) = log_in(&toolkit, Kind::Ssh, &opened, login).await?;
+    Ok(lines([format!("Session {} opened ({outcome}).", opened.session.session), details]))
+}
+
+async fn log_in(
+    toolkit: &Toolkit,
+    kind: Kind,
+    opened: &Opened,
+    Login { key, timeout, .. }: Login,
+) -> Result<Success, String> {
+    let (id, key) = (&opened.session.session, key.filter(|key| !key.is_empty()));
+    let provider_ms = toolkit
+        .devices()
+        .of_session(&opened.session)
+        .filter(|_| key.is_none())
+        .and_then(|device| key_file_timeout_ms(kind, device));
+    let (session, timeout_ms) = (Some(id.clone()), timeout.map(|ms| ms.max(LOGIN_TIMEOUT_MS)));
+    let enter = Enter { session: session.clone(), key, timeout_ms, ..Enter::default() };
+    let mut reply = toolkit.job(JOB_END_ONLY, enter).await;
+    if let (Some(Status::NeedsKey), None, Some(provider_ms)) = (reply.status, &reply.error, provider_ms) {
+        let wait =
+            Wait { session: session.clone(), timeout_ms: Some(provider_ms + LOGIN_TIMEOUT_MS), ..Wait::default() };
+        let mut end = toolkit.job(JOB_END_ONLY, wait).await;
+        end.result.job.challenge = end.result.job.challenge.or(reply.result.job.challenge);
+        reply = end;
+    }
+
+    if reply.error.is_none() && reply.status == Some(Status::Done) {
+        let (outcome, details) = success(reply.result.job.passed.as_deref().unwrap_or_default());
+        let banner =
+            if opened.is_new { output_with_gap(&toolkit.unread(id, None, OUTPUT_ONLY).await) } else { String::new() };
+        return Ok((outcome, if details.is_empty() { banner } else { details }));
+    }
+    // Closing would take away a challenge that can still be answered, or a boot that is still followed.
+    let stays = !opened.is_new || matches!(reply.status, Some(Status::NeedsKey | Status::Running));
+    if !stays {
+        toolkit.call(MarksRead::NOTHING, Close { session, all: None }).await;
+    }
+    Err(lines([refusal(kind, &reply), if stays { format!("Session {id} is open.") } else { String::new() }]))
+}
+
+/// How long the key file of this link is watched, if it has one.
+fn key_file_timeout_ms(kind: Kind, device: &Board) -> Option<u64> {
+    let link = if kind == Kind::Ssh { LinkKind::Ssh } else { LinkKind::Serial };
+    let KeyProvider::File { timeout, .. } = &device.console(link)?.key_provider else { return None };
+    Some(timeout.as_millis() as u64)
+}
+
+fn success(passed: &[Masked<Gate>]) -> Success {
     let (mut outcome, mut details) = ("no PSH detected, shell is ready", Vec::new());
     for gate in passed {
-        match gate {
+        match &**gate {
             Gate::Login { user } => {
                 outcome = "user login succeeded";
                 details.push(format!("User: {user}"));
@@ -112,17 +132,18 @@ fn success(passed: &[Gate]) -> Success {
     (outcome, lines(details))
 }
 
-fn refusal(kind: Kind, reply: &Reply) -> String {
-    let challenge = format!("Challenge: {}", reply.challenge.as_deref().unwrap_or("(none)"));
-    let attempts = format!("Attempts left: {}", reply.attempts_left.map_or("unknown".into(), |left| left.to_string()));
+fn refusal(kind: Kind, reply: &Reply<JobReport>) -> String {
+    let challenge = challenge(reply);
+    let attempts_left = reply.result.job.attempts_left;
+    let attempts = format!("Attempts left: {}", attempts_left.map_or("unknown".into(), |left| left.to_string()));
     let is_waiting = reply.status == Some(Status::NeedsKey);
     match reply.error.as_ref().map(|error| error.code) {
         None if is_waiting => {
-            let next = format!("Get the key from the user, and call {} with it. Never guess.", login_tool(kind));
+            let next = format!("Get the key from the user, and call {} with it. Never guess.", kind.login_tool());
             lines(["PSH is in UNLOCKING state and waits for its key.".into(), challenge, attempts, next])
         }
         Some(Code::KeyRefused | Code::KeyUnavailable) => {
-            let head = if reply.attempts_left == Some(0) { "PSH is in ERROR state." } else { "PSH unlock failed." };
+            let head = if attempts_left == Some(0) { "PSH is in ERROR state." } else { "PSH unlock failed." };
             let state = if is_waiting { "unlocking".into() } else { word(reply.state) };
             lines([format!("{head}\nState: {state}"), challenge, attempts, format!("Error: {}", failure(kind, reply))])
         }

@@ -1,100 +1,83 @@
 //! The tools of embedded-mcp-toolkit, of its versions 0.1.3 and 1.3.1 together.
 
+// What the tools share.
+mod client;
+mod devices;
+mod kind;
+mod log;
+mod ssh_host;
+mod text;
+mod transcript;
+mod wording;
+
+// The tools.
 mod adb;
 mod build;
-mod devices;
+mod device_info;
 mod exec;
 mod host;
-mod log;
+mod locate;
 mod login;
 mod notifications;
 mod open;
-mod remote;
 mod resident;
 mod sessions;
 mod stream;
 mod tools;
 mod transfer;
 mod uboot;
-mod words;
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
-use boardhand_lab::{Caller, Journal, Level, Reply, Request, Takes};
+use boardhand_config::Target;
+use boardhand_lab::{Rules, limits, links};
+use boardhand_session::QUEUE_LIMIT;
+use boardhand_toolset::{LabClient, Tool, ToolSet};
 
-use self::remote::SshHost;
-use crate::mcp::{Door, Tool, ToolSet};
+pub use self::transcript::start_transcript;
+use self::{client::Toolkit, kind::Kind, ssh_host::SshHost};
+use crate::config::rights;
 
-pub struct Toolkit {
-    door: Door,
-    journal: Journal,
-}
+pub const RULES: Rules = Rules {
+    adjust_policy: |config, _, allow| rights::toolkit(config, allow),
+    // The tools have no cursor with which to reach what a reply leaves out.
+    output_chars: limits::MAX_REPLY_CHARS,
+    // They promise all the alerts and events that are queued.
+    news_per_reply: Some(QUEUE_LIMIT),
+    session_prefix: |target, is_serial| match target {
+        Target::PowerShell => Some(Kind::Power.name()),
+        _ => is_serial.then_some(Kind::Serial.name()),
+    },
+    powershell_arguments: &["-NoProfile", "-NoLogo"],
+};
 
-/// A tool's one block of text, which is an `Err` if the tool has failed.
-type Outcome = Result<String, String>;
-
-/// For a result that shows output, and with it the alerts. Events wait for their own tool.
-const SHOWN: Takes = Takes { events: false, ..Takes::ALL };
-
-/// What is behind a session, which its id and its tools' names start with.
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Serial,
-    Ssh,
-    Power,
-    Adb,
-}
-
-impl Kind {
-    const ALL: [Self; 4] = [Self::Serial, Self::Ssh, Self::Power, Self::Adb];
-
-    fn name(self) -> &'static str {
-        ["serial", "ssh", "power", "adb"][self as usize]
-    }
-
-    fn owns(self, session: &str) -> bool {
-        session.split_once('_').is_some_and(|(kind, _)| kind == self.name())
-    }
-
-    fn tool(self, verb: &str) -> String {
-        format!("{}{}_{verb}", self.name(), if self == Self::Serial { "" } else { "_shell" })
-    }
-}
-
-impl Toolkit {
-    pub fn new(door: Door) -> Self {
-        Self { journal: log::start(&door), door }
-    }
-
-    async fn ask(&self, takes: Takes, request: Request) -> Reply {
-        let mut door = self.door.clone();
-        door.caller = Arc::new(Caller { takes, ..Caller::clone(&door.caller) });
-        let reply = door.call(request).await;
-        log::news(&self.journal, &reply);
-        reply
-    }
+pub fn start(client: LabClient, log_file: Option<&Path>) -> impl ToolSet + use<> {
+    log::start(&client, log_file);
+    Toolkit { client }
 }
 
 impl ToolSet for Toolkit {
     fn tools(self: Arc<Self>) -> Vec<Tool> {
-        tools::all(&self).into_iter().map(|tool| log::logged(&self, tool)).collect()
+        tools::all(&self).into_iter().map(|tool| log::logged(self.client.lab.clone(), tool)).collect()
     }
 
     fn instructions(&self) -> Option<String> {
-        SshHost::of(&self.door.lab).map(|host| host.instructions())
+        SshHost::of(&self.client.lab.environment).map(|host| host.instructions())
     }
 
     fn obstacle(&self, tool: &str) -> Option<String> {
-        let why = match () {
-            () if Kind::Power.owns(tool) && !self.door.lab.has_powershell() => "This machine has no PowerShell (pwsh).",
-            () if Kind::Adb.owns(tool) && !self.door.lab.has_adb() => "There is no adb on the PATH or in ANDROID_HOME.",
-            () => return None,
-        };
-        Some(why.into())
+        if Kind::Power.owns(tool) && !links::has_powershell() {
+            return Some("This machine has no PowerShell (pwsh).".into());
+        }
+        let lacks_adb = Kind::Adb.owns(tool) && self.client.lab.environment.adb().is_none();
+        lacks_adb.then(|| "There is no adb on the PATH or in ANDROID_HOME.".into())
+    }
+
+    fn sends_log_messages(&self) -> bool {
+        true
     }
 
     fn client_left(&self) {
-        self.journal.write(Level::Warn, "event client_disconnected: closing every session");
-        self.journal.flush();
+        tracing::warn!(target: log::TARGET, "event client_disconnected: closing every session");
     }
 }

@@ -1,15 +1,18 @@
 //! The queue of events, and MCP's own notifications.
 
-use boardhand_lab::{Request, Takes, request::Events};
+use std::sync::Arc;
+
+use boardhand_api::text::word;
+use boardhand_lab::{MarksRead, ops::events::Events};
+use boardhand_toolset::{LabClient, Notice};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{
-    Outcome, Toolkit,
-    words::{lines, word},
+    client::Toolkit,
+    text::{Outcome, lines},
 };
-use crate::mcp::Notice;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Demo {
@@ -43,24 +46,21 @@ enum LogLevel {
     Emergency,
 }
 
-impl Toolkit {
-    pub(super) async fn fetch_notifications(&self) -> Outcome {
-        let events =
-            self.ask(Takes { events: true, ..Takes::NOTHING }, Request::Events(Events::default())).await.events;
-        Ok(if events.is_empty() { "No pending notifications.".into() } else { format!("{:#}", json!(events)) })
-    }
+pub async fn fetch_notifications(toolkit: Arc<Toolkit>) -> Outcome {
+    let events = toolkit.call(MarksRead { events: true, ..MarksRead::NOTHING }, Events::default()).await.events;
+    Ok(if events.is_empty() { "No pending notifications.".into() } else { format!("{:#}", json!(events)) })
+}
 
-    pub(super) fn notify_demo(&self, Demo { kind, message, level }: Demo) -> Outcome {
-        let mut sent = Vec::new();
-        if kind != DemoKind::ToolListChanged {
-            let level = word(level.unwrap_or(LogLevel::Notice));
-            sent.push(format!("Sent a logging notification at level {level}."));
-            self.door.announce(Notice::Log { level, message: message.unwrap_or("A test notification.".into()) });
-        }
-        if kind != DemoKind::Logging {
-            sent.push("Sent a tool_list_changed notification.".into());
-            self.door.announce(Notice::ToolsChanged);
-        }
-        Ok(lines(sent))
+pub fn notify_demo(client: &LabClient, Demo { kind, message, level }: Demo) -> Outcome {
+    let mut sent = Vec::new();
+    if kind != DemoKind::ToolListChanged {
+        let level = word(level.unwrap_or(LogLevel::Notice));
+        sent.push(format!("Sent a logging notification at level {level}."));
+        client.announce(Notice::Log { level, message: message.unwrap_or("A test notification.".into()) });
     }
+    if kind != DemoKind::Logging {
+        sent.push("Sent a tool_list_changed notification.".into());
+        client.announce(Notice::ToolsChanged);
+    }
+    Ok(lines(sent))
 }

@@ -1,18 +1,18 @@
 //! Copying files: by SFTP beside an SSH session, and by ZMODEM through a serial one.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
-use boardhand_lab::{
-    Reply, Request, Status, Takes,
-    limits::WAIT_MS,
-    request::{Direction, Method, Transfer},
-};
+use boardhand_api::{JobReport, Reply, Status};
+use boardhand_lab::{MarksRead, limits::WAIT_MS, ops::transfer::Transfer};
+use boardhand_session::{Direction, Method};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Kind, Outcome, SHOWN, Toolkit,
-    words::{alerts, beside_output, failure, lines, login_tool, notes},
+    client::{ALL_BUT_EVENTS, Toolkit},
+    kind::Kind,
+    text::{Outcome, alerts, kernel_and_gap, lines},
+    wording::{failure, notes},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -61,45 +61,43 @@ struct Limits {
     timeout: Option<f64>,
 }
 
-impl Toolkit {
-    pub(super) async fn sftp(&self, direction: Direction, given: Sftp) -> Outcome {
-        // Many boards have no SFTP server, and the lab has other ways.
-        let Sftp { session_id, local_path, remote_path } = given;
-        self.copy(Kind::Ssh, transfer(session_id, direction, local_path, remote_path)).await
-    }
+pub async fn sftp(toolkit: Arc<Toolkit>, direction: Direction, given: Sftp) -> Outcome {
+    // No method is asked for, since many boards have no SFTP server.
+    let Sftp { session_id, local_path, remote_path } = given;
+    copy(&toolkit, Kind::Ssh, transfer(session_id, direction, local_path, remote_path)).await
+}
 
-    pub(super) async fn upload(&self, given: Upload) -> Outcome {
-        let Upload { session_id, local_path, remote_name, recv_cmd, limits } = given;
-        let own_name = || Path::new(&local_path).file_name().unwrap_or_default().to_string_lossy().into();
-        let remote = remote_name.filter(|name| !name.is_empty()).unwrap_or_else(own_name);
-        let push = transfer(session_id, Direction::Push, local_path, remote);
-        self.copy(Kind::Serial, limits.on_console(push, recv_cmd, "rz")).await
-    }
+pub async fn upload(toolkit: Arc<Toolkit>, given: Upload) -> Outcome {
+    let Upload { session_id, local_path, remote_name, recv_cmd, limits } = given;
+    let own_name = || Path::new(&local_path).file_name().unwrap_or_default().to_string_lossy().into();
+    let remote = remote_name.filter(|name| !name.is_empty()).unwrap_or_else(own_name);
+    let push = transfer(session_id, Direction::Push, local_path, remote);
+    copy(&toolkit, Kind::Serial, limits.on_console(push, recv_cmd, "rz")).await
+}
 
-    pub(super) async fn download(&self, given: Download) -> Outcome {
-        let Download { session_id, remote_path, local_path, send_cmd, limits } = given;
-        let pull = transfer(session_id, Direction::Pull, local_path, remote_path);
-        self.copy(Kind::Serial, limits.on_console(pull, send_cmd, "sz {remote}")).await
-    }
+pub async fn download(toolkit: Arc<Toolkit>, given: Download) -> Outcome {
+    let Download { session_id, remote_path, local_path, send_cmd, limits } = given;
+    let pull = transfer(session_id, Direction::Pull, local_path, remote_path);
+    copy(&toolkit, Kind::Serial, limits.on_console(pull, send_cmd, "sz {remote}")).await
+}
 
-    async fn copy(&self, kind: Kind, transfer: Transfer) -> Outcome {
-        self.session(kind, transfer.session.as_deref().unwrap_or_default()).await?;
-        let noun = if transfer.direction == Direction::Push { "Upload" } else { "Download" };
-        let asked = format!("  local: {}\n  remote: {}", transfer.local, transfer.remote);
-        let reply = self.ask(Takes { output: kind == Kind::Serial, ..SHOWN }, Request::Transfer(transfer)).await;
-        let rest = lines([beside_output(&reply), alerts([&reply])]);
-        match &reply.transfer {
-            Some(copy) if reply.error.is_none() && reply.status == Some(Status::Done) => Ok(lines([
-                format!("{noun} succeeded\n  local: {}\n  remote: {}", copy.local, copy.remote),
-                format!("  size: {} bytes\n  time: {} ms", copy.bytes, copy.elapsed_ms),
-                format!("  rate: {:.1} KB/s", copy.bytes_per_second as f64 / 1024.0),
-                lines(copy.method.map(|method| format!("  method: {method}"))),
-                lines(copy.checksum.iter().map(|checksum| format!("  checksum: {checksum}"))),
-                notes(&reply),
-                rest,
-            ])),
-            _ => Err(lines([format!("{noun} failed\n{asked}\n  error: {}", cause(kind, &reply)), rest])),
-        }
+async fn copy(toolkit: &Toolkit, kind: Kind, transfer: Transfer) -> Outcome {
+    toolkit.session(kind, transfer.session.as_deref().unwrap_or_default()).await?;
+    let noun = if transfer.direction == Direction::Push { "Upload" } else { "Download" };
+    let asked = format!("  local: {}\n  remote: {}", transfer.local, transfer.remote);
+    let reply = toolkit.job(MarksRead { output: kind == Kind::Serial, ..ALL_BUT_EVENTS }, transfer).await;
+    let rest = lines([kernel_and_gap(&reply), alerts([&reply])]);
+    match &reply.result.transfer {
+        Some(copy) if reply.error.is_none() && reply.status == Some(Status::Done) => Ok(lines([
+            format!("{noun} succeeded\n  local: {}\n  remote: {}", copy.local, copy.remote),
+            format!("  size: {} bytes\n  time: {} ms", copy.bytes, copy.elapsed_ms),
+            format!("  rate: {:.1} KB/s", copy.bytes_per_second as f64 / 1024.0),
+            lines(copy.method.map(|method| format!("  method: {method}"))),
+            lines(copy.checksum.iter().map(|checksum| format!("  checksum: {checksum}"))),
+            notes(kind, &reply),
+            rest,
+        ])),
+        _ => Err(lines([format!("{noun} failed\n{asked}\n  error: {}", cause(kind, &reply)), rest])),
     }
 }
 
@@ -123,10 +121,10 @@ fn transfer(session: String, direction: Direction, local: String, remote: String
     Transfer { session: Some(session), direction, local, remote, timeout_ms: Some(WAIT_MS), ..Transfer::default() }
 }
 
-fn cause(kind: Kind, reply: &Reply) -> String {
+fn cause(kind: Kind, reply: &Reply<JobReport>) -> String {
     match reply.status {
         _ if reply.error.is_some() => failure(kind, reply),
-        Some(Status::NeedsKey) => format!("the shell is locked. Use {}.", login_tool(kind)),
-        _ => lines(["it did not end".into(), notes(reply)]),
+        Some(Status::NeedsKey) => format!("the shell is locked. Use {}.", kind.login_tool()),
+        _ => lines(["it did not end".into(), notes(kind, reply)]),
     }
 }

@@ -1,15 +1,23 @@
 //! Entering U-Boot, and telling whether a console is in it.
 
+use std::sync::Arc;
+
+use boardhand_api::{Masked, Status};
 use boardhand_lab::{
-    Gate, Locate, Locating, Location, Request, State, Status, Takes,
-    request::{Action, Control, Destination, Enter},
+    MarksRead,
+    ops::enter::{Destination, Enter},
 };
+use boardhand_session::Gate;
+use boardhand_triage::State;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Kind, Outcome, Toolkit,
-    words::{checked, failure, output_with_gap},
+    client::{JOB_END_ONLY, OUTPUT_ONLY, Toolkit},
+    kind::Kind,
+    locate::{Locate, LocateAction, Location},
+    text::{Outcome, output_with_gap},
+    wording::{checked, failure},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -25,75 +33,57 @@ pub struct UbootState {
     /// A serial session's id.
     session_id: String,
     /// detect (default) may probe the console. status only tells the mark. set and clear change it.
-    action: Option<StateAction>,
+    action: Option<LocateAction>,
 }
 
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum StateAction {
-    Detect,
-    Set,
-    Clear,
-    Status,
-}
-
-impl Toolkit {
-    pub(super) async fn enter_uboot(&self, EnterUboot { session_id, timeout }: EnterUboot) -> Outcome {
-        let info = self.session(Kind::Serial, &session_id).await?;
-        // A crashed board takes no `reboot`. One that is merely silent may be writing its flash.
-        let recover = Some(info.state == State::Crashed && self.device_of(&info).is_some_and(|it| it.can_restart));
-        let (session, seconds) = (Some(session_id.clone()), timeout.unwrap_or(60.0));
-        let (state, timeout_ms) = (Some(Destination::Bootloader), Some((seconds * 1000.0) as u64));
-        let enter = Enter { session: session.clone(), state, recover, timeout_ms, ..Enter::default() };
-        let reply = self.ask(Takes { job_end: true, ..Takes::NOTHING }, Request::Enter(enter)).await;
-        let is_under_way = reply.error.is_none() && reply.status != Some(Status::Done);
-        // Left alone, it would stop some later boot that nobody expects it to.
-        if is_under_way && self.session(Kind::Serial, &session_id).await?.job.is_some() {
-            let give_up = Control { session, action: Action::Interrupt, value: None, timeout_ms: None };
-            self.ask(Takes { job_end: true, ..Takes::NOTHING }, Request::Control(give_up)).await;
-        }
-        let printed = output_with_gap(&self.unread(&session_id, None, Takes { output: true, ..Takes::NOTHING }).await);
-        let head = match reply.status {
-            Some(Status::Done) => Ok(entered(reply.passed.as_deref().unwrap_or_default())),
-            Some(Status::Running | Status::Timeout) => Err(format!("Timeout after {seconds}s waiting for U-Boot.")),
-            Some(Status::NeedsKey) => {
-                Err("Failed to enter U-Boot: the shell is locked. Use serial_shell_login.".into())
-            }
-            _ => Err(format!("Failed to enter U-Boot: {}", failure(Kind::Serial, &reply))),
-        };
-        let whole = |head| format!("{head}\n\n{printed}");
-        head.map(whole).map_err(whole)
+pub async fn enter_uboot(toolkit: Arc<Toolkit>, EnterUboot { session_id, timeout }: EnterUboot) -> Outcome {
+    let info = toolkit.session(Kind::Serial, &session_id).await?;
+    // A crashed board cannot run `reboot`, so it is reset. One that is only silent may be writing its flash.
+    let recover = Some(
+        info.state == State::Crashed && toolkit.devices().of_session(&info).is_some_and(|it| it.power.can_restart()),
+    );
+    let (session, seconds) = (Some(session_id.clone()), timeout.unwrap_or(60.0));
+    let (state, timeout_ms) = (Some(Destination::Bootloader), Some((seconds * 1000.0) as u64));
+    let enter = Enter { session, state, recover, timeout_ms, ..Enter::default() };
+    let reply = toolkit.job(JOB_END_ONLY, enter).await;
+    let is_under_way = reply.error.is_none() && reply.status != Some(Status::Done);
+    // If the job were left running, it would stop a later boot unexpectedly.
+    if is_under_way && toolkit.session(Kind::Serial, &session_id).await?.job.is_some() {
+        toolkit.interrupt(&session_id, JOB_END_ONLY).await;
     }
-
-    pub(super) async fn uboot_state(&self, UbootState { session_id, action }: UbootState) -> Outcome {
-        self.session(Kind::Serial, &session_id).await?;
-        let how = match action.unwrap_or(StateAction::Detect) {
-            StateAction::Detect => Locating::Probe,
-            StateAction::Set => Locating::Mark(true),
-            StateAction::Clear => Locating::Mark(false),
-            StateAction::Status => Locating::Recall,
-        };
-        let reply = self.ask(Takes::NOTHING, Request::Locate(Locate { session: Some(session_id), how })).await;
-        let location = checked(Kind::Serial, reply)?.location.ok_or("The console's state is not known.")?;
-        let Location { state, countdown, probed, marked_as_bootloader } = location;
-        let source = if marked_as_bootloader.is_some() { "by request" } else { "from the console's output" };
-        let is_set = marked_as_bootloader.unwrap_or(state == State::Bootloader);
-        let mark = format!("U-Boot mark: {} ({source})", if is_set { "set" } else { "clear" });
-        let environment = match state {
-            _ if how != Locating::Probe => return Ok(mark),
-            _ if countdown => "autoboot",
-            State::Bootloader => "uboot",
-            State::Shell | State::Busy => "system",
-            State::Login | State::Locked => "login",
-            State::Booting => "booting",
-            State::Unknown | State::Application | State::Crashed | State::Disconnected => "unknown",
-        };
-        Ok(format!("Environment: {environment} (via {})\n{mark}", if probed { "probe" } else { "buffer" }))
-    }
+    let printed = output_with_gap(&toolkit.unread(&session_id, None, OUTPUT_ONLY).await);
+    let head = match reply.status {
+        Some(Status::Done) => Ok(entered(reply.result.job.passed.as_deref().unwrap_or_default())),
+        Some(Status::Running | Status::Timeout) => Err(format!("Timeout after {seconds}s waiting for U-Boot.")),
+        Some(Status::NeedsKey) => Err("Failed to enter U-Boot: the shell is locked. Use serial_shell_login.".into()),
+        _ => Err(format!("Failed to enter U-Boot: {}", failure(Kind::Serial, &reply))),
+    };
+    let whole = |head| format!("{head}\n\n{printed}");
+    head.map(whole).map_err(whole)
 }
 
-fn entered(passed: &[Gate]) -> String {
-    let (way, key) = match passed.last() {
+pub async fn uboot_state(toolkit: Arc<Toolkit>, UbootState { session_id, action }: UbootState) -> Outcome {
+    toolkit.session(Kind::Serial, &session_id).await?;
+    let action = action.unwrap_or(LocateAction::Detect);
+    let reply = toolkit.call(MarksRead::NOTHING, Locate { session: session_id, action }).await;
+    let Location { state, countdown, probed, marked_as_bootloader } = checked(Kind::Serial, reply)?.result;
+    let source = if marked_as_bootloader.is_some() { "by request" } else { "from the console's output" };
+    let is_set = marked_as_bootloader.unwrap_or(state == State::Bootloader);
+    let mark = format!("U-Boot mark: {} ({source})", if is_set { "set" } else { "clear" });
+    let environment = match state {
+        _ if action != LocateAction::Detect => return Ok(mark),
+        _ if countdown => "autoboot",
+        State::Bootloader => "uboot",
+        State::Shell | State::Busy => "system",
+        State::Login | State::Locked => "login",
+        State::Booting => "booting",
+        State::Unknown | State::Application | State::Crashed | State::Disconnected => "unknown",
+    };
+    Ok(format!("Environment: {environment} (via {})\n{mark}", if probed { "probe" } else { "buffer" }))
+}
+
+fn entered(passed: &[Masked<Gate>]) -> String {
+    let (way, key) = match passed.last().map(|gate| &**gate) {
         Some(Gate::Autoboot { key, verified }) => (if *verified { "verify" } else { "prompt" }, key.as_str()),
         _ => ("prompt", "none"),
     };

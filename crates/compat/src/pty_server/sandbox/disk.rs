@@ -1,39 +1,23 @@
-//! Whole files, through the handle that confines them.
+//! Writing files and folders, through the handle that confines them.
 
 use std::{
-    io::{self, ErrorKind, Read, Write},
+    io::{self, ErrorKind, Write},
     path::Path,
 };
 
-use boardhand_config::Confined;
+use boardhand_api::Error;
+use boardhand_config::ConfinedPath;
+use boardhand_lab::files::{failure, not_a_file};
+use boardhand_link::OrLog;
 use cap_std::fs::OpenOptions;
 
-use crate::{Code, Error, limits};
-
-pub(crate) fn read(place: &Confined) -> Result<Vec<u8>, Error> {
-    let failed = |error| failure("read", place, error);
-    let metadata = place.root.metadata(&place.rest).map_err(failed)?;
-    // Opening a FIFO or a device could block for good.
-    if !metadata.is_file() {
-        return Err(failed(not_a_file()));
-    }
-    limits::check(
-        &format!("the size of {} in bytes", place.path.display()),
-        metadata.len(),
-        limits::FILE_BYTES as u64,
-    )?;
-    let mut bytes = Vec::new();
-    place.root.open(&place.rest).and_then(|file| file.take(metadata.len()).read_to_end(&mut bytes)).map_err(failed)?;
-    Ok(bytes)
-}
-
-pub(super) fn make_folder(place: &Confined) -> Result<(), Error> {
+pub(super) fn make_folder(place: &ConfinedPath) -> Result<(), Error> {
     place.root.create_dir_all(&place.rest).map_err(|error| failure("create", place, error))
 }
 
 /// Writes a file beside it and renames that, so that a reader, or a crash, finds the old file or the new.
-pub(super) fn replace(place: &Confined, bytes: &[u8]) -> Result<(), Error> {
-    let Confined { root, rest, .. } = place;
+pub(super) fn replace(place: &ConfinedPath, bytes: &[u8]) -> Result<(), Error> {
+    let ConfinedPath { root, rest, .. } = place;
     let failed = |error| failure("write", place, error);
     let earlier = root.metadata(rest).ok();
     match &earlier {
@@ -51,7 +35,7 @@ pub(super) fn replace(place: &Confined, bytes: &[u8]) -> Result<(), Error> {
         .and_then(|()| file.sync_all());
     drop(file);
     written.and_then(|()| root.rename(&draft, root, rest)).map_err(|error| {
-        root.remove_file(&draft).ok();
+        root.remove_file(&draft).or_log("remove the draft of a file");
         failed(error)
     })
 }
@@ -64,20 +48,9 @@ fn inherit(file: &cap_std::fs::File, old: &cap_std::fs::Metadata) -> io::Result<
 
         use cap_std::fs::MetadataExt;
 
-        fchown(file, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(file, None, Some(old.gid()))).ok();
+        fchown(file, Some(old.uid()), Some(old.gid()))
+            .or_else(|_| fchown(file, None, Some(old.gid())))
+            .or_log("keep a file's owner");
     }
     file.set_permissions(old.permissions())
-}
-
-fn not_a_file() -> io::Error {
-    io::Error::other("it is not a regular file")
-}
-
-pub(super) fn failure(verb: &str, place: &Confined, error: io::Error) -> Error {
-    let code = match error.kind() {
-        ErrorKind::NotFound => Code::NotFound,
-        ErrorKind::PermissionDenied => Code::PermissionDenied,
-        _ => Code::Io,
-    };
-    Error::new(code, format!("cannot {verb} {}: {error}", place.path.display())).with_hint("Check the path.")
 }

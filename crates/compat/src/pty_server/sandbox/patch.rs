@@ -3,11 +3,12 @@
 //! A hunk ends where the next begins, whatever its header counts, so no change is dropped. Lines
 //! are compared without their endings, and keep those that they have.
 
-use super::{mismatch, text::Text};
-use crate::Error;
+use boardhand_api::Error;
 
-/// How many lines may be compared in looking for hunks, which in a file of like lines has no end.
-const SEARCH_EFFORT: usize = 50_000_000;
+use super::text::{TextFile, mismatch};
+
+/// How many lines may be compared in looking for hunks, which could take hours in a file of identical lines.
+const MAX_COMPARISONS: usize = 50_000_000;
 
 #[derive(Default)]
 struct Hunk<'a> {
@@ -16,20 +17,20 @@ struct Hunk<'a> {
     /// Each with its sign.
     lines: Vec<(char, &'a str)>,
     /// Whether the old side, and the new, end without a newline.
-    is_open: (bool, bool),
+    lacks_newline: (bool, bool),
 }
 
 /// A line of the file, and its ending.
 type Line<'a> = (&'a str, &'a str);
 
-pub(super) fn apply(text: &Text, patch: &str) -> Result<String, Error> {
+pub(super) fn apply(text: &TextFile, patch: &str) -> Result<String, Error> {
     let old: Vec<Line> = text.content.split_inclusive('\n').map(|line| line.split_at(bare(line).len())).collect();
     let (mut new, mut taken): (Vec<Line>, _) = (Vec::new(), 0);
-    let mut is_open = old.last().is_some_and(|(_, ending)| ending.is_empty());
-    let mut effort = 0;
+    let mut lacks_newline = old.last().is_some_and(|(_, ending)| ending.is_empty());
+    let mut comparisons = 0;
     for (number, hunk) in (1..).zip(parse(patch)?) {
         let at = hunk
-            .place(&old, taken, new.len(), &mut effort)
+            .place(&old, taken, new.len(), &mut comparisons)
             .map_err(|why| mismatch(format!("HunkMismatch: hunk {number} {why}")))?;
         new.extend(&old[taken..at]);
         taken = at;
@@ -41,13 +42,13 @@ pub(super) fn apply(text: &Text, patch: &str) -> Result<String, Error> {
             }
             taken += usize::from(sign != '+');
         }
-        if taken == old.len() && hunk.is_open != (false, false) {
-            is_open = hunk.is_open.1;
+        if taken == old.len() && hunk.lacks_newline != (false, false) {
+            lacks_newline = hunk.lacks_newline.1;
         }
     }
     new.extend(&old[taken..]);
     let ended = new.iter().enumerate().flat_map(|(index, &(line, ending))| match ending {
-        _ if is_open && index + 1 == new.len() => [line, ""],
+        _ if lacks_newline && index + 1 == new.len() => [line, ""],
         "" => [line, text.line_ending()],
         _ => [line, ending],
     });
@@ -84,7 +85,7 @@ fn parse(patch: &str) -> Result<Vec<Hunk<'_>>, Error> {
             }
             '\\' => {
                 let sign = hunk.lines.last().map_or(' ', |(sign, _)| *sign);
-                hunk.is_open = (hunk.is_open.0 || sign != '+', hunk.is_open.1 || sign != '-');
+                hunk.lacks_newline = (hunk.lacks_newline.0 || sign != '+', hunk.lacks_newline.1 || sign != '-');
             }
             _ => {
                 return Err(Error::invalid(format!(
@@ -110,7 +111,7 @@ fn starts(header: &str) -> Option<(usize, usize)> {
 
 impl Hunk<'_> {
     /// Where in `old` this applies, when `taken` of its lines have become `made` new ones.
-    fn place(&self, old: &[Line], taken: usize, made: usize, effort: &mut usize) -> Result<usize, String> {
+    fn place(&self, old: &[Line], taken: usize, made: usize, comparisons: &mut usize) -> Result<usize, String> {
         let side = |other| self.lines.iter().filter(move |(sign, _)| *sign != other).map(|(_, line)| *line);
         let wanted: Vec<_> = side('+').collect();
         let agreement = |at: usize| old.iter().skip(at).zip(&wanted).take_while(|((line, _), it)| line == *it).count();
@@ -130,8 +131,8 @@ impl Hunk<'_> {
         let mut found = None;
         for at in taken..=old.len() {
             let agreement = agreement(at);
-            *effort += 1 + agreement;
-            if *effort > SEARCH_EFFORT {
+            *comparisons += 1 + agreement;
+            if *comparisons > MAX_COMPARISONS {
                 return Err("does not match where its header says, and the file is too large to search".into());
             }
             if agreement == wanted.len()
@@ -152,7 +153,7 @@ mod tests {
     use super::*;
 
     fn patched(content: &str, patch: &str) -> Result<String, String> {
-        apply(&Text::decode(content.as_bytes()).unwrap(), patch).map_err(|error| error.message)
+        apply(&TextFile::decode(content.as_bytes()).unwrap(), patch).map_err(|error| error.message)
     }
 
     #[test]

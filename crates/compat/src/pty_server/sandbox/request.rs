@@ -1,16 +1,16 @@
 //! What can be done to a file, and what is found there.
 
-use serde::{Deserialize, Serialize};
+use boardhand_api::{Masked, OperationResult};
+use serde::Serialize;
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct File {
+#[derive(Serialize)]
+pub struct FileRequest {
     /// A relative one starts at the working directory, not at the sandbox.
     pub path: String,
+    #[serde(skip)]
     pub action: Action,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub enum Action {
     List,
     MakeFolder,
@@ -35,24 +35,28 @@ pub enum Action {
     },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct FileInfo {
+#[derive(Default)]
+pub struct FileResult {
     /// Absolute, and free of links.
     pub path: String,
     pub found: Found,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+impl OperationResult for FileResult {}
+
+#[derive(Default)]
 pub enum Found {
-    Nothing,
+    #[default]
+    None,
     Entries(Vec<FolderEntry>),
-    Text(String),
-    Size { lines: u64, bytes: u64 },
+    Text(Masked),
+    Size {
+        lines: u64,
+        bytes: u64,
+    },
     Hits(Vec<Hit>),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FolderEntry {
     pub name: String,
     pub path: String,
@@ -61,9 +65,8 @@ pub struct FolderEntry {
 }
 
 /// Lines and columns count from 1, the columns in characters.
-#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hit {
     pub line: u64,
-    pub text: String,
+    pub text: Masked,
     pub columns: Vec<u64>,
 }

@@ -1,30 +1,23 @@
 //! A text file's content apart from its form: its byte order mark, encoding and line ending.
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use boardhand_api::{Code, Error};
+use boardhand_lab::{files, limits};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
-use super::mismatch;
-use crate::{Code, Error, limits};
-
-pub(crate) struct Text {
+pub(super) struct TextFile {
     /// With its own line endings, and no byte order mark.
-    pub(crate) content: String,
-    /// What the mark says, if there is one.
+    pub(super) content: String,
+    /// The encoding that the byte order mark names, if there is one.
     marked: Option<&'static Encoding>,
     /// Whether most lines end in CRLF.
     is_crlf: bool,
 }
 
-impl Text {
-    pub(crate) fn decode(bytes: &[u8]) -> Result<Self, Error> {
-        let mark = Encoding::for_bom(bytes);
-        let (encoding, start) = mark.unwrap_or((UTF_8, 0));
-        let content = encoding.decode_without_bom_handling_and_without_replacement(&bytes[start..]);
-        let content = content.filter(|content| !content.contains('\0')).ok_or_else(|| {
-            Error::new(Code::Unsupported, "the file is not text in UTF-8, nor in UTF-16 with a byte order mark")
-                .with_hint("Save it as UTF-8.")
-        })?;
+impl TextFile {
+    pub(super) fn decode(bytes: &[u8]) -> Result<Self, Error> {
+        let (content, marked) = files::decode(bytes)?;
         let is_crlf = 2 * content.matches("\r\n").count() > content.matches('\n').count();
-        Ok(Self { content: content.into_owned(), marked: mark.map(|(encoding, _)| encoding), is_crlf })
+        Ok(Self { content, marked, is_crlf })
     }
 
     pub(super) fn line_ending(&self) -> &'static str {
@@ -71,4 +64,9 @@ impl Text {
 
 fn crlf(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\n', "\r\n")
+}
+
+/// The error for an edit that does not fit the file, which is left as it was.
+pub(super) fn mismatch(message: String) -> Error {
+    Error::new(Code::NotFound, message).with_hint("The file is unchanged. Read it again, and correct the edit.")
 }

@@ -1,127 +1,119 @@
-//! Filling a slot.
+//! Opening the session of a slot.
 
 use std::{
     net::{IpAddr, Ipv4Addr},
     sync::Arc,
 };
 
+use boardhand_api::{Error, Output, Reply};
 use boardhand_config::Target;
 use boardhand_console::{Cursor, Excerpt};
-use boardhand_link::{self as link, Address, Behind, FlowControl, Port, SerialSettings, Socket, port_number};
-use boardhand_session::lock;
+use boardhand_lab::{Context, limits, links, ops::open::Open, sessions};
+use boardhand_link::{Address, Behind, Port, SerialSettings, Socket, port_number};
 
-use super::{Held, Input, Manner, Opening, Parity, Place, Program, SerialLine};
-use crate::{Error, Reply, Status, lab::Visit, limits, request::Open};
+use super::{
+    prompt::await_prompt,
+    request::{Input, Mode, Program, SlotResult, SlotTarget},
+    slot::{Slot, SlotKey, Slots},
+    write::write,
+};
+use crate::config::Lists;
 
-impl Visit<'_> {
-    /// `ended` is what the slot held before.
-    pub(super) async fn open_slot(
-        &mut self,
-        key: (String, String),
-        Opening { place, manner }: Opening,
-        ended: Option<Arc<Held>>,
-    ) -> Result<Reply, Error> {
-        self.check_config()?;
-        let (target, open) = self.slot_target(place, &manner)?;
-        let entry = self.start(self.origin(target, &open)).await?;
-        let (unfinished, has_open_prompts, told) = Default::default();
-        let held =
-            Arc::new(Held { entry: self.entry.insert(entry).clone(), manner, unfinished, has_open_prompts, told });
-        {
-            let mut slots = lock(&self.lab.slots.0);
-            if slots.len() >= limits::SESSIONS {
-                slots.retain(|_, held| !held.entry.has_ended());
-            }
-            slots.insert(key, held.clone());
+/// `ended` is what the slot held before.
+pub async fn open(
+    cx: &mut Context<'_>,
+    key: SlotKey,
+    target: SlotTarget,
+    mode: Mode,
+    ended: Option<Arc<Slot>>,
+) -> Result<Reply<SlotResult>, Error> {
+    cx.check_config()?;
+    let (target, request) = resolve(cx, target, mode)?;
+    let entry = sessions::start(cx, links::origin(cx, target, &request)).await?;
+    let slot = Arc::new(Slot::new(cx.select(entry), mode));
+    cx.extension::<Slots>().insert(key, slot.clone());
+    let left_over = match ended {
+        Some(ended) => close_ended(cx, &ended).await,
+        None => None,
+    };
+    let reply = match mode {
+        Mode::Prompted { greeting: Some(""), .. } => await_prompt(cx, &slot, 0, "").await,
+        Mode::Prompted { greeting: Some(ending), .. } => {
+            write(cx, &slot, Input::Text { text: String::new(), ending: ending.into() }, true).await?
         }
-        let left_over = match ended {
-            Some(ended) => self.retire(&ended).await,
-            None => None,
-        };
-        let mut reply = match &held.manner {
-            Manner::Prompted { greeting: Some(ending), .. } if !ending.is_empty() => {
-                self.write_slot(&held, Input::Text { text: String::new(), ending: ending.clone() }, true).await?
-            }
-            Manner::Prompted { greeting: Some(_), .. } => self.expect(&held, 0, "").await,
-            _ => Reply { output: Some(held.session().endpoint().describe()), ..Reply::of(Status::Done) },
-        };
-        reply.notes.extend(left_over);
-        Ok(reply)
-    }
+        _ => Reply::done(Output::of(slot.session().endpoint().describe(), &cx.secrets()).into()),
+    };
+    Ok(reply.with_notes(left_over))
+}
 
-    /// Closes a session that has ended, and tells what of it was never read.
-    async fn retire(&self, ended: &Held) -> Option<String> {
-        let (mut reply, unread) = (Reply::default(), ended.entry.unread(self.caller)..Cursor::MAX);
-        self.show_history(&ended.entry, unread, Excerpt::tail(limits::REPLY_CHARS), &mut reply);
-        self.lab.registry.close(vec![ended.entry.clone()]).await;
-        let output = reply.output.filter(|output| !output.trim().is_empty() && !ended.is_listener())?;
-        Some(format!("The end of what the previous session printed, and was not read:\n{output}"))
-    }
+/// Closes a session that has ended, and returns a note with the end of its unread output.
+async fn close_ended(cx: &Context<'_>, ended: &Slot) -> Option<String> {
+    let (mut reply, unread) = (Reply::<Output>::default(), ended.entry.unread(cx.caller)..Cursor::MAX);
+    cx.reporter(&ended.entry).show_history(unread, Excerpt::tail(limits::REPLY_CHARS), &mut reply);
+    cx.registry().close(vec![ended.entry.clone()]).await;
+    let output = reply.result.text.filter(|output| !output.trim().is_empty() && !ended.is_listener())?;
+    Some(format!("The end of what the previous session printed, and was not read:\n{output}"))
+}
 
-    fn slot_target(&self, place: Place, manner: &Manner) -> Result<(Target, Open), Error> {
-        let target = match place {
-            Place::Program(program) => return self.slot_program(program, manner),
-            Place::Tcp { host, port, is_telnet } => {
-                let address = Address { host: host.trim().trim_matches(['[', ']']).into(), port: port_number(&port)? };
-                match is_telnet {
-                    true => Target::Socket { socket: Socket::Telnet(address), behind: Behind::Terminal },
-                    false => Target::Socket { socket: Socket::Tcp(address), behind: Behind::Pipe },
-                }
-            }
-            Place::Unix(path) => {
-                Target::Socket { socket: Socket::Unix(self.work_dir().join(path)), behind: Behind::Pipe }
-            }
-            Place::Serial(line) => Target::Serial(self.slot_serial(line)),
-            Place::Listener { host, port } => {
-                Target::Listen { address: (own_address(&host)?, port_number(&port)?).into(), behind: Behind::Pipe }
-            }
-        };
-        Ok((target, Open::default()))
-    }
-
-    fn slot_program(&self, program: Program, manner: &Manner) -> Result<(Target, Open), Error> {
-        let Program { names, own_arguments, arguments, env, cwd, has_terminal } = program;
-        let (authority, work_dir) = (self.caller.authority(&self.config), self.work_dir());
-        let mut found = names.iter().map(|name| authority.program(name, &env, &work_dir).map(|path| (name, path)));
-        let first = found.next().ok_or_else(|| Error::invalid("no program was named"))?;
-        let (name, path) = first.or_else(|refusal| found.find_map(Result::ok).ok_or(refusal))?;
-        let line = format!("{name} {}", arguments.join(" "));
-        limits::check("the command's length in bytes", line.len() as u64, limits::COMMAND_BYTES as u64)?;
-        if let Some(lists) = authority.lists() {
-            [&line, &arguments.join("\n")].iter().try_for_each(|text| lists.check_patterns(text.as_bytes()))?;
-            if matches!(manner, Manner::Prompted { .. }) {
-                arguments.iter().chain(&cwd).try_for_each(|text| lists.check_texts(text))?;
-                lists.check_commands(&line)?;
+fn resolve(cx: &Context<'_>, target: SlotTarget, mode: Mode) -> Result<(Target, Open), Error> {
+    let target = match target {
+        SlotTarget::Program(program) => return resolve_program(cx, program, mode),
+        SlotTarget::Tcp { host, port, is_telnet } => {
+            let address = Address { host: host.trim().trim_matches(['[', ']']).into(), port: port_number(&port)? };
+            match is_telnet {
+                true => Target::Socket { socket: Socket::Telnet(address), behind: Behind::Terminal },
+                false => Target::Socket { socket: Socket::Tcp(address), behind: Behind::Pipe },
             }
         }
-        // A path starts at the working directory, whichever folder the program is to work in.
-        let name = if name.contains(['/', '\\']) { path.display().to_string() } else { name.clone() };
-        let open = Open {
-            command: Some([vec![name], own_arguments, arguments].concat()),
-            cwd: Some(work_dir.join(cwd.unwrap_or_default()).display().to_string()),
-            env: Some(env),
-            ..Open::default()
-        };
-        Ok((if has_terminal { Target::Pty } else { Target::Pipe }, open))
-    }
+        SlotTarget::Unix(path) => {
+            Target::Socket { socket: Socket::Unix(cx.work_dir().join(path)), behind: Behind::Pipe }
+        }
+        SlotTarget::Serial(settings) => {
+            Target::Serial(SerialSettings { port: resolve_port(cx, settings.port), ..settings })
+        }
+        SlotTarget::Listener { host, port } => {
+            Target::Listen { address: (own_address(&host)?, port_number(&port)?).into(), behind: Behind::Pipe }
+        }
+    };
+    Ok((target, Open::default()))
+}
 
-    fn slot_serial(&self, line: SerialLine) -> SerialSettings {
-        let SerialLine { device, baud, data_bits, stop_bits, parity, has_xon_xoff } = line;
-        let port = match Target::parse(&device, &self.config) {
-            Ok(Target::Serial(settings)) if !device.starts_with('.') => settings.port,
-            _ => Port::Path(self.work_dir().join(device)),
-        };
-        let parity = match parity {
-            Parity::None => link::Parity::None,
-            Parity::Odd => link::Parity::Odd,
-            Parity::Even => link::Parity::Even,
-        };
-        let flow_control = if has_xon_xoff { FlowControl::Software } else { FlowControl::None };
-        SerialSettings { baud, data_bits, stop_bits, parity, flow_control, ..SerialSettings::new(port) }
+fn resolve_program(cx: &Context<'_>, program: Program, mode: Mode) -> Result<(Target, Open), Error> {
+    let Program { names, own_arguments, arguments, env, cwd, has_terminal } = program;
+    let (authority, work_dir) = (cx.authority(), cx.work_dir());
+    let mut found = names.iter().map(|name| authority.host().program(name, &env, &work_dir).map(|path| (name, path)));
+    let first = found.next().ok_or_else(|| Error::invalid("no program was named"))?;
+    let (name, path) = first.or_else(|refusal| found.find_map(Result::ok).ok_or(refusal))?;
+    let line = format!("{name} {}", arguments.join(" "));
+    limits::check("the command's length in bytes", line.len() as u64, limits::COMMAND_BYTES as u64)?;
+    if let Some(lists) = Lists::binding(&authority) {
+        [&line, &arguments.join("\n")].iter().try_for_each(|text| lists.check_patterns(text.as_bytes()))?;
+        if matches!(mode, Mode::Prompted { .. }) {
+            arguments.iter().chain(&cwd).try_for_each(|text| lists.check_texts(text))?;
+            lists.check_commands(&line)?;
+        }
+    }
+    // A path starts at the working directory, whichever folder the program is to work in.
+    let name = if name.contains(['/', '\\']) { path.display().to_string() } else { name.clone() };
+    let open = Open {
+        command: Some([vec![name], own_arguments, arguments].concat()),
+        cwd: Some(work_dir.join(cwd.unwrap_or_default()).display().to_string()),
+        env: Some(env),
+        ..Open::default()
+    };
+    Ok((if has_terminal { Target::Pty } else { Target::Pipe }, open))
+}
+
+/// The port that a caller's name for a device stands for.
+fn resolve_port(cx: &Context<'_>, port: Port) -> Port {
+    let device = port.to_string();
+    match Target::parse(&device, &cx.config) {
+        Ok(Target::Serial(settings)) if !device.starts_with('.') => settings.port,
+        _ => Port::Path(cx.work_dir().join(device)),
     }
 }
 
-/// No other name is resolved, so that the policy judges the very address that is bound.
+/// No other name is resolved, so that the policy checks the same address that is bound.
 fn own_address(host: &str) -> Result<IpAddr, Error> {
     match host.trim().trim_matches(['[', ']']) {
         "" | "localhost" => Ok(Ipv4Addr::LOCALHOST.into()),

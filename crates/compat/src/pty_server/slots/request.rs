@@ -1,78 +1,75 @@
-//! What can be asked of a slot, and what a listener's slot answers.
+//! What can be asked of a slot, and what it answers.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
-use serde::{Deserialize, Serialize};
+use boardhand_api::{Masked, OperationResult, Output};
+use boardhand_link::SerialSettings;
+use serde::Serialize;
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Slot {
-    /// The caller's own name for it.
+/// How long a read usually waits for its first byte.
+pub const READ_WAIT: Duration = Duration::from_millis(100);
+
+#[derive(Serialize)]
+pub struct SlotRequest {
+    /// The caller's own name for the slot.
     pub name: String,
     pub action: Action,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     /// Fails as `busy` if the slot is in use. All others fail as `unknown_session` if it is empty.
-    Open(Opening),
+    Open {
+        #[serde(skip)]
+        target: SlotTarget,
+        #[serde(skip)]
+        mode: Mode,
+    },
     Write {
+        #[serde(skip)]
         input: Input,
         awaits_prompt: bool,
     },
-    /// Takes unread bytes. One that `blocks` waits for some as long as for a prompt.
-    Read {
-        most_bytes: u32,
-        form: Form,
-        blocks: bool,
-    },
+    /// Takes unread bytes. If it `waits`, it waits for some as long as for a prompt.
+    Read { max_bytes: u32, format: ReadFormat, waits: bool },
     /// A listener only hangs up on its client, if it has one; the status is then `done`.
     Close,
     /// A listener's state, and that many of its events.
-    Listener {
-        most_events: u32,
-    },
+    Listener { max_events: u32 },
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Opening {
-    pub place: Place,
-    pub manner: Manner,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Manner {
+#[derive(Clone, Copy)]
+pub enum Mode {
     /// Bytes go back and forth. A read that finds none waits this long.
-    Raw { read_wait_ms: u64 },
+    Raw { read_wait: Duration },
     /// Lines are answered up to a prompt, and `invalidChars` and `invalidCmds` apply.
     Prompted {
         /// Besides those of the config.
-        prompts: Vec<String>,
-        /// What to send before the first prompt is awaited. With `None`, none is.
-        greeting: Option<String>,
+        prompts: &'static [&'static str],
+        /// What to send before the first prompt is awaited. With `None`, no first prompt is awaited.
+        greeting: Option<&'static str>,
     },
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Place {
+/// A `port` is a number or a service's name.
+pub enum SlotTarget {
     Program(Program),
-    /// `port` is a number or a service's name.
     Tcp {
         host: String,
         port: String,
         is_telnet: bool,
     },
     Unix(String),
-    Serial(SerialLine),
+    /// Its port is a path that holds the caller's name for the device.
+    Serial(SerialSettings),
     Listener {
         host: String,
         port: String,
     },
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Program {
     /// The first of these that the caller may run.
     pub names: Vec<String>,
@@ -84,53 +81,57 @@ pub struct Program {
     pub has_terminal: bool,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct SerialLine {
-    pub device: String,
-    pub baud: u32,
-    pub data_bits: u8,
-    pub stop_bits: u8,
-    pub parity: Parity,
-    pub has_xon_xoff: bool,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Parity {
-    None,
-    Odd,
-    Even,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub enum Input {
     Text { text: String, ending: String },
     Bytes(Vec<u8>),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Form {
+pub enum ReadFormat {
     Text,
     /// Text without escape sequences.
     Plain,
     Hex,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Default)]
+pub struct SlotResult {
+    pub output: Output,
+    /// That of a program which has ended, once all its output is read.
+    pub exit_code: Option<i32>,
+    pub listener: ListenerInfo,
+}
+
+#[derive(Default)]
 pub struct ListenerInfo {
     pub is_listening: bool,
     pub is_connected: bool,
     pub events: Vec<ListenerEvent>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub enum ListenerEvent {
     Connected { address: String },
     Received { hex: String },
     Disconnected,
     Stopped,
-    Fault { message: String },
+    Fault { message: Masked },
+}
+
+impl From<Output> for SlotResult {
+    fn from(output: Output) -> Self {
+        Self { output, ..Self::default() }
+    }
+}
+
+impl AsMut<Output> for SlotResult {
+    fn as_mut(&mut self) -> &mut Output {
+        &mut self.output
+    }
+}
+
+impl OperationResult for SlotResult {
+    fn exit_code(&self) -> Option<i32> {
+        self.exit_code
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::plan::is_posix_shell;
+use boardhand_lab::is_posix_shell;
 
 /// The shells that a command can be run in.
 #[derive(Clone, Copy, PartialEq)]

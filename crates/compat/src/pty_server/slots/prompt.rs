@@ -5,15 +5,22 @@
 
 use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
+use boardhand_api::{Code, Error, Reply, Status};
 use boardhand_console::{Cursor, Excerpt};
+use boardhand_lab::{Context, limits};
 use boardhand_session::{LinkState, Watch};
 use boardhand_triage::State;
 use tokio::time::{Instant, sleep_until};
 
-use super::{Held, Manner};
-use crate::{Code, Error, Reply, Status, lab::Visit, limits};
+use super::{
+    request::{Mode, SlotResult},
+    slot::Slot,
+};
+use crate::config::Settings;
 
+/// How long the other side must be silent after a line that ends in a prompt.
 const SURE_PAUSE: Duration = Duration::from_millis(40);
+/// The same if the prompt's text could also be the echo, or part of the output.
 const DOUBTFUL_PAUSE: Duration = Duration::from_millis(500);
 
 struct Prompts<'a> {
@@ -28,14 +35,14 @@ struct Prompts<'a> {
 }
 
 impl<'a> Prompts<'a> {
-    fn new(entries: impl Iterator<Item = &'a String>, message: &'a str, takes_ended_lines: bool) -> Self {
+    fn new(entries: impl Iterator<Item = &'a str>, message: &'a str, takes_ended_lines: bool) -> Self {
         let entries = entries.map(|entry| entry.trim_matches(['\r', '\n'])).filter(|entry| !entry.trim().is_empty());
         let (vetoes, wanted): (Vec<_>, _) = entries.partition(|entry| entry.len() > 1 && entry.starts_with('!'));
         let vetoes = vetoes.into_iter().map(|veto| &veto[1..]).collect();
         Self { wanted, vetoes, message, takes_ended_lines, is_vetoed: false, has_ended_in_prompt: false }
     }
 
-    fn line(&mut self, line: &str) {
+    fn line(cx: &mut Context<'_>, line: &str) {
         let is_echo = || self.message.lines().any(|sent| !sent.trim().is_empty() && sent.trim() == line.trim());
         if line.trim().is_empty() {
             return;
@@ -46,8 +53,8 @@ impl<'a> Prompts<'a> {
         (self.has_ended_in_prompt, self.is_vetoed) = (is_prompt && counts, self.is_vetoed || (is_vetoed && counts));
     }
 
-    /// How long the other side must rest at the `unfinished` line for this to be its prompt.
-    fn pause(&self, unfinished: &str) -> Option<Duration> {
+    /// How long the other side must be silent at the `unfinished` line for this to be its prompt.
+    fn pause(cx: &Context<'_>, unfinished: &str) -> Option<Duration> {
         if self.is_vetoed || self.vetoes.iter().any(|veto| unfinished.contains(veto)) {
             return None;
         }
@@ -67,54 +74,59 @@ fn ends_in(line: &str, prompt: &str) -> bool {
     line.contains(prompt) && line.trim_end().ends_with(prompt.trim_end())
 }
 
-impl Visit<'_> {
-    /// Awaits a prompt in what arrives from `from` on, in answer to `message`. However that ends,
-    /// the reply has all that was unread.
-    pub(super) async fn expect(&self, held: &Held, from: Cursor, message: &str) -> Reply {
-        let own = if let Manner::Prompted { prompts, .. } = &held.manner { &prompts[..] } else { &[] };
-        let entries = self.config.pty_server.prompts.iter().chain(own);
-        let mut prompts = Prompts::new(entries, message, !held.has_open_prompts.load(Relaxed));
-        let (session, deadline) = (held.session(), Instant::now() + self.config.pty_server.timeout);
-        let knows_of_crash = held.entry.last_told(self.caller).is_some_and(|told| told.state == State::Crashed);
-        let mut watch = Watch::new(session, from);
-        let (status, is_open) = loop {
-            watch.look();
-            watch.transcript.by_ref().filter(|line| !line.is_kernel()).for_each(|line| prompts.line(&line.text));
-            // With no terminal, nothing wraps.
-            let cols = if held.entry.origin.has_terminal { session.size().cols } else { u16::MAX };
-            let (unfinished, snapshot) = (watch.transcript.unfinished(cols.into()).left, &watch.snapshot);
-            let end = match prompts.pause(&unfinished) {
-                _ if !watch.is_current() => None,
-                _ if snapshot.link.why_down().is_some() => Some((snapshot.heard_at, Status::Closed)),
-                _ if snapshot.state == State::Crashed && !knows_of_crash => {
-                    Some((snapshot.heard_at + DOUBTFUL_PAUSE, Status::Crashed))
-                }
-                pause => pause.map(|pause| (snapshot.text_at + pause, Status::Matched)),
-            };
-            let (due, status) = end.map_or((deadline, Status::Timeout), |(due, status)| (due.min(deadline), status));
-            if due <= Instant::now() {
-                break (status, !unfinished.trim().is_empty());
+/// Awaits a prompt in what arrives from `from` on, in answer to `message`. However that ends,
+/// the reply has all that was unread.
+pub async fn await_prompt(cx: &Context<'_>, slot: &Slot, from: Cursor, message: &str) -> Reply<SlotResult> {
+    let own = if let Mode::Prompted { prompts, .. } = slot.mode { prompts } else { &[] };
+    let settings = &Settings::of(&cx.config).pty_server;
+    let entries = settings.prompts.iter().map(String::as_str).chain(own.iter().copied());
+    let mut prompts = Prompts::new(entries, message, !slot.has_inline_prompts.load(Relaxed));
+    let (session, deadline) = (slot.session(), Instant::now() + settings.timeout);
+    let knows_of_crash = slot.entry.last_reported(cx.caller).is_some_and(|last| last.state == State::Crashed);
+    let mut watch = Watch::new(session, from);
+    let (status, is_inline) = loop {
+        watch.look();
+        watch.transcript.by_ref().filter(|line| !line.is_kernel()).for_each(|line| prompts.line(&line.text));
+        // With no terminal, nothing wraps.
+        let cols = if slot.entry.origin.has_terminal { session.size().cols } else { u16::MAX };
+        let (unfinished, snapshot) = (watch.transcript.unfinished(cols.into()).left, &watch.snapshot);
+        let end = match prompts.pause(&unfinished) {
+            _ if !watch.is_current() => None,
+            _ if snapshot.link.why_down().is_some() => Some((snapshot.heard_at, Status::Closed)),
+            _ if snapshot.state == State::Crashed && !knows_of_crash => {
+                Some((snapshot.heard_at + DOUBTFUL_PAUSE, Status::Crashed))
             }
-            tokio::select! {
-                () = watch.changed() => {}
-                () = sleep_until(due) => {}
-            }
+            pause => pause.map(|pause| (snapshot.text_at + pause, Status::Matched)),
         };
-        held.has_open_prompts.fetch_or(status == Status::Matched && is_open, Relaxed);
-
-        let (mut reply, unread) = (Reply::of(status), held.entry.unread(self.caller));
-        self.show_history(&held.entry, unread..watch.snapshot.end, Excerpt::new(limits::MAX_REPLY_CHARS), &mut reply);
-        reply.notes.extend(reply.omitted.map(|chars| format!("{chars} characters are left out of the middle.")));
-        match (status, &watch.snapshot.link) {
-            (Status::Closed, LinkState::Ended { why, exit_code: Some(0) }) => reply = reply.note(why),
-            (Status::Closed, down) => {
-                reply.error = Some(Error::new(Code::Disconnected, down.why_down().unwrap_or_default()));
-            }
-            (Status::Crashed, _) => reply.error = Some(Error::new(Code::BoardCrashed, "the kernel has panicked")),
-            _ => {}
+        let (due, status) = end.map_or((deadline, Status::Timeout), |(due, status)| (due.min(deadline), status));
+        if due <= Instant::now() {
+            break (status, !unfinished.trim().is_empty());
         }
-        reply
+        tokio::select! {
+            () = watch.changed() => {}
+            () = sleep_until(due) => {}
+        }
+    };
+    slot.has_inline_prompts.fetch_or(status == Status::Matched && is_inline, Relaxed);
+
+    let (mut reply, unread) = (Reply::<SlotResult>::of(status), slot.entry.unread(cx.caller));
+    cx.reporter(&slot.entry).show_history(
+        unread..watch.snapshot.end,
+        Excerpt::new(limits::MAX_REPLY_CHARS),
+        &mut reply,
+    );
+    reply.notes.extend(
+        reply.result.output.omitted.map(|chars| format!("{chars} characters are left out of the middle.").into()),
+    );
+    match (status, &watch.snapshot.link) {
+        (Status::Closed, LinkState::Ended { why, exit_code: Some(0) }) => reply = reply.note(why.as_str()),
+        (Status::Closed, down) => {
+            reply.error = Some(Error::new(Code::Disconnected, down.why_down().unwrap_or_default()));
+        }
+        (Status::Crashed, _) => reply.error = Some(Error::new(Code::BoardCrashed, "the kernel has panicked")),
+        _ => {}
     }
+    reply
 }
 
 #[cfg(test)]
@@ -122,9 +134,8 @@ mod tests {
     use super::*;
 
     fn pause(entries: &[&str], message: &str, output: &str) -> Option<Duration> {
-        let entries: Vec<String> = entries.iter().map(|entry| entry.to_string()).collect();
         let (mut prompts, (ended, unfinished)) =
-            (Prompts::new(entries.iter(), message, true), output.rsplit_once('\n').unwrap_or(("", output)));
+            (Prompts::new(entries.iter().copied(), message, true), output.rsplit_once('\n').unwrap_or(("", output)));
         ended.lines().for_each(|line| prompts.line(line));
         prompts.pause(unfinished)
     }

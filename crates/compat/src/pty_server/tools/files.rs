@@ -1,23 +1,19 @@
 //! `pms-*`: the files under `sandboxDir`.
 
-use std::sync::Arc;
-
-use boardhand_lab::{
-    LogLevel, Request,
-    sandbox::{Action, File, FileInfo, FolderEntry, Found},
-};
+use boardhand_toolset::Effect::{self, Acts, Looks, Saves};
+use rmcp::model::ContentBlock;
 use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::answer::{Answer, text};
-use crate::mcp::{
-    Door,
-    Effect::{self, Acts, Looks, Saves},
-    Tool,
+use super::built_in::BuiltIn;
+use crate::pty_server::{
+    blocks::Blocks,
+    journal::{Journal, journal},
+    sandbox::{Action, FileRequest, FileResult, FolderEntry, Found},
 };
 
-const JOURNAL: &str = "pms-infra-filesystem";
+const JOURNAL: Journal = journal!("pms-infra-filesystem");
 
 /// Declares the arguments of tools, each with the path that all have.
 macro_rules! arguments {
@@ -66,36 +62,26 @@ struct Replacement {
     new_text: String,
 }
 
-pub fn tools(door: &Arc<Door>) -> Vec<Tool> {
+pub fn tools() -> Vec<BuiltIn> {
     vec![
-        tool(door, "pms-list-dir", Looks, "List a folder's entries, with their types and sizes.", |it: Path| {
+        tool("pms-list-dir", Looks, "List a folder's entries, with their types and sizes.", |it: Path| {
             (it.path, Action::List)
         }),
-        tool(door, "pms-make-dir", Saves, "Create a folder and its parents.", |it: Path| (it.path, Action::MakeFolder)),
+        tool("pms-make-dir", Saves, "Create a folder and its parents.", |it: Path| (it.path, Action::MakeFolder)),
         tool(
-            door,
             "pms-read-file",
             Looks,
             "Read a text file, or some of its lines. Returns its path, a blank line, and the text.",
             |it: Read| (it.path, Action::Read { first: it.start_line, last: it.end_line }),
         ),
+        tool("pms-write-file", Acts, "Create or overwrite a text file, and any folders that it needs.", |it: Write| {
+            (it.path, Action::Write { contents: it.contents })
+        }),
+        tool("pms-file-info", Looks, "Count a file's lines and bytes.", |it: Path| (it.path, Action::Measure)),
+        tool("pms-grep-file", Looks, "Find a file's matching lines, with their numbers and columns.", |it: Grep| {
+            (it.path, Action::Grep { pattern: it.pattern })
+        }),
         tool(
-            door,
-            "pms-write-file",
-            Acts,
-            "Create or overwrite a text file, and any folders that it needs.",
-            |it: Write| (it.path, Action::Write { contents: it.contents }),
-        ),
-        tool(door, "pms-file-info", Looks, "Count a file's lines and bytes.", |it: Path| (it.path, Action::Measure)),
-        tool(
-            door,
-            "pms-grep-file",
-            Looks,
-            "Find a file's matching lines, with their numbers and columns.",
-            |it: Grep| (it.path, Action::Grep { pattern: it.pattern }),
-        ),
-        tool(
-            door,
             "pms-replace-file",
             Acts,
             "Replace literal texts in a file. If one is not found, the file stays as it is.",
@@ -105,7 +91,6 @@ pub fn tools(door: &Arc<Door>) -> Vec<Tool> {
             },
         ),
         tool(
-            door,
             "pms-patch-file",
             Acts,
             "Apply a unified diff to a file. If a hunk does not match, the file stays as it is.",
@@ -115,25 +100,23 @@ pub fn tools(door: &Arc<Door>) -> Vec<Tool> {
 }
 
 fn tool<A: DeserializeOwned + JsonSchema + Send + 'static>(
-    door: &Arc<Door>,
     name: &'static str,
     effect: Effect,
     description: &str,
     translate: fn(A) -> (String, Action),
-) -> Tool {
-    Tool::adapter(door, name, effect, description, move |door, arguments| async move {
-        door.lab.log_call(JOURNAL, LogLevel::Debug, &format!("{name} was called"));
+) -> BuiltIn {
+    BuiltIn::new(JOURNAL, name, effect, description, move |client, arguments| async move {
         let (path, action) = translate(arguments);
-        let reply = door.call(Request::File(File { path, action })).await;
-        let mut answer = Answer::of(&reply);
-        answer.first = text(reply.sandbox.map(shown).unwrap_or_default());
-        answer.finish(&door, JOURNAL, name)
+        let reply = client.call(FileRequest { path, action }).await;
+        let mut blocks = Blocks::of(&reply);
+        blocks.first = ContentBlock::text(shown(reply.result));
+        blocks
     })
 }
 
-fn shown(FileInfo { path, found }: FileInfo) -> String {
+fn shown(FileResult { path, found }: FileResult) -> String {
     match found {
-        Found::Nothing => path,
+        Found::None => path,
         Found::Text(text) => format!("{path}\n\n{text}"),
         Found::Size { lines, bytes } => json!({"lines": lines, "bytes": bytes}).to_string(),
         Found::Entries(entries) => Value::from_iter(entries.into_iter().map(entry)).to_string(),

@@ -1,23 +1,28 @@
 //! `agent-proc-*`: a program whose output the agent reads and judges itself.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
-use boardhand_lab::{
-    Error,
-    slots::{Form, Place, Program},
-};
+use boardhand_api::Error;
 use serde_json::json;
 
-use super::family::{Call, Family, Nothing, READ_WAIT_MS, Says, Text, arguments};
-use crate::mcp::{Door, Tool};
+use super::{
+    arguments::{NoArguments, Text, arguments},
+    built_in::BuiltIn,
+    call::{ResultText, SlotCall},
+    group::ToolGroup,
+};
+use crate::pty_server::{
+    journal::journal,
+    slots::{Program, READ_WAIT, ReadFormat, SlotTarget},
+};
 
 const MAX_READ_BYTES: u32 = 4096;
 
-pub const PROCESS: Family = Family {
-    name: "pms-infra-agent-process",
-    busy: "process is already running.",
-    idle: "process is not started.",
-    down: |cause| format!("process is not running: {cause}"),
+pub const PROCESS: ToolGroup = ToolGroup {
+    journal: journal!("pms-infra-agent-process"),
+    already_open: "process is already running.",
+    not_open: "process is not started.",
+    link_down: |cause| format!("process is not running: {cause}"),
 };
 
 arguments! {
@@ -37,39 +42,37 @@ arguments! {
     }
 }
 
-pub fn tools(door: &Arc<Door>) -> Vec<Tool> {
+pub fn tools() -> Vec<BuiltIn> {
     vec![
         PROCESS.tool(
-            door,
             "agent-proc-run",
             "Start a program on pipes, with its stderr merged into its output, and return at once. Go on with \
              agent-proc-read and agent-proc-write.",
             run,
         ),
         PROCESS.tool(
-            door,
             "agent-proc-read",
             "Take the program's unread output, without escape sequences. Empty if none comes within 100 ms. Once all \
              is read, the second block tells if it has exited.",
             Read::call,
         ),
-        PROCESS.tool(door, "agent-proc-write", "Send text to the program's input.", |it: Text| it.write("success")),
-        PROCESS.tool(door, "agent-proc-terminate", "End the program and all that it has started.", |_: Nothing| {
-            Call::close("process is terminated.")
+        PROCESS.tool("agent-proc-write", "Send text to the program's input.", |it: Text| it.write("success")),
+        PROCESS.tool("agent-proc-terminate", "End the program and all that it has started.", |_: NoArguments| {
+            SlotCall::close("process is terminated.")
         }),
     ]
 }
 
-fn run(Run { command, arguments, environment, pty, .. }: Run) -> Result<Call, Error> {
+fn run(Run { command, arguments, environment, pty, .. }: Run) -> Result<SlotCall, Error> {
     let (arguments, env) = (arguments.unwrap_or_default(), environment.unwrap_or_default());
     let echo = json!({"command": command, "arguments": arguments, "environment": env}).to_string();
     let program =
         Program { names: vec![command], arguments, env, has_terminal: pty == Some(true), ..Program::default() };
-    Call::open_raw(Place::Program(program), READ_WAIT_MS, Says::First(echo))
+    SlotCall::open_raw(SlotTarget::Program(program), READ_WAIT, ResultText::First(echo))
 }
 
 impl Read {
-    pub fn call(self) -> Result<Call, Error> {
-        Call::read(self.arguments.min(MAX_READ_BYTES), Form::Plain)
+    pub fn call(self) -> Result<SlotCall, Error> {
+        SlotCall::read(self.arguments.min(MAX_READ_BYTES), ReadFormat::Plain)
     }
 }

@@ -1,19 +1,19 @@
 //! What follows `adb` on a command line. No shell of this machine ever reads it.
 
-use crate::Error;
+use boardhand_api::Error;
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Line {
+pub struct CommandLine {
     /// The options that choose a device.
     pub device: Vec<String>,
-    /// `wait-for-device` and its kin, which may stand before any command.
+    /// `wait-for-device` and the like, which may stand before any command.
     pub wait: Option<String>,
     pub command: String,
     pub args: Vec<String>,
 }
 
-pub fn parse(text: &str) -> Result<Line, Error> {
-    let (mut rest, mut line) = (text, Line::default());
+pub fn parse(text: &str) -> Result<CommandLine, Error> {
+    let (mut rest, mut line) = (text, CommandLine::default());
     let mut word = next(&mut rest)?;
     if word.as_deref() == Some("adb") {
         word = next(&mut rest)?;
@@ -66,7 +66,7 @@ mod tests {
     use super::*;
 
     fn words(text: &str) -> Vec<String> {
-        let Line { device, wait, command, args } = parse(text).unwrap();
+        let CommandLine { device, wait, command, args } = parse(text).unwrap();
         device.into_iter().chain(wait).chain([command]).chain(args).collect()
     }
 

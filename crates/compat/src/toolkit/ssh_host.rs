@@ -2,7 +2,7 @@
 
 use std::{env::consts, net::IpAddr};
 
-use boardhand_lab::Lab;
+use boardhand_config::Environment;
 
 /// Linux takes 32 bytes, and Windows 20 characters before a domain.
 const MAX_USER_CHARS: usize = 64;
@@ -17,11 +17,11 @@ pub struct SshHost {
 
 impl SshHost {
     /// sshd sets the variable to the client's address and port, and then to its own.
-    pub fn of(lab: &Lab) -> Option<Self> {
-        let mut own = lab.variable("SSH_CONNECTION")?.split_whitespace().skip(2);
+    pub fn of(environment: &Environment) -> Option<Self> {
+        let mut own = environment.variable("SSH_CONNECTION")?.split_whitespace().skip(2);
         // A link-local address ends in the name of an interface, which means nothing to the client.
         let address = own.next()?.split('%').next()?.parse::<IpAddr>().ok()?.to_canonical();
-        let user = ["USER", "USERNAME", "LOGNAME"].iter().find_map(|name| lab.variable(name));
+        let user = ["USER", "USERNAME", "LOGNAME"].iter().find_map(|name| environment.variable(name));
         // Windows may put a domain and a backslash first.
         let user = user.and_then(|user| user.rsplit('\\').next()).filter(|user| is_plain(user));
         Some(Self { user: user.map(Into::into), address, port: own.next().and_then(|port| port.parse().ok()) })
