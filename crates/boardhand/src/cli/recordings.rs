@@ -7,7 +7,7 @@ use boardhand_lab::person::recordings;
 use boardhand_session::record::ExportFormat;
 use clap::{Args, ValueEnum};
 
-use super::{context::{Cli, show}};
+use super::context::{Cli, show};
 use crate::stderr::tell;
 
 #[derive(Args)]
@@ -26,6 +26,8 @@ enum Format {
     Text,
     /// The bytes as they arrived
     Raw,
+    /// Each read, write and call, after its time
+    Trace,
 }
 
 pub(super) fn list(cli: &Cli, board: Option<String>) -> Result<u8, Error> {
@@ -48,6 +50,7 @@ pub(super) fn export(cli: &Cli, Export { recording, format }: Export) -> Result<
         Format::Asciicast => ExportFormat::Asciicast,
         Format::Text => ExportFormat::Text,
         Format::Raw => ExportFormat::Raw,
+        Format::Trace => ExportFormat::Trace,
     };
     let remarks = recordings::export(&cli.lab, &recording, format, &mut BufWriter::new(io::stdout().lock()))?;
     remarks.iter().for_each(|remark| tell(format_args!("warning: {remark}")));

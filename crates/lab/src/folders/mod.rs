@@ -11,7 +11,7 @@ use std::{
 };
 
 use boardhand_api::{Code, Error};
-use boardhand_config::{FileAccess, Config};
+use boardhand_config::{Config, FileAccess};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::mpsc;
@@ -94,7 +94,7 @@ fn list_bytes(path: &Path) -> io::Result<Vec<u8>> {
 
 /// The entries of a list as it is now. `None` if there is no such list.
 pub fn catalog<T: DeserializeOwned>(lab: &Lab, catalog: Catalog) -> Result<Option<Vec<T>>, Error> {
-    catalog.read(lab: &Lab.config())
+    catalog.read(&lab.config())
 }
 
 /// Names each list that changes from now on, until the receiver is dropped.
@@ -148,4 +148,3 @@ fn catalog_file(lab: &Lab, catalog: Catalog, path: &str) -> Result<Vec<u8>, Erro
     lab.secrets().mask_bytes(&mut bytes);
     Ok(bytes)
 }
-

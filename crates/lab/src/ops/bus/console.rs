@@ -4,7 +4,7 @@ use std::{sync::Mutex, time::Duration};
 
 use async_trait::async_trait;
 use boardhand_api::{Code, Error, Hint, JobReport, Masked, Note, Reply, Status};
-use boardhand_bus::{self as bus, Answer, Cause, Ran, Site};
+use boardhand_bus::{self as bus, Answer, BusTarget, Cause, CommandResult};
 use boardhand_console::{Cursor, Excerpt};
 use boardhand_dialect::CommandSet;
 use boardhand_session::{Executed, lock};
@@ -35,7 +35,11 @@ struct Extras {
 }
 
 /// Returns the answer if there is one, and what else the console has to tell.
-pub(super) async fn perform(cx: &Context<'_>, entry: &Entry, operation: bus::Operation) -> Result<(Option<Answer>, Reply<JobReport>), Error> {
+pub(super) async fn perform(
+    cx: &Context<'_>,
+    entry: &Entry,
+    operation: bus::Operation,
+) -> Result<(Option<Answer>, Reply<JobReport>), Error> {
     let writes = operation.writes();
     if let Some(mut reply) = approach(cx, entry).await? {
         reply.result.command.executed = writes.then_some(Executed::No);
@@ -43,10 +47,11 @@ pub(super) async fn perform(cx: &Context<'_>, entry: &Entry, operation: bus::Ope
     }
     let console = BusConsole { cx, entry, extras: Mutex::default(), cut_short: Mutex::default() };
     let site = match entry.console.dialect().and_then(|dialect| dialect.commands()) {
-        Some(CommandSet::Posix) => Site::Shell(&console),
-        Some(CommandSet::Uboot) => Site::Uboot(&console),
+        Some(CommandSet::Posix) => BusTarget::Shell(&console),
+        Some(CommandSet::Uboot) => BusTarget::Uboot(&console),
         None => {
-            return Err(Error::new(Code::Unsupported, "this console is at neither a POSIX shell nor U-Boot").with_hint(Hint::EnterShell));
+            return Err(Error::new(Code::Unsupported, "this console is at neither a POSIX shell nor U-Boot")
+                .with_hint(Hint::EnterShell));
         }
     };
     let result = operation.perform(site).await;
@@ -106,7 +111,7 @@ impl BusConsole<'_> {
 
 #[async_trait]
 impl bus::Console for BusConsole<'_> {
-    async fn run(&self, command: &str, takes: Duration) -> Result<Ran, bus::Error> {
+    async fn run(&self, command: &str, takes: Duration) -> Result<CommandResult, bus::Error> {
         let mut reply = self.command(command, takes).await.unwrap_or_else(Reply::from);
         let is_done = reply.status == Some(Status::Done);
         let Some(output) = reply.result.output.text.take_if(|_| is_done) else {
@@ -117,7 +122,7 @@ impl bus::Console for BusConsole<'_> {
         let mut extras = lock(&self.extras);
         extras.kernel.extend(reply.kernel);
         extras.skipped_cursor = extras.skipped_cursor.or(reply.result.job.skipped_cursor);
-        Ok(Ran { output: output.into_inner(), exit_code: reply.result.command.exit_code })
+        Ok(CommandResult { output: output.into_inner(), exit_code: reply.result.command.exit_code })
     }
 
     fn note(&self, note: &str) {
