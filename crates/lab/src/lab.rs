@@ -70,7 +70,7 @@ impl Lab {
     }
 
     /// The config for a call that starts now, and why it is an older one. A new warning becomes an event.
-    pub(crate) fn refresh_config(&self) -> (Arc<Config>, Option<Error>) {
+    pub fn refresh_config(&self) -> (Arc<Config>, Option<Error>) {
         let current = self.source.current();
         let mut last = lock(&self.last_config);
         if let Ok(config) = &current
