@@ -68,11 +68,11 @@ impl KeepOpen {
         entry.extensions.get()
     }
 
-    fn lease(cx: &Context<'_>) -> Option<Lease> {
+    fn lease(&self) -> Option<Lease> {
         *lock(&self.lease)
     }
 
-    fn extend(cx: &Context<'_>, writes: bool) {
+    fn extend(&self, writes: bool) {
         if let Some(lease) = &mut *lock(&self.lease) {
             *lease = Lease { until: Instant::now() + KEEP_OPEN, has_written: lease.has_written || writes };
         }

@@ -158,15 +158,15 @@ async fn open_session(toolkit: &Toolkit, kind: Kind, open: Open, failed: &str) -
     let reply = toolkit.call(MarksRead::NOTHING, open).await;
     if let Some(error) = &reply.error {
         tracing::error!(target: log::TARGET, "{failed}: {}", error.message);
-        let reply = checked(kind, reply).map_err(|why| format!("{failed}: {why}"))?;
-        toolkit.session(kind, reply.session.as_deref().unwrap_or_default()).await
     }
+    let reply = checked(kind, reply).map_err(|why| format!("{failed}: {why}"))?;
+    toolkit.session(kind, reply.session.as_deref().unwrap_or_default()).await
+}
 
-    async fn banner(toolkit: &Toolkit, id: &str, listen_ms: u64) -> String {
-        let (session, time) = (Some(id.into()), Some(listen_ms));
-        let listen = Wait { session, pattern: None, quiet_ms: time, timeout_ms: time };
-        or(lines([output_with_gap(&toolkit.call(OUTPUT_ONLY, listen).await)]), "(no banner)")
-    }
+async fn banner(toolkit: &Toolkit, id: &str, listen_ms: u64) -> String {
+    let (session, time) = (Some(id.into()), Some(listen_ms));
+    let listen = Wait { session, pattern: None, quiet_ms: time, timeout_ms: time };
+    or(lines([output_with_gap(&toolkit.call(OUTPUT_ONLY, listen).await)]), "(no banner)")
 }
 
 /// The toolkit ends a line with LF, unless the config says otherwise.

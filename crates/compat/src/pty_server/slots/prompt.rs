@@ -42,7 +42,7 @@ impl<'a> Prompts<'a> {
         Self { wanted, vetoes, message, takes_ended_lines, is_vetoed: false, has_ended_in_prompt: false }
     }
 
-    fn line(cx: &mut Context<'_>, line: &str) {
+    fn line(&mut self, line: &str) {
         let is_echo = || self.message.lines().any(|sent| !sent.trim().is_empty() && sent.trim() == line.trim());
         if line.trim().is_empty() {
             return;
@@ -54,7 +54,7 @@ impl<'a> Prompts<'a> {
     }
 
     /// How long the other side must be silent at the `unfinished` line for this to be its prompt.
-    fn pause(cx: &Context<'_>, unfinished: &str) -> Option<Duration> {
+    fn pause(&self, unfinished: &str) -> Option<Duration> {
         if self.is_vetoed || self.vetoes.iter().any(|veto| unfinished.contains(veto)) {
             return None;
         }

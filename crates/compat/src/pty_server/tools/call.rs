@@ -20,7 +20,7 @@ pub enum ResultText {
 
 impl SlotCall {
     pub fn open_raw(target: SlotTarget, read_wait: Duration, text: ResultText) -> Result<Self, Error> {
-        Ok(Self(Action::Open(Opening { target, mode: Mode::Raw { read_wait } }), text))
+        Ok(Self(Action::Open { target, mode: Mode::Raw { read_wait } }, text))
     }
 
     /// Sends `greeting`, and awaits one of the config's prompts or of `prompts`.

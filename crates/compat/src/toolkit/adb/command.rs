@@ -69,7 +69,7 @@ pub struct AdbResult {
 }
 
 impl OperationResult for AdbResult {
-    fn exit_code(cx: &Context<'_>) -> Option<i32> {
+    fn exit_code(&self) -> Option<i32> {
         self.exit_code
     }
 }
