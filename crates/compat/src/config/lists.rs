@@ -7,7 +7,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::path::{Path, PathBuf};
 
 use boardhand_config::extension::{find_program, is_metadata_address};
-use boardhand_config::{Allowlist, Authority, Local, Refusal};
+use boardhand_config::{Allowlist, Local, Refusal};
 use ipnet::IpNet;
 
 /// Variables by which loaders, shells and interpreters are told what to load or run. Any other may
@@ -35,7 +35,8 @@ pub struct Lists {
 
 impl Lists {
     /// The lists, if they bind this caller.
-    pub fn binding(authority: &Authority) -> Option<&Self> {
+    #[expect(clippy::disallowed_types, reason = "it only looks at the authority that a context has given")]
+    pub fn binding(authority: &boardhand_config::Authority) -> Option<&Self> {
         let allowlist: &dyn Any = &**authority.allowlist()?;
         allowlist.downcast_ref()
     }

@@ -1,3 +1,5 @@
+#![expect(clippy::disallowed_methods, clippy::disallowed_types, reason = "the tests make their own files and callers")]
+
 mod lists;
 mod rights;
 mod toolkit;
