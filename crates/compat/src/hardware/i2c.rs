@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use boardhand_lab::bus::{self, Number, i2c};
+use boardhand_bus::{self as bus, Number, i2c};
+use boardhand_toolset::{Effect, LabClient, Tool, text_result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Hardware, Outcome, UNCONFIRMED,
     bus::{ask, bytes, listing, path, received},
+    wording::{Outcome, UNCONFIRMED},
 };
-use crate::mcp::{Effect, Tool, text_result};
 
 const MAX_BYTES: usize = 256;
 
@@ -43,31 +43,31 @@ enum Action {
     Write,
 }
 
-pub fn tool(hardware: &Arc<Hardware>) -> Tool {
+pub fn tool(client: &Arc<LabClient>) -> Tool {
     let description =
         "List this machine's I2C buses, scan one for devices, or read or write a device's bytes. Linux only.";
-    Tool::adapter(hardware, "i2c", Effect::Acts, description, |hardware, arguments| async move {
-        text_result(perform(&hardware, arguments).await)
+    Tool::adapter(client, "i2c", Effect::Acts, description, |client, arguments| async move {
+        text_result(perform(&client, arguments).await)
     })
 }
 
-async fn perform(hardware: &Hardware, arguments: Arguments) -> Outcome {
+async fn perform(client: &LabClient, arguments: Arguments) -> Outcome {
     let Arguments { action, bus, address, register, data, length, confirm } = arguments;
-    let base = i2c::Request { bus, confirm, ..i2c::Request::default() };
+    let base = i2c::I2cRequest { bus, confirm, ..i2c::I2cRequest::default() };
     let request = match action {
         Action::Detect => base,
-        Action::Scan => i2c::Request { action: i2c::Action::Scan, ..base },
+        Action::Scan => i2c::I2cRequest { action: i2c::I2cAction::Scan, ..base },
         Action::Read if length.is_some_and(|length| length as usize > MAX_BYTES) => {
             return Err(format!("length must be between 1 and {MAX_BYTES}"));
         }
-        Action::Read => i2c::Request { action: i2c::Action::Read, address, register, length, ..base },
+        Action::Read => i2c::I2cRequest { action: i2c::I2cAction::Read, address, register, length, ..base },
         Action::Write if confirm != Some(true) => return Err(UNCONFIRMED.into()),
         Action::Write => match bytes(data).filter(|data| data.0.len() <= MAX_BYTES) {
             None => return Err(format!("data is required for write: 1 to {MAX_BYTES} bytes")),
-            data => i2c::Request { action: i2c::Action::Write, address, register, data, ..base },
+            data => i2c::I2cRequest { action: i2c::I2cAction::Write, address, register, data, ..base },
         },
     };
-    let answer = ask(hardware, bus::Request::I2c(request)).await?;
+    let answer = ask(client, bus::Request::I2c(request)).await?;
     let (bus, address) = (path(answer.name.as_deref().unwrap_or_default()), answer.address.clone().unwrap_or_default());
     Ok(match action {
         Action::Detect => match listing(answer, "bus", "i2c-") {

@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use boardhand_lab::bus::{self, spi};
+use boardhand_bus::{self as bus, spi};
+use boardhand_toolset::{Effect, LabClient, Tool, text_result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    Hardware, Outcome, UNCONFIRMED,
     bus::{ask, bytes, listing, path, received},
+    wording::{Outcome, UNCONFIRMED},
 };
-use crate::mcp::{Effect, Tool, text_result};
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
-    action: spi::Action,
+    action: spi::SpiAction,
     /// Such as "2.0" for /dev/spidev2.0. Not needed for list.
     device: Option<String>,
     /// In Hz, up to 125000000. Default 1000000.
@@ -32,41 +32,41 @@ struct Arguments {
     confirm: Option<bool>,
 }
 
-pub fn tool(hardware: &Arc<Hardware>) -> Tool {
+pub fn tool(client: &Arc<LabClient>) -> Tool {
     let description =
         "List this machine's SPI devices, exchange bytes with one, or read while sending zeros. Linux only.";
-    Tool::adapter(hardware, "spi", Effect::Acts, description, |hardware, arguments| async move {
-        text_result(perform(&hardware, arguments).await)
+    Tool::adapter(client, "spi", Effect::Acts, description, |client, arguments| async move {
+        text_result(perform(&client, arguments).await)
     })
 }
 
-async fn perform(hardware: &Hardware, arguments: Arguments) -> Outcome {
+async fn perform(client: &LabClient, arguments: Arguments) -> Outcome {
     let Arguments { action, device, speed, mode, bits, data, length, confirm } = arguments;
-    if action == spi::Action::Transfer && confirm != Some(true) {
+    if action == spi::SpiAction::Transfer && confirm != Some(true) {
         return Err(UNCONFIRMED.into());
     }
-    let request = spi::Request {
+    let request = spi::SpiRequest {
         action,
         session: None,
         device,
-        data: bytes(data).filter(|_| action == spi::Action::Transfer),
-        length: length.filter(|_| action == spi::Action::Read),
+        data: bytes(data).filter(|_| action == spi::SpiAction::Transfer),
+        length: length.filter(|_| action == spi::SpiAction::Read),
         mode: mode.or(Some(0)),
         speed_hz: speed.or(Some(1_000_000)),
         bits: bits.or(Some(8)),
         confirm,
     };
-    let mut answer = ask(hardware, bus::Request::Spi(request)).await?;
+    let mut answer = ask(client, bus::Request::Spi(request)).await?;
     let (device, (bytes, hex)) = (path(answer.name.as_deref().unwrap_or_default()), received(answer.data.take()));
     Ok(match action {
-        spi::Action::List => match listing(answer, "device", "spidev") {
+        spi::SpiAction::List => match listing(answer, "device", "spidev") {
             devices if devices.is_empty() => "No SPI devices found. One must be bound to the spidev driver.".into(),
             devices => format!("Found {} SPI device(s):\n{:#}", devices.len(), json!(devices)),
         },
-        spi::Action::Transfer => {
+        spi::SpiAction::Transfer => {
             format!("{:#}", json!({"device": device, "sent": answer.written_bytes, "received": bytes, "hex": hex}))
         }
-        spi::Action::Read => {
+        spi::SpiAction::Read => {
             format!("{:#}", json!({"device": device, "bytes": bytes, "hex": hex, "length": bytes.len()}))
         }
     })
