@@ -6,7 +6,6 @@ use boardhand_session::{Activity, Cause, Executed, Failure, Job, JobKind, Lease,
 use boardhand_triage::State;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
-
 use tracing::{Instrument, debug, debug_span};
 
 use crate::{

@@ -18,10 +18,10 @@ use crate::{
     timing::{DOUBTFUL_PROMPT_QUIET, FOREVER, LIVENESS_ECHO, PANIC_TRACE, TRACE_PAUSE},
 };
 
-/// How often a board that has printed a panic is asked for an echo, and how long each may take.
+/// How often a board that has printed a panic is asked for an echo.
 const LIVENESS_TESTS: usize = 3;
 
-/// How a tty, a line editor or a full-screen program shows a rubout. A dying kernel's last lines have none of it.
+/// How a tty, a line editor or a full-screen program shows a backspace. A dying kernel's last lines have none of it.
 static ERASING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\x08\x7f]|\^\?|\x1b\[[0-9;]*[DHJK]").expect("valid"));
 
 /// What has been seen of the board since a command was entered.
@@ -101,7 +101,6 @@ impl CrashWatch {
     /// The next line that is not the kernel's.
     fn next_line(&mut self, c: &mut Conversation) -> Option<Line> {
         let ceiling = self.ceiling();
-
         loop {
             let line = c.next_any_line(ceiling)?;
             self.is_alive &= !is_panic(&line.text);
@@ -169,16 +168,16 @@ pub(crate) async fn follow<T>(
         if let Some(line) = crash_watch.next_line(c) {
             return Ok(Event::Line(line));
         }
-        let sign = c.wait(FOREVER, |c| {
+        let observation = c.wait(FOREVER, |c| {
             if let Some(line) = crash_watch.next_line(c) {
                 return c.now(Observation::Event(Event::Line(line)));
             }
             publish(c, crash_watch);
-            let rest = || when_idle(c).map(|(conclusion, due)| (Observation::Event(Event::Idle(conclusion)), due));
-            c.is_current().then(|| crash_watch.observe(c).or_else(rest)).flatten()
+            let idle = || when_idle(c).map(|(result, due)| (Observation::Event(Event::Idle(result)), due));
+            c.is_current().then(|| crash_watch.observe(c).or_else(idle)).flatten()
         });
-        match sign.await {
-            Ok(Some(Observation::Event(turn))) => return Ok(turn),
+        match observation.await {
+            Ok(Some(Observation::Event(event))) => return Ok(event),
             Ok(Some(Observation::PanicText)) if is_kernel_alive(c).await? => {
                 debug!("the output looked like a panic, but the board still echoes");
                 crash_watch.is_alive = true;
@@ -197,7 +196,7 @@ pub(crate) async fn follow<T>(
 
 /// Whether the kernel still echoes. The blank is erased again, so a command that reads lines never sees it.
 pub(crate) async fn is_kernel_alive(c: &mut Conversation) -> Result<bool, Failure> {
-    // With no terminal nothing echoes, and the two bytes would spoil the shell's next line.
+    // With no terminal nothing echoes, and the two bytes would corrupt the shell's next line.
     if !c.has_terminal() {
         return Ok(true);
     }

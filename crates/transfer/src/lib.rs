@@ -24,6 +24,7 @@ use tracing::debug;
 use self::{
     memory::copy_memory,
     progress::report,
+    shell::ShellTransfer,
     timing::{CLEANUP_LIMIT, CONSOLE_IDLE_LIMIT},
 };
 
@@ -123,7 +124,7 @@ async fn copy(c: &mut Conversation, request: &mut TransferRequest, told: Option<
     {
         debug!("the link has channels of its own, so the file goes beside the console");
         c.commit();
-        match shell::ShellTransfer::new(c, Some(channels), request).run().await {
+        match ShellTransfer::new(c, Some(channels), request).run().await {
             Err(failure) if failure.cause == Cause::Unsupported && request.method == Method::Auto => {
                 debug!("falling back to the console: {:?}", loggable(&failure));
                 report(c, |progress| progress.notes.push(format!("Over the console, since {}.", failure.message)));
@@ -134,7 +135,7 @@ async fn copy(c: &mut Conversation, request: &mut TransferRequest, told: Option<
     let dialect = reach_prompt(c, told).await?;
     report(c, |progress| progress.console_cursor = Some(c.snapshot().line_start));
     match dialect.commands() {
-        Some(CommandSet::Posix) => shell::ShellTransfer::new(c, None, request).run().await,
+        Some(CommandSet::Posix) => ShellTransfer::new(c, None, request).run().await,
         Some(CommandSet::Uboot) => copy_memory(c, request).await,
         None => Err(unsupported("a transfer needs a POSIX shell or U-Boot, and this console has neither")),
     }

@@ -21,7 +21,7 @@ impl Conversation {
         self.session.annotate(typed, Some(format!("{prompt}{}", abridge(command, 200))));
     }
 
-    /// Says that the command's output starts at `start`. Until it ends, this job judges the board.
+    /// Says that the command's output starts at `start`. Until it ends, this job watches for crashes.
     pub(crate) fn begin_output(&mut self, start: Cursor, kernel_floor: Option<Stamp>) {
         self.watch.transcript.lift_kernel_lines(kernel_floor);
         // The ceiling rises with each line that is lifted, so a reply lifts no more than this job has.

@@ -81,9 +81,9 @@ pub(super) async fn enter_acknowledged(
     c.await_prompt().await
 }
 
-/// Concludes once some shell or login rests at its prompt.
-pub(super) fn after_handover<T>(c: &Conversation, conclusion: T) -> Decision<T> {
-    c.after(DOUBTFUL_PROMPT_QUIET, conclusion)
+/// Decides once some shell or login waits at its prompt.
+pub(super) fn after_handover<T>(c: &Conversation, result: T) -> Decision<T> {
+    c.after(DOUBTFUL_PROMPT_QUIET, result)
         .filter(|_| matches!(c.snapshot().prompt, Some(Prompt::Shell | Prompt::Login)))
 }
 

@@ -28,9 +28,9 @@ const BLANK: &[u8] = b" ";
 /// that one lost byte cannot make a tty look like an editor.
 const CONTROL_KEYS: &[u8] = b" \x06\x06 ";
 const CTRL_F: u8 = 0x06;
-/// How often keys are sent to one line that looks like a prompt. The wire may have spoilt a test.
-pub(super) const MAX_TESTS: u32 = 5;
-/// How often a test is made that damage may have spoilt.
+/// How often keys are sent to one line that looks like a prompt. One test may fail through damage.
+pub(crate) const MAX_TESTS: u32 = 5;
+/// How often a test is made whose result may be due to damage.
 const ATTEMPTS: usize = 3;
 /// Sent to a line that should be empty. Three, since the wire may drop one.
 const SPARE_BACKSPACES: usize = 3;

@@ -14,7 +14,7 @@ use super::{
     editor::{EchoSource, LineEditor, MAX_TESTS, answers_keys},
     program::Program,
 };
-use crate::{conversation::Conversation, route::console_changed, timing::STEP};
+use crate::{conversation::Conversation, route::fail_as_changed, timing::STEP};
 
 /// Fails unless the REPL still reads input. Its prompt proves nothing, since it stays on screen when the
 /// REPL is killed.
@@ -101,7 +101,7 @@ pub(crate) fn is_foreign(c: &Conversation, shown: &str, own: &str, kind: Option<
 }
 
 pub(crate) fn prompt_changed(c: &mut Conversation, prompt: &str) -> Failure {
-    console_changed(c, &format!("the prompt has changed to `{}`", prompt.trim()))
+    fail_as_changed(c, &format!("the prompt has changed to `{}`", prompt.trim()))
 }
 
 /// What may be a new prompt in `row`, in front of the last keys that were `typed` at `prompt`.

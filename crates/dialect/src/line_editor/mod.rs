@@ -42,7 +42,9 @@ pub(crate) use self::{
     clear::{clear_redrawn, clearing_keys, count_retype, erase_unread_answer, interrupt_line, is_at_firmware},
     damage::saw_damage,
     echo::{is_damaged_prompt, resembles, still_shows},
-    editor::{EchoSource, LineEditor, answers_keys, backspace, is_only_damage, select_editor, test_line_editor},
+    editor::{
+        EchoSource, LineEditor, MAX_TESTS, answers_keys, backspace, is_only_damage, select_editor, test_line_editor,
+    },
     enter::mark_not_executed,
     listener::{check_repl_listens, is_foreign, prompt_changed},
     pace::row_margin,

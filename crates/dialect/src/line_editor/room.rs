@@ -45,7 +45,7 @@ pub(crate) async fn test_line_length(c: &mut Conversation, length: usize) -> Res
     }
     backspace(c, if has_run { FIRST_PIECE } else { sent }, &bare).await?;
     if c.row() != bare {
-        // The echo of the last rubouts may be late.
+        // The echo of the last backspaces may be late.
         backspace(c, 0, &bare).await?;
     }
     c.mark_line_empty();

@@ -31,7 +31,6 @@ use crate::{
 /// After this many echoed probes, more would show nothing new.
 const MAX_ECHOES: u32 = 4;
 
-#[derive(Debug)]
 enum Finding {
     Prompt(Prompt),
     Reset,
@@ -64,7 +63,7 @@ pub(super) async fn locate(c: &mut Conversation, goal: Option<Goal>) -> Result<W
     loop {
         c.rejoin().await?;
         match search_once(c, &mut search).await {
-            Ok(Some(stop)) => return Ok(stop),
+            Ok(Some(waypoint)) => return Ok(waypoint),
             Err(failure) if failure.cause != Cause::LinkLost => return Err(failure),
             Ok(None) | Err(_) => {}
         }
@@ -85,13 +84,7 @@ async fn search_once(c: &mut Conversation, search: &mut Search) -> Result<Option
         return Ok(Some(Waypoint::Ready(dialect)));
     }
     let finding = c.until(c.time_left(), |c| next_finding(c, search)).await?;
-    match &finding {
-        Some(Finding::Prompt(kind)) => {
-            debug!("the output has stopped at {:?}, which has the form of a prompt ({kind:?})", c.snapshot().line)
-        }
-        Some(other) => debug!("found no prompt, but: {other:?}"),
-        None => debug!("found no prompt before the deadline; the board's state is {:?}", c.snapshot().state),
-    }
+    log_finding(c, finding.as_ref());
     match finding {
         None if c.snapshot().state == State::Crashed => Err(crashed()),
         None => Err(search.left_running(c).unwrap_or_else(|| Failure::new(Cause::NoPrompt, search.describe(c)))),
@@ -128,10 +121,27 @@ async fn search_once(c: &mut Conversation, search: &mut Search) -> Result<Option
             Ok(None)
         }
         Some(Finding::Prompt(prompt)) => {
-            let stop = identify(c, prompt).await?;
-            search.rejected_at = stop.is_none().then(|| c.snapshot().end).filter(|_| prompt != Prompt::Continuation);
-            Ok(stop)
+            let waypoint = identify(c, prompt).await?;
+            search.rejected_at =
+                waypoint.is_none().then(|| c.snapshot().end).filter(|_| prompt != Prompt::Continuation);
+            Ok(waypoint)
         }
+    }
+}
+
+fn log_finding(c: &Conversation, finding: Option<&Finding>) {
+    let snapshot = c.snapshot();
+    match finding {
+        // Unfinished raw input may be a piece of a secret.
+        Some(Finding::Prompt(kind)) if is_half_typed(c) => debug!("raw input ends in the form of a prompt ({kind:?})"),
+        Some(Finding::Prompt(kind)) => {
+            debug!("the output has stopped at {:?}, which has the form of a prompt ({kind:?})", snapshot.line);
+        }
+        Some(Finding::Reset) => debug!("the board is going down or running its firmware"),
+        Some(Finding::Crash) => debug!("the last output looks like a crash"),
+        Some(Finding::Silence) => debug!("no prompt has come by itself"),
+        Some(Finding::FullScreen) => debug!("a full-screen program has the console"),
+        None => debug!("no prompt has come before the deadline; the board's state is {:?}", snapshot.state),
     }
 }
 
@@ -250,7 +260,7 @@ impl Search {
     }
 
     fn describe(&self, c: &Conversation) -> String {
-        let describe = match (c.snapshot().state, self.probed, self.reader) {
+        let message = match (c.snapshot().state, self.probed, self.reader) {
             (State::Booting, ..) => return "no prompt came in time: the board is still booting".into(),
             (_, None, _) => "no prompt came in time",
             (.., Reader::Silent) if !c.settings().has_echo => {
@@ -266,7 +276,7 @@ impl Search {
             }
         };
         let left = left_running(c).map(|command| format!("; `{command}` was left running here"));
-        describe.to_owned() + &left.unwrap_or_default()
+        message.to_owned() + &left.unwrap_or_default()
     }
 }
 

@@ -16,9 +16,9 @@ use crate::{
 /// `None` if this turns out to be no prompt.
 pub(super) async fn identify(c: &mut Conversation, prompt: Prompt) -> Result<Option<Waypoint>, Failure> {
     use Prompt::{Application, Continuation, Shell, Unsure};
+    use WhenConfigured::{Assume, AssumeBeforeBoot, ProbeUnlessNested};
     let may_be_bootloader =
         matches!(c.snapshot().phase, Phase::Firmware | Phase::Settled(State::Unknown | State::Bootloader));
-    use WhenConfigured::{Assume, AssumeBeforeBoot, ProbeUnlessNested};
     let configured = c.settings().dialect.map(|dialect| (dialect, dialect.when_configured()));
     let dialect = match (prompt, configured) {
         (Prompt::Activate, _) => return Ok(Some(Waypoint::Activate)),

@@ -43,7 +43,7 @@ pub(super) fn check_unchanged(c: &mut Conversation, told: Option<LastTold>, stat
         _ if c.known_prompt().is_none() || told.state == state => return Ok(()),
         _ => "the console has changed state",
     };
-    Err(console_changed(c, change))
+    Err(fail_as_changed(c, change))
 }
 
 /// The prompt of the REPL that the caller believes it is at, if the console has printed more since.
@@ -87,11 +87,11 @@ pub(super) fn check_last_shell(
         _ if told.is_none() => Ok(()),
         Some(last) if last.connection != c.snapshot().connections => {
             c.session().count_replacement();
-            Err(console_changed(c, "the link has had a gap, in which the board may have reset,"))
+            Err(fail_as_changed(c, "the link has had a gap, in which the board may have reset,"))
         }
         Some(_) if dialect.is_shell() && has_nested_shell_ended(c) => {
             c.session().count_replacement();
-            Err(console_changed(c, "the shell has ended and left the one that started it"))
+            Err(fail_as_changed(c, "the shell has ended and left the one that started it"))
         }
         _ => Ok(()),
     }
@@ -116,7 +116,7 @@ pub(crate) fn check_same_shell(c: &mut Conversation, id: Option<String>) -> Resu
         return Ok(());
     }
     c.session().count_replacement();
-    Err(console_changed(c, "the shell has been replaced by another"))
+    Err(fail_as_changed(c, "the shell has been replaced by another"))
 }
 
 /// Records that the caller's command goes to the `shell` with this id. If it `sets_state` there,
@@ -142,7 +142,7 @@ pub(crate) fn forget_shell(c: &mut Conversation) {
     c.session().remember(PortMemory::forget_setup);
 }
 
-pub(crate) fn console_changed(c: &mut Conversation, change: &str) -> Failure {
+pub(crate) fn fail_as_changed(c: &mut Conversation, change: &str) -> Failure {
     forget_shell(c);
     let message = match c.job().progress().executed {
         Executed::No => format!("{change} since the last reply, so the command was not run"),

@@ -4,9 +4,8 @@ mod autoboot;
 mod find;
 mod identify;
 mod last_shell;
-mod port_memory;
-
 mod pipe;
+mod port_memory;
 mod probe;
 mod recover;
 
@@ -20,7 +19,7 @@ use self::{
     last_shell::{check_last_shell, check_same_repl, check_unchanged, doubtful_repl, is_callers_change},
 };
 pub(crate) use self::{
-    last_shell::{LastShell, check_same_shell, console_changed, forget_shell, mark_shell_left, record_shell},
+    last_shell::{LastShell, check_same_shell, fail_as_changed, forget_shell, mark_shell_left, record_shell},
     port_memory::{locate_afresh, remember_end},
     recover::reach_or_reset,
 };
@@ -53,16 +52,16 @@ pub(crate) enum Waypoint {
 /// What has been tried on the way, since none of it is to be tried twice.
 #[derive(Default)]
 struct Tried {
-    stops: Vec<Waypoint>,
+    waypoints: Vec<Waypoint>,
     lost_names: u32,
 }
 
 impl Tried {
-    fn once(&mut self, stop: Waypoint, cause: Cause, message: &str) -> Result<(), Failure> {
-        if self.stops.contains(&stop) {
+    fn once(&mut self, waypoint: Waypoint, cause: Cause, message: &str) -> Result<(), Failure> {
+        if self.waypoints.contains(&waypoint) {
             return Err(Failure::new(cause, message));
         }
-        self.stops.push(stop);
+        self.waypoints.push(waypoint);
         Ok(())
     }
 }
@@ -74,12 +73,12 @@ pub async fn reach_prompt(c: &mut Conversation, told: Option<LastTold>) -> Resul
     check_unchanged(c, told, c.snapshot().state)?;
     let mut tried = Tried::default();
     for step in 0..MAX_STEPS {
-        let stop = locate(c, None).await?;
+        let waypoint = locate(c, None).await?;
         if step == 0 {
-            check_unchanged(c, told, stop.state().unwrap_or(c.snapshot().state))?;
+            check_unchanged(c, told, waypoint.state().unwrap_or(c.snapshot().state))?;
             repl.as_ref().map_or(Ok(()), |prompt| check_same_repl(c, prompt))?;
         }
-        match stop {
+        match waypoint {
             Waypoint::Ready(dialect) => {
                 return check_last_shell(c, dialect, told, is_expected_change).map(|()| dialect);
             }
@@ -103,30 +102,30 @@ pub(crate) async fn reach_goal(c: &mut Conversation, goal: Goal, mut reboot: boo
     // The stop key as it was at each reset.
     let mut keys = Vec::new();
     for _ in 0..MAX_STEPS {
-        let stop = locate(c, Some(goal)).await?;
+        let waypoint = locate(c, Some(goal)).await?;
         reboot &= c.snapshot().epoch == epoch && keys.is_empty();
         // A second try is worthwhile only with a different stop key.
-        if goal == Goal::Bootloader && stop.state() != Some(State::Bootloader) && keys.contains(&stop_key(c)) {
+        if goal == Goal::Bootloader && waypoint.state() != Some(State::Bootloader) && keys.contains(&stop_key(c)) {
             return Err(Failure::new(
                 Cause::AutobootMissed,
                 "the board booted on, though the stop key was sent from its reset on",
             ));
         }
-        let Waypoint::Ready(dialect) = stop else {
+        let Waypoint::Ready(dialect) = waypoint else {
             // The reply names the gate, so the caller knows that the shell is a new one.
             forget_shell(c);
-            pass_gate(c, stop, &mut tried).await?;
+            pass_gate(c, waypoint, &mut tried).await?;
             continue;
         };
         match (dialect.state(), goal) {
             (State::Shell, Goal::Shell) | (State::Bootloader, Goal::Bootloader) if !reboot => {
-                if tried.stops.is_empty() && has_unlocked(c) {
+                if tried.waypoints.is_empty() && has_unlocked(c) {
                     c.note_passed(Gate::OpenLock);
                 }
                 return Ok(());
             }
             (_, Goal::Shell) if !reboot && let Some(boot) = dialect.boot() => {
-                tried.once(stop, Cause::NoRoute, "the board came back to its bootloader instead of booting")?;
+                tried.once(waypoint, Cause::NoRoute, "the board came back to its bootloader instead of booting")?;
                 commit_to_boot(c);
                 boot.resume(c).await?;
             }
@@ -139,7 +138,7 @@ pub(crate) async fn reach_goal(c: &mut Conversation, goal: Goal, mut reboot: boo
                 rebooter.start(c).await?;
             }
             (State::Application, _) => {
-                tried.once(stop, Cause::NoRoute, "the program did not end on Ctrl-D")?;
+                tried.once(waypoint, Cause::NoRoute, "the program did not end on Ctrl-D")?;
                 leave_program(c).await?;
             }
             _ => return Err(Failure::new(Cause::NoRoute, "boardhand reboots only from a POSIX shell or a bootloader")),
@@ -170,7 +169,7 @@ async fn pass_gate(c: &mut Conversation, gate: Waypoint, tried: &mut Tried) -> R
                 let user = c.settings().credentials.iter().map(|it| it.user.as_str()).collect();
                 c.note_passed(Gate::Login { user });
             } else {
-                tried.stops.pop();
+                tried.waypoints.pop();
                 tried.lost_names += 1;
                 c.allow(2 * STEP);
             }
@@ -184,7 +183,7 @@ async fn pass_gate(c: &mut Conversation, gate: Waypoint, tried: &mut Tried) -> R
             let command = c.settings().shell_command.clone().unwrap_or_default();
             enter_line(c, TypedLine::new(&command, LineRules::UNKNOWN)).await?;
         }
-        Waypoint::Password if resume_unlock(c).await? => tried.stops.push(Waypoint::Locked),
+        Waypoint::Password if resume_unlock(c).await? => tried.waypoints.push(Waypoint::Locked),
         // Whose password it wants is not known, so the login starts over.
         Waypoint::Password if is_at_login(c) => {
             debug!("login: this password prompt does not follow our user name; starting over with Ctrl-C");

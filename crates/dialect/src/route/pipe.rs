@@ -28,10 +28,10 @@ pub(super) fn check_line_is_empty(c: &Conversation) -> Result<(), Failure> {
 pub(super) async fn find_promptless_shell(c: &mut Conversation) -> Result<Waypoint, Failure> {
     let why = if !may_be_shell(c) {
         "it shows no prompt, and is not known to be a shell"
-    } else if let Some(stop @ Waypoint::Ready(dialect)) = probe_dialects(c, false).await?
+    } else if let Some(waypoint @ Waypoint::Ready(dialect)) = probe_dialects(c, false).await?
         && dialect.works_without_terminal()
     {
-        return Ok(stop);
+        return Ok(waypoint);
     } else {
         "it did not answer as a POSIX shell does"
     };

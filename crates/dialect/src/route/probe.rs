@@ -104,7 +104,7 @@ async fn probe_by_echo(c: &mut Conversation) -> Result<Reader, Failure> {
     }
     let is_buried = c.lines().iter().any(|line| ["# ", "$ "].iter().any(|end| line.text.contains(end)));
     let erased = press_briefly(c, BACKSPACE).await?;
-    // The wire may have spoilt the `^L`. The tty erases its two columns all the same.
+    // The wire may have damaged the `^L`. The tty erases its two columns all the same.
     if erased.contains("\x08 \x08\x08 \x08") {
         return Ok(Reader::Program);
     }

@@ -62,10 +62,10 @@ impl<'a> ShellTransfer<'a> {
         if self.remote.names_folder() {
             self.remote.go_inside(&self.request.name);
         }
-        let mut info = self.info().await?;
+        let mut info = self.inspect().await?;
         if info.kind == Kind::Folder {
             self.remote.go_inside(&self.request.name);
-            info = self.info().await?;
+            info = self.inspect().await?;
         }
         let info = self.follow_links(info).await?;
         if matches!(info.kind, Kind::Folder | Kind::Special) {
@@ -118,13 +118,13 @@ impl<'a> ShellTransfer<'a> {
                 return Ok(info);
             }
             self.remote.follow(&info.folder, &target);
-            info = self.info().await?;
+            info = self.inspect().await?;
         }
         Err(Failure::new(Cause::TransferFailed, format!("too many symbolic links lead to {}", self.remote)))
     }
 
     async fn pull(&mut self, methods: &[Method]) -> Result<(), Failure> {
-        let info = self.info().await?;
+        let info = self.inspect().await?;
         match info.kind {
             Kind::Absent => {
                 return Err(Failure::new(Cause::NotFound, format!("the board has no file {}", self.remote)));
@@ -168,7 +168,7 @@ impl<'a> ShellTransfer<'a> {
         result
     }
 
-    async fn info(&mut self) -> Result<RemoteInfo, Failure> {
+    async fn inspect(&mut self) -> Result<RemoteInfo, Failure> {
         report(self.conversation, |progress| progress.remote = self.remote.to_string());
         self.ask(&self.remote.info(self.request.direction), RemoteInfo::parse).await
     }

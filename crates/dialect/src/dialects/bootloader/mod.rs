@@ -41,7 +41,7 @@ const MAX_LINE: usize = 4096;
 const MAX_UNCHECKED_LINE: usize = 250;
 
 /// How often a blank is sent to one line that looks like a prompt.
-pub(super) const MAX_TESTS: u32 = 4;
+const MAX_TESTS: u32 = 4;
 /// Hush's prompt for the rest of a command.
 const CONTINUATION: &str = "> ";
 

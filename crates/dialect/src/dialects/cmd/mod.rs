@@ -35,7 +35,7 @@ enum StepEnd {
     /// cmd.exe seems to want its next line. The blank line before its prompt starts at this cursor.
     Prompt(Cursor),
     /// It is gone, or another shell has taken over, with this exit code.
-    WentDown(Option<i32>),
+    ShellLeft(Option<i32>),
 }
 
 const LINE_RULES: LineRules = LineRules { echoes_exactly: true, ..LineRules::plain(Prompt::Shell) };
@@ -100,7 +100,7 @@ async fn run_in_cmd(c: &mut Conversation, command: &str) -> Result<Option<i32>, 
         match follow_step(c, &mut crash_watch, step, answer).await? {
             StepEnd::Prompt(_) if c.job().is_interrupted() && !step.is_open => break,
             StepEnd::Prompt(start) => prompt_at = Some(start),
-            StepEnd::WentDown(exit_code) => return Ok(exit_code),
+            StepEnd::ShellLeft(exit_code) => return Ok(exit_code),
         }
     }
     ask_errorlevel(c, &mut crash_watch, &id, typed_at).await
@@ -143,7 +143,7 @@ async fn follow_step(
                 // `exit` in a nested shell ends the command that started that shell.
                 Some((id, Marker::End { exit_code })) if changes_shell || is_outer(c, id) => {
                     close_frame(c, &line, answer, None).await;
-                    return Ok(StepEnd::WentDown(Some(exit_code)));
+                    return Ok(StepEnd::ShellLeft(Some(exit_code)));
                 }
                 _ => blank_at = line.text.is_empty().then_some(line.start),
             },
@@ -153,11 +153,11 @@ async fn follow_step(
             Ok(Event::Idle(()) | Event::WentDown) => {
                 c.end_output_at_prompt();
                 c.forget_dialect();
-                return Ok(StepEnd::WentDown(None));
+                return Ok(StepEnd::ShellLeft(None));
             }
             // Ctrl-C may end the shell too, and its exit code then says nothing about the command.
             Err(failure) if c.job().is_interrupted() => return Err(failure),
-            Err(failure) => return c.exit_code_of_link().map(|code| StepEnd::WentDown(Some(code))).ok_or(failure),
+            Err(failure) => return c.exit_code_of_link().map(|code| StepEnd::ShellLeft(Some(code))).ok_or(failure),
         }
     }
 }

@@ -45,7 +45,7 @@ pub(super) async fn deliver(
         let (wants_checksum, before) = (framed.wants_checksum(c.session()), checksum_support(c));
         if wants_checksum && before == Checksums::Undefined {
             debug!("this output needs a checksum; defining the functions for that");
-            define(c, CHECKSUMS, |frame| frame.checksums != Checksums::Undefined).await?;
+            define(c, CHECKSUMS, |setup| setup.checksums != Checksums::Undefined).await?;
             is_stored = false;
         }
         let is_kept = wants_checksum && checksum_support(c) == Checksums::Ready;
@@ -77,7 +77,7 @@ pub(super) async fn deliver(
 }
 
 fn checksum_support(c: &Conversation) -> Checksums {
-    c.state::<Option<ShellSetup>>().as_ref().map_or(Checksums::Undefined, |frame| frame.checksums)
+    c.state::<Option<ShellSetup>>().as_ref().map_or(Checksums::Undefined, |setup| setup.checksums)
 }
 
 /// A shell that has only lost a function keeps its id.
@@ -85,7 +85,7 @@ pub(super) async fn define_base(c: &mut Conversation) -> Result<(), Failure> {
     debug!("defining boardhand's functions in the shell");
     let wanted = ShellSetup::new(shell_id(c), c.session());
     *c.state_mut::<Option<ShellSetup>>() = Some(wanted.clone());
-    let defined = define(c, &wanted.definition(), |frame| *frame == wanted).await;
+    let defined = define(c, &wanted.definition(), |setup| *setup == wanted).await;
     defined.inspect_err(|_| *c.state_mut::<Option<ShellSetup>>() = None)?;
     remember_shell(c).await
 }
@@ -108,7 +108,7 @@ async fn define(
 
 /// Asks the shell who it is, and fails if it is not the one that the caller knows.
 pub(super) async fn confirm_shell(c: &mut Conversation) -> Result<(), Failure> {
-    // Another try is for an answer that the wire has spoilt beyond recognition.
+    // Another try is for an answer that the wire has damaged beyond recognition.
     if ask_shell(c).await? != Answer::Shell && ask_shell(c).await? != Answer::Shell {
         forget_shell(c);
         return Err(Failure::new(Cause::Changed, "what is on the console no longer answers as a shell"));

@@ -18,14 +18,14 @@ pub(super) struct CallOptions<'a> {
 
 /// Text that holds only printable ASCII.
 pub(super) struct Payload {
-    pub(crate) text: String,
+    pub(super) text: String,
     /// Whether it is for `printf %b`.
     is_escaped: bool,
 }
 
 impl Payload {
     /// `None` if `command` cannot be written in `encoding`.
-    pub(crate) fn new(command: &str, encoding: &'static Encoding) -> Option<Self> {
+    pub(super) fn new(command: &str, encoding: &'static Encoding) -> Option<Self> {
         let is_printable = |byte: u8| (b' '..=b'~').contains(&byte);
         // An echoed stamp would be taken for a kernel line.
         let hides_stamps = has_stamp(command);
@@ -63,7 +63,7 @@ impl Payload {
 pub(super) const CALL_END: &str = r#"eval "$_bx""#;
 
 /// A line of about `room` characters that stores the start of `text`, and how much of it that is.
-pub(crate) fn store(text: &str, is_first: bool, room: usize) -> (String, usize) {
+pub(super) fn store(text: &str, is_first: bool, room: usize) -> (String, usize) {
     let assignment = if is_first { "_bc=" } else { "_bc=$_bc" };
     let (word, length) = quote(text, room.saturating_sub(assignment.len()));
     (format!("{assignment}{word}"), length)

@@ -46,7 +46,7 @@ impl ShellId for Posix {
 }
 
 pub(super) fn shell_id(c: &Conversation) -> Option<String> {
-    c.state::<Option<ShellSetup>>().as_ref().map(|frame| frame.shell.clone())
+    c.state::<Option<ShellSetup>>().as_ref().map(|setup| setup.shell.clone())
 }
 
 /// Learns which shell this is, and which of our functions it has. On a link that may damage bytes, an
@@ -55,21 +55,21 @@ pub(super) async fn ask_shell(c: &mut Conversation) -> Result<Answer, Failure> {
     let (prompt, mut seen_once) = (c.snapshot().line.clone(), Vec::<Option<ShellSetup>>::new());
     for _ in 0..MAX_QUESTIONS {
         let is_back = ask(c, QUESTION).await?;
-        let frame = c.lines().iter().find_map(|line| answer(&line.text));
+        let setup = c.lines().iter().find_map(|line| answer(&line.text));
         let is_cut = c.snapshot().prompt == Some(Prompt::Continuation) && c.snapshot().line != prompt;
-        match frame {
-            Some(frame) => {
-                if is_expected(c, frame.as_ref()) || seen_once.contains(&frame) || !c.may_lose_bytes() {
+        match setup {
+            Some(setup) => {
+                if is_expected(c, setup.as_ref()) || seen_once.contains(&setup) || !c.may_lose_bytes() {
                     debug!(
                         "a POSIX shell has answered; it has {}",
-                        if frame.is_some() { "our functions" } else { "none of our functions" }
+                        if setup.is_some() { "our functions" } else { "none of our functions" }
                     );
-                    *c.state_mut::<Option<ShellSetup>>() = frame;
+                    *c.state_mut::<Option<ShellSetup>>() = setup;
                     c.clear_nested();
                     return Ok(Answer::Shell);
                 }
                 debug!("the shell's answer is unexpected, and may be damaged; asking again");
-                seen_once.push(frame);
+                seen_once.push(setup);
             }
             None if !c.may_lose_bytes() => return Ok(if is_back { Answer::Other } else { Answer::None }),
             // A damaged byte has entered the start of the question, and the shell waits for the rest.
@@ -84,9 +84,9 @@ pub(super) async fn ask_shell(c: &mut Conversation) -> Result<Answer, Failure> {
     Err(Failure::new(Cause::NoisyLine, "this seems to be a shell, but none of its answers arrived whole"))
 }
 
-fn is_expected(c: &Conversation, frame: Option<&ShellSetup>) -> bool {
-    let known = c.state::<Option<ShellSetup>>().as_ref().map(|frame| &frame.shell);
-    let Some(ShellSetup { shell, .. }) = frame else { return known.is_none() };
+fn is_expected(c: &Conversation, setup: Option<&ShellSetup>) -> bool {
+    let known = c.state::<Option<ShellSetup>>().as_ref().map(|setup| &setup.shell);
+    let Some(ShellSetup { shell, .. }) = setup else { return known.is_none() };
     known == Some(shell) || matches!(c.session().port_memory().owner, Owner::Shell { id, .. } if id == *shell)
 }
 

@@ -173,11 +173,11 @@ async fn run_command_in_shell(
         return Err(Failure::new(Cause::InvalidCommand, message));
     }
     // What the board lacked last time may be there now.
-    if let Some(frame) = c.state_mut::<Option<ShellSetup>>()
+    if let Some(setup) = c.state_mut::<Option<ShellSetup>>()
         && is_exact == Some(true)
-        && frame.checksums == Checksums::Impossible
+        && setup.checksums == Checksums::Impossible
     {
-        frame.checksums = Checksums::Undefined;
+        setup.checksums = Checksums::Undefined;
     }
     // If the link itself started the shell, it reports the exit code of a program that replaces the shell.
     let hides_exec = intent == Intent::MayExit && c.snapshot().link.terminal().is_none();

@@ -27,7 +27,7 @@ use crate::{
 };
 
 const SHELLS: [&str; 8] = ["sh", "ash", "dash", "bash", "ksh", "mksh", "zsh", "(eval)"];
-/// How far back a spoilt closing marker is looked for, when the console has gone quiet.
+/// How far back a damaged closing marker is looked for, when the console has gone quiet.
 const TAIL_BYTES: Cursor = 1024;
 
 /// What came of entering a command once.
@@ -69,7 +69,7 @@ pub(super) struct RunState {
     pub(super) is_damaged: bool,
     /// Where its output ended, if that was at a line of ours which is not an intact closing marker.
     pub(super) output_end: Option<Cursor>,
-    /// When the text came that was last searched for a spoilt marker.
+    /// When the text came that was last searched for a damaged marker.
     searched_at: Option<Instant>,
 }
 
