@@ -24,7 +24,7 @@ use crate::{
 /// A log is printed in one go. What comes after a pause this long has happened meanwhile.
 const PAUSE_MS: u64 = 2000;
 /// Three decades. A larger stamp is a time of day, as from `ping -D`.
-const LATEST_STAMP: Stamp = 1_000_000_000_000_000;
+const LATEST_STAMP: Stamp = Stamp::from_micros(1_000_000_000_000_000);
 
 /// What `dmesg -T`, `dmesg -H` or a system log puts in place of the stamp. No console has it.
 static REWRITTEN_STAMP: LazyLock<Regex> = LazyLock::new(|| {
@@ -185,7 +185,7 @@ mod tests {
     /// Which lines are old, if each comes so many milliseconds after a command at an uptime of 100 s.
     fn old(command: &str, lines: &[(u64, &str)]) -> Vec<bool> {
         let (mut replays, mut heard) = (Replays::new(true), HeardLines::default());
-        replays.begin(command, Some(100_000_000), 0);
+        replays.begin(command, Some(Stamp::from_micros(100_000_000)), 0);
         lines.iter().map(|(ms, text)| replays.line(&text.replace("OOPS", OOPS), *ms, &mut heard)).collect()
     }
 
