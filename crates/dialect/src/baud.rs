@@ -27,7 +27,7 @@ const MIN_TEXT: f32 = 0.95;
 pub async fn find_baud(session: &Arc<Session>, uart: &dyn Uart, deadline: Instant) -> Result<Option<u32>, LinkError> {
     let own = uart.baud();
     for rate in [own].into_iter().chain(RATES.into_iter().filter(|rate| *rate != own)).cycle() {
-        debug!("listening at {rate} baud");
+        debug!(session = session.name(), "listening at {rate} baud");
         // An adapter that cannot do a rate is not attached to a board that uses it.
         if uart.set_baud(rate).await.is_err() && rate != own {
             continue;
@@ -39,7 +39,7 @@ pub async fn find_baud(session: &Arc<Session>, uart: &dyn Uart, deadline: Instan
         if session.line_errors(sample).framing <= MAX_FRAMING_ERRORS
             && text_share(&bytes, session.options().encoding).is_some_and(|share| share >= MIN_TEXT)
         {
-            debug!("{rate} baud gives text");
+            debug!(session = session.name(), "{rate} baud gives text");
             return Ok(Some(rate));
         }
     }

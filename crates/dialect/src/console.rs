@@ -6,13 +6,14 @@ use boardhand_session::{Activity, Cause, Executed, Failure, Job, JobKind, Lease,
 use boardhand_triage::State;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
-use tracing::{Instrument, debug, debug_span};
 
 use crate::{
     conversation::{Conversation, Memory},
-    dialects::{BOARD_SAID, Dialect},
+    debug,
+    dialects::Dialect,
     line_editor::clearing_keys,
     lock::{Key, has_awaited_key},
+    log::{in_job, loggable},
     route::{
         LastShell, Reset, locate_afresh, reach_goal, reach_or_reset, reach_prompt, record_shell, remember_end,
         remember_running,
@@ -151,7 +152,6 @@ impl Console {
         F: Future<Output = (Conversation, Result<Option<i32>, Failure>)> + Send + 'static,
     {
         let (job, memory) = (c.job().clone(), self.memory.clone());
-        let span = debug_span!("job", session = self.session.name(), kind = ?job.kind);
         let work = work(c);
         let task = async move {
             let (mut c, result) = work.await;
@@ -165,16 +165,8 @@ impl Console {
             *lock(&memory) = learned;
             lease.end(result.map_or_else(Outcome::Failed, |exit_code| Outcome::Done { exit_code }));
         };
-        tokio::spawn(task.instrument(span));
+        tokio::spawn(in_job(self.session.clone(), job.kind, task));
         job
-    }
-}
-
-/// A failure's message without any part that may quote a piece of a secret, which masking would not find.
-pub fn loggable(failure: &Failure) -> &str {
-    match failure.cause {
-        Cause::DamagedLine | Cause::InvalidCommand | Cause::KeyUnavailable => "see the reply",
-        _ => failure.message.split(BOARD_SAID).next().unwrap_or_default(),
     }
 }
 

@@ -10,11 +10,11 @@ use boardhand_session::{Cause, Failure};
 use boardhand_triage::{Phase, Prompt, State, is_banner, is_panic};
 use regex::bytes::Regex;
 use tokio::time::Instant;
-use tracing::debug;
 
 use crate::{
     BACKSPACE,
     conversation::{Conversation, Decision, crashed, reset, sooner},
+    debug,
     timing::{DOUBTFUL_PROMPT_QUIET, FOREVER, LIVENESS_ECHO, PANIC_TRACE, TRACE_PAUSE},
 };
 

@@ -2,10 +2,10 @@
 
 use boardhand_session::{Cause, Failure};
 use boardhand_triage::Prompt;
-use tracing::debug;
 
 use crate::{
     conversation::Conversation,
+    debug,
     line_editor::{LineRules, TypedLine, enter_line, enter_secret},
     timing::{
         GETTY_BACKOFF, GETTY_LIMIT, GETTY_QUIET, LOGIN_ANSWER, PASSWORD_PAUSE, PROMPT_QUIET, UNKNOWN_PROMPT_QUIET,

@@ -6,14 +6,15 @@
 use std::{sync::Arc, time::Duration};
 
 use boardhand_console::{MARKER, Stamp};
-use boardhand_dialect::{CommandOutput, CommandSet, Conversation, Delay, RoundTrip, abandon_line, reset, run_internal};
+use boardhand_dialect::{
+    CommandOutput, CommandSet, Conversation, Delay, RoundTrip, abandon_line, debug, reset, run_internal,
+};
 use boardhand_link::OrLog;
 use boardhand_session::{Cause, Executed, Failure, Job, Session, Tap, Writer};
 use tokio::{
     sync::mpsc,
     time::{Instant, sleep, sleep_until},
 };
-use tracing::debug;
 
 use crate::{
     cancelled,

@@ -16,10 +16,9 @@ mod timing;
 
 use std::{fs::File, io, net::IpAddr, sync::Arc, time::Duration};
 
-use boardhand_dialect::{CommandSet, Console, Conversation, JobContext, LastTold, loggable, reach_prompt};
+use boardhand_dialect::{CommandSet, Console, Conversation, JobContext, LastTold, debug, loggable, reach_prompt};
 use boardhand_session::{Cause, Direction, Executed, Failure, Job, JobKind, LinkState, Method, TransferProgress};
 use tokio::time::{Instant, sleep};
-use tracing::debug;
 
 use self::{
     memory::copy_memory,

@@ -1,9 +1,8 @@
 //! Reporting how far a transfer has got, and by which method.
 
-use boardhand_dialect::{Conversation, loggable};
+use boardhand_dialect::{Conversation, debug, loggable};
 use boardhand_session::{Cause, Failure, Method, TransferProgress};
 use tokio::time::Instant;
-use tracing::debug;
 
 use crate::cancelled;
 

@@ -3,10 +3,10 @@
 use boardhand_console::Cursor;
 use boardhand_session::Failure;
 use boardhand_triage::{Phase, Prompt, State};
-use tracing::debug;
 
 use super::{Conversation, memory::Identified};
 use crate::{
+    debug,
     dialects::Dialect,
     timing::{LIKELY_PROMPT_QUIET, NEXT_PROMPT, ODD_PROMPT_QUIET, SHELL_PROMPT_QUIET},
 };

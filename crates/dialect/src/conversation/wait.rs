@@ -6,10 +6,12 @@ use boardhand_console::{Cursor, Line, Stamp};
 use boardhand_session::{Cause, Failure, LinkState, Watch};
 use boardhand_triage::State;
 use tokio::time::{Instant, sleep_until, timeout};
-use tracing::debug;
 
 use super::Conversation;
-use crate::timing::{Delay, FOREVER, STEP, WRITE_STALL};
+use crate::{
+    debug,
+    timing::{Delay, FOREVER, STEP, WRITE_STALL},
+};
 
 /// How many lines are kept to look back on. A command's output is not among them.
 const MAX_LINES: usize = 400;

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 
 use boardhand_session::{Cause, Executed, Failure};
 use regex::Regex;
-use tracing::debug;
 
 use crate::{
     conversation::Conversation,
+    debug,
     line_editor::{Program, abandon_line, resembles},
 };
 

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use boardhand_session::Failure;
-use tracing::debug;
 
 use super::posix::{QUESTION, is_answer, resembles_answer};
 use crate::{
     conversation::Conversation,
+    debug,
     line_editor::{LineRules, TypedLine, enter_line},
     timing::{DOUBTFUL_PROMPT_QUIET, STEP, UNSURE_PROMPT_QUIET},
 };

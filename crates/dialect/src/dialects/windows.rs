@@ -6,11 +6,11 @@ use boardhand_console::Line;
 use boardhand_session::{Cause, Failure};
 use boardhand_triage::Prompt;
 use regex::Regex;
-use tracing::debug;
 
 use super::{Clues, Dialect, Identity, markers::marker};
 use crate::{
     conversation::{Conversation, Decision},
+    debug,
     line_editor::{LineRules, TypedLine, enter_line},
     timing::{DOUBTFUL_PROMPT_QUIET, WINDOWS_ANSWER, WRONG_ANSWER_QUIET},
 };

@@ -3,7 +3,6 @@
 use boardhand_console::Row;
 use boardhand_session::{Cause, Failure};
 use boardhand_triage::Prompt;
-use tracing::debug;
 
 use super::{
     CTRL_Q, TypedLine,
@@ -18,6 +17,7 @@ use super::{
 use crate::{
     BACKSPACE, CTRL_C, CTRL_U,
     conversation::Conversation,
+    debug,
     timing::{
         ECHO_SETTLE, ERASE_ECHO, ERASE_LIMIT, INTERRUPT_PROMPT, KNOWN_PROMPT_QUIET, LIKELY_PROMPT_QUIET, PROMPT_QUIET,
         UNSURE_PROMPT_QUIET,

@@ -1,10 +1,9 @@
 //! Telling an echo that the wire has damaged from one that an editor or a full FIFO has changed.
 
 use boardhand_console::{Cursor, Row, without_escapes};
-use tracing::debug;
 
 use super::pace::Pace;
-use crate::conversation::Conversation;
+use crate::{conversation::Conversation, debug};
 
 /// How many characters after a wrong one must be right for it to count as a single fault.
 const RECOVERY: usize = 4;

@@ -7,7 +7,6 @@ use std::time::Duration;
 use boardhand_console::{Cursor, Row};
 use boardhand_session::Failure;
 use tokio::time::Instant;
-use tracing::debug;
 
 use super::{
     damage::saw_damage,
@@ -20,6 +19,7 @@ use super::{
 use crate::{
     BACKSPACE,
     conversation::Conversation,
+    debug,
     timing::{ERASE_ECHO, KEY_ECHO, QUICK_KEY_ECHO, STEP},
 };
 

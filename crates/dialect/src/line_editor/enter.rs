@@ -9,12 +9,12 @@ use boardhand_console::{Cursor, MARKER, is_marker};
 use boardhand_session::{Cause, Executed, Failure, JobKind};
 use boardhand_triage::Prompt;
 use regex::bytes::Regex;
-use tracing::debug;
 
 use super::{TypedLine, damage::saw_damage, echo_timeout, pace::Pace, send::await_pace};
 use crate::{
     BACKSPACE,
     conversation::Conversation,
+    debug,
     timing::{ECHO_SETTLE, ENTER_ECHO},
 };
 

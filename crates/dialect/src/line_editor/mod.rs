@@ -22,7 +22,6 @@ use std::time::Duration;
 
 use boardhand_console::{Cursor, Encoding, Row};
 use boardhand_session::{Cause, Failure};
-use tracing::debug;
 
 pub use self::clear::abandon_line;
 use self::{
@@ -53,7 +52,7 @@ pub(crate) use self::{
     rules::LineRules,
     send::enter_secret,
 };
-use crate::{console::loggable, conversation::Conversation};
+use crate::{conversation::Conversation, debug, log::loggable};
 
 /// Undoes a byte that the wire turned into Ctrl-S.
 const CTRL_Q: &[u8] = b"\x11";

@@ -3,7 +3,6 @@
 use boardhand_console::Row;
 use boardhand_session::{Cause, Failure, JobKind};
 use boardhand_triage::{Prompt, State};
-use tracing::debug;
 
 use super::{
     TypedLine,
@@ -12,7 +11,10 @@ use super::{
     pace::Pace,
     room::{only_ascii, too_long},
 };
-use crate::conversation::{Conversation, crashed};
+use crate::{
+    conversation::{Conversation, crashed},
+    debug,
+};
 
 /// After this many attempts with no echo, or whose echo stops at the same length, the cause is not noise.
 const SAME_RESULTS: usize = 4;

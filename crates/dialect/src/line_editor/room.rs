@@ -5,7 +5,6 @@
 
 use boardhand_console::Row;
 use boardhand_session::{Cause, Executed, Failure};
-use tracing::debug;
 
 use super::{
     CTRL_Q, TypedLine,
@@ -14,7 +13,7 @@ use super::{
     pace::{FIRST_PIECE, Pace},
     send::{send_paced, send_slowly},
 };
-use crate::{BACKSPACE, conversation::Conversation};
+use crate::{BACKSPACE, conversation::Conversation, debug};
 
 /// A line of this length fits a buffer of 32 bytes, and needs no test.
 const SHORT_LINE: usize = 30;

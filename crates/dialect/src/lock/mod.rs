@@ -6,12 +6,12 @@ mod profile;
 use async_trait::async_trait;
 use boardhand_session::{Cause, Challenge, Failure, Gate, JobKind};
 use boardhand_triage::{Prompt, State};
-use tracing::debug;
 
 use self::profile::attempts_left;
 pub use self::profile::{Lock, Step};
 use crate::{
     conversation::Conversation,
+    debug,
     line_editor::{LineRules, TypedLine, enter_line, enter_secret},
     timing::{FOREVER, LOCK_ANSWER, LOCK_ERROR_QUIET, PASSWORD_PAUSE, UNKNOWN_PROMPT_QUIET, WRONG_ANSWER_QUIET},
 };

@@ -8,11 +8,11 @@ use boardhand_session::{Cause, Failure, Gate};
 use boardhand_triage::{Phase, Prompt, State};
 use regex::Regex;
 use tokio::time::Instant;
-use tracing::debug;
 
 use super::{Waypoint, commit_to_boot};
 use crate::{
     conversation::Conversation,
+    debug,
     dialects::{DEFAULT_BOOTLOADER, ask},
     line_editor::interrupt_line,
     timing::{AFTER_COUNTDOWN, STOP_KEY_ECHO, STOP_KEY_INTERVAL},

@@ -3,7 +3,6 @@
 use boardhand_session::{Cause, Failure, Gate, JobKind};
 use boardhand_triage::{Phase, Prompt, State};
 use tokio::time::Instant;
-use tracing::debug;
 
 use super::{
     Waypoint,
@@ -17,6 +16,7 @@ use crate::{
     CTRL_U,
     console::Goal,
     conversation::{Conversation, Decision, crashed, sooner},
+    debug,
     dialects::DEFAULT_BOOTLOADER,
     follow::is_kernel_alive,
     line_editor::{echo_timeout, erase_unread_answer, interrupt_line},

@@ -3,12 +3,12 @@
 
 use boardhand_session::{Cause, Failure, JobKind};
 use boardhand_triage::{Phase, Prompt, State};
-use tracing::debug;
 
 use super::{Waypoint, find::needs_input};
 use crate::{
     CTRL_C,
     conversation::Conversation,
+    debug,
     dialects::{Clues, DEFAULT_BOOTLOADER, DIALECTS, FALLBACK, Identity, WhenConfigured, prompt_owner},
     timing::{ODD_PROMPT_QUIET, STEP},
 };

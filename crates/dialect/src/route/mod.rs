@@ -11,7 +11,6 @@ mod recover;
 
 use boardhand_session::{Cause, Failure, Gate, PortMemory};
 use boardhand_triage::{Phase, State};
-use tracing::debug;
 
 use self::{
     autoboot::stop_key,
@@ -28,6 +27,7 @@ use crate::{
     CTRL_C, CTRL_D,
     console::{Goal, LastTold},
     conversation::Conversation,
+    debug,
     dialects::Dialect,
     line_editor::{LineRules, TypedLine, enter_line},
     lock::{has_unlocked, resume_unlock, unlock},

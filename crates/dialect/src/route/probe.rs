@@ -9,12 +9,12 @@ use std::sync::LazyLock;
 use boardhand_console::without_escapes;
 use boardhand_session::{Activity, Failure, Owner};
 use regex::Regex;
-use tracing::debug;
 
 use super::port_memory::{has_drawn_question, has_left_key_reader, left_running};
 use crate::{
     BACKSPACE, CTRL_C, CTRL_D, CTRL_U,
     conversation::Conversation,
+    debug,
     line_editor::{LineRules, TypedLine, backspace, enter_line, is_at_firmware},
     settings::Probe,
     timing::{BRIEF_ECHO, ECHO_SETTLE, GETTY_RESPAWN, KEY_ECHO, PROBE_ECHO_END, STEP, Scaled},

@@ -5,13 +5,13 @@ use std::pin::Pin;
 use boardhand_session::{Cause, Failure};
 use boardhand_triage::{Phase, State};
 use tokio::time::{Instant, sleep};
-use tracing::debug;
 
 use super::{commit_to_boot, reach_goal};
 use crate::{
     CTRL_C,
     console::Goal,
     conversation::Conversation,
+    debug,
     timing::{AFTER_RESET, BOOT_LIMIT, BOOT_SILENCE, HANG_LIMIT},
 };
 

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use boardhand_dialect::{CommandOutput, Conversation, FOREVER, crashed, loggable, reset};
+use boardhand_dialect::{CommandOutput, Conversation, FOREVER, crashed, debug, loggable, reset};
 use boardhand_link::{Carrier, Channels, FileCopy, LinkError};
 use boardhand_session::{Cause, Direction, Failure, Job, Method, Progress};
 use boardhand_triage::{Phase, State};
 use tokio::time::timeout;
-use tracing::debug;
 
 use super::{ShellTransfer, info::RemoteInfo};
 use crate::{

@@ -6,10 +6,9 @@ mod console;
 mod info;
 mod script;
 
-use boardhand_dialect::{CommandOutput, CommandSet, Conversation};
+use boardhand_dialect::{CommandOutput, CommandSet, Conversation, debug};
 use boardhand_link::Channels;
 use boardhand_session::{Cause, Direction, Failure, Method};
-use tracing::debug;
 
 use self::{
     info::{Kind, RemoteInfo},

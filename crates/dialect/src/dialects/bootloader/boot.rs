@@ -3,11 +3,11 @@
 use async_trait::async_trait;
 use boardhand_session::{Cause, Failure};
 use boardhand_triage::{Prompt, State};
-use tracing::debug;
 
 use super::{Bootloader, LINE_RULES};
 use crate::{
     conversation::Conversation,
+    debug,
     dialects::{Boot, Reboot},
     line_editor::{TypedLine, enter_line},
     timing::WRONG_ANSWER_QUIET,

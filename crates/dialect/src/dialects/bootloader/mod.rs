@@ -13,7 +13,6 @@ use boardhand_console::{Cursor, Row};
 use boardhand_session::{Cause, Executed, Failure};
 use boardhand_triage::{Phase, Prompt, State, is_banner};
 use regex::Regex;
-use tracing::debug;
 
 use self::status::ask_status;
 use super::{
@@ -24,6 +23,7 @@ use super::{
 use crate::{
     console::Command,
     conversation::{Conversation, Decision, reset},
+    debug,
     follow::{CrashWatch, Event, follow},
     line_editor::{
         EchoSource, LineRules, TypedLine, abandon_line, answers_keys, backspace, count_retype, echo_timeout,

@@ -9,11 +9,11 @@ use boardhand_console::{Cursor, MARKER};
 use boardhand_session::{Cause, Failure};
 use boardhand_triage::Prompt;
 use regex::Regex;
-use tracing::debug;
 
 use super::{Bootloader, LINE_RULES};
 use crate::{
     conversation::Conversation,
+    debug,
     line_editor::{TypedLine, abandon_line, enter_line, saw_damage},
     timing::{DAMAGED_PROMPT_QUIET, LIKELY_PROMPT_QUIET, STEP},
 };

@@ -10,7 +10,6 @@ use boardhand_console::Cursor;
 use boardhand_session::{Executed, Failure};
 use boardhand_triage::{CMD_PROMPT, Prompt, State};
 use regex::Regex;
-use tracing::debug;
 
 use self::script::Step;
 use super::{
@@ -23,6 +22,7 @@ use super::{
 use crate::{
     console::Command,
     conversation::{Conversation, Decision},
+    debug,
     follow::{CrashWatch, Event, follow},
     line_editor::{LineRules, TypedLine, enter_line},
     timing::{DAMAGED_PROMPT_QUIET, Delay, ERRORLEVEL_ANSWER, UNSURE_PROMPT_QUIET},

@@ -5,10 +5,9 @@
 use boardhand_console::{Cursor, MARKER, Stamp, Transcript};
 use boardhand_session::{Cause, Failure, Output, Tap};
 use boardhand_triage::State;
-use tracing::debug;
 
 use super::{FramedCommand, Posix, closing::Sum, delivery::try_silent, ending::hide_since, fetch::fetch};
-use crate::{console::loggable, conversation::Conversation, timing::HOST_APPEND};
+use crate::{conversation::Conversation, debug, log::loggable, timing::HOST_APPEND};
 
 /// A process that shares another's port hands it new bytes for the log in messages of this size.
 const PIECE_BYTES: usize = 16 * 1024;

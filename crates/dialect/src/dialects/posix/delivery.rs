@@ -2,7 +2,6 @@
 
 use boardhand_console::MARKER;
 use boardhand_session::{Cause, Failure};
-use tracing::debug;
 
 use super::{
     FramedCommand, LINE_RULES,
@@ -14,6 +13,7 @@ use super::{
 };
 use crate::{
     conversation::Conversation,
+    debug,
     line_editor::{TypedLine, abandon_line, row_margin, still_shows, try_line},
     route::{check_same_shell, forget_shell, record_shell},
 };

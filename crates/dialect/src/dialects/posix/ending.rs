@@ -3,7 +3,6 @@
 use boardhand_console::{Cursor, Line, Stamp};
 use boardhand_session::{Cause, Executed, Failure};
 use boardhand_triage::State;
-use tracing::debug;
 
 use super::{
     FramedCommand, LINE_RULES, Posix,
@@ -14,10 +13,11 @@ use super::{
     running::RunState,
 };
 use crate::{
-    console::loggable,
     conversation::Conversation,
+    debug,
     dialects::markers::{close_frame, marker},
     line_editor::{TypedLine, enter_line},
+    log::loggable,
     route::mark_shell_left,
     timing::{ANSWER_END, MARKER_ANSWER, NEXT_SHELL_PROMPT, UNSURE_PROMPT_QUIET},
 };

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use boardhand_console::MARKER;
 use boardhand_session::{Cause, Failure, Tap};
-use tracing::debug;
 
 use super::{LINE_RULES, checksum::digest, closing::Sum, delivery::line_room};
 use crate::{
     conversation::Conversation,
+    debug,
     line_editor::{TypedLine, enter_line},
     timing::{ANSWER_END, OUTPUT_BLOCK},
 };

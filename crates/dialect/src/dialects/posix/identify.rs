@@ -2,7 +2,6 @@
 
 use boardhand_session::{Cause, Failure, Owner};
 use boardhand_triage::Prompt;
-use tracing::debug;
 
 use super::{
     Posix,
@@ -11,6 +10,7 @@ use super::{
 use crate::{
     CTRL_U,
     conversation::Conversation,
+    debug,
     dialects::{ShellId, question::ask},
     line_editor::{checks_every_echo, echo_timeout, interrupt_line},
     timing::ERASED_QUIET,

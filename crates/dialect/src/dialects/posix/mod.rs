@@ -17,7 +17,6 @@ use async_trait::async_trait;
 use boardhand_console::Cursor;
 use boardhand_session::{Cause, Executed, Failure, Session};
 use boardhand_triage::Prompt;
-use tracing::debug;
 
 pub(crate) use self::{
     closing::is_closing,
@@ -36,6 +35,7 @@ use super::{Clues, CommandSet, Dialect, Identity, Reboot, ShellId, WhenConfigure
 use crate::{
     console::Command,
     conversation::Conversation,
+    debug,
     line_editor::{LineRules, mark_not_executed, unwritable},
 };
 

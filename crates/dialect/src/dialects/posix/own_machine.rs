@@ -6,10 +6,9 @@
 use std::{fs, process::Command};
 
 use boardhand_session::{Cause, Failure};
-use tracing::debug;
 
 use super::Posix;
-use crate::{conversation::Conversation, dialects::internal::run_internal};
+use crate::{conversation::Conversation, debug, dialects::internal::run_internal};
 
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 const ANSWER: &str = "kernel=";

@@ -4,7 +4,6 @@ use boardhand_console::{Cursor, Line, MARKER, Stamp};
 use boardhand_session::{Cause, Failure};
 use boardhand_triage::Prompt;
 use tokio::time::Instant;
-use tracing::debug;
 
 use super::{
     FramedCommand,
@@ -15,6 +14,7 @@ use super::{
 };
 use crate::{
     conversation::{Conversation, Decision, sooner},
+    debug,
     dialects::markers::{Marker, is_outer, marker, note_outer},
     follow::{CrashWatch, Event, follow},
     line_editor::{abandon_line, still_shows},

@@ -1,11 +1,11 @@
 //! Testing whether the link damages output. One command's echo and markers are too few bytes to show that.
 
 use boardhand_session::Failure;
-use tracing::debug;
 
 use super::LINE_RULES;
 use crate::{
     conversation::Conversation,
+    debug,
     line_editor::{TypedLine, checks_every_echo, enter_line},
     timing::{ANSWER_END, LINE_SAMPLE},
 };

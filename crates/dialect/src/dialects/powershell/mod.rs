@@ -9,7 +9,6 @@ use boardhand_console::{Cursor, LineKind, MARKER};
 use boardhand_session::{Cause, Failure};
 use boardhand_triage::{POWERSHELL_PROMPT, Prompt};
 use regex::Regex;
-use tracing::debug;
 
 use super::{
     Clues, Dialect, Identity,
@@ -19,6 +18,7 @@ use super::{
 use crate::{
     console::Command,
     conversation::{Conversation, Decision},
+    debug,
     follow::{CrashWatch, Event, follow, unmarked},
     line_editor::{LineRules, TypedLine, enter_line, mark_not_executed},
     route::forget_shell,

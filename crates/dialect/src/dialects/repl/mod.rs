@@ -7,7 +7,6 @@ mod prompt;
 
 use boardhand_console::Cursor;
 use boardhand_session::{Cause, Executed, Failure};
-use tracing::debug;
 
 use self::prompt::{PromptCandidate, ReplWait, classify_idle, end_at_prompt, test_prompt};
 use super::{
@@ -19,6 +18,7 @@ use super::{
 use crate::{
     console::Command,
     conversation::Conversation,
+    debug,
     follow::{CrashWatch, Event, follow},
     line_editor::{
         LineEditor, LineRules, Program, TypedLine, abandon_line, check_repl_listens, clear_redrawn, count_retype,

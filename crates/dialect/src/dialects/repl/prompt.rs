@@ -3,11 +3,11 @@
 use boardhand_console::Cursor;
 use boardhand_session::{Executed, Failure};
 use boardhand_triage::{Prompt, State};
-use tracing::debug;
 
 use super::{Repl, RunningCommand};
 use crate::{
     conversation::{Conversation, Decision},
+    debug,
     dialects::continuation::{is_continuation, is_open, is_python_block},
     line_editor::{
         LineEditor, MAX_TESTS, Program, answers_keys, backspace, checks_every_echo, is_damaged_prompt, is_only_damage,
