@@ -50,6 +50,7 @@ mod setup;
 mod sharing;
 mod shell_end;
 mod shells;
+mod slow_link;
 #[cfg(target_os = "linux")]
 mod soak;
 mod sockets;
