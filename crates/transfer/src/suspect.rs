@@ -23,7 +23,9 @@ impl SuspectText {
     pub(super) fn filter(&mut self, bytes: &[u8], live: Option<RangeInclusive<Stamp>>) -> Vec<u8> {
         let number = |digits: &[u8]| digits.iter().fold(0, |number, digit| 10 * number + u64::from(digit - b'0'));
         let is_live = |stamp: &Captures| {
-            live.as_ref().is_some_and(|live| live.contains(&Stamp::from_micros(number(&stamp[1]) * 1_000_000 + number(&stamp[2]))))
+            live.as_ref().is_some_and(|live| {
+                live.contains(&Stamp::from_micros(number(&stamp[1]) * 1_000_000 + number(&stamp[2])))
+            })
         };
         let mut kernel = Vec::new();
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
@@ -56,7 +58,8 @@ mod tests {
 
     #[test]
     fn only_a_line_stamped_just_now_is_the_kernels() {
-        let (mut suspect, live) = (SuspectText::default(), Some(50_000_000..=60_000_000));
+        let (mut suspect, live) =
+            (SuspectText::default(), Some(Stamp::from_micros(50_000_000)..=Stamp::from_micros(60_000_000)));
         let first = suspect.filter(b"[    1.000000] Kernel panic\n[  900.000000] Out of me[   55.0", live.clone());
         let second = suspect.filter(b"00001] eth0: up\r\nmory\n\x1b\xffU-Boot", live);
         assert_eq!((&first[..], &second[..]), (&b""[..], &b"[   55.000001] eth0: up\r\n"[..]));

@@ -22,7 +22,6 @@ use std::time::Duration;
 
 use boardhand_console::{Cursor, Encoding, Row};
 use boardhand_session::{Cause, Failure};
-use tracing::debug;
 
 pub use self::clear::abandon_line;
 use self::{
@@ -42,7 +41,9 @@ pub(crate) use self::{
     clear::{clear_redrawn, clearing_keys, count_retype, erase_unread_answer, interrupt_line, is_at_firmware},
     damage::saw_damage,
     echo::{is_damaged_prompt, resembles, still_shows},
-    editor::{EchoSource, LineEditor, answers_keys, backspace, is_only_damage, select_editor, test_line_editor},
+    editor::{
+        EchoSource, LineEditor, MAX_TESTS, answers_keys, backspace, is_only_damage, select_editor, test_line_editor,
+    },
     enter::mark_not_executed,
     listener::{check_repl_listens, is_foreign, prompt_changed},
     pace::row_margin,
@@ -51,7 +52,7 @@ pub(crate) use self::{
     rules::LineRules,
     send::enter_secret,
 };
-use crate::{console::loggable, conversation::Conversation};
+use crate::{conversation::Conversation, debug, log::loggable};
 
 /// Undoes a byte that the wire turned into Ctrl-S.
 const CTRL_Q: &[u8] = b"\x11";

@@ -3,12 +3,12 @@
 
 use boardhand_session::{Cause, Failure, JobKind};
 use boardhand_triage::{Phase, Prompt, State};
-use tracing::debug;
 
 use super::{Waypoint, find::needs_input};
 use crate::{
     CTRL_C,
     conversation::Conversation,
+    debug,
     dialects::{Clues, DEFAULT_BOOTLOADER, DIALECTS, FALLBACK, Identity, WhenConfigured, prompt_owner},
     timing::{ODD_PROMPT_QUIET, STEP},
 };
@@ -16,9 +16,9 @@ use crate::{
 /// `None` if this turns out to be no prompt.
 pub(super) async fn identify(c: &mut Conversation, prompt: Prompt) -> Result<Option<Waypoint>, Failure> {
     use Prompt::{Application, Continuation, Shell, Unsure};
+    use WhenConfigured::{Assume, AssumeBeforeBoot, ProbeUnlessNested};
     let may_be_bootloader =
         matches!(c.snapshot().phase, Phase::Firmware | Phase::Settled(State::Unknown | State::Bootloader));
-    use WhenConfigured::{Assume, AssumeBeforeBoot, ProbeUnlessNested};
     let configured = c.settings().dialect.map(|dialect| (dialect, dialect.when_configured()));
     let dialect = match (prompt, configured) {
         (Prompt::Activate, _) => return Ok(Some(Waypoint::Activate)),

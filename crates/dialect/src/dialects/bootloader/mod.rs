@@ -13,7 +13,6 @@ use boardhand_console::{Cursor, Row};
 use boardhand_session::{Cause, Executed, Failure};
 use boardhand_triage::{Phase, Prompt, State, is_banner};
 use regex::Regex;
-use tracing::debug;
 
 use self::status::ask_status;
 use super::{
@@ -24,6 +23,7 @@ use super::{
 use crate::{
     console::Command,
     conversation::{Conversation, Decision, reset},
+    debug,
     follow::{CrashWatch, Event, follow},
     line_editor::{
         EchoSource, LineRules, TypedLine, abandon_line, answers_keys, backspace, count_retype, echo_timeout,
@@ -41,7 +41,7 @@ const MAX_LINE: usize = 4096;
 const MAX_UNCHECKED_LINE: usize = 250;
 
 /// How often a blank is sent to one line that looks like a prompt.
-pub(super) const MAX_TESTS: u32 = 4;
+const MAX_TESTS: u32 = 4;
 /// Hush's prompt for the rest of a command.
 const CONTINUATION: &str = "> ";
 

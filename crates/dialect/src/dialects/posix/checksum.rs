@@ -2,13 +2,12 @@
 //!
 //! The command is never run again. What is fetched goes into the log, so that every reader finds it there.
 
-use boardhand_console::{Cursor, MARKER, Transcript};
+use boardhand_console::{Cursor, MARKER, Stamp, Transcript};
 use boardhand_session::{Cause, Failure, Output, Tap};
 use boardhand_triage::State;
-use tracing::debug;
 
 use super::{FramedCommand, Posix, closing::Sum, delivery::try_silent, ending::hide_since, fetch::fetch};
-use crate::{console::loggable, conversation::Conversation, timing::HOST_APPEND};
+use crate::{conversation::Conversation, debug, log::loggable, timing::HOST_APPEND};
 
 /// A process that shares another's port hands it new bytes for the log in messages of this size.
 const PIECE_BYTES: usize = 16 * 1024;
@@ -88,7 +87,7 @@ async fn put_into_log(c: &mut Conversation, command: &str, bytes: &[u8]) -> Resu
     c.job().update(|progress| {
         let first = progress.output.take();
         let (kernel_floor, kernel_ceiling) =
-            first.as_ref().map_or((None, boardhand_console::Stamp::ZERO), |it| (it.kernel_floor, it.kernel_ceiling));
+            first.as_ref().map_or((None, Stamp::ZERO), |it| (it.kernel_floor, it.kernel_ceiling));
         let first_copy = Some(first.map_or(range.start..range.start, |first| first.range));
         let trailer = "\n".into();
         progress.output = Some(Output { range, kernel_floor, kernel_ceiling, trailer, is_held: true, first_copy });

@@ -1,9 +1,8 @@
 //! From a command's end to its result: an exit code, and output that is whole or is said not to be.
 
-use boardhand_console::{Cursor, Line};
+use boardhand_console::{Cursor, Line, Stamp};
 use boardhand_session::{Cause, Executed, Failure};
 use boardhand_triage::State;
-use tracing::debug;
 
 use super::{
     FramedCommand, LINE_RULES, Posix,
@@ -14,10 +13,11 @@ use super::{
     running::RunState,
 };
 use crate::{
-    console::loggable,
     conversation::Conversation,
+    debug,
     dialects::markers::{close_frame, marker},
     line_editor::{TypedLine, enter_line},
+    log::loggable,
     route::mark_shell_left,
     timing::{ANSWER_END, MARKER_ANSWER, NEXT_SHELL_PROMPT, UNSURE_PROMPT_QUIET},
 };
@@ -144,7 +144,7 @@ async fn verify_output(
     }
     let is_doubtful = c.session().is_damaging();
     // The ceiling stays at 0 until a kernel line has been lifted out of the output.
-    let has_lifted = output.as_ref().is_some_and(|output| output.kernel_ceiling > boardhand_console::Stamp::ZERO);
+    let has_lifted = output.as_ref().is_some_and(|output| output.kernel_ceiling > Stamp::ZERO);
     let may_own = has_lifted && !run.is_kept && runs_script(framed.command);
     c.job().update(|progress| (progress.is_output_unchecked, progress.may_own_kernel_lines) = (is_doubtful, may_own));
     let why = match kind {

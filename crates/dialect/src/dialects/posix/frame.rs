@@ -18,14 +18,14 @@ pub(super) struct CallOptions<'a> {
 
 /// Text that holds only printable ASCII.
 pub(super) struct Payload {
-    pub(crate) text: String,
+    pub(super) text: String,
     /// Whether it is for `printf %b`.
     is_escaped: bool,
 }
 
 impl Payload {
     /// `None` if `command` cannot be written in `encoding`.
-    pub(crate) fn new(command: &str, encoding: &'static Encoding) -> Option<Self> {
+    pub(super) fn new(command: &str, encoding: &'static Encoding) -> Option<Self> {
         let is_printable = |byte: u8| (b' '..=b'~').contains(&byte);
         // An echoed stamp would be taken for a kernel line.
         let hides_stamps = has_stamp(command);
@@ -63,7 +63,7 @@ impl Payload {
 pub(super) const CALL_END: &str = r#"eval "$_bx""#;
 
 /// A line of about `room` characters that stores the start of `text`, and how much of it that is.
-pub(crate) fn store(text: &str, is_first: bool, room: usize) -> (String, usize) {
+pub(super) fn store(text: &str, is_first: bool, room: usize) -> (String, usize) {
     let assignment = if is_first { "_bc=" } else { "_bc=$_bc" };
     let (word, length) = quote(text, room.saturating_sub(assignment.len()));
     (format!("{assignment}{word}"), length)
@@ -85,7 +85,7 @@ fn quote(text: &str, room: usize) -> (String, usize) {
 
 #[cfg(test)]
 mod tests {
-    use boardhand_console::UTF_8;
+    use boardhand_console::{Stamp, UTF_8};
 
     use super::*;
     use crate::dialects::markers::{Marker, marker};
@@ -113,7 +113,10 @@ mod tests {
 
     #[test]
     fn markers_are_read_back() {
-        assert_eq!(marker("@bh00ff00 12.50"), Some(("00ff00", Marker::Start { uptime: Some(12_500_000) })));
+        assert_eq!(
+            marker("@bh00ff00 12.50"),
+            Some(("00ff00", Marker::Start { uptime: Some(Stamp::from_micros(12_500_000)) }))
+        );
         assert_eq!(marker("# @bh00ff00=130."), Some(("00ff00", Marker::End { exit_code: 130 })));
         assert_eq!([marker("@bh00ff00=13"), marker("@bh00ff00=$?."), marker("@bh温度温")], [None, None, None]);
     }

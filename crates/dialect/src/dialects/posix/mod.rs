@@ -17,7 +17,6 @@ use async_trait::async_trait;
 use boardhand_console::Cursor;
 use boardhand_session::{Cause, Executed, Failure, Session};
 use boardhand_triage::Prompt;
-use tracing::debug;
 
 pub(crate) use self::{
     closing::is_closing,
@@ -36,6 +35,7 @@ use super::{Clues, CommandSet, Dialect, Identity, Reboot, ShellId, WhenConfigure
 use crate::{
     console::Command,
     conversation::Conversation,
+    debug,
     line_editor::{LineRules, mark_not_executed, unwritable},
 };
 
@@ -173,11 +173,11 @@ async fn run_command_in_shell(
         return Err(Failure::new(Cause::InvalidCommand, message));
     }
     // What the board lacked last time may be there now.
-    if let Some(frame) = c.state_mut::<Option<ShellSetup>>()
+    if let Some(setup) = c.state_mut::<Option<ShellSetup>>()
         && is_exact == Some(true)
-        && frame.checksums == Checksums::Impossible
+        && setup.checksums == Checksums::Impossible
     {
-        frame.checksums = Checksums::Undefined;
+        setup.checksums = Checksums::Undefined;
     }
     // If the link itself started the shell, it reports the exit code of a program that replaces the shell.
     let hides_exec = intent == Intent::MayExit && c.snapshot().link.terminal().is_none();
