@@ -5,7 +5,7 @@ use std::{
     sync::{LazyLock, mpsc},
 };
 
-use boardhand_config::LogLevel;
+use boardhand_compat::config::LogLevel;
 use jiff::Timestamp;
 
 use crate::{
@@ -24,7 +24,7 @@ impl Lab {
     /// Adds a line to the file `TOPIC.log`.
     pub fn log_call(&self, topic: &str, level: LogLevel, text: &str) {
         let config = self.config();
-        if level < config.pty_server.log_level {
+        if level < boardhand_compat::config::Settings::of(&config).pty_server.log_level {
             return;
         }
         let (time, text) = (Timestamp::now().strftime("%Y/%m/%d %H:%M:%S +0000"), one_line(&self.masked(text)));

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use boardhand_config::{Allow, Authority, Config, Local, SetName};
+use boardhand_compat::config::{SetName, rights};
+use boardhand_config::{Allow, Authority, Config};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,11 +75,12 @@ impl Caller {
         let mut allow = config.allow.clone();
         // A word that is not known allows nothing.
         words.iter().for_each(|word| drop(allow.extend_from_flag(word)));
-        // Shells are all that this set is for.
-        if self.set == SetName::Terminal && config.is_local_unset {
-            allow.local = Local::Everything;
+        match self.set {
+            SetName::Toolkit => rights::toolkit(config, &mut allow),
+            SetName::Terminal => rights::terminal(config, &mut allow),
+            SetName::PtyServer => rights::pty_server(config, &mut allow),
+            SetName::Native | SetName::Hardware => {}
         }
-        allow.lists.are_binding = self.set == SetName::PtyServer;
         Authority::Agent(allow)
     }
 }

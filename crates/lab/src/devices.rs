@@ -1,6 +1,7 @@
 //! The boards' settings as the toolkit's tools need them, without secrets.
 
-use boardhand_config::{Board, ConsoleSettings, ExecTimeouts, KeyProvider, LineEnding};
+use boardhand_compat::config::ExecTimeouts;
+use boardhand_config::{Board, ConsoleSettings, KeyProvider, LineEnding};
 use boardhand_link::Parity;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
@@ -90,16 +91,16 @@ impl Lab {
         let config = &visit.config;
         let error = visit.config_error.iter().map(|error| error.message.clone());
         Devices {
-            all: config.boards.iter().map(device).collect(),
+            all: config.boards.iter().map(|board| device(config, board)).collect(),
             default: config.default.clone(),
-            exec: config.exec.clone(),
+            exec: ExecTimeouts::of(config, None),
             faults: error.chain(config.warnings.iter().cloned()).collect(),
             is_stale: visit.config_error.is_some(),
         }
     }
 }
 
-fn device(board: &Board) -> Device {
+fn device(config: &boardhand_config::Config, board: &Board) -> Device {
     let serial = board.serial.as_ref().map(|link| SerialFacts {
         port: link.settings.port.to_string(),
         baud_rate: link.settings.baud,
@@ -128,7 +129,7 @@ fn device(board: &Board) -> Device {
         ssh,
         adb,
         can_restart: board.power.can_restart(),
-        exec: board.exec.clone(),
+        exec: ExecTimeouts::of(config, Some(board)),
     }
 }
 

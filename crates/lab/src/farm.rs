@@ -81,7 +81,9 @@ impl Visit<'_> {
 
     pub(crate) fn place_endpoint(&self, place: Place, line: SerialSettings) -> Result<Box<dyn Endpoint>, Error> {
         let authority = self.caller.authority(&self.config);
-        let guard = move |host: &str, address, named_by| authority.exporter(host, address, named_by).map_err(forbidden);
+        let guard = move |host: &str, address, named_by| {
+            authority.network().exporter(host, address, named_by).map_err(forbidden)
+        };
         Ok(Box::new(PlaceEndpoint::new(self.lab.holds.clone(), self.farm()?, place, line, Arc::new(guard))?))
     }
 }

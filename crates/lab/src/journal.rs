@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use boardhand_config::log_time;
+use boardhand_compat::config::log_time;
 
 use crate::Lab;
 
@@ -42,7 +42,7 @@ impl Journal {
             lines.iter().try_for_each(|(line, _written)| io::stderr().write_all(line.as_bytes()))
         });
         let unwritable = |path: &Path, error| format!("cannot write the log {}: {error}", path.display());
-        let opened = lab.source.toolkit_log().map(|path| open(path).map_err(|error| unwritable(path, error)));
+        let opened = lab.compat.toolkit_log.as_deref().map(|path| open(path).map_err(|error| unwritable(path, error)));
         let fault = opened.as_ref().and_then(|opened| opened.as_ref().err().cloned());
         let journal = Self { file: opened.and_then(Result::ok), lab, mirror };
         journal.write(Level::Info, first_line);

@@ -5,7 +5,8 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use boardhand_config::{Config, ConfigSource, Environment, SetName};
+use boardhand_compat::config::{Compat, SetName};
+use boardhand_config::{Config, ConfigSource, Environment};
 use boardhand_console::Secrets;
 use boardhand_link::{Holds, HostKeys};
 use boardhand_session::{EventKind, Executed, Feed, QUEUE_LIMIT, lock};
@@ -22,6 +23,7 @@ const NEWS_AT_A_TIME: usize = 25;
 pub struct Lab {
     pub(crate) source: ConfigSource,
     pub(crate) environment: Environment,
+    pub(crate) compat: Arc<Compat>,
     pub(crate) feed: Arc<Feed>,
     pub(crate) registry: Registry,
     pub(crate) names: Names,
@@ -53,6 +55,17 @@ pub(crate) struct Visit<'a> {
 impl Lab {
     /// `config` names the file; without it the usual places are searched.
     pub fn new(config: Option<PathBuf>, environment: Environment) -> Self {
+        Self::serving(config, environment, Vec::new(), None)
+    }
+
+    pub fn serving(
+        config: Option<PathBuf>,
+        mut environment: Environment,
+        sets: Vec<SetName>,
+        yaml: Option<&std::path::Path>,
+    ) -> Self {
+        let compat = Arc::new(Compat::new(&environment, sets, yaml));
+        environment.extension = compat.clone();
         let source = ConfigSource::find(config, &environment);
         let last_config = Mutex::new(source.current().ok());
         let (feed, registry, secrets, usb_watch) = Default::default();
@@ -63,6 +76,7 @@ impl Lab {
             unwatched: Default::default(),
             source,
             environment,
+            compat,
             feed,
             registry,
             errands,
@@ -113,7 +127,7 @@ impl Lab {
 
     /// The sets of tools that are served.
     pub fn sets(&self) -> &[SetName] {
-        &self.environment.sets
+        &self.compat.sets
     }
 
     /// A variable that the server was started with.

@@ -46,8 +46,9 @@ mod watching;
 
 pub use adb::AdbCommand;
 pub use boardhand_bus as bus;
-pub use boardhand_config::ExecTimeouts;
-pub use boardhand_config::{Environment, LogLevel, SetName};
+pub use boardhand_compat::config::ExecTimeouts;
+pub use boardhand_compat::config::{LogLevel, SetName};
+pub use boardhand_config::Environment;
 pub use boardhand_console::with_pictures;
 #[cfg(windows)]
 pub use boardhand_link::prepare_process;

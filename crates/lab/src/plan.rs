@@ -8,7 +8,8 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use boardhand_config::{Authority, LinkKind, SetName, SshLogin, Target, with_parameters};
+use boardhand_compat::config::SetName;
+use boardhand_config::{Authority, LinkKind, SshLogin, Target, with_parameters};
 use boardhand_link::{
     Behind, Endpoint, ListenEndpoint, PipeEndpoint, PipeSettings, Port, PtyEndpoint, PtySettings, SerialEndpoint,
     SerialSettings, Size, Socket, SocketEndpoint, SshEndpoint,
@@ -141,7 +142,7 @@ impl Visit<'_> {
                 );
             }
             let is_configured = board.is_some();
-            let guard = move |device: &Path| authority.port(device, is_configured).map_err(forbidden);
+            let guard = move |device: &Path| authority.host().port(device, is_configured).map_err(forbidden);
             return Ok(Box::new(SerialEndpoint::new(settings)?.guarded(Arc::new(guard))));
         }
         let ssh = |login: &SshLogin, jump: &[SshLogin]| -> Result<Box<dyn Endpoint>, Error> {
@@ -172,7 +173,7 @@ impl Visit<'_> {
             }
             Target::Socket { socket: server, behind } => socket(server, behind),
             Target::Listen { address, behind } => {
-                authority.listen(address.ip())?;
+                authority.network().listen(address.ip())?;
                 Ok(remote::screened(ListenEndpoint::new(address, behind), &authority))
             }
             Target::Adb(serial) => adb(serial),
@@ -204,10 +205,13 @@ impl Visit<'_> {
         let mut env = request.env.clone().unwrap_or_default();
         let cwd = self.caller.cwd.join(request.cwd.as_deref().unwrap_or_default());
         // Running PowerShell here is what some of the toolkit's tools are for.
-        let is_lent = self.caller.set == SetName::Toolkit && self.config.is_local_unset;
+        let is_lent = authority.host().allows_plain_powershell();
         let is_plain_powershell = *target == Target::PowerShell && request.command.is_none() && env.is_empty();
-        let program =
-            if is_lent && is_plain_powershell { program.into() } else { authority.program(program, &env, &cwd)? };
+        let program = if is_lent && is_plain_powershell {
+            program.into()
+        } else {
+            authority.host().program(program, &env, &cwd)?
+        };
         if *target == Target::PowerShell {
             powershell::keep_offline(&mut env);
         }

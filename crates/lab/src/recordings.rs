@@ -33,7 +33,7 @@ impl Visit<'_> {
             let recording = Recording::new(self.lab.recordings_folder(), settings.room_bytes, session, board);
             tapes.recorders.push(Recorder::start(session, recording, secrets.clone()));
         }
-        if let Some(folder) = &settings.transcripts {
+        if let Some(folder) = &boardhand_compat::config::Settings::of(&self.config).transcripts {
             // To the millisecond, since every process counts its sessions from 1.
             let name = format!("{}_{}.log", session.name(), Timestamp::now().strftime("%Y-%m-%d_%H%M%S%3f"));
             let path = folder.join(record::file_name(board.unwrap_or("local"))).join(name);

@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
-use boardhand_triage::HeardLines;
+use boardhand_triage::SeenLines;
 use tokio::sync::watch;
 
 use crate::Feed;
@@ -21,7 +21,7 @@ pub struct Board {
     crashed: AtomicBool,
     /// The kernel has reported a lockup, and no shell has answered since.
     locked_up: AtomicBool,
-    pub(crate) heard_lines: Mutex<HeardLines>,
+    pub(crate) heard_lines: Mutex<SeenLines>,
 }
 
 impl Board {

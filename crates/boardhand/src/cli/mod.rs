@@ -65,8 +65,8 @@ pub async fn execute(arguments: Arguments) -> ExitCode {
         web,
         token_file,
     };
-    let environment = Environment::of_process().serving_yaml(yaml.as_deref(), tools);
-    let config = config.or(yaml);
+    let environment = Environment::of_process();
+    let config = config.or(yaml.clone());
     let backlog = match command {
         // JSON is printed only at the end, so nothing could wait for it to be taken.
         Some(Command::Run(_)) if json => Backlog::Kept,
@@ -74,7 +74,8 @@ pub async fn execute(arguments: Arguments) -> ExitCode {
         _ => Backlog::Evicted,
     };
     let caller = Caller { backlog, ..Caller::new("cli", Role::Person, environment.cwd.clone()) };
-    let desk = Desk { lab: Arc::new(Lab::new(config, environment)), caller, is_json: json, flags };
+    let desk =
+        Desk { lab: Arc::new(Lab::serving(config, environment, tools, yaml.as_deref())), caller, is_json: json, flags };
     let exit_code = desk.execute(command.unwrap_or(Command::Mcp), allow).await;
     if !must_exit_at_once {
         desk.await_cycles().await;

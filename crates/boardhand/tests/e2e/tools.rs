@@ -198,7 +198,7 @@ fn a_broken_config_is_named_and_a_session_goes_on_under_its_own_name() {
 
 #[test]
 fn a_toolkit_config_loads_unchanged() {
-    let mut rig = Rig::new(include_str!("../../../config/tests/config/toolkit.yaml"));
+    let mut rig = Rig::new(include_str!("../../../compat/tests/config/toolkit.yaml"));
     let listed = rig.call("board_list", json!({"kind": "boards"})).has(json!({"error": null, "notes": []}));
     listed.mentions("boards", "serial: ").mentions("boards", "ssh: ");
 }

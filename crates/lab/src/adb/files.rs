@@ -14,7 +14,7 @@ impl Visit<'_> {
     /// Refuses a word that names something which may not be sent. One that names nothing is `adb`'s affair.
     pub(super) fn check_sendable(&self, word: &str) -> Result<(), Error> {
         let (authority, cwd) = (self.caller.authority(&self.config), &self.caller.cwd);
-        let check = |path: &Path| authority.open_to_send(path, cwd, &self.config).map(drop);
+        let check = |path: &Path| authority.files(cwd, &self.config).open_to_send(path).map(drop);
         check(Path::new(word))?;
         Ok(files_below(&cwd.join(word))?.iter().try_for_each(|file| check(file))?)
     }
@@ -26,15 +26,16 @@ impl Visit<'_> {
         let place = |file: &Path, to: &Path| {
             let name = file.file_name().unwrap_or_default().to_string_lossy();
             let temporary = format!(".boardhand-{:08x}.part", fastrand::u32(..));
-            let copied = authority.start_arrival(to, (&name, &temporary), cwd, &self.config)?.and_then(|started| {
-                let (mut copy, _, arrival) = started;
-                let mut original = File::open(file)?;
-                io::copy(&mut original, &mut copy)?;
-                copy.set_permissions(original.metadata()?.permissions())?;
-                copy.set_modified(original.metadata()?.modified()?)?;
-                drop(copy);
-                arrival.complete()
-            });
+            let copied =
+                authority.files(cwd, &self.config).start_receiving(to, &name, &temporary)?.and_then(|started| {
+                    let (mut copy, _, arrival) = started;
+                    let mut original = File::open(file)?;
+                    io::copy(&mut original, &mut copy)?;
+                    copy.set_permissions(original.metadata()?.permissions())?;
+                    copy.set_modified(original.metadata()?.modified()?)?;
+                    drop(copy);
+                    arrival.complete()
+                });
             copied.map_err(|error| Error::new(Code::Io, format!("cannot write {}: {error}", to.display())))
         };
         let is_renamed = matches!(remotes, [only] if !only.ends_with("/.")) && !self.is_folder(local)?;
@@ -48,7 +49,7 @@ impl Visit<'_> {
     /// The policy is asked first, since on Windows merely looking at a path can open a port or a share.
     pub(super) fn is_folder(&self, path: &str) -> Result<bool, Error> {
         let (path, cwd) = (Path::new(path), &self.caller.cwd);
-        drop(self.caller.authority(&self.config).open_to_send(path, cwd, &self.config)?);
+        drop(self.caller.authority(&self.config).files(cwd, &self.config).open_to_send(path)?);
         Ok(cwd.join(path).is_dir() || path.to_string_lossy().ends_with(std::path::is_separator))
     }
 }

@@ -80,10 +80,15 @@ impl Visit<'_> {
                 if rebinds && ["--list", "--remove", "--remove-all"].contains(&&**verb) => {}
             ("forward", [local, _]) if is_port(local) => {}
             ("reverse", [_, local]) if is_port(local) => {
-                self.caller.authority(&self.config).address("localhost", Ipv4Addr::LOCALHOST.into(), false)?;
+                self.caller.authority(&self.config).network().address(
+                    "localhost",
+                    Ipv4Addr::LOCALHOST.into(),
+                    false,
+                )?;
             }
             (command, _) => {
-                let refused = self.caller.authority(&self.config).program("adb", &BTreeMap::new(), &self.caller.cwd);
+                let refused =
+                    self.caller.authority(&self.config).host().program("adb", &BTreeMap::new(), &self.caller.cwd);
                 let message = format!("`adb {command:.40}` in this form can reach this machine's files or services");
                 refused.map_err(|refusal| Error { message, ..refusal.into() })?;
             }

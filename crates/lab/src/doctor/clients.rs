@@ -6,7 +6,7 @@ use std::{
 };
 
 use boardhand_config::Config;
-use boardhand_setup::{ServerEntry, Sighting, WORKSPACE_FOLDER};
+use boardhand_setup::{FoundEntry, ServerEntry, WORKSPACE_FOLDER};
 
 use super::{Check, ReadCommandLine, config::variables};
 use crate::Lab;
@@ -16,14 +16,14 @@ const RENEW: &str = "Correct it. In a project's settings, `boardhand init --forc
 pub(super) fn check(
     lab: &Lab,
     config: &Config,
-    sightings: &[Sighting],
+    sightings: &[FoundEntry],
     read_command_line: ReadCommandLine,
 ) -> Vec<Check> {
     if sightings.is_empty() {
         let detail = "no client's settings have an entry named boardhand, in this folder or among your own";
         return vec![Check::warning("clients", detail, "Run `boardhand init` in your project's folder.")];
     }
-    let check = |Sighting { path, entry }: &Sighting| {
+    let check = |FoundEntry { path, entry }: &FoundEntry| {
         let subject = path.strip_prefix(&lab.environment.cwd).unwrap_or(path).display().to_string();
         match entry {
             Ok(entry) => Judge { subject, lab, config, read_command_line }.entry(entry),

@@ -2,13 +2,15 @@
 
 use std::{fs::File, io, path::Path};
 
-use boardhand_config::{Board, Config, Environment, KeyProvider, Local, Means, Power, Setting, configured_program};
-use boardhand_setup::Sighting;
+use boardhand_config::{
+    Board, Config, Environment, KeyProvider, Local, Power, PowerMethod, Setting, configured_program,
+};
+use boardhand_setup::FoundEntry;
 
 use super::Check;
 use crate::Lab;
 
-pub(super) fn check(lab: &Lab, sightings: &[Sighting]) -> Vec<Check> {
+pub(super) fn check(lab: &Lab, sightings: &[FoundEntry]) -> Vec<Check> {
     let environment = &lab.environment;
     let config = match lab.source.current() {
         Ok(config) => config,
@@ -52,13 +54,17 @@ fn warning(text: &str) -> Check {
     }
 }
 
-fn variable(Setting { key, value: name, .. }: &Setting, environment: &Environment, all: &[Sighting]) -> Option<Check> {
+fn variable(
+    Setting { key, value: name, .. }: &Setting,
+    environment: &Environment,
+    all: &[FoundEntry],
+) -> Option<Check> {
     if environment.variable(name).is_some() {
         return None;
     }
-    let names_it = |sighting: &&Sighting| sighting.entry.as_ref().is_ok_and(|entry| entry.variables.contains(name));
+    let names_it = |sighting: &&FoundEntry| sighting.entry.as_ref().is_ok_and(|entry| entry.variables.contains(name));
     Some(match all.iter().find(names_it) {
-        Some(Sighting { path, .. }) => Check::warning(
+        Some(FoundEntry { path, .. }) => Check::warning(
             key,
             format!("{name} is not set here, though {} names it", path.display()),
             "Set it in this shell too, to use the board from the command line.",
@@ -92,8 +98,8 @@ fn try_to_read(path: &Path) -> io::Result<File> {
 fn commands(board: &Board) -> impl Iterator<Item = (&[String], &Path)> {
     let Power { on, off, cycle, reset, .. } = &board.power;
     let power = [on, off, cycle, reset].into_iter().flatten().filter_map(|means| match means {
-        Means::Command(command) => Some(command),
-        Means::Lines(_) => None,
+        PowerMethod::Command(command) => Some(command),
+        PowerMethod::Lines(_) => None,
     });
     let errands = power.chain(board.recipes.iter().map(|recipe| &recipe.command)).flatten();
     let key_providers = board.links().filter_map(|link| match &board.console(link)?.key_provider {

@@ -49,7 +49,7 @@ impl Survey {
             Err(error) => return Check::fault(subject, &error, unfound(&error)),
         };
         self.seen.push(inspection.path.clone());
-        match self.authority.port(&inspection.path, true) {
+        match self.authority.host().port(&inspection.path, true) {
             Ok(()) => judge(subject, inspection),
             Err(refusal) => Check::fault(subject, refusal.message, refusal.hint),
         }

@@ -12,7 +12,8 @@ use std::{
     time::Duration,
 };
 
-use boardhand_config::{Access, Config, SetName};
+use boardhand_compat::config::SetName;
+use boardhand_config::{Config, FileAccess};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::mpsc;
@@ -115,7 +116,7 @@ impl Lab {
         let mut seen = look(self);
         // A server that can never have a list stays asleep.
         let config = self.config();
-        if config.pty_server.names_folders || self.sets().contains(&SetName::PtyServer) {
+        if config.has_list_folders {
             tokio::spawn(async move {
                 while tokio::time::timeout(LOOK_INTERVAL, changes.closed()).await.is_err() {
                     let earlier = std::mem::replace(&mut seen, tokio::task::block_in_place(|| look(&lab)));
@@ -149,7 +150,7 @@ impl Lab {
         self.keep_secrets_of(&config);
         let folder = catalog.folder(&config).filter(|folder| folder.is_dir());
         let folder = folder.ok_or_else(|| Error::new(Code::NotFound, "there is no such folder"))?;
-        let place = config.confined(&folder, &folder.join(path), Access::Read)?;
+        let place = config.confined(&folder, &folder.join(path), FileAccess::Read)?;
         if place.rest.iter().any(|name| name.as_encoded_bytes().starts_with(b".")) {
             return Err(Error::new(Code::NotAllowed, "no name in the path may start with a dot"));
         }
@@ -162,7 +163,7 @@ impl Lab {
 impl Visit<'_> {
     /// Where scripts run, and where the relative paths of slots and the sandbox start.
     pub(crate) fn work_dir(&self) -> PathBuf {
-        let beside_config = self.lab.environment.yaml_folder.clone().filter(|_| self.caller.set == SetName::PtyServer);
+        let beside_config = self.lab.compat.yaml_folder.clone().filter(|_| self.caller.set == SetName::PtyServer);
         self.config.dirs().work.or(beside_config).unwrap_or_else(|| self.caller.cwd.clone())
     }
 }

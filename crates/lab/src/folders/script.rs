@@ -4,7 +4,6 @@ use std::{
     fs,
     io::{self, Read, Write},
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use boardhand_config::{Authority, Local};
@@ -16,7 +15,6 @@ use serde::{Deserialize, Serialize};
 use super::{Catalog, words};
 use crate::{Code, Error, Executed, Reply, Status, lab::Visit, limits};
 
-const MIN_TIME: Duration = Duration::from_secs(30);
 /// Of each stream. A picture in base64 must fit.
 const KEPT_BYTES: usize = 8 << 20;
 
@@ -45,14 +43,13 @@ impl Visit<'_> {
         let path = self.script_path(&name)?;
         limits::check("the length of `arguments` in bytes", arguments.len() as u64, limits::COMMAND_BYTES as u64)?;
         let words = words::split(&arguments, cfg!(windows)).map_err(Error::invalid)?;
-        if let Some(lists) = self.caller.authority(&self.config).lists() {
-            lists.check_patterns(words.join(" ").as_bytes())?;
-            words.iter().try_for_each(|word| lists.check_texts(word))?;
+        if let Some(lists) = self.caller.authority(&self.config).allowlist() {
+            lists.script_arguments(&words)?;
         }
         let (program, before) = starter(path)?;
         let args = [before, words.clone()].concat();
         let settings = PipeSettings { program, args, cwd: Some(self.work_dir()), env: Default::default() };
-        let (limit, started_at) = (self.config.pty_server.timeout.max(MIN_TIME), Timestamp::now());
+        let (limit, started_at) = (self.config.script_timeout, Timestamp::now());
         let Finished { stdout, stderr, ending } = self.lab.programs.run(run_once(&settings, limit, KEPT_BYTES)).await?;
 
         let mut reply = Reply { executed: Some(Executed::Yes), ..Reply::of(Status::Done) };

@@ -3,8 +3,9 @@
 use std::{sync::Mutex, time::Duration};
 
 use async_trait::async_trait;
-use boardhand_bus::{self as bus, Answer, Cause, Data, Operation, Ran, Site};
-use boardhand_config::{Authority, Buses, SetName};
+use boardhand_bus::{self as bus, Answer, BusTarget, Cause, CommandResult, Data, Operation};
+use boardhand_compat::config::SetName;
+use boardhand_config::Authority;
 use boardhand_console::{Cursor, Excerpt};
 use boardhand_dialect::Dialect;
 use boardhand_session::{Executed, lock};
@@ -30,7 +31,7 @@ struct Conversation<'a> {
 
 impl Lab {
     pub fn allows_buses(&self, caller: &Caller) -> bool {
-        self.visit(caller).bus_authority().check_buses().is_ok()
+        self.visit(caller).bus_authority().buses().check_any().is_ok()
     }
 }
 
@@ -49,16 +50,16 @@ impl Visit<'_> {
     async fn use_bus(&mut self, request: bus::Request) -> Result<Reply, Error> {
         let authority = self.bus_authority();
         // A broken config may be one that allows them.
-        authority.check_buses().map_err(|refusal| self.config_error.clone().unwrap_or(refusal.into()))?;
-        let refusal = authority.check_bus_writes().err();
+        authority.buses().check_any().map_err(|refusal| self.config_error.clone().unwrap_or(refusal.into()))?;
+        let refusal = authority.buses().check_write().err();
         let operation =
             request.check(refusal.map(|it| bus::Error::new(Cause::NotAllowed, it.message).with_hint(it.hint)))?;
         let Some(session) = &operation.session else {
-            authority.check_host_buses()?;
-            return Ok(operation.perform(Site::Host(&self.lab.buses)).await?.into());
+            authority.buses().check_host()?;
+            return Ok(operation.perform(BusTarget::Host(&self.lab.buses)).await?.into());
         };
         let entry = self.session(Some(session), Need::Link).await?;
-        authority.check_board_buses(entry.origin.board())?;
+        authority.buses().check_board(entry.origin.board())?;
         // One operation's commands must not come between another's.
         let _turn = self.lab.registry.turn(&format!("buses of {}", entry.session().name())).await;
         let (remarks, cut_short) = Default::default();
@@ -71,7 +72,7 @@ impl Visit<'_> {
         if let (Authority::Agent(allow), SetName::Hardware) = (&mut authority, self.caller.set)
             && self.config_error.is_none()
         {
-            allow.buses.get_or_insert(Buses::Everything);
+            boardhand_compat::config::rights::hardware(&self.config, allow);
         }
         authority
     }
@@ -84,8 +85,8 @@ impl Conversation<'_> {
             return Ok(Reply { executed: writes.then_some(Executed::No), ..reply });
         }
         let site = match self.entry.console.dialect() {
-            Some(Dialect::Posix) => Site::Shell(self),
-            Some(Dialect::Bootloader) => Site::Uboot(self),
+            Some(Dialect::Posix) => BusTarget::Shell(self),
+            Some(Dialect::Bootloader) => BusTarget::Uboot(self),
             _ => {
                 return Err(Error::new(Code::Unsupported, "this console is at neither a POSIX shell nor U-Boot")
                     .with_hint("board_enter brings a board to one of them."));
@@ -145,7 +146,7 @@ impl Conversation<'_> {
 
 #[async_trait]
 impl bus::Console for Conversation<'_> {
-    async fn run(&self, command: &str, takes: Duration) -> Result<Ran, bus::Error> {
+    async fn run(&self, command: &str, takes: Duration) -> Result<CommandResult, bus::Error> {
         match self.command(command, takes).await.unwrap_or_else(Reply::from) {
             Reply {
                 status: Some(Status::Done),
@@ -160,7 +161,7 @@ impl bus::Console for Conversation<'_> {
                 let mut remarks = lock(&self.remarks);
                 remarks.kernel.extend(kernel);
                 remarks.skipped_cursor = remarks.skipped_cursor.or(skipped_cursor);
-                Ok(Ran { output, exit_code })
+                Ok(CommandResult { output, exit_code })
             }
             reply => {
                 *lock(&self.cut_short) = Some(reply);
@@ -204,7 +205,11 @@ impl From<bus::Error> for Error {
         };
         let error = Self::new(code, message);
         match hint {
-            Some(hint) => error.with_hint(hint),
+            Some(bus::Hint::Text(hint)) => error.with_hint(hint),
+            Some(bus::Hint::BootToShell) => error.with_hint("board_enter boots the board to its shell."),
+            Some(bus::Hint::ReadLog) => {
+                error.with_hint("console_read has all of it. A noisy line or another program may have damaged it.")
+            }
             None if code == Code::Unsupported => error.with_hint("board_list with kind buses tells what each can do."),
             None => error,
         }

@@ -63,8 +63,10 @@ impl Visit<'_> {
             (Some(image), true) => {
                 let authority = self.caller.authority(&self.config);
                 let unreadable = |error| Error::new(Code::NotFound, format!("cannot read the image {image}: {error}"));
-                let (_, path) =
-                    authority.open_to_send(Path::new(image), &self.caller.cwd, &self.config)?.map_err(|error| {
+                let (_, path) = authority
+                    .files(&self.caller.cwd, &self.config)
+                    .open_to_send(Path::new(image))?
+                    .map_err(|error| {
                         unreadable(error).with_hint("Check its path; a relative one starts at the working directory.")
                     })?;
                 let text = path.into_os_string().into_string();

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use boardhand_config::{SetName, Target, TargetError};
+use boardhand_compat::config::SetName;
+use boardhand_config::{Target, TargetError};
 use boardhand_link::{Endpoint, Size};
 use boardhand_session::Session;
 

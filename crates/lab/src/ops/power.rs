@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use boardhand_config::{Board, LinkKind, Means};
+use boardhand_config::{Board, LinkKind, PowerMethod};
 use boardhand_dialect::Reset;
 use boardhand_session::EventKind;
 use tokio::time::{Instant, sleep};
@@ -33,9 +33,9 @@ impl PowerAction {
 
 /// `None` if the board has no means for it.
 pub(super) fn steps(board: &Board, action: PowerAction) -> Result<Option<Vec<Step>>, Error> {
-    let step = |means: &Means| match means {
-        Means::Command(command) => command.clone().map(Step::Run).map_err(untrusted),
-        Means::Lines(sequence) => Ok(Step::Pulse(sequence.clone())),
+    let step = |means: &PowerMethod| match means {
+        PowerMethod::Command(command) => command.clone().map(Step::Run).map_err(untrusted),
+        PowerMethod::Lines(sequence) => Ok(Step::Pulse(sequence.clone())),
     };
     let power = &board.power;
     let own = match action {

@@ -152,7 +152,8 @@ impl Visit<'_> {
 
     /// Moves the reply's output into a new file.
     fn save(&self, path: &Path, reply: &mut Reply) -> Result<(), Error> {
-        let (mut file, path) = self.caller.authority(&self.config).create_file(path, &self.caller.cwd, &self.config)?;
+        let (mut file, path) =
+            self.caller.authority(&self.config).files(&self.caller.cwd, &self.config).create(path)?;
         let text =
             reply.output.take().unwrap_or_default() + if reply.final_newline.take().is_some() { "\n" } else { "" };
         let unwritable = |error| {

@@ -32,7 +32,7 @@ impl Visit<'_> {
 
         let may_listen = move |address| {
             let refused = format!("`allow.listen` does not list {address}, where its server would listen");
-            authority.listen(address).map_err(|_| Failure::new(Cause::NotAllowed, refused))
+            authority.network().listen(address).map_err(|_| Failure::new(Cause::NotAllowed, refused))
         };
         let order = Order {
             direction: request.direction,
@@ -68,7 +68,7 @@ impl Visit<'_> {
             }
         };
         if request.direction == Direction::Push {
-            let (file, path) = authority.open_to_send(path, cwd, &self.config)?.map_err(unusable("read"))?;
+            let (file, path) = authority.files(cwd, &self.config).open_to_send(path)?.map_err(unusable("read"))?;
             return Ok((file, path, None));
         }
         // On Windows a backslash or a drive in the board's name for it would lead elsewhere.
@@ -77,7 +77,7 @@ impl Visit<'_> {
             name.and_then(|name| name.to_str()).ok_or_else(|| Error::invalid("`remote` names a folder, not a file"))?;
         let temporary = format!(".boardhand-{:08x}.part", fastrand::u32(..));
         let (file, path, arrival) =
-            authority.start_arrival(path, (name, &temporary), cwd, &self.config)?.map_err(unusable("write"))?;
+            authority.files(cwd, &self.config).start_receiving(path, name, &temporary)?.map_err(unusable("write"))?;
         Ok((file, path, Some(Box::new(|| arrival.complete()))))
     }
 

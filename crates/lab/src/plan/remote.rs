@@ -10,7 +10,7 @@ use crate::{Code, Error, Lab, error::forbidden};
 /// Loopback needs trust here, unlike for SSH: with raw bytes, any service of this machine can be spoken to.
 pub(crate) fn guard(authority: Authority, host: &str, is_trusted: bool) -> AddressGuard {
     let host = host.to_owned();
-    Arc::new(move |address| authority.address(&host, address, is_trusted).map_err(forbidden))
+    Arc::new(move |address| authority.network().address(&host, address, is_trusted).map_err(forbidden))
 }
 
 /// `endpoint`, which leads to `socket`, under the caller's policy.
@@ -20,9 +20,9 @@ pub(super) fn guarded(
     authority: Authority,
     is_trusted: bool,
 ) -> Result<Box<dyn Endpoint>, Error> {
-    let endpoint = if authority.lists().is_some() { endpoint.scripted() } else { endpoint };
+    let endpoint = if authority.allowlist().is_some() { endpoint.scripted() } else { endpoint };
     Ok(Box::new(match socket {
-        Socket::Unix(path) => authority.unix_socket(path, is_trusted).map(|()| endpoint)?,
+        Socket::Unix(path) => authority.network().unix_socket(path, is_trusted).map(|()| endpoint)?,
         Socket::Tcp(server) | Socket::Telnet(server) | Socket::Rfc2217(server) => {
             endpoint.guarded(guard(authority, &server.host, is_trusted))
         }
@@ -31,7 +31,7 @@ pub(super) fn guarded(
 
 /// `endpoint`, which under pty-mcp-server's lists takes only listed clients, and lets none wait.
 pub(super) fn screened(endpoint: ListenEndpoint, authority: &Authority) -> Box<dyn Endpoint> {
-    Box::new(match authority.lists().cloned() {
+    Box::new(match authority.allowlist().cloned() {
         Some(lists) => endpoint.screened(Arc::new(move |client| lists.peer(client).map_err(forbidden)), b"busy\r\n"),
         None => endpoint,
     })

@@ -33,7 +33,7 @@ impl Route<'_> {
         let port = login.port.or(found.port).unwrap_or(22);
         let user = login.username.clone().or(found.user.clone()).unwrap_or("root".into());
         // That file also names servers that are no boards, so being in it is not enough.
-        let use_own_keys = authority.own_keys(name, is_trusted) || authority.own_keys(&host, false);
+        let use_own_keys = authority.network().own_keys(name, is_trusted) || authority.network().own_keys(&host, false);
 
         let jump = match (jump.split_last(), &found.proxy) {
             (Some((last, before)), _) => Some(self.hop(last, before, is_trusted, depth + 1)?),
@@ -51,12 +51,13 @@ impl Route<'_> {
             (None, _) => None,
         };
         if jump.is_some() {
-            authority.behind_jump(&host, use_own_keys)?;
+            authority.network().behind_jump(&host, use_own_keys)?;
         }
         let (authority, board, names) = (authority.clone(), self.board.cloned(), [name.clone(), host.clone()]);
         let guard = move |address| {
-            let is_configured = is_trusted || board.as_ref().is_some_and(|board| board.vouches_for(address));
-            let [by_name, by_host] = names.each_ref().map(|name| authority.address(name, address, is_configured));
+            let is_configured = is_trusted || board.as_ref().is_some_and(|board| board.trusts_address(address));
+            let [by_name, by_host] =
+                names.each_ref().map(|name| authority.network().address(name, address, is_configured));
             by_host.or(by_name).map_err(forbidden)
         };
         let password = login.password.as_ref().map(Secret::reveal).transpose()?;

@@ -11,7 +11,7 @@ mod window;
 
 use std::ops::Range;
 
-use boardhand_config::SetName;
+use boardhand_compat::config::SetName;
 use boardhand_console::{Cursor, Excerpt, Fitted};
 
 pub(crate) use self::{

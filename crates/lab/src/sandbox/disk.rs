@@ -5,12 +5,12 @@ use std::{
     path::Path,
 };
 
-use boardhand_config::Confined;
+use boardhand_config::ConfinedPath;
 use cap_std::fs::OpenOptions;
 
 use crate::{Code, Error, limits};
 
-pub(crate) fn read(place: &Confined) -> Result<Vec<u8>, Error> {
+pub(crate) fn read(place: &ConfinedPath) -> Result<Vec<u8>, Error> {
     let failed = |error| failure("read", place, error);
     let metadata = place.root.metadata(&place.rest).map_err(failed)?;
     // Opening a FIFO or a device could block for good.
@@ -27,13 +27,13 @@ pub(crate) fn read(place: &Confined) -> Result<Vec<u8>, Error> {
     Ok(bytes)
 }
 
-pub(super) fn make_folder(place: &Confined) -> Result<(), Error> {
+pub(super) fn make_folder(place: &ConfinedPath) -> Result<(), Error> {
     place.root.create_dir_all(&place.rest).map_err(|error| failure("create", place, error))
 }
 
 /// Writes a file beside it and renames that, so that a reader, or a crash, finds the old file or the new.
-pub(super) fn replace(place: &Confined, bytes: &[u8]) -> Result<(), Error> {
-    let Confined { root, rest, .. } = place;
+pub(super) fn replace(place: &ConfinedPath, bytes: &[u8]) -> Result<(), Error> {
+    let ConfinedPath { root, rest, .. } = place;
     let failed = |error| failure("write", place, error);
     let earlier = root.metadata(rest).ok();
     match &earlier {
@@ -73,7 +73,7 @@ fn not_a_file() -> io::Error {
     io::Error::other("it is not a regular file")
 }
 
-pub(super) fn failure(verb: &str, place: &Confined, error: io::Error) -> Error {
+pub(super) fn failure(verb: &str, place: &ConfinedPath, error: io::Error) -> Error {
     let code = match error.kind() {
         ErrorKind::NotFound => Code::NotFound,
         ErrorKind::PermissionDenied => Code::PermissionDenied,

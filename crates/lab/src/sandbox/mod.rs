@@ -7,7 +7,7 @@ pub(crate) mod text;
 
 use std::sync::Mutex;
 
-use boardhand_config::{Access, Confined};
+use boardhand_config::{ConfinedPath, FileAccess};
 use boardhand_session::lock;
 
 pub use self::request::*;
@@ -24,8 +24,11 @@ impl Visit<'_> {
         self.check_config()?;
         let reads = matches!(action, Action::List | Action::Read { .. } | Action::Measure | Action::Grep { .. });
         tokio::task::block_in_place(|| {
-            let place =
-                self.config.sandboxed(&self.work_dir().join(path), if reads { Access::Read } else { Access::Write })?;
+            let place = boardhand_compat::config::sandboxed(
+                &self.config,
+                &self.work_dir().join(path),
+                if reads { FileAccess::Read } else { FileAccess::Write },
+            )?;
             let _alone = (!reads).then(|| lock(&EDITING));
             let mut reply = Reply::of(Status::Done);
             let found = match action {
@@ -47,7 +50,7 @@ impl Visit<'_> {
     }
 
     /// A file's text as it may leave the process.
-    fn shown(&self, place: &Confined, reply: &mut Reply) -> Result<String, Error> {
+    fn shown(&self, place: &ConfinedPath, reply: &mut Reply) -> Result<String, Error> {
         let bytes = disk::read(place)?;
         let mut text = match Text::decode(&bytes) {
             Ok(text) => text.content,
@@ -62,7 +65,7 @@ impl Visit<'_> {
     }
 }
 
-fn list(place: &Confined, reply: &mut Reply) -> Result<Vec<FolderEntry>, Error> {
+fn list(place: &ConfinedPath, reply: &mut Reply) -> Result<Vec<FolderEntry>, Error> {
     let failed = |error| disk::failure("list", place, error);
     let mut entries = Vec::new();
     for entry in place.root.read_dir(&place.rest).map_err(failed)? {
@@ -84,7 +87,7 @@ fn list(place: &Confined, reply: &mut Reply) -> Result<Vec<FolderEntry>, Error> 
     Ok(entries)
 }
 
-fn measure(place: &Confined) -> Result<Found, Error> {
+fn measure(place: &ConfinedPath) -> Result<Found, Error> {
     let bytes = disk::read(place)?;
     let lines = match Text::decode(&bytes) {
         Ok(text) => text.content.lines().count(),
@@ -120,13 +123,13 @@ fn grep(text: &str, pattern: &str, reply: &mut Reply) -> Result<Vec<Hit>, Error>
     search.finish("Use a simpler pattern.").map(|()| hits)
 }
 
-fn write(place: &Confined, contents: &str) -> Result<(), Error> {
+fn write(place: &ConfinedPath, contents: &str) -> Result<(), Error> {
     limits::check("the length of `contents` in bytes", contents.len() as u64, limits::FILE_WRITE_BYTES as u64)?;
     let earlier = disk::read(place).ok().and_then(|bytes| Text::decode(&bytes).ok());
     disk::replace(place, &earlier.map_or_else(|| contents.into(), |earlier| earlier.rewritten(contents)))
 }
 
-fn edit(place: &Confined, change: impl FnOnce(&Text) -> Result<String, Error>) -> Result<Found, Error> {
+fn edit(place: &ConfinedPath, change: impl FnOnce(&Text) -> Result<String, Error>) -> Result<Found, Error> {
     let text = Text::decode(&disk::read(place)?)?;
     disk::replace(place, &text.encode(&change(&text)?)).map(|()| Found::Nothing)
 }

@@ -40,14 +40,14 @@ impl Visit<'_> {
         if matches!(snapshot.state, State::Shell | State::Bootloader | State::Application) {
             session.expect_echo(text.lines().next().unwrap_or_default(), "");
         }
-        self.deliver(session, &bytes, self.config.pty_server.timeout).await?;
+        self.deliver(session, &bytes, boardhand_compat::config::Settings::of(&self.config).pty_server.timeout).await?;
         Ok(if awaits_prompt { self.expect(held, snapshot.end, &text).await } else { Reply::of(Status::Done) })
     }
 
     /// Holds `bytes` against the caller's lists: alone, and as the rest of the line that was begun.
     fn check_lists(&self, held: &Held, bytes: &[u8], is_text: bool) -> Result<(), Error> {
         let authority = self.caller.authority(&self.config);
-        let Some(lists) = authority.lists() else { return Ok(()) };
+        let Some(lists) = boardhand_compat::config::Lists::binding(&authority) else { return Ok(()) };
         let mut unfinished = lock(&held.unfinished);
         let joined = [&unfinished[..], bytes].concat();
         for bytes in [bytes, &joined].into_iter().take(if unfinished.is_empty() { 1 } else { 2 }) {
@@ -67,7 +67,7 @@ impl Visit<'_> {
             return Err(Error::invalid("the number of bytes to read is at least 1"));
         }
         let wait = match held.manner {
-            _ if blocks => self.config.pty_server.timeout,
+            _ if blocks => boardhand_compat::config::Settings::of(&self.config).pty_server.timeout,
             Manner::Raw { read_wait_ms } => limits::wait("the read timeout in ms", read_wait_ms)?,
             Manner::Prompted { .. } => READ_WAIT,
         };

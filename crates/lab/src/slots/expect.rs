@@ -72,9 +72,10 @@ impl Visit<'_> {
     /// the reply has all that was unread.
     pub(super) async fn expect(&self, held: &Held, from: Cursor, message: &str) -> Reply {
         let own = if let Manner::Prompted { prompts, .. } = &held.manner { &prompts[..] } else { &[] };
-        let entries = self.config.pty_server.prompts.iter().chain(own);
+        let entries = boardhand_compat::config::Settings::of(&self.config).pty_server.prompts.iter().chain(own);
         let mut prompts = Prompts::new(entries, message, !held.has_open_prompts.load(Relaxed));
-        let (session, deadline) = (held.session(), Instant::now() + self.config.pty_server.timeout);
+        let (session, deadline) =
+            (held.session(), Instant::now() + boardhand_compat::config::Settings::of(&self.config).pty_server.timeout);
         let knows_of_crash = held.entry.last_told(self.caller).is_some_and(|told| told.state == State::Crashed);
         let mut watch = Watch::new(session, from);
         let (status, is_open) = loop {

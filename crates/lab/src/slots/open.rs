@@ -82,12 +82,13 @@ impl Visit<'_> {
     fn slot_program(&self, program: Program, manner: &Manner) -> Result<(Target, Open), Error> {
         let Program { names, own_arguments, arguments, env, cwd, has_terminal } = program;
         let (authority, work_dir) = (self.caller.authority(&self.config), self.work_dir());
-        let mut found = names.iter().map(|name| authority.program(name, &env, &work_dir).map(|path| (name, path)));
+        let mut found =
+            names.iter().map(|name| authority.host().program(name, &env, &work_dir).map(|path| (name, path)));
         let first = found.next().ok_or_else(|| Error::invalid("no program was named"))?;
         let (name, path) = first.or_else(|refusal| found.find_map(Result::ok).ok_or(refusal))?;
         let line = format!("{name} {}", arguments.join(" "));
         limits::check("the command's length in bytes", line.len() as u64, limits::COMMAND_BYTES as u64)?;
-        if let Some(lists) = authority.lists() {
+        if let Some(lists) = boardhand_compat::config::Lists::binding(&authority) {
             [&line, &arguments.join("\n")].iter().try_for_each(|text| lists.check_patterns(text.as_bytes()))?;
             if matches!(manner, Manner::Prompted { .. }) {
                 arguments.iter().chain(&cwd).try_for_each(|text| lists.check_texts(text))?;

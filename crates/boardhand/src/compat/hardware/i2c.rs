@@ -53,18 +53,18 @@ pub fn tool(hardware: &Arc<Hardware>) -> Tool {
 
 async fn perform(hardware: &Hardware, arguments: Arguments) -> Outcome {
     let Arguments { action, bus, address, register, data, length, confirm } = arguments;
-    let base = i2c::Request { bus, confirm, ..i2c::Request::default() };
+    let base = i2c::I2cRequest { bus, confirm, ..i2c::I2cRequest::default() };
     let request = match action {
         Action::Detect => base,
-        Action::Scan => i2c::Request { action: i2c::Action::Scan, ..base },
+        Action::Scan => i2c::I2cRequest { action: i2c::I2cAction::Scan, ..base },
         Action::Read if length.is_some_and(|length| length as usize > MAX_BYTES) => {
             return Err(format!("length must be between 1 and {MAX_BYTES}"));
         }
-        Action::Read => i2c::Request { action: i2c::Action::Read, address, register, length, ..base },
+        Action::Read => i2c::I2cRequest { action: i2c::I2cAction::Read, address, register, length, ..base },
         Action::Write if confirm != Some(true) => return Err(UNCONFIRMED.into()),
         Action::Write => match bytes(data).filter(|data| data.0.len() <= MAX_BYTES) {
             None => return Err(format!("data is required for write: 1 to {MAX_BYTES} bytes")),
-            data => i2c::Request { action: i2c::Action::Write, address, register, data, ..base },
+            data => i2c::I2cRequest { action: i2c::I2cAction::Write, address, register, data, ..base },
         },
     };
     let answer = ask(hardware, bus::Request::I2c(request)).await?;

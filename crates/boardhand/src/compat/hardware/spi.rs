@@ -15,7 +15,7 @@ use crate::mcp::{Effect, Tool, text_result};
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
-    action: spi::Action,
+    action: spi::SpiAction,
     /// Such as "2.0" for /dev/spidev2.0. Not needed for list.
     device: Option<String>,
     /// In Hz, up to 125000000. Default 1000000.
@@ -42,15 +42,15 @@ pub fn tool(hardware: &Arc<Hardware>) -> Tool {
 
 async fn perform(hardware: &Hardware, arguments: Arguments) -> Outcome {
     let Arguments { action, device, speed, mode, bits, data, length, confirm } = arguments;
-    if action == spi::Action::Transfer && confirm != Some(true) {
+    if action == spi::SpiAction::Transfer && confirm != Some(true) {
         return Err(UNCONFIRMED.into());
     }
-    let request = spi::Request {
+    let request = spi::SpiRequest {
         action,
         session: None,
         device,
-        data: bytes(data).filter(|_| action == spi::Action::Transfer),
-        length: length.filter(|_| action == spi::Action::Read),
+        data: bytes(data).filter(|_| action == spi::SpiAction::Transfer),
+        length: length.filter(|_| action == spi::SpiAction::Read),
         mode: mode.or(Some(0)),
         speed_hz: speed.or(Some(1_000_000)),
         bits: bits.or(Some(8)),
@@ -59,14 +59,14 @@ async fn perform(hardware: &Hardware, arguments: Arguments) -> Outcome {
     let mut answer = ask(hardware, bus::Request::Spi(request)).await?;
     let (device, (bytes, hex)) = (path(answer.name.as_deref().unwrap_or_default()), received(answer.data.take()));
     Ok(match action {
-        spi::Action::List => match listing(answer, "device", "spidev") {
+        spi::SpiAction::List => match listing(answer, "device", "spidev") {
             devices if devices.is_empty() => "No SPI devices found. One must be bound to the spidev driver.".into(),
             devices => format!("Found {} SPI device(s):\n{:#}", devices.len(), json!(devices)),
         },
-        spi::Action::Transfer => {
+        spi::SpiAction::Transfer => {
             format!("{:#}", json!({"device": device, "sent": answer.written_bytes, "received": bytes, "hex": hex}))
         }
-        spi::Action::Read => {
+        spi::SpiAction::Read => {
             format!("{:#}", json!({"device": device, "bytes": bytes, "hex": hex, "length": bytes.len()}))
         }
     })

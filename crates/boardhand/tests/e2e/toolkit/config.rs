@@ -13,7 +13,7 @@ use crate::{
     rig::{board_at, sim},
 };
 
-const SAMPLE: &str = include_str!("../../../../config/tests/config/toolkit.yaml");
+const SAMPLE: &str = include_str!("../../../../compat/tests/config/toolkit.yaml");
 
 impl Kit {
     /// The device's name, and its sections for SSH, serial and ADB.
