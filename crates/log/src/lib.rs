@@ -59,7 +59,7 @@ struct Dispatcher;
 impl Subscriber for Dispatcher {
     fn enabled(&self, metadata: &Metadata) -> bool {
         let is_ours = metadata.module_path().is_some_and(|path| path.starts_with("boardhand"));
-        is_ours && metadata.is_event() && layers().iter().any(|layer| layer.wants(metadata))
+        is_ours && !metadata.is_span() && layers().iter().any(|layer| layer.wants(metadata))
     }
 
     fn max_level_hint(&self) -> Option<LevelFilter> {

@@ -3,9 +3,19 @@
 //! An answer is input. Given to a bootloader it stops the countdown, and given late, or for a query
 //! that a command merely printed, it lands in the next command's line or on its standard input.
 
+use std::sync::LazyLock;
+
 use boardhand_triage::{Phase, Prompt, State};
+use regex::bytes::Regex;
 
 use crate::{LinkState, capture::Capture};
+
+/// What a terminal answers by itself: its cursor, status, attributes, modes and size, and string
+/// replies such as its colours.
+pub(crate) static ANSWERS: LazyLock<Regex> = LazyLock::new(|| {
+    let reports = r"\x1b\[(\??[0-9]+;[0-9;]+R|\??[0-9;]+n|[?>=][0-9;]*c|\??[0-9;]+\$y|[0-9;]+t|\?[0-9]+u)";
+    Regex::new(&format!(r"(?-u){reports}|\x1b[\]P][^\x07\x1b]*(\x07|\x1b\\)")).expect("valid")
+});
 
 #[derive(Default)]
 pub(crate) struct Queries {

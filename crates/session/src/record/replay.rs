@@ -2,6 +2,9 @@
 //!
 //! The board's bytes are given once all that was sent before them has been sent again, after the
 //! recorded pause. On tokio's paused clock that takes no real time.
+//!
+//! Two things depend on timing alone, and are not compared: the session's answers to terminal
+//! queries, and how often a timer has repeated a key, as it does to stop a countdown.
 
 use std::{collections::VecDeque, fmt, io, path::Path, sync::Arc, time::Duration};
 
@@ -13,7 +16,7 @@ use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     sync::mpsc,
     task::{JoinHandle, yield_now},
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout_at},
 };
 
 use super::{
@@ -21,7 +24,7 @@ use super::{
     format::{Header, Reader, Setup},
     timeline::LINE_ENDS,
 };
-use crate::{Board, Options, Session, lock, random::Random};
+use crate::{Board, Options, Session, lock, query::ANSWERS, random::Random};
 
 /// How much later than in the recording something may be sent.
 const MAX_LATENESS: Duration = Duration::from_secs(60);
@@ -29,6 +32,9 @@ const MAX_LATENESS: Duration = Duration::from_secs(60);
 const AFTER_END: Duration = Duration::from_secs(1);
 /// How many bytes a [`Mismatch`] shows from before the difference.
 const CONTEXT_BYTES: usize = 60;
+/// Fewer equal writes than this, or quicker ones, are typing or retries, whose number matters.
+const MIN_REPEATS: usize = 5;
+const MIN_REPEAT_PAUSE: Duration = Duration::from_millis(10);
 const LOG_BYTES: usize = 16 << 20;
 
 /// Where the reads end in which the board's bytes arrive.
@@ -52,6 +58,8 @@ struct Step {
     line: usize,
     pause: Duration,
     piece: Piece,
+    /// It sends again the key that was sent before it, on a timer.
+    is_repeat: bool,
 }
 
 /// A recorded call, which whoever drives the replay now makes again.
@@ -90,9 +98,18 @@ impl Replay {
             if matches!(piece, Piece::Lost(_) | Piece::SentCount(_)) {
                 return Err(unfit(&format!("line {line} stands for bytes that were not recorded")));
             }
-            steps.push(Step { line, pause: Duration::from_millis(ms.saturating_sub(last_ms)), piece });
+            if matches!(&piece, Piece::Sent(bytes) if ANSWERS.replace_all(bytes, b"").is_empty()) {
+                continue;
+            }
+            steps.push(Step {
+                line,
+                pause: Duration::from_millis(ms.saturating_sub(last_ms)),
+                piece,
+                is_repeat: false,
+            });
             last_ms = ms.max(last_ms);
         }
+        mark_repeats(&mut steps);
         Ok(Self { header, setup, steps })
     }
 
@@ -117,7 +134,8 @@ impl Replay {
             lock(&session.capture).port_file.restore(memory, Timestamp::now().duration_since(header.started));
         }
         let (caller, calls) = mpsc::unbounded_channel();
-        let player = Player { peer, unmatched: VecDeque::new(), matched: Vec::new(), is_in_secret: false };
+        let player =
+            Player { peer, unmatched: VecDeque::new(), matched: Vec::new(), is_in_secret: false, repeated: Vec::new() };
         let player = tokio::spawn(player.play(steps.clone(), splits, session.clone(), caller));
         Playback { session, calls, player }
     }
@@ -144,6 +162,8 @@ struct Player {
     matched: Vec<u8>,
     /// Any bytes will do, up to the end of the line.
     is_in_secret: bool,
+    /// A key that a timer is repeating, of which any number will do.
+    repeated: Vec<u8>,
 }
 
 impl Player {
@@ -161,12 +181,13 @@ impl Player {
             Splits::Bytewise => 1,
             Splits::Seeded(_) => 1 + random.next() as usize % (1 << (random.next() % 7)),
         };
-        for (at, Step { line, pause, piece }) in steps.iter().enumerate() {
-            if !pause.is_zero() && !matches!(piece, Piece::Sent(_) | Piece::Secret) {
+        for (at, Step { line, pause, piece, is_repeat }) in steps.iter().enumerate() {
+            if !pause.is_zero() && (*is_repeat || !matches!(piece, Piece::Sent(_) | Piece::Secret)) {
                 sleep(*pause).await;
             }
             match piece {
                 Piece::Received(bytes) => self.give(bytes, read_length).await,
+                Piece::Sent(bytes) if *is_repeat => self.repeated.clone_from(bytes),
                 Piece::Sent(bytes) => self.expect(bytes, *line, *pause + MAX_LATENESS).await?,
                 Piece::Secret if self.has_input(*pause + MAX_LATENESS).await => self.is_in_secret = true,
                 Piece::Secret => return Err(self.mismatch(*line, b"(a secret)")),
@@ -212,6 +233,7 @@ impl Player {
                     return Err(self.mismatch(line, rest));
                 }
                 self.matched.push(byte);
+                self.repeated.clear();
                 rest = later;
             }
             self.unmatched.pop_front();
@@ -221,18 +243,36 @@ impl Player {
 
     /// Whether an unmatched byte is there, or comes within `limit`.
     async fn has_input(&mut self, limit: Duration) -> bool {
-        if self.unmatched.is_empty() {
-            let mut bytes = Vec::with_capacity(4096);
-            if let Ok(Ok(_)) = timeout(limit, self.peer.input.read_buf(&mut bytes)).await {
-                self.unmatched.extend(bytes);
+        let deadline = Instant::now() + limit;
+        loop {
+            while !self.repeated.is_empty() && self.unmatched.make_contiguous().starts_with(&self.repeated) {
+                self.unmatched.drain(..self.repeated.len());
             }
+            if !self.unmatched.is_empty() {
+                return true;
+            }
+            let mut bytes = Vec::with_capacity(4096);
+            let Ok(Ok(1..)) = timeout_at(deadline, self.peer.input.read_buf(&mut bytes)).await else { return false };
+            self.unmatched.extend(ANSWERS.replace_all(&bytes, b"").iter());
         }
-        !self.unmatched.is_empty()
     }
 
     fn mismatch(&self, line: usize, recorded: &[u8]) -> Mismatch {
         let before = self.matched[self.matched.len().saturating_sub(CONTEXT_BYTES)..].to_vec();
         Mismatch { line, before, recorded: recorded.to_vec(), sent: self.unmatched.iter().copied().collect() }
+    }
+}
+
+/// Finds the runs of equal writes that a timer has made: some follow the last after a pause, with nothing received.
+fn mark_repeats(steps: &mut [Step]) {
+    let writes = Vec::from_iter((0..steps.len()).filter(|at| !matches!(steps[*at].piece, Piece::Received(_))));
+    let is_same = |one: &usize, next: &usize| {
+        matches!(steps[*one].piece, Piece::Sent(_)) && steps[*one].piece == steps[*next].piece
+    };
+    let is_timed = |pair: &[usize]| pair[0] + 1 == pair[1] && steps[pair[1]].pause >= MIN_REPEAT_PAUSE;
+    let runs = writes.chunk_by(is_same).filter(|run| run.len() >= MIN_REPEATS && run.windows(2).any(is_timed));
+    for at in Vec::from_iter(runs.flat_map(|run| &run[1..])) {
+        steps[*at].is_repeat = true;
     }
 }
 

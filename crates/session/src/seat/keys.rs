@@ -1,17 +1,10 @@
 //! From a terminal's input to what the board gets.
 
-use std::sync::LazyLock;
-
 use boardhand_console::{Encoding, UTF_8};
-use regex::bytes::Regex;
 
-/// What a terminal answers by itself: its cursor, status, attributes, modes and size, and string
-/// replies such as its colours. The session has answered already, and a second answer would be input.
-static ANSWERS: LazyLock<Regex> = LazyLock::new(|| {
-    let reports = r"\x1b\[(\??[0-9]+;[0-9;]+R|\??[0-9;]+n|[?>=][0-9;]*c|\??[0-9;]+\$y|[0-9;]+t|\?[0-9]+u)";
-    Regex::new(&format!(r"(?-u){reports}|\x1b[\]P][^\x07\x1b]*(\x07|\x1b\\)")).expect("valid")
-});
+use crate::query::ANSWERS;
 
+/// The session has answered any query already, and the terminal's own answer would be input.
 pub(super) fn for_board(keys: &[u8], encoding: &'static Encoding) -> Vec<u8> {
     let keys = ANSWERS.replace_all(keys, &[][..]);
     if encoding == UTF_8 { keys.into_owned() } else { encoding.encode(&String::from_utf8_lossy(&keys)).0.into_owned() }
