@@ -8,7 +8,7 @@ use std::{
 };
 
 use boardhand_console::{Line, Page};
-use boardhand_dialect::{Call, Command, Console, Credentials, DialectName, Goal, Key, Probe, Settings};
+use boardhand_dialect::{Command, Console, Credentials, DialectName, Goal, JobContext, Key, Probe, Settings};
 use boardhand_session::{
     Failure, Job, Outcome, Output, Session,
     record::{self, Mismatch, Replay, Splits},
@@ -123,7 +123,7 @@ async fn start_job(console: &Console, call: &record::Call, config: &Config) -> R
     let arguments = &call.arguments;
     let deadline = Instant::now() + Duration::from_millis(arguments["timeout_ms"].as_u64().unwrap_or(30_000));
     let settings = config.settings(&console.session);
-    let context = Call { settings, key: Key::Given("any key".into()), deadline, cancelled: Default::default() };
+    let context = JobContext { settings, key: Key::Given("any key".into()), deadline, cancelled: Default::default() };
     if call.operation == "enter" {
         let goal = if arguments["state"] == "bootloader" { Goal::Bootloader } else { Goal::Shell };
         return console.enter(goal, arguments["reboot"] == true, None, context).await;

@@ -1,0 +1,184 @@
+//! Anything with a prompt: REPLs, debuggers, microcontrollers' shells and routers.
+//!
+//! Only the command is entered. Its output ends at the next prompt that answers keys, and there is no exit
+//! code.
+
+mod prompt;
+
+use boardhand_console::Cursor;
+use boardhand_session::{Cause, Executed, Failure};
+use tracing::debug;
+
+use self::prompt::{PromptCandidate, ReplWait, classify_idle, end_at_prompt, test_prompt};
+use super::{
+    Dialect, WhenConfigured,
+    continuation::{awaits_rest, cancel_entry, is_continuation, is_never_first, is_open},
+    markers::{Marker, close_frame, marker},
+    posix::is_closing,
+};
+use crate::{
+    console::Command,
+    conversation::Conversation,
+    follow::{CrashWatch, Event, follow},
+    line_editor::{
+        LineEditor, LineRules, Program, TypedLine, abandon_line, check_repl_listens, clear_redrawn, count_retype,
+        enter_line, mark_not_executed, only_ascii, select_editor, test_line_editor, test_line_length, try_line,
+    },
+};
+
+/// One command on its way through a REPL.
+struct RunningCommand<'a> {
+    command: &'a str,
+    /// Where its answer starts.
+    answer: Cursor,
+    /// Whether Python has had the empty line that ends a block.
+    is_block_closed: bool,
+    retypes: u32,
+    paged_at: Cursor,
+    tested: Option<PromptCandidate>,
+}
+
+pub(super) struct Repl;
+
+#[async_trait::async_trait]
+impl Dialect for Repl {
+    fn name(&self) -> &'static str {
+        "prompt"
+    }
+
+    fn title(&self) -> &'static str {
+        "a REPL or an unfamiliar prompt"
+    }
+
+    fn line_rules(&self) -> LineRules {
+        LineRules::UNKNOWN
+    }
+
+    fn when_configured(&self) -> WhenConfigured {
+        WhenConfigured::Assume
+    }
+
+    async fn run(&self, c: &mut Conversation, command: &Command) -> Result<Option<i32>, Failure> {
+        run_at_prompt(c, &command.text).await
+    }
+}
+
+async fn run_at_prompt(c: &mut Conversation, command: &str) -> Result<Option<i32>, Failure> {
+    let command = command.trim_end_matches(['\r', '\n']);
+    let typed_at = c.snapshot().line_start;
+    prepare_prompt(c, command).await?;
+    let mut crash_watch = CrashWatch::new(c, false);
+    c.job().update(|progress| progress.span.start = typed_at);
+    let answer = start_at_prompt(c, command).await?;
+    let mut running = RunningCommand { command, answer, is_block_closed: false, retypes: 0, paged_at: 0, tested: None };
+    loop {
+        match follow(c, &mut crash_watch, |c| classify_idle(c, &running)).await {
+            // The shell that started this program reports its end.
+            Ok(Event::Line(line)) => {
+                let is_shells = c.is_nested() || is_closing(&line.text);
+                if let (Some((_, Marker::End { exit_code })), true) = (marker(&line.text), is_shells) {
+                    close_frame(c, &line, typed_at, None).await;
+                    return Ok(Some(exit_code));
+                }
+            }
+            Ok(Event::Idle(ReplWait::Page(key))) => {
+                debug!("a pager is waiting; sending {key:?}");
+                running.paged_at = c.snapshot().end;
+                c.send(key.as_bytes()).await?;
+            }
+            Ok(Event::Idle(ReplWait::NotEntered)) => {
+                mark_not_executed(c);
+                clear_redrawn(c, command).await?;
+                count_retype(c, &mut running.retypes)?;
+                running.answer = start_at_prompt(c, command).await?;
+            }
+            Ok(Event::Idle(idle)) => match test_prompt(c, idle, &mut running).await {
+                Ok(Some(prompt)) if idle == ReplWait::Continuation => {
+                    continue_command(c, &prompt, &mut running).await?
+                }
+                Ok(Some(prompt)) => {
+                    end_at_prompt(c, &prompt, typed_at);
+                    return Ok(None);
+                }
+                Ok(None) => {}
+                Err(failure) => return c.exit_code_of_link().map(Some).ok_or(failure),
+            },
+            Ok(Event::WentDown) => return Ok(None),
+            Err(failure) => return c.exit_code_of_link().map(Some).ok_or(failure),
+        }
+    }
+}
+
+/// Fails unless the prompt can take `command` as it is.
+async fn prepare_prompt(c: &mut Conversation, command: &str) -> Result<(), Failure> {
+    if command.contains(char::is_control) {
+        let message = "this prompt is not a shell's, and takes one line at a time, with no tab or control character";
+        return Err(Failure::new(Cause::InvalidCommand, message));
+    }
+    let (editor, line) = (c.state::<LineEditor>(), c.snapshot().line.clone());
+    let is_left_open = editor.open_prompt.as_ref() == Some(&line);
+    let is_open = is_left_open || is_never_first(editor.program, &line);
+    if editor.line_start != Some(c.snapshot().line_start) && is_open {
+        return Err(awaits_rest(c));
+    }
+    select_editor(c, &c.known_prompt().map_or(line, str::to_owned));
+    c.set_known_prompt(Some(c.state::<LineEditor>().prompt.clone()));
+    c.state_mut::<LineEditor>().open_prompt = None;
+
+    let (program, length) = (c.state::<LineEditor>().program, c.session().options().encoding.encode(command).0.len());
+    let limit = program.longest_line(c.settings().has_echo);
+    if length > limit {
+        let message = format!("the command has {length} bytes, and this prompt takes at most {limit}");
+        return Err(Failure::new(Cause::LineTooLong, message));
+    }
+    if program.takes_only_ascii() && !command.is_ascii() {
+        return Err(only_ascii());
+    }
+    test_line_editor(c).await?;
+    test_line_length(c, length).await?;
+    check_repl_listens(c).await
+}
+
+/// Returns where the answer starts.
+async fn start_at_prompt(c: &mut Conversation, command: &str) -> Result<Cursor, Failure> {
+    let answer = enter_line(c, TypedLine::command(command, LineRules::UNKNOWN)).await?;
+    c.begin_answer(answer);
+    c.forget_dialect();
+    Ok(answer)
+}
+
+/// Ends Python's block, which then runs. Any other command that is not complete fails.
+async fn continue_command(
+    c: &mut Conversation,
+    prompt: &PromptCandidate,
+    running: &mut RunningCommand<'_>,
+) -> Result<(), Failure> {
+    let (program, is_open) = (c.state::<LineEditor>().program, is_open(running.command));
+    c.end_output(prompt.start, "", prompt.end);
+    if program == Program::Python && !is_open && !running.is_block_closed {
+        c.job().update(|progress| progress.executed = Executed::No);
+        debug!("Python waits for the end of a block; entering an empty line");
+        let mut empty = TypedLine::command("", LineRules::UNKNOWN);
+        while is_continuation(program, &c.snapshot().line) {
+            if let Some(answer) = try_line(c, &mut empty).await? {
+                c.begin_answer(answer);
+                (running.answer, running.is_block_closed) = (answer, true);
+                return Ok(());
+            }
+        }
+        // Clearing the line after a lost Enter has also discarded the block.
+        abandon_line(c).await?;
+        count_retype(c, &mut running.retypes)?;
+        running.answer = start_at_prompt(c, running.command).await?;
+        return Ok(());
+    }
+    // Ctrl-C would end other programs, or do nothing.
+    let failure = if matches!(program, Program::Python | Program::Gdb) {
+        cancel_entry(c, is_open && program == Program::Python).await
+    } else {
+        c.job().update(|progress| progress.executed = Executed::Unknown);
+        awaits_rest(c)
+    };
+    c.state_mut::<LineEditor>().open_prompt = (failure.cause == Cause::NeedsInput).then(|| prompt.line.clone());
+    Err(failure)
+}
