@@ -6,8 +6,8 @@ use crate::row::{ESC, escape, open_escape};
 const MAX_ESCAPE: usize = 256;
 
 /// How many of `bytes` to take, so that no UTF-8 character is split, nor with `has_escapes` an
-/// escape sequence. It is more than `most` only if the very first of these is longer than that.
-pub fn text_chunk(bytes: &[u8], most: usize, has_escapes: bool) -> usize {
+/// escape sequence. It is more than `max` only if the very first of these is longer than that.
+pub fn text_chunk(bytes: &[u8], max: usize, has_escapes: bool) -> usize {
     let whole = |length: usize| {
         let open = open_escape(&bytes[..length]).filter(|at| has_escapes && length - at < MAX_ESCAPE);
         let bytes = &bytes[..open.unwrap_or(length)];
@@ -15,7 +15,7 @@ pub fn text_chunk(bytes: &[u8], most: usize, has_escapes: bool) -> usize {
         let is_unfinished = str::from_utf8(last).is_err_and(|error| error.error_len().is_none());
         bytes.len() - if is_unfinished { last.len() } else { 0 }
     };
-    let mut lengths = most.min(bytes.len())..=bytes.len().min(most + MAX_ESCAPE);
+    let mut lengths = max.min(bytes.len())..=bytes.len().min(max + MAX_ESCAPE);
     lengths.find_map(|length| Some(whole(length)).filter(|length| *length > 0)).unwrap_or(0)
 }
 
@@ -41,15 +41,15 @@ mod tests {
     #[test]
     fn any_size_of_chunk_gives_the_same_text() {
         let bytes = b"\x1b[1;32m\xe6\xb8\xa9\xe5\xba\xa6\x1b[0m\r\n\x1b]0;title\x07\xffok";
-        for most in 1..=bytes.len() {
+        for max in 1..=bytes.len() {
             let (mut rest, mut text) = (&bytes[..], String::new());
             while !rest.is_empty() {
-                let (chunk, after) = rest.split_at(text_chunk(rest, most, true));
+                let (chunk, after) = rest.split_at(text_chunk(rest, max, true));
                 assert!(!chunk.is_empty());
                 text += &without_escapes(&String::from_utf8_lossy(chunk));
                 rest = after;
             }
-            assert_eq!(text, "温度\r\n\u{fffd}ok", "by {most}");
+            assert_eq!(text, "温度\r\n\u{fffd}ok", "by {max}");
         }
     }
 

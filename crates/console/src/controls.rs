@@ -5,7 +5,7 @@ use std::str::Chars;
 /// The first of Unicode's pictures of control characters, `␀`.
 const PICTURES: u32 = 0x2400;
 
-/// What becomes of them in a line of text.
+/// How control characters are treated in a line of text.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Controls {
     /// As on a terminal, which is what prompts and echoes are compared with.
@@ -17,7 +17,7 @@ pub(crate) enum Controls {
 impl Controls {
     pub(crate) fn of(self, control: char) -> Option<char> {
         match (self, control) {
-            // The bell and the two shifts are orders to a terminal, as escape sequences are.
+            // The bell and the two shifts are commands to a terminal, as escape sequences are.
             (Self::Dropped, _) | (_, '\x07' | '\x0e' | '\x0f') => None,
             (Self::Pictured, _) => Some(picture(control)),
             (Self::Kept, _) => Some(control),
@@ -38,7 +38,7 @@ fn picture(control: char) -> char {
     }
 }
 
-/// Passes over the NULs that give a slow terminal time for an order, if there are `least` or more.
+/// Skips the NULs that pad a command for a slow terminal, if there are `least` or more.
 pub(crate) fn skip_padding(chars: &mut Chars, least: usize) {
     let rest = chars.as_str().trim_start_matches('\0');
     if chars.as_str().len() - rest.len() >= least {

@@ -38,7 +38,7 @@ pub use excerpt::{Excerpt, Fitted, Omitted};
 pub use keys::{KEY_NAMES, key, key_in};
 pub use log::{Log, Note};
 pub use marker::{MARKER, is_marker, marked_uptime};
-pub use mask::{Begun, EchoMask, Secrets};
+pub use mask::{EchoMask, SecretPrefix, Secrets};
 pub use page::Page;
 pub use row::Row;
 pub use screen::{Modes, Screen, ScreenSnapshot, Span};

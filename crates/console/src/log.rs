@@ -31,7 +31,7 @@ pub struct Log {
 pub struct Note {
     pub range: Range<Cursor>,
     pub text: Option<String>,
-    /// It is about the bytes around it, and stands before their line, which it leaves whole.
+    /// The note is about the bytes around it. It is shown before their line, and does not split that line.
     pub is_mark: bool,
 }
 
@@ -83,7 +83,7 @@ impl Log {
         let evicted = excess.min(self.bytes.len());
         self.bytes.drain(..evicted);
         let kept = &bytes[excess - evicted..];
-        // The ring goes round all of its memory, which left to itself could be twice the capacity.
+        // The ring uses all of its allocation in turn, and the default growth could make that twice the capacity.
         let room = (self.bytes.len() + kept.len()).next_power_of_two().min(capacity);
         self.bytes.reserve_exact(room - self.bytes.len());
         self.bytes.extend(kept);

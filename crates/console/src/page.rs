@@ -35,7 +35,7 @@ struct Held {
 }
 
 impl Held {
-    /// A kernel line that lands among the bars is not theirs to overwrite.
+    /// Progress bars must not overwrite a kernel line that lands among them.
     fn is_fixed(&self) -> bool {
         self.line.is_kernel() || has_stamp(&self.line.text)
     }

@@ -3,7 +3,7 @@
 //! A terminal writes the later text over the earlier, which leaves a mix that nobody printed.
 //! Here the earlier text is a line of its own, unless something shows it to be a bar's old state.
 
-/// The texts that the returns in one line have gone back over.
+/// The earlier texts of one line, which bare returns have overwritten.
 #[derive(Default)]
 pub(crate) struct Returns {
     /// The last of them, until the text that follows it is whole.

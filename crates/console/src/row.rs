@@ -39,7 +39,7 @@ impl Row {
     /// The whole line.
     pub(crate) fn text(text: &str) -> String {
         let text = text.trim_end_matches('\r');
-        // With no early exit, the first look takes many bytes at a time.
+        // With no early exit, the first check can be vectorised.
         if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'))
             || text.chars().all(is_shown)
         {
@@ -49,7 +49,7 @@ impl Row {
         left + &right
     }
 
-    /// Each text that a return has parted from the others, with a newline between them.
+    /// The texts between bare returns, joined with newlines.
     pub(crate) fn parts(text: &str) -> String {
         let text = text.trim_end_matches('\r');
         if memchr::memchr(b'\r', text.as_bytes()).is_none() {
@@ -268,7 +268,8 @@ pub(crate) fn escape(chars: &mut Chars) -> Option<Escape> {
                 _ => Escape::Control(action, next()),
             })
         }
-        // One flipped bit makes `_` of `[`, so only the string that is in use, for pictures, may hide text.
+        // A single flipped bit can turn `[` into `_`, so only the one such string in real use, for pictures, may
+        // hide text.
         '_' if !chars.as_str().starts_with('G') => Some(Escape::Other),
         ']' | 'P' | 'X' | '^' | '_' => {
             if chars.find(|char| matches!(char, '\x07' | &ESC))? == ESC {

@@ -14,7 +14,7 @@ use crate::{
     Cursor, Log, Row, Stamp, is_marker,
     row::{open_escape, row_jump},
     stamp::{Scan, stamps},
-    wrap::{MAX_REDRAW_BYTES, MAX_ROW_BYTES, MIN_COLS, Sequel},
+    wrap::{AfterNewline, MAX_REDRAW_BYTES, MAX_ROW_BYTES, MIN_COLS},
 };
 
 /// A longer line comes in pieces, which bounds memory and the cost of looking at its unfinished end.
@@ -85,7 +85,8 @@ pub struct Transcript {
     /// How many bytes at the end of `line` follow the last such cut, and so end at `at`.
     unbroken: usize,
     at: Cursor,
-    /// What has come since the last newline is `lead`, which is not ours to give, and `line` from `row_start` on.
+    /// The bytes since the last newline are `lead`, which lies before the transcript's start, and then `line` from
+    /// `row_start` on.
     lead: Vec<u8>,
     row_start: usize,
     /// Those fields as they were at the last newline, while that may still turn out to be a wrap.
@@ -137,7 +138,7 @@ impl Transcript {
         let (_, before) = log.read(self.start.saturating_sub(MAX_ROW_BYTES as Cursor)..self.start);
         let row_start = |end| memchr::memrchr(b'\n', &before[..end]).map_or(0, |newline| newline + 1);
         let lead = row_start(before.len());
-        let ended = lead.checked_sub(1).filter(|_| matches!(Sequel::of(&before[lead..]), Sequel::Unknown));
+        let ended = lead.checked_sub(1).filter(|_| matches!(AfterNewline::of(&before[lead..]), AfterNewline::Unknown));
         let ended =
             ended.map(|end| Ended { line: Vec::new(), start: self.start, row: before[row_start(end)..end].into() });
         Self { lead: before[lead..].into(), ended, ..self }
@@ -228,7 +229,7 @@ impl Transcript {
 
     fn is_live(&self, at: usize, stamp: Stamp) -> bool {
         let is_timely = |floor| (floor..=self.kernel_ceiling).contains(&stamp);
-        // Where a command may be printing, only the kernel's very form will do: it pads its seconds.
+        // While a command may be printing, only the kernel's exact format counts, with its padded seconds.
         let is_padded = || self.line[at..].iter().take(PADDED_WIDTH).all(|byte| *byte != b'.');
         self.kernel_floor.is_some_and(|floor| {
             stamp < DATE && (self.is_intruder(at) || (is_timely(floor) && (floor == Stamp::ZERO || is_padded())))
@@ -281,17 +282,17 @@ impl Transcript {
 
     /// Whether the newline that was just taken is a wrap, in which case the line goes on.
     fn passes_wrap(&mut self) -> bool {
-        let sequel = Sequel::of(&self.input[self.taken..]);
-        if matches!(sequel, Sequel::Other) || self.kernel_lines().next().is_some() {
+        let sequel = AfterNewline::of(&self.input[self.taken..]);
+        if matches!(sequel, AfterNewline::Other) || self.kernel_lines().next().is_some() {
             return false;
         }
         let row = [&self.lead, &self.line[self.row_start..]].concat();
         match sequel {
-            Sequel::Redraw(redraw) if redraw.cols >= self.min_wrap_cols && redraw.repeats_end_of(&row) => {
+            AfterNewline::Redraw(redraw) if redraw.cols >= self.min_wrap_cols && redraw.repeats_end_of(&row) => {
                 self.go_on_after(redraw.length);
                 return true;
             }
-            Sequel::Unknown => self.ended = Some(Ended { line: self.line.clone(), start: self.start, row }),
+            AfterNewline::Unknown => self.ended = Some(Ended { line: self.line.clone(), start: self.start, row }),
             _ => {}
         }
         false
@@ -302,13 +303,13 @@ impl Transcript {
         let Some(ended) = self.ended.take() else { return };
         let input = &self.input[self.taken..];
         let sequel = [&self.lead, &self.line, &input[..input.len().min(MAX_REDRAW_BYTES)]].concat();
-        match Sequel::of(&sequel) {
-            Sequel::Redraw(redraw) if redraw.cols >= self.min_wrap_cols && redraw.repeats_end_of(&ended.row) => {
+        match AfterNewline::of(&sequel) {
+            AfterNewline::Redraw(redraw) if redraw.cols >= self.min_wrap_cols && redraw.repeats_end_of(&ended.row) => {
                 let length = redraw.length.saturating_sub(self.lead.len() + self.line.len());
                 (self.line, self.start) = (ended.line, ended.start);
                 self.go_on_after(length);
             }
-            Sequel::Unknown => self.ended = Some(ended),
+            AfterNewline::Unknown => self.ended = Some(ended),
             _ => {}
         }
     }
@@ -325,7 +326,7 @@ impl Transcript {
     /// Gives the first `length` bytes of the unfinished line as a line.
     fn cut(&mut self, length: usize, kind: LineKind) -> Line {
         let text = self.text(&self.line[..length]);
-        // A row that has gone on for so long is none of Windows'.
+        // A row this long cannot be one that Windows has wrapped.
         if kind == LineKind::Whole || self.lead.len() > MAX_ROW_BYTES {
             self.lead.clear();
         }

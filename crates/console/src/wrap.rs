@@ -19,7 +19,7 @@ pub(crate) const MAX_ROW_BYTES: usize = 8 * 1024;
 pub(crate) const MIN_COLS: usize = 60;
 
 /// What follows a newline.
-pub(crate) enum Sequel {
+pub(crate) enum AfterNewline {
     Redraw(Redraw),
     /// Nothing yet, or the start of a redraw.
     Unknown,
@@ -35,7 +35,7 @@ pub(crate) struct Redraw {
     pub(crate) cols: usize,
 }
 
-impl Sequel {
+impl AfterNewline {
     #[inline]
     pub(crate) fn of(bytes: &[u8]) -> Self {
         match bytes.first() {
@@ -132,7 +132,7 @@ mod tests {
         ]
     }
 
-    /// Each looks like a wrap, and is none.
+    /// Each looks like a wrap, but is not one.
     fn unwrapped() -> Vec<(String, &'static str)> {
         vec![
             ("0123456789\r\n9abc".into(), "0123456789\n9abc"),

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 
 use crate::LinkError;
 
-/// What takes a file's bytes across.
+/// The ways to copy a file beside the console.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Carrier {
     Sftp,
@@ -21,7 +21,7 @@ pub struct FileCopy<'a> {
     pub local: File,
     /// An absolute path, which no shell sees unquoted.
     pub remote: &'a str,
-    /// Is told how many bytes have crossed.
+    /// Called with the number of bytes copied so far.
     pub progress: &'a (dyn Fn(u64) + Sync),
 }
 
@@ -35,9 +35,9 @@ pub trait Channels: Send + Sync {
     async fn run(&self, script: &str) -> Result<String, LinkError>;
 
     /// Makes the remote file, for its owner alone.
-    async fn upload(&self, cargo: FileCopy<'_>) -> Result<(), LinkError>;
+    async fn upload(&self, file: FileCopy<'_>) -> Result<(), LinkError>;
 
-    async fn download(&self, cargo: FileCopy<'_>) -> Result<(), LinkError>;
+    async fn download(&self, file: FileCopy<'_>) -> Result<(), LinkError>;
 }
 
 /// `text` as one word of a POSIX shell.

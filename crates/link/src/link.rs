@@ -16,13 +16,13 @@ pub trait Endpoint: Send + Sync {
     /// Where this leads, for people. Holds no secret.
     fn describe(&self) -> String;
 
-    /// The name that all agree on who could open this, if it has room for one only. It is checked
+    /// For a port that only one process can open, a name that is the same in every process. The policy is checked
     /// as for opening, but nothing is opened.
     async fn port(&self) -> Result<Option<String>, LinkError> {
         Ok(None)
     }
 
-    /// What tells this from another that has been reached by the same name, such as a USB adapter's numbers.
+    /// What distinguishes this device from another of the same name, such as a USB adapter's ids.
     fn fingerprint(&self) -> Option<String> {
         None
     }
@@ -61,7 +61,7 @@ pub trait Endpoint: Send + Sync {
         true
     }
 
-    /// Some, if the other side connects to us. Opening then waits for it.
+    /// The listener, if the other side connects to us. Opening then waits for a client.
     fn listener(&self) -> Option<&dyn Listener> {
         None
     }
@@ -151,12 +151,12 @@ pub trait Uart: Send + Sync {
     /// Sets both lines at once, since a state in between resets some boards.
     async fn set_lines(&self, lines: ModemLines) -> Result<(), LinkError>;
 
-    /// `false` where it is known beforehand that no break would leave, as on a PTY.
+    /// `false` if the link is known not to send breaks, as a PTY does not.
     fn can_break(&self) -> bool {
         true
     }
 
-    /// Fails if no break has left, since the key that follows one would then be plain input.
+    /// Fails if no break was sent, since the key that follows one would then be plain input.
     async fn send_break(&self, length: Duration) -> Result<(), LinkError>;
 
     async fn input_lines(&self) -> Result<InputLines, LinkError> {

@@ -9,7 +9,7 @@ use crate::{Controls, Link, OrLog};
 
 pub(crate) const CHUNK: usize = 32 * 1024;
 
-/// Small, since it counts as written while it has not left.
+/// Small, since bytes in this buffer count as written before they have left.
 const INPUT_BUFFER: usize = 4096;
 
 /// A link, the stream of what is written to it, and the stream that its reader is fed through.

@@ -6,7 +6,7 @@ use tokio::sync::watch;
 use crate::{Controls, Ending};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Order {
+enum Command {
     Run,
     Pause,
     Stop,
@@ -14,18 +14,18 @@ enum Order {
 
 /// Closing or dropping this stops the task.
 pub(crate) struct Task {
-    stop: watch::Sender<Order>,
+    stop: watch::Sender<Command>,
     ending: watch::Receiver<Option<Ending>>,
 }
 
-/// Apart from its [`Task`], since the work needs a link, and the link needs its controls.
+/// Separate from its [`Task`], since the work needs a link, and the link needs its controls.
 pub(crate) struct Starter {
-    stopped: watch::Receiver<Order>,
+    stopped: watch::Receiver<Command>,
     ended: watch::Sender<Option<Ending>>,
 }
 
 pub(crate) fn prepare() -> (Task, Starter) {
-    let (stop, stopped) = watch::channel(Order::Run);
+    let (stop, stopped) = watch::channel(Command::Run);
     let (ended, ending) = watch::channel(None);
     (Task { stop, ending }, Starter { stopped, ended })
 }
@@ -40,7 +40,7 @@ impl Starter {
                 _ = self.stopped.changed() => None,
             };
             if ending.is_none() {
-                let _ = self.stopped.wait_for(|order| *order == Order::Stop).await;
+                let _ = self.stopped.wait_for(|command| *command == Command::Stop).await;
             }
             drop(work);
             self.ended.send_replace(Some(ending.unwrap_or_else(Ending::on_request)));
@@ -51,9 +51,9 @@ impl Starter {
 impl Task {
     /// Stops the task, but lets it keep what it owns until `preparation` is done.
     pub async fn close_after(&self, preparation: impl Future<Output = ()>) -> Ending {
-        self.stop.send_modify(|order| *order = Order::Pause.max(*order));
+        self.stop.send_modify(|command| *command = Command::Pause.max(*command));
         preparation.await;
-        self.stop.send_replace(Order::Stop);
+        self.stop.send_replace(Command::Stop);
         let mut ending = self.ending.clone();
         let ending = ending.wait_for(Option::is_some).await;
         ending.ok().and_then(|ending| ending.clone()).unwrap_or_else(Ending::on_request)

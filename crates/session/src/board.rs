@@ -21,13 +21,13 @@ pub struct Board {
     crashed: AtomicBool,
     /// The kernel has reported a lockup, and no shell has answered since.
     locked_up: AtomicBool,
-    pub(crate) heard_lines: Mutex<HeardLines>,
+    pub(crate) seen_lines: Mutex<HeardLines>,
 }
 
 impl Board {
     pub fn new(name: &str, feed: Arc<Feed>) -> Arc<Self> {
-        let (changed, resets, crashed, locked_up, heard_lines) = Default::default();
-        Arc::new(Self { name: name.to_owned(), feed, changed, resets, crashed, locked_up, heard_lines })
+        let (changed, resets, crashed, locked_up, seen_lines) = Default::default();
+        Arc::new(Self { name: name.to_owned(), feed, changed, resets, crashed, locked_up, seen_lines })
     }
 
     pub fn name(&self) -> &str {
@@ -56,7 +56,7 @@ impl Board {
         self.crashed.load(Relaxed)
     }
 
-    /// Whether this is news.
+    /// Returns whether that changed anything.
     pub(crate) fn set_crashed(&self, crashed: bool) -> bool {
         self.crashed.swap(crashed, Relaxed) != crashed
     }

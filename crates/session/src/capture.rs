@@ -11,13 +11,13 @@ use tracing::{debug, trace};
 
 use crate::{
     Board, Client, EventKind, LinkState, Options, QUEUE_LIMIT, Snapshot, Writer,
-    alarm::{Alarm, split_last_part},
     clock::KernelClock,
     line_health::{LineHealth, consequence},
     port_memory::PortFile,
     query::Queries,
     record::timeline::Timeline,
-    share::Company,
+    scanner::{AlertScanner, split_last_part},
+    share::Peers,
 };
 
 /// The unfinished line is looked at on every read only while it is short enough to be a prompt.
@@ -34,33 +34,33 @@ pub(crate) struct Capture {
     pub(crate) size: Size,
     pub(crate) link: LinkState,
     pub(crate) tracker: Tracker,
-    pub(crate) alarm: Alarm,
+    pub(crate) scanner: AlertScanner,
     pub(crate) clock: KernelClock,
     pub(crate) mask: Option<EchoMask>,
     pub(crate) clients: VecDeque<Client>,
     pub(crate) inputs: u64,
     pub(crate) last_input: Option<u8>,
-    /// When the last conversation ended, until raw input follows it.
-    pub(crate) talked_at: Option<Instant>,
+    /// When the last job ended. Raw input clears it.
+    pub(crate) job_ended_at: Option<Instant>,
     has_printed_unasked: bool,
-    /// A command is running, and its job will say whether a crash or reset was real.
-    pub(crate) is_judged: bool,
+    /// A command is running. Its job decides whether a crash or reset was real or only printed.
+    pub(crate) is_command_running: bool,
     /// Where the log ended when that command was entered.
-    pub(crate) judged_from: Cursor,
+    pub(crate) command_start: Cursor,
     /// The last lockup on this link, until a prompt follows it.
     locked_up_at: Option<Cursor>,
-    /// For good: a session that has merely ended can be reclaimed.
+    /// The session is closed for good. One whose link has only ended can still be reclaimed.
     pub(crate) is_closed: bool,
     /// What has arrived for a [`Tap`](crate::Tap), while there is one.
     pub(crate) tapped: Option<Vec<u8>>,
-    pub(crate) company: Company,
+    pub(crate) peers: Peers,
     pub(crate) port_file: PortFile,
     pub(crate) timeline: Timeline,
     pub(crate) health: LineHealth,
-    /// How often whatever took commands here has turned out to be gone, though no reset was seen.
+    /// How often the shell or REPL has turned out to be a different one, though no reset was seen.
     pub(crate) replacements: u64,
     transcript: Transcript,
-    /// The unfinished line when the phase began: a prompt from before a panic is no prompt.
+    /// The unfinished line when the phase began. A prompt that was printed before a panic no longer counts.
     stale: (Cursor, usize),
     /// The unfinished line that the debug log has last explained, by its start and what it was taken for.
     explained: Option<(Cursor, Option<Prompt>)>,
@@ -73,7 +73,7 @@ impl Capture {
     pub(crate) fn new(session: &str, board: Arc<Board>, options: Options, endpoint: &dyn Endpoint) -> Self {
         Self {
             session: session.to_owned(),
-            alarm: Alarm::new(options.alerts.clone(), board.clone(), endpoint.carries_kernel_lines()),
+            scanner: AlertScanner::new(options.alerts.clone(), board.clone(), endpoint.carries_kernel_lines()),
             board,
             facts: LinkFacts::of(endpoint, None),
             log: Log::new(options.log_bytes),
@@ -87,14 +87,14 @@ impl Capture {
             clients: VecDeque::new(),
             inputs: 0,
             last_input: None,
-            talked_at: None,
+            job_ended_at: None,
             has_printed_unasked: false,
-            is_judged: false,
-            judged_from: 0,
+            is_command_running: false,
+            command_start: 0,
             locked_up_at: None,
             is_closed: false,
             tapped: None,
-            company: Company::default(),
+            peers: Peers::default(),
             port_file: PortFile::default(),
             timeline: Timeline::default(),
             health: LineHealth::default(),
@@ -119,7 +119,7 @@ impl Capture {
         self.health.receive(from..self.log.end());
         self.heard_at = Instant::now();
         self.timeline.read(from, self.heard_at);
-        self.alarm.hear();
+        self.scanner.note_arrival();
 
         let (start, length) = self.transcript.unfinished_extent();
         let mut has_text = false;
@@ -135,7 +135,7 @@ impl Capture {
         }
         self.announce_reset();
         self.screen.follow(&self.log, bytes);
-        self.hear_queries();
+        self.note_queries();
         self.text_at
     }
 
@@ -150,13 +150,13 @@ impl Capture {
         }
         let (at, all) = self.health.mark(errors, self.log.end());
         self.log.mark(at, format!("[boardhand: the port reported {all} near here]"));
-        let news = consequence(all).filter(|detail| consequence(all - errors).as_ref() != Some(detail));
-        news.into_iter().for_each(|detail| self.post(EventKind::LineErrors, detail));
+        let changed = consequence(all).filter(|detail| consequence(all - errors).as_ref() != Some(detail));
+        changed.into_iter().for_each(|detail| self.post(EventKind::LineErrors, detail));
     }
 
     fn line(&mut self, line: &Line) {
-        let heard = self.alarm.line(line);
-        if !heard.is_mere_text {
+        let scanned = self.scanner.line(line);
+        if !scanned.is_only_text {
             let (phase, phase_at, resets) = (self.tracker.phase(), self.tracker.phase_at(), self.tracker.resets());
             self.track(line);
             if self.tracker.phase() != phase {
@@ -166,19 +166,19 @@ impl Capture {
             if self.tracker.phase_at() != phase_at {
                 self.stale = self.transcript.unfinished_extent();
             }
-            if self.tracker.resets() != resets && !self.is_judged {
+            if self.tracker.resets() != resets && !self.is_command_running {
                 self.clock = KernelClock::default();
             }
         }
         if let LineKind::Kernel(stamp) = line.kind
-            && !(self.is_judged || self.tracker.is_answering())
+            && !(self.is_command_running || self.tracker.is_answering())
         {
             self.clock.heard(stamp);
         }
-        heard.reports.into_iter().for_each(|report| self.raise(report, line.end));
+        scanned.reports.into_iter().for_each(|report| self.raise(report, line.end));
     }
 
-    /// The board's state is told by what a line shows in the end.
+    /// Tracks the board's state by the text that the line shows last, after any bare CR.
     fn track(&mut self, line: &Line) {
         match split_last_part(&line.text) {
             Some((_, last)) => self.tracker.line(&Line { text: last.into(), ..*line }),
@@ -186,11 +186,11 @@ impl Capture {
         }
     }
 
-    /// Raw input has been sent, which `enters` a line or not.
+    /// Notes that raw input was sent. `enters` is true if it holds an Enter.
     pub(crate) fn input(&mut self, enters: bool) {
         let may_be_shell = matches!(self.tracker.phase(), Phase::Settled(State::Shell | State::Unknown));
-        let is_free = !self.alarm.replays.is_answering() || self.prompt(&self.unfinished()) == Some(Prompt::Shell);
-        self.alarm.input(enters && may_be_shell && is_free);
+        let is_free = !self.scanner.replays.is_answering() || self.prompt(&self.unfinished()) == Some(Prompt::Shell);
+        self.scanner.input(enters && may_be_shell && is_free);
         if enters {
             self.tracker.line_entered();
         }
@@ -205,7 +205,7 @@ impl Capture {
             self.locked_up_at = Some(report.finding.cursor);
             self.board.set_locked_up(true);
         }
-        let is_live = !self.is_judged && !self.tracker.is_shell_answering();
+        let is_live = !self.is_command_running && !self.tracker.is_shell_answering();
         if !self.is_in_history() {
             self.board.feed.raise(self.board.name(), &self.session, report, is_live);
         }
@@ -222,7 +222,8 @@ impl Capture {
         self.tracker.prompt(line).filter(|_| !is_stale)
     }
 
-    /// The console has paused: its unfinished line may be all that the board will say.
+    /// Called when the console has paused. Its unfinished line may be a prompt, or the last thing that the board
+    /// prints.
     pub(crate) fn rest(&mut self) {
         self.health.rest();
         let rest = self.transcript.rest();
@@ -233,14 +234,14 @@ impl Capture {
             ..rest.line
         });
         let line = kernel.unwrap_or(rest.line);
-        for report in self.alarm.unfinished(&line) {
+        for report in self.scanner.unfinished(&line) {
             self.raise(report, line.end);
             self.track(&line);
         }
         let unfinished = self.unfinished();
         let prompt = self.prompt(&unfinished);
         self.explain_prompt(&unfinished, prompt);
-        if prompt.is_some() && !self.is_judged {
+        if prompt.is_some() && !self.is_command_running {
             self.port_file.rest_at(&unfinished);
         }
         if prompt.is_some() && self.tracker.phase() == Phase::Crashed {
@@ -249,15 +250,15 @@ impl Capture {
         if matches!(prompt, Some(Prompt::Login | Prompt::Activate | Prompt::Locked | Prompt::Shell | Prompt::VendorCli))
         {
             let (start, _) = self.transcript.unfinished_extent();
-            self.alarm.prompt(start);
+            self.scanner.prompt(start);
             if self.locked_up_at.take_if(|at| *at < start).is_some() {
                 self.board.set_locked_up(false);
             }
         }
         let is_asking =
             matches!(prompt, Some(Prompt::Pager | Prompt::Question | Prompt::Password | Prompt::Continuation));
-        if prompt.is_some() && !is_asking && !self.is_judged {
-            self.alarm.answered();
+        if prompt.is_some() && !is_asking && !self.is_command_running {
+            self.scanner.answered();
         }
         self.tracker.rest(prompt);
         self.answer_at_rest();
@@ -267,8 +268,8 @@ impl Capture {
     /// Logs what the line at which the console has paused is taken for, once for each line.
     fn explain_prompt(&mut self, line: &str, prompt: Option<Prompt>) {
         // A command's output may pause in the middle of any line, and raw input may be half a secret.
-        let is_ordinary =
-            prompt.is_none() && (self.is_judged || self.last_input.is_some_and(|last| !last.is_ascii_control()));
+        let is_ordinary = prompt.is_none()
+            && (self.is_command_running || self.last_input.is_some_and(|last| !last.is_ascii_control()));
         if !tracing::enabled!(tracing::Level::DEBUG) || line.is_empty() || is_ordinary {
             return;
         }
@@ -292,21 +293,21 @@ impl Capture {
     }
 
     pub(crate) fn announce(&mut self) {
-        self.alarm.announce_boots();
+        self.scanner.announce_boots();
         self.announce_reset();
         let is_crashed = self.tracker.phase() == Phase::Crashed && self.prompt(&self.unfinished()).is_none();
-        if is_crashed && !self.is_judged && self.board.set_crashed(true) {
-            self.alarm.crashed().into_iter().for_each(|report| self.raise(report, self.log.end()));
+        if is_crashed && !self.is_command_running && self.board.set_crashed(true) {
+            self.scanner.crashed().into_iter().for_each(|report| self.raise(report, self.log.end()));
             self.post(EventKind::Crashed, "the board has crashed");
         }
     }
 
     fn announce_reset(&mut self) {
-        if !self.is_judged && self.tracker.take_reset() {
+        if !self.is_command_running && self.tracker.take_reset() {
             self.board.count_reset();
             self.port_file.take_reset(false);
-            self.alarm.replays.forget_clock();
-            // Elsewhere a reset ends the link, so this is a pager that shows a boot log.
+            self.scanner.replays.forget_clock();
+            // On other links a real reset ends the link, so there this is only a pager that shows a boot log.
             if self.facts.was_running {
                 self.screen.reset_modes();
             }
@@ -317,8 +318,8 @@ impl Capture {
     pub(crate) fn take_input(&mut self, enters: bool) {
         self.inputs += 1;
         self.port_file.take_input(enters);
-        if let Some(talked_at) = self.talked_at.take() {
-            self.has_printed_unasked = self.text_at > talked_at;
+        if let Some(job_ended_at) = self.job_ended_at.take() {
+            self.has_printed_unasked = self.text_at > job_ended_at;
         }
     }
 
@@ -333,8 +334,8 @@ impl Capture {
     pub(crate) fn went_down(&mut self, comes_back: bool) {
         self.board.count_reset();
         self.port_file.take_reset(true);
-        self.alarm.answered();
-        self.alarm.replays.forget_clock();
+        self.scanner.answered();
+        self.scanner.replays.forget_clock();
         if !comes_back {
             self.tracker.forget();
             self.transcript = self.options.transcript(self.log.end()).parted();
@@ -347,9 +348,10 @@ impl Capture {
         }
     }
 
-    /// Whether the log ends within what the port's host had heard before we joined, which is no news.
+    /// Whether the log still ends within the history that the port's host gave us on joining. That history raises
+    /// no alerts.
     fn is_in_history(&self) -> bool {
-        self.company.history_end > 0 && self.log.end() <= self.company.history_end
+        self.peers.history_end > 0 && self.log.end() <= self.peers.history_end
     }
 
     pub(crate) fn confirm(&mut self, state: State, range: Range<Cursor>) {
@@ -361,8 +363,8 @@ impl Capture {
         // A microcontroller shows the same prompt after a real crash or restart.
         if matches!(state, State::Shell | State::Bootloader) {
             self.board.set_locked_up(false);
-            self.alarm.answered();
-            self.alarm.analysis.boots.take_back(&range);
+            self.scanner.answered();
+            self.scanner.analysis.boots.take_back(&range);
             self.board.feed.mark_printed(&self.session, &range);
         }
         if state == State::Shell {
@@ -391,8 +393,8 @@ impl Capture {
         self.health.restart(controls.uart().map(Uart::baud), end);
         self.link = LinkState::Up { writer, controls };
         self.transcript = self.options.transcript(end).parted();
-        self.alarm.answered();
-        self.alarm.replays.forget_clock();
+        self.scanner.answered();
+        self.scanner.replays.forget_clock();
         self.timeline.connect();
         self.connections += 1;
         self.last_input = None;
@@ -401,7 +403,7 @@ impl Capture {
 
     /// A guest's own link stays up while its host has released the port.
     pub(crate) fn usable_link(&self) -> &LinkState {
-        let is_released = self.company.guest.as_ref().is_some_and(|guest| guest.is_released());
+        let is_released = self.peers.guest.as_ref().is_some_and(|guest| guest.is_released());
         if is_released && self.link.why_down().is_none() { &LinkState::Released } else { &self.link }
     }
 

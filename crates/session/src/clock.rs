@@ -1,4 +1,4 @@
-//! Telling the kernel's live lines from old ones that a command prints, by their stamps.
+//! Uses time stamps to tell the kernel's live lines from old ones that a command prints.
 
 use std::time::Duration;
 
@@ -24,7 +24,7 @@ impl KernelClock {
 
     /// The earliest stamp that a line from now on can have, given the board's uptime.
     ///
-    /// The stamps' clock drifts from the uptime, so the lines heard so far have a say as well.
+    /// The stamps' clock drifts from the uptime, so the stamps seen so far are used as well.
     pub(crate) fn floor(&self, uptime: Option<Stamp>) -> Option<Stamp> {
         // A stamp from far in the future was not this kernel's.
         let is_plausible = |(stamp, _): &(Stamp, _)| uptime.is_none_or(|uptime| *stamp < uptime.with_drift());

@@ -1,4 +1,4 @@
-//! Why a conversation came to nothing.
+//! Why a job failed.
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Failure {
@@ -32,14 +32,14 @@ pub enum Cause {
     Crashed,
     /// The board reset while a command ran.
     Reset,
-    /// The board is no longer where the caller left it.
+    /// The board is no longer in the state that the caller was last told of.
     Changed,
     /// Something is asking a question that only the caller can answer.
     NeedsInput,
     NoEcho,
     /// The echo never matched, so Enter was never pressed.
     NoisyLine,
-    /// The wire made an Enter of some other byte.
+    /// The wire turned some other byte into Enter.
     DamagedLine,
     /// The command has ended, and its output could not be had whole.
     DamagedOutput,
@@ -54,7 +54,7 @@ pub enum Cause {
     AutobootMissed,
     /// There is no known way to the state that was asked for.
     NoRoute,
-    /// The way there is a reboot, of what may be the machine that we run on.
+    /// Getting there needs a reboot, and the board may be the machine that we run on.
     OwnMachine,
     /// A file or folder on the board is missing, or may not be used.
     NotFound,

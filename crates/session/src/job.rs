@@ -22,7 +22,7 @@ pub struct Job {
     pub kind: JobKind,
     /// The start of the command, or what is being entered.
     pub label: String,
-    /// Ends the job whatever it has come to. Nothing is sent to the board for that.
+    /// Ends the job at whatever point it is. Nothing is sent to the board for that.
     pub abandoned: CancellationToken,
     progress: watch::Sender<Progress>,
     interrupted: CancellationToken,
@@ -33,12 +33,12 @@ pub struct Job {
 pub enum JobKind {
     Command,
     /// Getting the board from one state to another.
-    Passage,
+    StateChange,
     /// Copying a file.
     Transfer,
     /// Another process's job. It holds the lease, but is never a session's [`job`](crate::Session::job).
     Guest,
-    /// A person's line, of which the same is true.
+    /// A line that a person is typing. It too holds the lease without being the session's job.
     Person,
 }
 
@@ -59,12 +59,12 @@ pub struct Progress {
     pub has_ended_shell: bool,
     /// Whether lines that were lifted from its output may have been its own.
     pub may_own_kernel_lines: bool,
-    /// Whether it was taken to end at a prompt that no key can tell from output.
+    /// Whether its end was taken from a prompt alone, which could not be told from output by pressing a key.
     pub is_end_unproven: bool,
     /// A challenge whose key is awaited.
     pub challenge: Option<Challenge>,
-    /// What stood in the job's way, and has been passed.
-    pub passed: Vec<Gate>,
+    /// The logins, locks and countdowns that the job has passed.
+    pub passed: Vec<AccessStep>,
     pub transfer: Option<TransferProgress>,
     pub outcome: Option<Outcome>,
 }
@@ -72,7 +72,7 @@ pub struct Progress {
 /// Something that stood between the caller and a prompt.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "gate", rename_all = "snake_case")]
-pub enum Gate {
+pub enum AccessStep {
     Login {
         user: String,
     },
@@ -108,11 +108,11 @@ pub struct Output {
     /// Lines in it that are stamped from the floor to the ceiling are the kernel's.
     pub kernel_floor: Option<Stamp>,
     pub kernel_ceiling: Stamp,
-    /// It is yet to be compared with its checksum, or has been, and so is told whole when the job ends.
+    /// The output has a checksum, so it is held back and reported whole when the job ends.
     pub is_held: bool,
     /// Where it first arrived, if that copy was spoilt. Only that one has the kernel's lines in it.
     pub first_copy: Option<Range<Cursor>>,
-    /// What its text ends in that is not the command's: a prompt, or the closing marker's newline.
+    /// Text at its end that is not the command's: a prompt, or the newline before the closing marker.
     pub trailer: String,
 }
 
@@ -155,8 +155,8 @@ impl Job {
         self.progress.send_modify(update);
     }
 
-    /// Changes how a transfer stands.
-    pub fn tally(&self, change: impl FnOnce(&mut TransferProgress)) {
+    /// Changes the progress of a transfer.
+    pub fn update_transfer(&self, change: impl FnOnce(&mut TransferProgress)) {
         self.update(|progress| _ = progress.transfer.as_mut().map(change));
     }
 
@@ -183,7 +183,8 @@ impl Job {
         self.interrupted.cancel();
     }
 
-    /// Ends it for a person's sake. A transfer has to tidy up first, or the board would go on waiting for its file.
+    /// Ends the job because a person takes the console. A transfer cleans up first, or the board would go on
+    /// waiting for its file.
     pub(crate) fn give_way(&self) {
         if self.kind == JobKind::Transfer { self.interrupt() } else { self.abandoned.cancel() }
     }

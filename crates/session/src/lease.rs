@@ -14,7 +14,7 @@ use crate::{Cause, Failure, Job, JobKind, Outcome, Session, lock, share::Session
 /// Others queue behind a job for this long after its Enter.
 const SHORT_JOB: Duration = Duration::from_secs(5);
 /// A job that is already known to be long gets this much, in case it is just ending.
-const LAST_CHANCE: Duration = Duration::from_millis(300);
+const MIN_WAIT: Duration = Duration::from_millis(300);
 
 /// Dropping it ends the job, and lets the next in the queue go on.
 pub struct Lease {
@@ -22,37 +22,37 @@ pub struct Lease {
     job: Arc<Job>,
     outcome: Outcome,
     /// Whether the port's host has granted it too.
-    is_whole: bool,
+    is_granted: bool,
     _permit: OwnedSemaphorePermit,
 }
 
 /// What to do while another has the lease.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) enum Patience {
+pub(crate) enum LeaseWait {
     /// Queue behind short jobs, for this long at most.
-    For(Duration),
-    Endless,
-    /// Have the others give up.
-    Seize,
+    AtMost(Duration),
+    Forever,
+    /// Make the holder and those in the queue give up.
+    Preempt,
 }
 
 impl Lease {
     /// Takes the lease, in turn behind short jobs. Behind a long one, or at `deadline`, it fails as busy.
     pub async fn take(session: &Arc<Session>, kind: JobKind, label: &str, deadline: Instant) -> Result<Self, Failure> {
-        Self::acquire(session, kind, label, Patience::For(deadline.saturating_duration_since(Instant::now()))).await
+        Self::acquire(session, kind, label, LeaseWait::AtMost(deadline.saturating_duration_since(Instant::now()))).await
     }
 
     pub(crate) async fn acquire(
         session: &Arc<Session>,
         kind: JobKind,
         label: &str,
-        patience: Patience,
+        wait: LeaseWait,
     ) -> Result<Self, Failure> {
         let asked_at = Instant::now();
         let permit = tokio::select! {
                    biased;
                    Ok(permit) = session.lease.clone().acquire_owned() => permit,
-                   () = run_out(session, patience) => {
+                   () = run_out(session, wait) => {
         let failure = busy(session);
         debug!(session = session.name(), "a {kind:?} job gets no lease: {}", failure.message);
         return Err(failure);
@@ -61,27 +61,28 @@ impl Lease {
         let job = Arc::new(Job::new(kind, label, session.snapshot().end));
         *lock(&session.holder) = Some(job.clone());
         let outcome = Outcome::Failed(Failure::new(Cause::Cancelled, "the job was given up"));
-        let mut lease = Self { session: session.clone(), job: job.clone(), outcome, is_whole: false, _permit: permit };
+        let mut lease =
+            Self { session: session.clone(), job: job.clone(), outcome, is_granted: false, _permit: permit };
         if let Some(guest) = session.guest() {
-            let patience = match patience {
-                Patience::For(time) => Patience::For(time.saturating_sub(asked_at.elapsed())),
+            let wait = match wait {
+                LeaseWait::AtMost(time) => LeaseWait::AtMost(time.saturating_sub(asked_at.elapsed())),
                 other => other,
             };
-            guest.lease(job.clone(), session.clone(), patience).await?;
+            guest.lease(job.clone(), session.clone(), wait).await?;
             let end = session.snapshot().end;
             job.update(|progress| progress.span = end..end);
         }
-        lease.is_whole = true;
+        lease.is_granted = true;
         let waited_ms = asked_at.elapsed().as_millis();
         debug!(session = session.name(), waited_ms, "a {kind:?} job takes the lease");
         match kind {
-            // A guest says so itself.
+            // A guest publishes the start of its own job.
             JobKind::Guest => {}
             JobKind::Person if session.guest().is_some() => {}
-            JobKind::Person => session.perform(SessionUpdate::Person(true)),
+            JobKind::Person => session.publish(SessionUpdate::Person(true)),
             _ => {
                 *lock(&session.job) = Some(job);
-                session.perform(SessionUpdate::Talks);
+                session.publish(SessionUpdate::JobStarted);
             }
         }
         Ok(lease)
@@ -91,9 +92,9 @@ impl Lease {
         &self.job
     }
 
-    /// While a command runs, its job is the judge of whether a crash or reset is real or merely printed.
-    pub fn judge(&self, is_judged: bool) {
-        self.session.perform(SessionUpdate::Judge(is_judged));
+    /// While a command runs, its job decides whether a crash or reset is real or only printed.
+    pub fn set_command_running(&self, is_command_running: bool) {
+        self.session.publish(SessionUpdate::CommandRunning(is_command_running));
     }
 
     pub fn end(mut self, outcome: Outcome) {
@@ -103,11 +104,11 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if self.is_whole {
-            self.judge(false);
+        if self.is_granted {
+            self.set_command_running(false);
         }
         if self.job.kind == JobKind::Person && self.session.guest().is_none() {
-            self.session.perform(SessionUpdate::Person(false));
+            self.session.publish(SessionUpdate::Person(false));
         }
         let (session, kind) = (self.session.name(), self.job.kind);
         match &self.outcome {
@@ -126,15 +127,15 @@ impl Drop for Lease {
 }
 
 /// Returns when it is time to stop waiting.
-async fn run_out(session: &Session, patience: Patience) {
+async fn run_out(session: &Session, wait: LeaseWait) {
     let asked_at = Instant::now();
-    match patience {
-        Patience::For(time) => tokio::select! {
+    match wait {
+        LeaseWait::AtMost(time) => tokio::select! {
             () = held_for_long(session, asked_at) => {}
-            () = sleep_until(asked_at + time.max(LAST_CHANCE)) => {}
+            () = sleep_until(asked_at + time.max(MIN_WAIT)) => {}
         },
-        Patience::Endless => std::future::pending().await,
-        Patience::Seize => loop {
+        LeaseWait::Forever => std::future::pending().await,
+        LeaseWait::Preempt => loop {
             let job = holder(session).await;
             job.give_way();
             job.ended().await;
@@ -159,7 +160,7 @@ async fn held_for_long(session: &Session, asked_at: Instant) {
         job.until(|progress| progress.committed_at.is_some()).await;
         let is_short = !job.has_outlived_wait() && job.kind != JobKind::Person;
         let short = job.progress().committed_at.filter(|_| is_short).map(|at| at + SHORT_JOB);
-        if tokio::time::timeout_at(short.unwrap_or(asked_at).max(asked_at + LAST_CHANCE), job.ended()).await.is_err() {
+        if tokio::time::timeout_at(short.unwrap_or(asked_at).max(asked_at + MIN_WAIT), job.ended()).await.is_err() {
             return;
         }
     }

@@ -4,7 +4,7 @@
 //! the [`Feed`] and keeps the state that a [`Snapshot`] shows. A [`Watch`] follows the log from a
 //! cursor. Whoever wants to hold a conversation takes the [`Lease`], which makes it the [`Job`].
 
-mod alarm;
+mod attachment;
 mod board;
 mod capture;
 mod clock;
@@ -18,27 +18,27 @@ mod pump;
 mod query;
 mod random;
 pub mod record;
-mod seat;
+mod scanner;
 mod session;
 mod share;
 mod snapshot;
-mod tally;
 mod tap;
+mod transfer;
 mod watch;
 mod writer;
 
+pub use attachment::{Attachment, View, ViewUpdate};
 pub use board::Board;
 pub use failure::{Cause, Failure};
-pub use feed::{Alert, Event, EventKind, Feed, News, QUEUE_LIMIT};
-pub use job::{Challenge, Executed, Gate, Job, JobKind, Outcome, Output, Progress, abridge};
+pub use feed::{Alert, Event, EventKind, Feed, QUEUE_LIMIT, Unread};
+pub use job::{AccessStep, Challenge, Executed, Job, JobKind, Outcome, Output, Progress, abridge};
 pub use lease::Lease;
 pub use port_memory::{Activity, Owner, PortMemory};
-pub use seat::{Attachment, View, ViewUpdate};
 pub use session::{Options, Session};
 pub use share::{FileLock, Opened, open, open_alone};
 pub use snapshot::{Client, LinkState, Snapshot};
-pub use tally::{Direction, Method, TransferProgress};
 pub use tap::Tap;
+pub use transfer::{Direction, Method, TransferProgress};
 pub use watch::Watch;
 pub use writer::Writer;
 

@@ -16,7 +16,7 @@ const MAX_REPORTS: usize = 512;
 
 #[derive(Default)]
 pub(crate) struct LineHealth {
-    /// The bytes that were read with each report, in order. A driver tells no closer place.
+    /// Each report, with the range of bytes that were read with it. A driver gives no more exact position.
     reports: VecDeque<(Range<Cursor>, LineErrors)>,
     /// Whether the next bytes may have been waiting in the driver when it made the last report.
     is_backlog: bool,
@@ -42,7 +42,8 @@ impl LineHealth {
         self.rate.filter(|(rate, ..)| *rate == baud).map(|(_, start, _)| start)
     }
 
-    /// Takes a report that comes before the bytes at `end`. Returns the rate, if the line is shown to damage bytes at it.
+    /// Stores a report about the bytes from `end` on. Returns the baud rate if the report shows that the line
+    /// damages bytes at that rate.
     pub(crate) fn report(&mut self, errors: LineErrors, end: Cursor) -> Option<u32> {
         match self.reports.back_mut() {
             Some((place, earlier)) if place.start == end => *earlier = *earlier + errors,
@@ -76,7 +77,7 @@ impl LineHealth {
         self.mark.iter_mut().for_each(|(.., has_paused)| *has_paused = true);
     }
 
-    /// The place of the mark for a report at `end`, and all that it then tells.
+    /// Where the mark goes for a report at `end`, and all the errors that this mark then stands for.
     pub(crate) fn mark(&mut self, errors: LineErrors, end: Cursor) -> (Cursor, LineErrors) {
         let near = self.mark.filter(|(at, _, has_paused)| *at == end || !has_paused && end - at < MARK_BYTES);
         let (at, all) = near.map_or((end, errors), |(at, earlier, _)| (at, earlier + errors));
@@ -91,7 +92,7 @@ impl LineHealth {
     }
 }
 
-/// What an event says of the gravest kind. The wordings are few, so that repeats fold into one event.
+/// The event's text for the most severe kind of error. There are few texts, so that repeats fold into one event.
 pub(crate) fn consequence(errors: LineErrors) -> Option<String> {
     let what = match errors {
         LineErrors { overruns: 1.., .. } => "an overrun, so bytes were lost",
@@ -132,18 +133,13 @@ mod tests {
         assert_eq!(health.mark(OVERRUN, 2000), (2000, OVERRUN));
     }
 
-    #[test]
-    fn the_first_bytes_at_a_rate_may_be_misframed_on_a_sound_line() {
+    #[tokio::test(start_paused = true)]
+    async fn the_first_bytes_at_a_rate_may_be_misframed_on_a_sound_line() {
         let mut health = LineHealth::default();
-        let now = Instant::now();
-        for (since, errors, rate) in [
-            (now + Duration::from_hours(1), FRAMING, None),
-            (now + Duration::from_hours(1), OVERRUN, Some(9600)),
-            (now - 2 * SETTLING, FRAMING, Some(9600)),
-            (now - 2 * SETTLING, LineErrors { breaks: 1, ..LineErrors::default() }, None),
-        ] {
-            health.rate = Some((9600, 0, since));
-            assert_eq!(health.report(errors, 0), rate, "{errors}");
-        }
+        health.restart(Some(9600), 0);
+        assert_eq!([FRAMING, OVERRUN].map(|errors| health.report(errors, 0)), [None, Some(9600)]);
+        tokio::time::advance(2 * SETTLING).await;
+        let line_break = LineErrors { breaks: 1, ..LineErrors::default() };
+        assert_eq!([FRAMING, line_break].map(|errors| health.report(errors, 0)), [Some(9600), None]);
     }
 }

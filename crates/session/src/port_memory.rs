@@ -164,7 +164,8 @@ impl PortFile {
         }
     }
 
-    /// Raw input may start anything. Only a tty is sure to let half a line be erased.
+    /// Raw input may start anything. A half-typed line leaves the state known only at a shell, whose tty can always
+    /// erase it.
     pub(crate) fn take_input(&mut self, enters: bool) {
         self.awaits_prompt = true;
         self.update(|memory| {
@@ -174,7 +175,7 @@ impl PortFile {
         });
     }
 
-    /// `is_ordered` if a caller has asked for it, and so relies on nothing from before.
+    /// `is_ordered` is true if a caller asked for the reset, and so relies on no earlier `cd` or variable.
     pub(crate) fn take_reset(&self, is_ordered: bool) {
         self.update(|memory| {
             memory.activity = Activity::Unknown;
@@ -214,7 +215,7 @@ impl Session {
         file.is_damaging || capture.link.uart().is_some_and(|uart| file.bad_rates.contains(&uart.baud()))
     }
 
-    /// Whether the line is due for a test, which the caller is then held to make.
+    /// Whether the line is due for a test. If so it is noted as tested, so the caller must make the test.
     pub fn take_turn_to_sample(&self) -> bool {
         let is_damaging = self.is_damaging();
         let file = &mut lock(&self.capture).port_file;

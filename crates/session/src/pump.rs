@@ -16,7 +16,7 @@ use tracing::{debug, info};
 
 use crate::{
     EventKind, JobKind, LinkState, Session, Writer, lock,
-    share::{self, Hosting, Opened, Origin, Part, SessionUpdate},
+    share::{self, Hosting, Opened, Origin, Role, SessionUpdate},
 };
 
 const READ_BYTES: usize = 16 * 1024;
@@ -29,8 +29,8 @@ const MAX_BACKLOG_BYTES: u64 = 1 << 20;
 /// Shells give 128 plus the signal's number when they are killed, as they are by a reboot.
 const KILLED: i32 = 128;
 
-/// Each holds the means to say that it has been carried out, if only by being dropped.
-pub(crate) enum Order {
+/// What the session asks of its pump. Each has a sender that signals completion, by sending or by being dropped.
+pub(crate) enum PumpRequest {
     Release(oneshot::Sender<()>),
     Reclaim(oneshot::Sender<Result<(), LinkError>>),
     Drop(String, oneshot::Sender<()>),
@@ -39,7 +39,7 @@ pub(crate) enum Order {
 
 pub(crate) struct Pump {
     pub(crate) session: Arc<Session>,
-    pub(crate) orders: mpsc::UnboundedReceiver<Order>,
+    pub(crate) requests: mpsc::UnboundedReceiver<PumpRequest>,
 }
 
 /// A link whose writer is at work.
@@ -52,38 +52,39 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub(crate) fn new(session: &Arc<Session>, Opened { link, part, memory }: Opened) -> Self {
+    pub(crate) fn new(session: &Arc<Session>, Opened { link, role, memory }: Opened) -> Self {
         let Link { reader, writer, controls } = link;
         let (endpoint, baud) = (session.endpoint(), controls.uart().map(|uart| uart.baud()));
         info!(session = session.name(), baud, "the link to {} is open", endpoint.describe());
         let observed = session.clone();
         let (writer, work) = Writer::new(writer, move |write| observed.record_write(write));
-        match part {
-            Part::Alone => {}
-            Part::Host(listener, place) => *lock(&session.hosting) = Some(Hosting::start(session, listener, place)),
-            Part::Guest(guest) => {
+        match role {
+            Role::Alone => {}
+            Role::Host(listener, place) => *lock(&session.hosting) = Some(Hosting::start(session, listener, place)),
+            Role::Guest(guest) => {
                 guest.serve(session);
-                // Its lease is not from this host.
+                // A running job got its lease from an earlier host, so it has to end.
                 lock(&session.holder).iter().filter(|job| job.is_running()).for_each(|job| job.abandoned.cancel());
-                let company = &mut lock(&session.capture).company;
-                company.history_end += guest.history_bytes;
-                company.has_person = guest.finds_person;
-                company.guest = Some(guest);
+                let peers = &mut lock(&session.capture).peers;
+                peers.history_end += guest.history_bytes;
+                peers.has_person = guest.finds_person;
+                peers.guest = Some(guest);
             }
         }
         lock(&session.capture).port_file.move_to(memory);
         let client = session.endpoint().listener().and_then(Listener::client);
         session.change(|capture| capture.connect(writer, controls.clone(), client));
-        let has_person = lock(&session.capture).company.has_person;
+        let has_person = lock(&session.capture).peers.has_person;
         session.return_console_if(|taker| taker != Origin::Own && !has_person);
         Self { reader, writing: tokio::spawn(work), controls, errors: LineErrors::default() }
     }
 
-    /// Before the log takes the bytes that were read, so that nobody sees those and trusts them.
+    /// Reports the driver's new errors. This comes before the bytes go into the log, so that no reader trusts
+    /// damaged bytes.
     fn pass_on_errors(&mut self, session: &Session) {
         let errors = self.controls.uart().and_then(|uart| uart.errors());
         if let Some(errors) = errors.filter(|errors| *errors != self.errors) {
-            session.perform(SessionUpdate::LineErrors(errors - std::mem::replace(&mut self.errors, errors)));
+            session.publish(SessionUpdate::LineErrors(errors - std::mem::replace(&mut self.errors, errors)));
         }
     }
 }
@@ -91,10 +92,10 @@ impl Connection {
 impl Pump {
     pub(crate) async fn run(mut self, mut connection: Option<Connection>) {
         loop {
-            let order = match &mut connection {
+            let request = match &mut connection {
                 Some(open) => self.drain(open).await,
                 None => tokio::select! {
-                    order = self.orders.recv() => order,
+                    request = self.requests.recv() => request,
                     reopened = reopen(&self.session) => {
                         connection = Some(reopened);
                         continue;
@@ -102,40 +103,40 @@ impl Pump {
                 },
             };
             let listener = self.session.endpoint().listener();
-            if let (Some(listener), Some(Order::Release(_) | Order::Close(_))) = (listener, &order) {
+            if let (Some(listener), Some(PumpRequest::Release(_) | PumpRequest::Close(_))) = (listener, &request) {
                 listener.unbind();
             }
-            match order {
+            match request {
                 None => {
                     self.lose(close(connection.take()).await).await.into_iter().for_each(|it| connection = Some(it))
                 }
-                Some(Order::Reclaim(done)) if connection.is_some() => drop(done.send(Ok(()))),
-                Some(Order::Reclaim(done)) if let Some(listener) = listener => {
+                Some(PumpRequest::Reclaim(done)) if connection.is_some() => drop(done.send(Ok(()))),
+                Some(PumpRequest::Reclaim(done)) if let Some(listener) = listener => {
                     drop(done.send(listener.bind().await.map(|()| await_client(&self.session))));
                 }
-                Some(Order::Reclaim(done)) => {
+                Some(PumpRequest::Reclaim(done)) => {
                     let opened = reclaim(&self.session).await;
                     drop(done.send(opened.map(|link| connection = Some(Connection::new(&self.session, link)))));
                 }
-                Some(Order::Release(_done)) => {
+                Some(PumpRequest::Release(_done)) => {
                     info!(session = self.session.name(), "releasing the port, until it is reclaimed");
                     self.session.change(|capture| capture.link = LinkState::Released);
                     leave_host(&self.session);
                     close(connection.take()).await;
                 }
-                Some(Order::Drop(..)) if connection.is_none() => {}
-                Some(Order::Drop(why, _done)) => {
+                Some(PumpRequest::Drop(..)) if connection.is_none() => {}
+                Some(PumpRequest::Drop(why, _done)) => {
                     close(connection.take()).await;
                     lose(&self.session, Ending { exit_code: None, detail: why });
                 }
-                Some(Order::Close(_done)) => {
+                Some(PumpRequest::Close(_done)) => {
                     info!(session = self.session.name(), "closing the session");
                     let why = "the session has been closed".to_owned();
                     self.session.change(|capture| {
                         (capture.link, capture.is_closed) = (LinkState::Ended { why, exit_code: None }, true);
                     });
                     close(connection.take()).await;
-                    leave_company(&self.session);
+                    stop_sharing(&self.session);
                     return;
                 }
             }
@@ -147,10 +148,10 @@ impl Pump {
         let session = &self.session;
         let Some(guest) = session.guest().filter(|guest| !guest.is_port_lost.load(Relaxed)) else {
             lose(session, ending);
-            leave_company(session);
+            stop_sharing(session);
             return None;
         };
-        leave_company(session);
+        stop_sharing(session);
         // A flasher's loan ends by itself, and then the port is reopened like any that was busy.
         if guest.has_released.load(Relaxed) || guest.is_released() && !session.options().is_lent() {
             session.change(|capture| capture.link = LinkState::Released);
@@ -176,20 +177,21 @@ impl Pump {
     }
 
     /// Captures until an order comes, or the link ends.
-    async fn drain(&mut self, connection: &mut Connection) -> Option<Order> {
+    async fn drain(&mut self, connection: &mut Connection) -> Option<PumpRequest> {
         let mut buffer = vec![0; READ_BYTES];
         let mut rest = std::pin::pin!(sleep(REST));
         let mut is_resting = false;
         let mut pacer = self.session.pacer.subscribe();
         loop {
-            // Only what the job has offered counts, so that the reader is always able to end the wait.
+            // Only output that the job has made available counts, so the reader can always catch up and end the
+            // wait.
             let is_behind = |read: u64| {
                 self.session.job().is_some_and(|job| job.progress().span.end.saturating_sub(read) > MAX_BACKLOG_BYTES)
             };
             let read = *pacer.borrow_and_update();
             let waits = read.is_some_and(is_behind);
             tokio::select! {
-                order = self.orders.recv() => return order,
+                request = self.requests.recv() => return request,
                 _ = pacer.changed(), if waits => rest.as_mut().reset(Instant::now() + REST),
                 read = connection.reader.read(&mut buffer), if !waits => {
                     connection.pass_on_errors(&self.session);
@@ -199,7 +201,8 @@ impl Pump {
                     };
                     let text_at = self.session.change(|capture| capture.arrive(&mut buffer[..length]));
                     announce_data(&self.session);
-                    // Kernel lines do not disturb a prompt, so a flood of them does not put off its rest.
+                    // Kernel lines do not disturb a prompt, so a flood of them does not delay noticing that the
+                    // console has paused.
                     if is_resting || text_at + REST > rest.deadline() {
                         rest.as_mut().reset(Instant::now() + REST);
                     }
@@ -219,29 +222,29 @@ async fn open(session: &Session) -> Result<Opened, LinkError> {
     share::join_or_open(session.endpoint(), session.options(), false).await
 }
 
-/// A host keeps its guests while the port is lent out. But if that returns under another name, they
-/// have to find their ports anew: the old name may now be another board's.
+/// A host keeps its guests while the port is lent out. But if the port comes back under another name, the guests
+/// must look it up again, since the old name may now be another board's.
 async fn reclaim(session: &Session) -> Result<Opened, LinkError> {
     let (endpoint, options) = (session.endpoint(), session.options());
     let place = lock(&session.hosting).as_ref().map(|hosting| hosting.place.clone());
     if let Some(place) = place {
-        if share::is_met_at(&place, endpoint, options).await? {
+        if share::is_shared_at(&place, endpoint, options).await? {
             return share::open_unless_lent(endpoint, options).await.map(Opened::from);
         }
-        leave_company(session);
+        stop_sharing(session);
     }
     open(session).await
 }
 
-/// Once the port is closed, so that the next to ask finds it free.
-fn leave_company(session: &Session) {
+/// Call this after the port is closed, so that the next process to ask finds it free.
+fn stop_sharing(session: &Session) {
     lock(&session.hosting).take();
     leave_host(session);
 }
 
 fn leave_host(session: &Session) {
     let has_person = lock(&session.holder).as_ref().is_some_and(|job| job.kind == JobKind::Person && job.is_running());
-    session.change(|capture| capture.company.guest.take().inspect(|_| capture.forget_others(has_person)));
+    session.change(|capture| capture.peers.guest.take().inspect(|_| capture.forget_others(has_person)));
 }
 
 async fn close(connection: Option<Connection>) -> Ending {

@@ -27,7 +27,7 @@ pub(crate) struct Queries {
 impl Capture {
     /// A program that drives the terminal reads its answers, and PowerShell waits for two at each
     /// prompt. So on a link that loses nothing they go out at once, ahead of anything that we type.
-    pub(crate) fn hear_queries(&mut self) {
+    pub(crate) fn note_queries(&mut self) {
         if self.screen.is_asked() {
             self.queries.writes = self.writes();
             if self.screen.modes().is_driven && !self.facts.may_lose_bytes {
@@ -63,7 +63,7 @@ impl Capture {
         // On a link with no terminal, what looks like a query is data.
         if let (LinkState::Up { writer, .. }, true) = (&self.link, self.facts.has_terminal) {
             // A port's host answers for all who share it.
-            if self.company.guest.is_none() {
+            if self.peers.guest.is_none() {
                 writer.post(answers.as_bytes());
             }
             self.queries.answers += 1;

@@ -17,7 +17,7 @@ use crate::{
     job::INTERRUPTS,
     lease::held_by_person,
     lock,
-    pump::{Connection, Order, Pump, await_client},
+    pump::{Connection, Pump, PumpRequest, await_client},
     random::Random,
     record::timeline,
     share::{Control, Guest, Hosting, Opened, SessionUpdate},
@@ -33,8 +33,8 @@ pub struct Options {
     pub lifts_kernel_lines: bool,
     pub prompts: Prompts,
     pub alerts: Rules,
-    /// Where the processes meet that share a port.
-    pub meeting_folder: PathBuf,
+    /// The folder with the sockets and state files through which processes share a port.
+    pub share_folder: PathBuf,
     /// While a [`FileLock`](crate::FileLock) on this file is taken, the port is a flasher's.
     pub loan: Option<PathBuf>,
 }
@@ -55,13 +55,13 @@ pub struct Session {
     board: Arc<Board>,
     pub(crate) random: Random,
     pub(crate) capture: Mutex<Capture>,
-    orders: mpsc::UnboundedSender<Order>,
+    requests: mpsc::UnboundedSender<PumpRequest>,
     pub(crate) lease: Arc<Semaphore>,
-    /// The last job of our own, and the last of anyone's.
+    /// `job` is this process's last job, and `holder` is the last of any process or person.
     pub(crate) job: Mutex<Option<Arc<Job>>>,
     pub(crate) holder: Mutex<Option<Arc<Job>>>,
     pub(crate) hosting: Mutex<Option<Hosting>>,
-    /// How far a reader has got whose pace the link is to keep.
+    /// The position of a reader that the link waits for, so that output does not pile up.
     pub(crate) pacer: watch::Sender<Option<Cursor>>,
 }
 
@@ -87,7 +87,7 @@ impl Session {
         options: Options,
         seed: u32,
     ) -> Arc<Self> {
-        let (orders, received) = mpsc::unbounded_channel();
+        let (requests, received) = mpsc::unbounded_channel();
         let session = Arc::new(Self {
             name: name.to_owned(),
             capture: Mutex::new(Capture::new(name, board.clone(), options.clone(), &*endpoint)),
@@ -95,7 +95,7 @@ impl Session {
             options,
             board,
             random: Random::new(seed),
-            orders,
+            requests,
             lease: Arc::new(Semaphore::new(1)),
             job: Mutex::default(),
             holder: Mutex::default(),
@@ -106,7 +106,7 @@ impl Session {
         if connection.is_none() {
             await_client(&session);
         }
-        tokio::spawn(Pump { session: session.clone(), orders: received }.run(connection));
+        tokio::spawn(Pump { session: session.clone(), requests: received }.run(connection));
         session
     }
 
@@ -155,7 +155,8 @@ impl Session {
     /// Keeps the log from `cursor` on, for a reader that must get every byte. If it `sets_pace`, a
     /// link that can wait does so while a job's output piles up.
     pub fn keep_from(&self, cursor: Cursor, sets_pace: bool) {
-        // Output that is held back until it has been checked has not been shown, though it was passed.
+        // Output that is held back for its checksum has not been shown yet, though the reader's cursor has passed
+        // it.
         let held = self.job().and_then(|job| job.progress().output).filter(|output| output.is_held);
         lock(&self.capture).log.keep_from(held.map_or(cursor, |output| cursor.min(output.range.start)));
         // A board's own console goes on printing, whether it is read or not.
@@ -185,22 +186,26 @@ impl Session {
     }
 
     pub fn set_alert_rules(&self, rules: Rules) {
-        lock(&self.capture).alarm.analysis.set_rules(rules);
+        lock(&self.capture).scanner.analysis.set_rules(rules);
     }
 
     /// Tells when [`take_boots`](Self::take_boots) may have something.
     pub fn boots_changed(&self) -> tokio::sync::watch::Receiver<()> {
-        lock(&self.capture).alarm.boots_changed.subscribe()
+        lock(&self.capture).scanner.boots_changed.subscribe()
     }
 
     pub fn has_changed_boots(&self) -> bool {
-        lock(&self.capture).alarm.analysis.boots.is_changed()
+        lock(&self.capture).scanner.analysis.boots.is_changed()
     }
 
     /// The boots that have changed since the last call, without what a running command may only be printing.
     pub fn take_boots(&self) -> Vec<BootLog> {
         let capture = &mut *lock(&self.capture);
-        capture.alarm.analysis.boots.take_changed(if capture.is_judged { capture.judged_from } else { Cursor::MAX })
+        capture.scanner.analysis.boots.take_changed(if capture.is_command_running {
+            capture.command_start
+        } else {
+            Cursor::MAX
+        })
     }
 
     /// Changes the capture, and wakes whoever waits on it.
@@ -229,35 +234,35 @@ impl Session {
 
     /// The log up to here is from before this process joined the port.
     pub fn history_end(&self) -> Cursor {
-        lock(&self.capture).company.history_end
+        lock(&self.capture).peers.history_end
     }
 
     pub(crate) fn guest(&self) -> Option<Arc<Guest>> {
-        lock(&self.capture).company.guest.clone()
+        lock(&self.capture).peers.guest.clone()
     }
 
     /// Sends raw input. It needs no lease, so it reaches a running job, but never a person's line.
     pub async fn send(&self, bytes: &[u8]) -> Result<(), Failure> {
         let writer = self.writer()?;
         self.leave_to_person()?;
-        self.perform(input(bytes, false));
+        self.publish(input(bytes, false));
         writer.write(bytes).await
     }
 
     /// Fails while a person is typing, or has taken the console.
     pub fn leave_to_person(&self) -> Result<(), Failure> {
-        if lock(&self.capture).company.has_person { Err(held_by_person()) } else { Ok(()) }
+        if lock(&self.capture).peers.has_person { Err(held_by_person()) } else { Ok(()) }
     }
 
-    /// Fails if the prompt for a password or a further line is the answer to what a person has typed.
+    /// Fails if the console is asking for a password or a further line because of what a person has typed.
     pub fn leave_turn_to_person(&self) -> Result<(), Failure> {
         let failure = || Failure::new(Cause::HeldByPerson, "the console waits for the rest of what a person has begun");
-        if lock(&self.capture).company.is_persons_turn { Err(failure()) } else { Ok(()) }
+        if lock(&self.capture).peers.is_persons_turn { Err(failure()) } else { Ok(()) }
     }
 
     /// Keeps `text` from raising alerts when it is echoed, up to the first line that holds `until`.
     pub fn expect_echo(&self, text: &str, until: &str) {
-        self.perform(SessionUpdate::ExpectEcho { text: text.into(), until: until.into() });
+        self.publish(SessionUpdate::ExpectEcho { text: text.into(), until: until.into() });
     }
 
     /// Notes a call in the session's recordings, before anything is typed for it. Secrets are
@@ -285,12 +290,12 @@ impl Session {
     /// Call this before `secret` is typed. It keeps the secret out of the log, should the console
     /// echo it, and keeps the line that it is typed in out of recordings.
     pub fn mask_echo(&self, secret: &[u8]) {
-        self.perform(SessionUpdate::Mask(secret.into()));
+        self.publish(SessionUpdate::Mask(secret.into()));
     }
 
-    /// Has history show `text`, or nothing, for the lines in `range`.
+    /// Makes history show `text`, or nothing, in place of the lines in `range`.
     pub fn annotate(&self, range: Range<Cursor>, text: Option<String>) {
-        self.perform(SessionUpdate::Annotate(range, text));
+        self.publish(SessionUpdate::Annotate(range, text));
     }
 
     /// What the port's driver has reported that may have fallen within `range`.
@@ -307,7 +312,7 @@ impl Session {
 
     /// Records that an answer, which takes up `range`, has proven the console to be in `state`.
     pub fn confirm(&self, state: State, range: Range<Cursor>) {
-        self.perform(SessionUpdate::Confirm(state, range));
+        self.publish(SessionUpdate::Confirm(state, range));
     }
 
     /// What `line` would be asking for, if the console showed it now.
@@ -325,7 +330,7 @@ impl Session {
 
     /// Records that the board was told to reset at `cursor`.
     pub fn expect_reset(&self, cursor: Cursor) {
-        self.perform(SessionUpdate::ExpectReset(cursor));
+        self.publish(SessionUpdate::ExpectReset(cursor));
     }
 
     /// Records that the board is about to be reset or switched off from outside, so that its last
@@ -340,7 +345,7 @@ impl Session {
     }
 
     pub fn went_down(&self, comes_back: bool) {
-        self.perform(SessionUpdate::WentDown { comes_back });
+        self.publish(SessionUpdate::WentDown { comes_back });
     }
 
     /// Records that the shell, or whatever else took commands here, is not the one that it was.
@@ -371,7 +376,7 @@ impl Session {
                 return;
             }
         }
-        self.order(Order::Release).await;
+        self.request(PumpRequest::Release).await;
     }
 
     pub async fn reclaim(&self) -> Result<(), LinkError> {
@@ -382,22 +387,24 @@ impl Session {
                 return result;
             }
         }
-        self.order(Order::Reclaim).await.unwrap_or_else(|| Err(LinkError::Io("the session has been closed".into())))
+        self.request(PumpRequest::Reclaim)
+            .await
+            .unwrap_or_else(|| Err(LinkError::Io("the session has been closed".into())))
     }
 
     /// Treats the link as lost, when the other side is known to have gone without a word.
     pub async fn drop_link(&self, why: String) {
-        self.order(|done| Order::Drop(why, done)).await;
+        self.request(|done| PumpRequest::Drop(why, done)).await;
     }
 
     pub async fn close(&self) {
-        self.order(Order::Close).await;
+        self.request(PumpRequest::Close).await;
         self.endpoint.leave();
     }
 
-    async fn order<T>(&self, order: impl FnOnce(oneshot::Sender<T>) -> Order) -> Option<T> {
+    async fn request<T>(&self, request: impl FnOnce(oneshot::Sender<T>) -> PumpRequest) -> Option<T> {
         let (done, result) = oneshot::channel();
-        self.orders.send(order(done)).ok()?;
+        self.requests.send(request(done)).ok()?;
         result.await.ok()
     }
 }

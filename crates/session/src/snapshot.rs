@@ -63,9 +63,9 @@ pub struct Snapshot {
     pub countdown: Option<String>,
     /// Counts the signs of a reset on this console, which a command may merely have printed.
     pub reset_signs: u64,
-    /// Counts those of them with which a microcontroller has ended a crash.
+    /// Counts those resets with which a microcontroller has restarted after a crash.
     pub crash_restarts: u64,
-    /// Counts the times that whatever ran here before is known to be gone.
+    /// Goes up whenever the program on the console is known to be gone, as after a reset.
     pub epoch: u64,
     pub connections: u64,
     /// Counts raw sends, after which anything may be running.
@@ -81,7 +81,7 @@ pub struct Snapshot {
     pub answers: u64,
 }
 
-/// One that a listener has taken. Its bytes end where the next one's start.
+/// A client that a listener has accepted. Its bytes end where the next client's start.
 #[derive(Clone, Copy)]
 pub struct Client {
     /// Counts from 1, as [`Snapshot::connections`] does.

@@ -1,13 +1,13 @@
-//! Taking a link's bytes before the log does, for as long as they are a file's.
+//! Diverts a link's bytes from the log while they belong to a file transfer.
 //!
-//! In the log they would raise alerts, pass for prompts and get terminal queries answered. Whoever
-//! holds the tap tells them from the board's own words, and passes those on.
+//! In the log they would raise alerts, be taken for prompts and get terminal queries answered. The tap's holder
+//! separates them from the board's own output, and passes that on to the log.
 
 use std::sync::Arc;
 
 use tokio::{sync::watch, time::Instant};
 
-use crate::{Session, capture::Capture, lock, share::Tapping};
+use crate::{Session, capture::Capture, lock, share::TapRequest};
 
 /// A holder that falls this far behind loses bytes, as on a wire, and its protocol asks again.
 const MAX_BYTES: usize = 4 * 1024 * 1024;
@@ -22,7 +22,7 @@ impl Tap {
     pub fn open(session: &Arc<Session>) -> Self {
         let capture = &mut *lock(&session.capture);
         capture.tapped = Some(Vec::new());
-        capture.company.guest.iter().for_each(|guest| guest.tap(Tapping::Open));
+        capture.peers.guest.iter().for_each(|guest| guest.tap(TapRequest::Open));
         Self { session: session.clone(), changed: session.board().changed.subscribe() }
     }
 
@@ -54,7 +54,7 @@ impl Drop for Tap {
                 // The pump may have timed the console's rest before the last bytes were passed on.
                 None => capture.rest(),
             }
-            capture.company.guest.iter().for_each(|guest| guest.tap(Tapping::Pause));
+            capture.peers.guest.iter().for_each(|guest| guest.tap(TapRequest::Pause));
         });
     }
 }
@@ -62,15 +62,15 @@ impl Drop for Tap {
 impl Capture {
     /// A guest's log takes only what its host's has taken.
     fn pass_on(&mut self, mut bytes: Vec<u8>) {
-        match &self.company.guest {
-            Some(guest) => guest.tap(Tapping::PassOn(hex::encode(bytes))),
+        match &self.peers.guest {
+            Some(guest) => guest.tap(TapRequest::PassOn(hex::encode(bytes))),
             None => _ = self.receive(&mut bytes),
         }
     }
 
     /// Gives `bytes` to the tap, or else [receives](Self::receive) them.
     pub(crate) fn arrive(&mut self, bytes: &mut [u8]) -> Instant {
-        let Some(tapped) = self.tapped.as_mut().filter(|_| self.company.guest.is_none()) else {
+        let Some(tapped) = self.tapped.as_mut().filter(|_| self.peers.guest.is_none()) else {
             return self.receive(bytes);
         };
         if tapped.len() < MAX_BYTES {

@@ -1,4 +1,4 @@
-//! The life of a device: it runs until an event cuts it short, and the event decides what is next.
+//! A device runs until an event interrupts it, and the event decides what runs next.
 
 use std::future::pending;
 use std::io;

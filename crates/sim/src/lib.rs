@@ -33,7 +33,9 @@ mod sim;
 mod terminal;
 mod wire;
 
-pub use board::{Board, Bootloader, Cli, CliFlavour, Flavour, Gate, Login, Psh, PshForm, Start, StopKey, psh_key};
+pub use board::{
+    Board, Bootloader, Cli, CliFlavour, Flavour, Login, Psh, PshForm, RestrictedShell, Start, StopKey, psh_key,
+};
 #[cfg(unix)]
 pub use device::Device;
 pub use loopback::LoopbackBoard;

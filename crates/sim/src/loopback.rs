@@ -61,7 +61,7 @@ async fn live(mut terminal: Terminal<'_>) {
     }
 }
 
-/// Once the host has hung up, it is as an unplugged cable.
+/// Once the host has hung up, it behaves like an unplugged cable.
 #[async_trait(?Send)]
 impl Port for TcpStream {
     async fn read(&self) -> Vec<u8> {

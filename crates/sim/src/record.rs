@@ -4,7 +4,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 /// Only a failing test waits this long, so it can allow for a badly overloaded machine.
 #[cfg(unix)]
-const PATIENCE: std::time::Duration = std::time::Duration::from_secs(60);
+const MAX_WAIT: std::time::Duration = std::time::Duration::from_secs(60);
 
 /// Where the device is. A stage with a prompt begins once that prompt has reached the port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,7 +86,7 @@ impl Recorder {
     pub fn wait_until(&self, what: &str, mut done: impl FnMut(&Record) -> bool) {
         let (record, wait) = self
             .changed
-            .wait_timeout_while(self.read(), PATIENCE, |record| !done(record))
+            .wait_timeout_while(self.read(), MAX_WAIT, |record| !done(record))
             .unwrap_or_else(PoisonError::into_inner);
         assert!(!wait.timed_out(), "the simulator never reached {what}: {:?}", record.stages);
     }

@@ -1,13 +1,13 @@
 //! Commands that a small shell cannot hold, or not as they are written.
 
-use boardhand_sim::{Board, Cli, Fault, Gate, Sim, Stage, Start, Wire};
+use boardhand_sim::{Board, Cli, Fault, RestrictedShell, Sim, Stage, Start, Wire};
 use boardhand_testbed::{program, require};
 use serde_json::json;
 
 use crate::rig::{LOCAL, Rig, behind, board_at, config, relay, sim};
 
 fn rtos(cli: Cli) -> Sim {
-    let sim = sim(Board { gate: Gate::Cli(cli), ..board_at(Start::Gate) });
+    let sim = sim(Board { restricted_shell: RestrictedShell::Cli(cli), ..board_at(Start::RestrictedShell) });
     sim.wait_for(Stage::Cli);
     sim
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, io::Write, os::unix::fs::PermissionsExt, process::Stdio};
 
-use boardhand_sim::{Board, Gate, Psh, PshForm, Sim, Stage, Start, Wire, psh_key};
+use boardhand_sim::{Board, Psh, PshForm, RestrictedShell, Sim, Stage, Start, Wire, psh_key};
 use boardhand_testbed::{
     mcp::Reply,
     require,
@@ -22,7 +22,7 @@ const CUSTOM: [(&str, &str, &str); 5] = [
 ];
 
 fn locked(form: PshForm, starts_at: Start) -> Sim {
-    sim(Board { gate: Gate::Psh(Psh::new(form)), ..board_at(starts_at) })
+    sim(Board { restricted_shell: RestrictedShell::Psh(Psh::new(form)), ..board_at(starts_at) })
 }
 
 /// The key to the challenge in `reply`, which has to be the board's latest.
@@ -51,7 +51,7 @@ fn both_forms_open_with_a_key_from_the_caller() {
         unlock(&mut Rig::on(&sim, LOGIN), &sim);
 
         // With its banner gone by, the generic form is a bare `# `.
-        let sim = locked(form, Start::Gate);
+        let sim = locked(form, Start::RestrictedShell);
         sim.wait_for(Stage::Locked);
         sim.forget_output();
         unlock(&mut Rig::on(&sim, ""), &sim);
@@ -61,7 +61,7 @@ fn both_forms_open_with_a_key_from_the_caller() {
 #[test]
 fn both_forms_open_over_ssh() {
     for form in FORMS {
-        let sim = locked(form, Start::Gate);
+        let sim = locked(form, Start::RestrictedShell);
         // The server may run as another user than the simulator.
         let tty = sim.port().canonicalize().unwrap();
         fs::set_permissions(&tty, fs::Permissions::from_mode(0o666)).unwrap();
@@ -76,18 +76,18 @@ fn both_forms_open_over_ssh() {
 
 #[test]
 fn a_custom_form_comes_from_the_config_or_the_environment() {
-    let sim = locked(PshForm::Custom, Start::Gate);
+    let sim = locked(PshForm::Custom, Start::RestrictedShell);
     let settings: Vec<_> = CUSTOM.iter().map(|(key, _, value)| format!("{key}: '{value}'")).collect();
     unlock(&mut Rig::new(&config(&sim, "", &format!("psh: {{{}}}", settings.join(", ")))), &sim);
 
-    let sim = locked(PshForm::Custom, Start::Gate);
+    let sim = locked(PshForm::Custom, Start::RestrictedShell);
     let variables = CUSTOM.map(|(_, variable, value)| (variable, value));
     unlock(&mut Rig::with(&config(&sim, "", ""), |server| server.envs(variables)), &sim);
 }
 
 #[test]
 fn a_wrong_key_is_sent_once_and_the_attempts_left_are_told() {
-    let sim = locked(PshForm::Generic, Start::Gate);
+    let sim = locked(PshForm::Generic, Start::RestrictedShell);
     let mut rig = Rig::on(&sim, "");
     let old = key_for(rig.enter("shell"), &sim);
     let refused = rig.call("board_enter", json!({"key": "guess"}));
@@ -101,7 +101,10 @@ fn a_wrong_key_is_sent_once_and_the_attempts_left_are_told() {
 
 #[test]
 fn a_lock_with_no_attempts_left_is_sent_no_key() {
-    let sim = sim(Board { gate: Gate::Psh(Psh { form: PshForm::Generic, attempts: 0 }), ..board_at(Start::Gate) });
+    let sim = sim(Board {
+        restricted_shell: RestrictedShell::Psh(Psh { form: PshForm::Generic, attempts: 0 }),
+        ..board_at(Start::RestrictedShell)
+    });
     Rig::on(&sim, "").call("board_enter", json!({"key": "any"})).fails("key_refused").has(json!({"attempts_left": 0}));
     assert!(sim.record().keys.is_empty());
 }
@@ -109,7 +112,7 @@ fn a_lock_with_no_attempts_left_is_sent_no_key() {
 #[test]
 fn a_prompt_for_the_key_that_was_left_behind_is_not_probed() {
     for form in FORMS {
-        let sim = locked(form, Start::Gate);
+        let sim = locked(form, Start::RestrictedShell);
         let key = key_for(Rig::on(&sim, "").enter("shell"), &sim);
         let mut rig = Rig::on(&sim, "");
         rig.call("console_run", json!({"command": "true", "timeout_ms": 3000})).has(json!({"executed": "no"}));
@@ -120,7 +123,7 @@ fn a_prompt_for_the_key_that_was_left_behind_is_not_probed() {
 
 #[test]
 fn the_file_provider_keeps_waiting_after_the_reply() {
-    let sim = locked(PshForm::Generic, Start::Gate);
+    let sim = locked(PshForm::Generic, Start::RestrictedShell);
     let mut rig = Rig::on(&sim, "keyProvider: {mode: file, pollInterval: 20}");
     let [challenge_file, key_file] = ["challenge.txt", "password_input.txt"].map(|name| rig.home.path().join(name));
     fs::write(&key_file, "stale").unwrap();
@@ -137,23 +140,23 @@ fn the_file_provider_keeps_waiting_after_the_reply() {
 
 #[test]
 fn a_key_from_the_caller_ends_the_wait_for_the_file() {
-    let sim = locked(PshForm::Psh, Start::Gate);
+    let sim = locked(PshForm::Psh, Start::RestrictedShell);
     unlock(&mut Rig::on(&sim, "keyProvider: {mode: file}"), &sim);
 }
 
 #[test]
 fn a_command_provides_the_key() {
-    let sim = locked(PshForm::Psh, Start::Gate);
+    let sim = locked(PshForm::Psh, Start::RestrictedShell);
     let failing = Rig::on(&sim, "keyProvider: {command: ['false']}").enter("shell");
     failing.fails("key_unavailable").has(json!({"status": "needs_key"})).mentions("error", "`false`");
 
-    let sim = locked(PshForm::Psh, Start::Gate);
+    let sim = locked(PshForm::Psh, Start::RestrictedShell);
     let mut rig = Rig::on(&sim, "keyProvider: {command: [echo, wrong]}");
     rig.run("true").fails("key_refused");
     rig.run("true").has(json!({"status": "needs_key"}));
     assert_eq!(sim.record().keys, ["wrong"]);
 
-    let sim = locked(PshForm::Psh, Start::Gate);
+    let sim = locked(PshForm::Psh, Start::RestrictedShell);
     let reverse = r"sed -E 's/(.)(.)(.)(.)(.)(.)(.)(.).*/\8\7\6\5\4\3\2\1-open/'";
     Rig::on(&sim, &format!("keyProvider: {}", json!({"command": ["sh", "-c", reverse]}))).run("echo in").gives("in", 0);
     assert_eq!(sim.record().keys.len(), 1);
@@ -162,7 +165,7 @@ fn a_command_provides_the_key() {
 /// One boardhand plays the person at the terminal of another.
 #[test]
 fn the_cli_asks_on_its_terminal_and_never_on_stdin() {
-    let sim = locked(PshForm::Psh, Start::Gate);
+    let sim = locked(PshForm::Psh, Start::RestrictedShell);
     let home = Home::new(&config(&sim, "", ""));
     let mut person = Rig::local();
     let command = json!([BINARY, "--config", home.config(), "run", "sim", "echo in"]);
@@ -173,7 +176,7 @@ fn the_cli_asks_on_its_terminal_and_never_on_stdin() {
     let typed = json!({"session": "pty_1", "secret": psh_key(&challenge), "wait_for": "^in$"});
     person.call("console_send", typed).has(json!({"status": "matched"}));
 
-    let sim = locked(PshForm::Psh, Start::Gate);
+    let sim = locked(PshForm::Psh, Start::RestrictedShell);
     let home = Home::new(&config(&sim, "", ""));
     let mut detached = home.command_of("setsid");
     detached.args(["--wait", BINARY, "enter", "sim", "--config"]).arg(home.config());

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use boardhand_sim::{Board, Cli, Gate, Login, Stage, Start, Wire};
+use boardhand_sim::{Board, Cli, Login, RestrictedShell, Stage, Start, Wire};
 use serde_json::json;
 
 use crate::rig::{LOGIN, Rig, board_at, config, shell, sim};
@@ -194,7 +194,7 @@ fn a_login_survives_a_lossy_line() {
 #[test]
 fn a_vendors_cli_is_passed_on_the_way_to_the_shell() {
     let cli = Cli { shell_command: Some("start shell".into()), ..Cli::default() };
-    let sim = sim(Board { gate: Gate::Cli(cli), ..board_at(Start::Login) });
+    let sim = sim(Board { restricted_shell: RestrictedShell::Cli(cli), ..board_at(Start::Login) });
     let mut rig = Rig::on(&sim, LOGIN);
     rig.enter("shell").fails("no_route").mentions("error", "vendorCli");
     let vendor = "vendorCli: {prompt: '^router> $', shellCommand: start shell}";

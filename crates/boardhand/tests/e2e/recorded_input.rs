@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use boardhand_sim::{Board, Gate, Login, Psh, PshForm, Stage, Start, Wire};
+use boardhand_sim::{Board, Login, Psh, PshForm, RestrictedShell, Stage, Start, Wire};
 use serde_json::{Value, json};
 
 use crate::{
@@ -77,7 +77,11 @@ fn a_persons_password_is_not_kept() {
 
 #[test]
 fn the_key_of_a_lock_is_not_kept() {
-    let sim = sim(Board { gate: Gate::Psh(Psh::new(PshForm::Psh)), login: None, ..board_at(Start::Gate) });
+    let sim = sim(Board {
+        restricted_shell: RestrictedShell::Psh(Psh::new(PshForm::Psh)),
+        login: None,
+        ..board_at(Start::RestrictedShell)
+    });
     let mut rig = Rig::on(&sim, "");
     rig.enter("shell").has(json!({"status": "needs_key"}));
     rig.call("board_enter", json!({"state": "shell", "key": "sesame"}));

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use boardhand_sim::{Board, Cli, Fault, Gate, Sim, Start, Wire};
+use boardhand_sim::{Board, Cli, Fault, RestrictedShell, Sim, Start, Wire};
 use boardhand_testbed::{mcp::Reply, program, require};
 use serde_json::{Value, json};
 
@@ -170,7 +170,7 @@ fn a_repl_that_a_command_started_is_spoken_to_and_left() {
 
 #[test]
 fn a_microcontrollers_shell() {
-    let sim = sim(Board { gate: Gate::Cli(Cli::zephyr()), ..board_at(Start::Gate) });
+    let sim = sim(Board { restricted_shell: RestrictedShell::Cli(Cli::zephyr()), ..board_at(Start::RestrictedShell) });
     let mut rig = Rig::on(&sim, "");
     answers(rig.run("kernel version"), "Zephyr version 3.7.0");
     answers(rig.run("nonsense"), "nonsense: command not found");
@@ -181,7 +181,7 @@ fn a_microcontrollers_shell() {
 fn a_routers_pager_is_turned_to_the_end() {
     for (prompt, settings) in [("Router#", ""), ("router> ", ""), ("[edit] ", r"prompt: '^\[edit\] $'")] {
         let cli = Cli { prompt: prompt.into(), ..Cli::default() };
-        let sim = sim(Board { gate: Gate::Cli(cli), ..board_at(Start::Gate) });
+        let sim = sim(Board { restricted_shell: RestrictedShell::Cli(cli), ..board_at(Start::RestrictedShell) });
         let mut rig = Rig::on(&sim, settings);
         answers(rig.run("show version"), "SimOS version 4.2.1");
         answers(rig.run("show log"), &(1..=50).map(|n| format!("log entry {n}")).collect::<Vec<_>>().join("\n"));

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use boardhand_sim::{Board, Gate, Psh, PshForm, Start, psh_key};
+use boardhand_sim::{Board, Psh, PshForm, RestrictedShell, Start, psh_key};
 use serde_json::json;
 
 use crate::rig::{Home, Rig, board_at, booted, config, sim};
@@ -105,7 +105,10 @@ fn a_boot_keeps_no_half_of_a_wrapped_secret() {
 
 #[test]
 fn a_secret_in_a_challenge_is_masked() {
-    let sim = sim(Board { gate: Gate::Psh(Psh::new(PshForm::Psh)), ..board_at(Start::Gate) });
+    let sim = sim(Board {
+        restricted_shell: RestrictedShell::Psh(Psh::new(PshForm::Psh)),
+        ..board_at(Start::RestrictedShell)
+    });
     let mut rig = Rig::on(&sim, "");
     let challenge = rig.enter("shell")["challenge"].as_str().unwrap().to_owned();
     let ssh = format!("ssh: {{host: sim.invalid, password: {challenge}}}");

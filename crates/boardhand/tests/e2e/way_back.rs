@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use boardhand_sim::{Board as SimBoard, Bootloader, Cli, Fault, Flavour, Gate, Sim, Start, Wire};
+use boardhand_sim::{Board as SimBoard, Bootloader, Cli, Fault, Flavour, RestrictedShell, Sim, Start, Wire};
 use boardhand_testbed::{Board, program, require};
 use serde_json::json;
 
@@ -127,7 +127,7 @@ fn a_repl_runs_each_line_once_whatever_becomes_of_its_echo_and_prompt() {
 #[test]
 fn an_rtos_shell_holds_up_under_noise_on_the_way_back() {
     for cli in [Cli::nsh(), Cli::msh(), Cli::zephyr()] {
-        let sim = sim(SimBoard { gate: Gate::Cli(cli), ..board_at(Start::Gate) });
+        let sim = sim(SimBoard { restricted_shell: RestrictedShell::Cli(cli), ..board_at(Start::RestrictedShell) });
         let mut rig = Rig::on(&sim, "");
         rig.run("echo").has(json!({"status": "done"}));
         sim.set_wire(noisy(1));

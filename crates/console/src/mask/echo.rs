@@ -7,13 +7,14 @@ pub struct EchoMask {
     /// What has not come back yet.
     expected: Vec<u8>,
     in_kernel_line: bool,
-    /// Whether the last character was not the secret's. One may be the wire's doing; two are other text.
-    was_stranger: bool,
+    /// Whether the last character was not in the secret. One such character may be damage on the wire; two mean
+    /// other text.
+    was_other: bool,
 }
 
 impl EchoMask {
     pub fn new(secret: &[u8]) -> Self {
-        Self { expected: secret.to_vec(), in_kernel_line: false, was_stranger: false }
+        Self { expected: secret.to_vec(), in_kernel_line: false, was_other: false }
     }
 
     /// Masks the bytes that arrived next. `false` once the line has ended or other text has come.
@@ -28,8 +29,8 @@ impl EchoMask {
             } else if let Some(at) = memchr::memchr(*byte, &self.expected) {
                 // Not always the next one: the wire may have dropped some.
                 self.expected.drain(..=at);
-                (*byte, self.was_stranger) = (MASK, false);
-            } else if byte.is_ascii_graphic() && std::mem::replace(&mut self.was_stranger, true) {
+                (*byte, self.was_other) = (MASK, false);
+            } else if byte.is_ascii_graphic() && std::mem::replace(&mut self.was_other, true) {
                 return false;
             }
         }

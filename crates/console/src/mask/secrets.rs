@@ -7,11 +7,11 @@ use memchr::memmem;
 
 use super::{
     MASK,
-    legible::{Legible, is_text},
+    visible::{VisibleText, is_text},
 };
 
 const DISTINCTIVE_LENGTH: usize = 8;
-/// Text ends in this many of a secret's first bytes by chance all the time.
+/// Ordinary text often ends in up to this many of a secret's first bytes by chance.
 const HARMLESS_LENGTH: usize = 3;
 /// The longest stretch of a log over which one secret is looked for. An oops fits into it.
 const REACH: usize = 16 * 1024;
@@ -21,7 +21,7 @@ pub struct Secrets(Vec<Vec<u8>>);
 
 /// The beginning of a secret, at the end of some bytes.
 #[derive(Clone, Copy, Debug)]
-pub struct Begun {
+pub struct SecretPrefix {
     pub at: usize,
     /// How many of the secret's bytes have come.
     length: usize,
@@ -29,7 +29,7 @@ pub struct Begun {
     pub is_interrupted: bool,
 }
 
-impl Begun {
+impl SecretPrefix {
     /// Whether it is too short to give anything away.
     pub fn is_harmless(&self) -> bool {
         self.length <= HARMLESS_LENGTH
@@ -74,9 +74,9 @@ impl Secrets {
     /// These secrets, and the pieces into which any is split in `bytes`. A screen may show just one of those.
     pub fn with_pieces_in(mut self, bytes: &[u8]) -> Self {
         let mut pieces = BTreeSet::new();
-        for legible in self.readings(bytes) {
-            for found in self.find(&legible.text) {
-                let places = Vec::from_iter(found.map(|index| legible.place(index)));
+        for visible in self.readings(bytes) {
+            for found in self.find(&visible.text) {
+                let places = Vec::from_iter(found.map(|index| visible.place(index)));
                 let runs = places.chunk_by(|one, next| one + 1 == *next).filter(|run| run.len() > HARMLESS_LENGTH);
                 pieces.extend(runs.map(|run| &bytes[run[0]..run[0] + run.len()]));
             }
@@ -91,13 +91,13 @@ impl Secrets {
     }
 
     /// The longest beginning of a secret that `bytes` end in.
-    pub fn begun(&self, bytes: &[u8]) -> Option<Begun> {
-        let begun = |legible: Legible| {
-            let length = self.start_at_end(&legible.text)?;
-            let at = legible.place(legible.text.len() - length);
-            Some(Begun { at, length, is_interrupted: legible.last_kernel_line.is_some_and(|line| line > at) })
+    pub fn prefix_at_end(&self, bytes: &[u8]) -> Option<SecretPrefix> {
+        let prefix = |visible: VisibleText| {
+            let length = self.start_at_end(&visible.text)?;
+            let at = visible.place(visible.text.len() - length);
+            Some(SecretPrefix { at, length, is_interrupted: visible.last_kernel_line.is_some_and(|line| line > at) })
         };
-        self.readings(bytes).filter_map(begun).max_by_key(|begun| (begun.length, std::cmp::Reverse(begun.at)))
+        self.readings(bytes).filter_map(prefix).max_by_key(|prefix| (prefix.length, std::cmp::Reverse(prefix.at)))
     }
 
     /// Masks byte for byte, so that cursors hold.
@@ -140,15 +140,15 @@ impl Secrets {
     /// Masks each secret, and the part that `also` finds in any reading of the bytes.
     fn mask_where(&self, bytes: &mut [u8], also: impl Fn(&[u8]) -> Option<Range<usize>>) {
         let mut places = Vec::new();
-        for legible in self.readings(bytes) {
-            let text = &legible.text;
+        for visible in self.readings(bytes) {
+            let text = &visible.text;
             let mut found = Vec::from_iter(self.find(text).chain(also(text)).flatten());
             found.sort_unstable();
             // Bold print is each character, a backspace, and the same again.
             let is_twin =
                 |(index, place): &&(usize, usize)| found.binary_search(index).is_ok() && text[*index] == bytes[*place];
-            places.extend(legible.erased.iter().filter(is_twin).map(|(_, place)| *place));
-            places.extend(found.iter().map(|index| legible.place(*index)));
+            places.extend(visible.erased.iter().filter(is_twin).map(|(_, place)| *place));
+            places.extend(found.iter().map(|index| visible.place(*index)));
         }
         places.into_iter().for_each(|place| bytes[place] = MASK);
     }
@@ -158,7 +158,7 @@ impl Secrets {
     }
 
     /// A secret may be inside an escape sequence or a kernel line, and it may be around one.
-    fn readings(&self, bytes: &[u8]) -> impl Iterator<Item = Legible> {
+    fn readings(&self, bytes: &[u8]) -> impl Iterator<Item = VisibleText> {
         let is_plain = || bytes.iter().all(|byte| is_text(*byte) && *byte != b'[');
         let count = if self.0.is_empty() {
             0
@@ -167,13 +167,13 @@ impl Secrets {
         } else {
             3
         };
-        (0..count).map(|way| if way == 0 { Legible::verbatim(bytes) } else { Legible::of(bytes, way == 2) })
+        (0..count).map(|way| if way == 0 { VisibleText::verbatim(bytes) } else { VisibleText::of(bytes, way == 2) })
     }
 
     /// The length of the longest end of `text` that is the beginning of a secret.
     fn start_at_end(&self, text: &[u8]) -> Option<usize> {
-        let begun = |secret: &Vec<u8>| (1..secret.len()).rfind(|length| text.ends_with(&secret[..*length]));
-        self.0.iter().filter_map(begun).max()
+        let prefix = |secret: &Vec<u8>| (1..secret.len()).rfind(|length| text.ends_with(&secret[..*length]));
+        self.0.iter().filter_map(prefix).max()
     }
 
     fn telling_end(&self, text: &[u8]) -> Option<Range<usize>> {
@@ -246,7 +246,7 @@ mod tests {
         let secrets = secrets(&["tr0ub4dor", "温度-sensor"]);
         let samples = ["tr0\x1b[1mub \r4d\x08dor\r\n", "温\x08温度[ 1.000000] x\n-sensor\x1b]0;\x07[ 1"];
         boardhand_fuzz::fuzz(5000, &samples, |input, _| {
-            assert!(secrets.begun(input).is_none_or(|begun| begun.at < input.len()));
+            assert!(secrets.prefix_at_end(input).is_none_or(|prefix| prefix.at < input.len()));
             secrets.mask_unfinished(&mut input.to_vec());
             secrets.mask_excerpt(&mut String::from_utf8_lossy(input).into());
         });

@@ -13,7 +13,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::Secrets;
 
-/// More marks than this on one character are no language's.
+/// No language puts more combining marks than this on one character.
 const MAX_MARKS: usize = 8;
 
 /// Rows and columns count from 1, as on a terminal, and a wide character takes two columns.

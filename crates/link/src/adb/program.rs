@@ -35,7 +35,7 @@ impl Adb {
         Self { program, has_text_streams: false, server: None }
     }
 
-    /// For adb.exe, whose streams change bytes. A shell then goes round it, to the server that its
+    /// For adb.exe, whose streams change bytes. A shell then bypasses it, and connects to the server that its
     /// environment names.
     pub fn with_text_streams<'a>(self, variable: impl Fn(&str) -> Option<&'a str>) -> Self {
         Self { has_text_streams: true, server: server::address(variable), ..self }

@@ -36,7 +36,7 @@ pub(super) fn without_added_returns(bytes: &[u8]) -> Vec<u8> {
 async fn restore(mut from: impl AsyncRead + Unpin, mut to: DuplexStream) -> io::Result<()> {
     let mut bytes = Vec::with_capacity(relay::CHUNK);
     while from.read_buf(&mut bytes).await? > 0 {
-        // Only the next byte tells whose a final CR is.
+        // Only the next byte shows whether a final CR is the program's or was added by the runtime.
         let known = bytes.len() - usize::from(bytes.ends_with(b"\r"));
         to.write_all(&without_added_returns(bytes.drain(..known).as_slice())).await?;
     }

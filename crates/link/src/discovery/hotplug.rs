@@ -25,7 +25,7 @@ pub(super) enum Notice {
 
 pub struct UsbWatch {
     notices: Notices,
-    /// Nothing can be asked about a device that has left.
+    /// Kept because the OS no longer describes a device once it is unplugged.
     present: HashMap<Key, UsbDevice>,
 }
 

@@ -40,7 +40,7 @@ pub fn list_usb() -> Result<Vec<UsbDevice>, LinkError> {
 }
 
 pub(super) fn check_host() -> Result<(), LinkError> {
-    // Its stand-ins for these calls end the process.
+    // Wine's stubs for these calls end the process.
     #[cfg(windows)]
     if crate::windows::is_wine() {
         return Err(LinkError::Unsupported("Wine does not show USB devices".into()));

@@ -49,7 +49,7 @@ impl Coordinator {
         within(SYNC_LIMIT, farm, greeting).await
     }
 
-    /// The farm as it is once whatever is being acquired or released has been.
+    /// The farm's state after any acquire or release that is under way has finished.
     pub async fn refresh(&mut self) -> Result<&Inventory, FarmError> {
         // This call waits for the lock that those hold.
         self.inventory.reservations = self.ask::<Reservations>("GetReservations", &()).await?.all;
@@ -59,7 +59,7 @@ impl Coordinator {
 
     pub async fn acquire(&mut self, place: &str) -> Result<(), FarmError> {
         self.ask::<()>("AcquirePlace", &PlaceRequest { place: place.into(), from_user: None }).await?;
-        // What was known before would pass for a loss.
+        // The earlier state would make the place look lost.
         if self.refresh().await.is_err() {
             self.inventory.note_acquired(place);
         }

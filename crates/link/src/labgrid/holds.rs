@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
 };
 
-use super::{Coordinator, Farm, FarmError, keeper, ledger::Ledger};
+use super::{Coordinator, Farm, FarmError, keeper, locks::PlaceLocks};
 use crate::LinkError;
 
 pub struct Holds {
@@ -25,7 +25,7 @@ pub struct Hold {
 
 struct Taken {
     place: String,
-    ledger: Ledger,
+    locks: PlaceLocks,
     as_user: Weak<File>,
 }
 
@@ -57,17 +57,17 @@ impl Holds {
         let mut coordinator = Coordinator::connect(farm).await?;
         let name = coordinator.refresh().await?.place(name)?.name.clone();
         let identity = format!("labgrid://{}@{}/{name}", farm.user, coordinator.address);
-        let ledger = Ledger::new(&self.folder, &identity);
+        let locks = PlaceLocks::new(&self.folder, &identity);
         let unusable = |error| LinkError::Io(format!("cannot lock a file in {}: {error}", self.folder.display()));
-        let as_user = Arc::new(ledger.enter().await.map_err(unusable)?);
-        self.taken().retain(|earlier| earlier.ledger != ledger || earlier.as_user.strong_count() > 0);
-        self.taken().push(Taken { place: name.clone(), ledger: ledger.clone(), as_user: Arc::downgrade(&as_user) });
+        let as_user = Arc::new(locks.enter().await.map_err(unusable)?);
+        self.taken().retain(|earlier| earlier.locks != locks || earlier.as_user.strong_count() > 0);
+        self.taken().push(Taken { place: name.clone(), locks: locks.clone(), as_user: Arc::downgrade(&as_user) });
 
         let inventory = coordinator.refresh().await?;
         inventory.check_usable(inventory.place(&name)?)?;
         let is_shadowed = inventory.is_shadowed(&name);
         if inventory.still_ours(&name).is_err()
-            && let Err(refusal) = keeper::start(farm, &name, &ledger).await
+            && let Err(refusal) = keeper::start(farm, &name, &locks).await
         {
             // Someone may have been quicker, even this user, and the coordinator's refusal does not say who.
             let inventory = coordinator.refresh().await?;
@@ -82,8 +82,8 @@ impl Holds {
     pub async fn await_releases(&self) -> Vec<String> {
         let dropped = Vec::from_iter(self.taken().extract_if(.., |taken| taken.as_user.strong_count() == 0));
         let mut failures = Vec::new();
-        for Taken { place, ledger, .. } in dropped {
-            let failure = ledger.failure_of_release().await;
+        for Taken { place, locks, .. } in dropped {
+            let failure = locks.failure_of_release().await;
             failures.extend(failure.map(|why| format!("Place {place} could not be released: {why}.")));
         }
         failures.dedup();

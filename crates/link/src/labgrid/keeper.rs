@@ -11,7 +11,7 @@ use tokio::{
     process::Command,
 };
 
-use super::{Coordinator, Farm, FarmError, ledger::Ledger};
+use super::{Coordinator, Farm, FarmError, locks::PlaceLocks};
 use crate::{Address, OrLog};
 
 /// The program must answer this subcommand by calling [`keep_place`] with what follows it.
@@ -20,10 +20,10 @@ pub const KEEPER_COMMAND: &str = "keep-labgrid-place";
 const ACQUIRED: &str = "acquired";
 
 /// Returns once the place is acquired, or with why it is not.
-pub(super) async fn start(Farm { coordinator, user }: &Farm, place: &str, ledger: &Ledger) -> Result<(), String> {
+pub(super) async fn start(Farm { coordinator, user }: &Farm, place: &str, locks: &PlaceLocks) -> Result<(), String> {
     let failed = |error| format!("the process that was to hold it has failed: {error}");
     let mut command = Command::new(env::current_exe().map_err(failed)?);
-    command.args([KEEPER_COMMAND, &coordinator.host, &coordinator.port.to_string(), user, place]).arg(&ledger.0);
+    command.args([KEEPER_COMMAND, &coordinator.host, &coordinator.port.to_string(), user, place]).arg(&locks.0);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     // Out of reach of what ends our process group or console.
     #[cfg(unix)]
@@ -37,13 +37,13 @@ pub(super) async fn start(Farm { coordinator, user }: &Farm, place: &str, ledger
     }
 }
 
-/// The keeper's whole life. At `stop` it releases the place even under its users.
+/// The main function of the keeper process. At `stop` it releases the place even if it still has users.
 pub async fn keep_place(arguments: &[OsString], stop: impl Future) {
-    let [host, port, user, place, ledger] = arguments else { return };
+    let [host, port, user, place, locks] = arguments else { return };
     let [host, port, user, place] = [host, port, user, place].map(|word| word.to_string_lossy().into_owned());
     let Ok(port) = port.parse() else { return };
-    let (farm, ledger) = (Farm { coordinator: Address { host, port }, user }, Ledger(ledger.into()));
-    let _as_keeper = match ledger.enter_as_keeper() {
+    let (farm, locks) = (Farm { coordinator: Address { host, port }, user }, PlaceLocks(locks.into()));
+    let _as_keeper = match locks.enter_as_keeper() {
         Ok(file) => file,
         Err(error) => return say(&error.to_string()),
     };
@@ -55,14 +55,14 @@ pub async fn keep_place(arguments: &[OsString], stop: impl Future) {
     let _alone = tokio::select! {
         // Should the user acquire it again by hand, it is not ours to release.
         _ = coordinator.loss_of(&place) => return,
-        alone = ledger.vacancy() => alone.ok(),
+        alone = locks.vacancy() => alone.ok(),
         _ = stop => None,
     };
     let again = async { Coordinator::connect(&farm).await?.release(&place).await };
     if coordinator.release(&place).await.is_err()
         && let Err(error) = again.await
     {
-        ledger.note_failure(&error.to_string());
+        locks.note_failure(&error.to_string());
     }
 }
 

@@ -15,7 +15,7 @@ pub struct ClientIn {
     pub subscribe: Option<Subscribe>,
 }
 
-/// Comes back after all that the coordinator had to say before it.
+/// The coordinator echoes it after all its earlier messages.
 #[derive(Clone, PartialEq, Message)]
 pub struct SyncMark {
     #[prost(uint64, tag = "1")]
@@ -30,7 +30,7 @@ pub struct Startup {
     pub name: String,
 }
 
-/// For one of the two at a time.
+/// Only one of the two fields is set.
 #[derive(Clone, PartialEq, Message)]
 pub struct Subscribe {
     #[prost(bool, tag = "2")]

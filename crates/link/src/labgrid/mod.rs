@@ -8,7 +8,7 @@ mod grpc;
 mod holds;
 mod inventory;
 mod keeper;
-mod ledger;
+mod locks;
 mod messages;
 
 use std::fmt;
@@ -65,7 +65,7 @@ impl Place {
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum FarmError {
-    /// The coordinator is down, is none, or has failed.
+    /// The coordinator is down, has failed, or is not a labgrid coordinator.
     #[error("{0}")]
     Coordinator(String),
     /// No such place, or no such console in it.

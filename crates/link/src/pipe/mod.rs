@@ -124,7 +124,7 @@ pub(crate) fn open<F: Future<Output = Ending> + Send>(
     let (link, input, mut output) = relay::link(Arc::new(PipeControls { process: process.clone(), channels, task }));
     starter.start(async move {
         let receiving = async { judge(receive(stdout, &mut output, process.exited()).await).await };
-        // Lent, so that a writer which is dropped on the way to a close is no end of input.
+        // The pipe is only borrowed, so that dropping the writer during a close does not end the program's input.
         let mut stdin = stdin;
         relay::feeding(input, &mut stdin, receiving).await
     });

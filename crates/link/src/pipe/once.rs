@@ -24,9 +24,9 @@ pub struct Captured {
     pub dropped: u64,
 }
 
-/// Keeps the first `most_bytes` of each stream. The program and all that it has started are ended
+/// Keeps the first `max_bytes` of each stream. The program and all that it has started are ended
 /// when it exits, when `limit` has passed, and when the future is dropped.
-pub async fn run_once(settings: &PipeSettings, limit: Duration, most_bytes: usize) -> Result<Finished, LinkError> {
+pub async fn run_once(settings: &PipeSettings, limit: Duration, max_bytes: usize) -> Result<Finished, LinkError> {
     let failed = |error| LinkError::os(format!("cannot start {}", settings.program.display()), error);
     let mut command = settings.command()?;
     let ((stdout, their_stdout), (stderr, their_stderr)) = (pipe().map_err(failed)?, pipe().map_err(failed)?);
@@ -37,7 +37,7 @@ pub async fn run_once(settings: &PipeSettings, limit: Duration, most_bytes: usiz
     let (process, mut output, mut errors) = (Arc::new(process), Captured::default(), Captured::default());
     let ending = {
         let mut capturing =
-            Box::pin(async { tokio::join!(output.fill(stdout, most_bytes), errors.fill(stderr, most_bytes)) });
+            Box::pin(async { tokio::join!(output.fill(stdout, max_bytes), errors.fill(stderr, max_bytes)) });
         let mut ending = Box::pin(async {
             let ending = timeout(limit, process.exited()).await.ok();
             process.clone().end().await;
@@ -57,10 +57,10 @@ pub async fn run_once(settings: &PipeSettings, limit: Duration, most_bytes: usiz
 
 impl Captured {
     /// Reads to the end. What it has read stays if the future is dropped.
-    pub(crate) async fn fill(&mut self, mut from: impl AsyncRead + Unpin, most_bytes: usize) {
+    pub(crate) async fn fill(&mut self, mut from: impl AsyncRead + Unpin, max_bytes: usize) {
         let mut buffer = vec![0; relay::CHUNK];
         while let Ok(count @ 1..) = from.read(&mut buffer).await {
-            let kept = count.min(most_bytes - self.bytes.len());
+            let kept = count.min(max_bytes - self.bytes.len());
             self.bytes.extend(&buffer[..kept]);
             self.dropped += (count - kept) as u64;
         }

@@ -51,13 +51,13 @@ impl Process {
 }
 
 /// The processes of one session, and their descendants in other sessions.
-pub struct Family {
+pub struct ProcessTree {
     session: i32,
     /// Kept between searches, since a child in another session is untraceable once orphaned.
     members: Vec<Process>,
 }
 
-impl Family {
+impl ProcessTree {
     /// `leader` must be a child that stays unreaped meanwhile, or its number could pass to a
     /// stranger's session.
     pub fn of(leader: Pid) -> Self {
@@ -125,9 +125,9 @@ mod tests {
         Process { pid, parent, session, started }
     }
 
-    fn members(family: &mut Family, all: &[Process]) -> Vec<i32> {
-        family.update(all);
-        family.members.iter().map(|member| member.pid).collect()
+    fn members(tree: &mut ProcessTree, all: &[Process]) -> Vec<i32> {
+        tree.update(all);
+        tree.members.iter().map(|member| member.pid).collect()
     }
 
     #[test]
@@ -149,10 +149,10 @@ mod tests {
             process(20, 5, 20, 1),
             process(21, 12, 21, 0),
         ];
-        let mut family = Family { session: 10, members: Vec::new() };
-        assert_eq!(members(&mut family, &all), [10, 11, 12, 9]);
+        let mut tree = ProcessTree { session: 10, members: Vec::new() };
+        assert_eq!(members(&mut tree, &all), [10, 11, 12, 9]);
 
         let (orphan, stranger_with_an_old_pid) = (process(12, 1, 12, 3), process(9, 1, 9, 50));
-        assert_eq!(members(&mut family, &[orphan, stranger_with_an_old_pid]), [12]);
+        assert_eq!(members(&mut tree, &[orphan, stranger_with_an_old_pid]), [12]);
     }
 }

@@ -11,7 +11,7 @@ use pty_process::{Command, Pts};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use tokio::process::{Child, ChildStdin};
 
-use super::{PtySettings, processes::Family};
+use super::{PtySettings, processes::ProcessTree};
 use crate::{Ending, LinkError, OrLog};
 
 const DEFAULT_ENV: [(&str, &str); 3] = [
@@ -103,20 +103,20 @@ impl Program {
     pub fn end(&self, grace: Duration) -> Ending {
         let end = || {
             let ending = self.exit().unwrap_or_else(Ending::on_request);
-            let mut family = Family::of(self.pid);
-            let is_over = |family: &Family| self.exit().is_some() && !family.is_running();
+            let mut tree = ProcessTree::of(self.pid);
+            let is_over = |tree: &ProcessTree| self.exit().is_some() && !tree.is_running();
 
-            family.search();
-            self.signal(&family, Signal::HUP);
+            tree.search();
+            self.signal(&tree, Signal::HUP);
             // A stopped job acts on the hang-up only once it runs.
-            self.signal(&family, Signal::CONT);
-            wait_until(grace, || is_over(&family));
+            self.signal(&tree, Signal::CONT);
+            wait_until(grace, || is_over(&tree));
 
             // Searching anew each time catches what was forked meanwhile.
             wait_until(KILL_LIMIT, || {
-                family.search();
-                let over = is_over(&family);
-                self.signal(&family, Signal::KILL);
+                tree.search();
+                let over = is_over(&tree);
+                self.signal(&tree, Signal::KILL);
                 over
             });
             self.child.lock().unwrap_or_else(PoisonError::into_inner).try_wait().or_log("reap the program");
@@ -125,10 +125,10 @@ impl Program {
         self.ending.get_or_init(end).clone()
     }
 
-    fn signal(&self, family: &Family, signal: Signal) {
-        family.signal(signal);
+    fn signal(&self, tree: &ProcessTree, signal: Signal) {
+        tree.signal(signal);
         // The group is all that can be reached where there is no /proc.
-        if family.is_empty() {
+        if tree.is_empty() {
             kill_process_group(self.pid, signal).or_log("signal the program's process group");
         }
     }

@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use super::{
     Device, Inspection, Port, SerialSettings, UsbIdentity,
     controls::SerialControls,
-    identity::{self, Miss, Remembered},
+    identity::{self, LookupError, Remembered},
     is_pseudo_terminal,
     ports::{self, serial_ports},
 };
@@ -91,14 +91,14 @@ impl SerialEndpoint {
                 identity::select((*vendor, *product), serial.as_deref(), *interface, &serial_ports()).map(PathBuf::from)
             }
         };
-        found.map_err(|miss| match (miss, remembered) {
-            (Miss::Absent, None) => ports::missing(port),
-            (Miss::Absent, Some(_)) => LinkError::NotFound(format!("the adapter that was {port} is unplugged")),
-            (Miss::Ambiguous(paths), None) => {
+        found.map_err(|failure| match (failure, remembered) {
+            (LookupError::Absent, None) => ports::missing(port),
+            (LookupError::Absent, Some(_)) => LinkError::NotFound(format!("the adapter that was {port} is unplugged")),
+            (LookupError::Ambiguous(paths), None) => {
                 LinkError::Invalid(format!("{port} fits several ports: {}", ports::listed(|path| paths.contains(path))))
             }
             // Not final: plugging it into its old socket settles the matter.
-            (Miss::Ambiguous(paths), Some(_)) => LinkError::NotFound(format!(
+            (LookupError::Ambiguous(paths), Some(_)) => LinkError::NotFound(format!(
                 "the adapter that was {port} cannot be told from others of its kind: {}",
                 paths.join(", ")
             )),

@@ -8,7 +8,7 @@ const FTDI: u16 = 0x0403;
 
 /// Why no single adapter was found.
 #[derive(Debug, PartialEq)]
-pub(super) enum Miss {
+pub(super) enum LookupError {
     Absent,
     /// The paths of those that fit.
     Ambiguous(Vec<String>),
@@ -49,7 +49,7 @@ impl Remembered {
     }
 
     /// The adapter's path now. Its old path is no evidence: another may have taken it.
-    pub fn find<'a>(&self, present: &'a [PortInfo]) -> Result<&'a str, Miss> {
+    pub fn find<'a>(&self, present: &'a [PortInfo]) -> Result<&'a str, LookupError> {
         let (place, count) = self.rank;
         let candidates = paths(present, |other| may_be_alike(other, &self.usb));
         let here = paths(present, |other| is_in_socket_of(other, &self.usb));
@@ -61,7 +61,7 @@ impl Remembered {
         } else if here.len() == count && (self.had_twin || !is_rivalled) {
             Ok(here[place])
         } else if alike.is_empty() {
-            Err(Miss::Absent)
+            Err(LookupError::Absent)
         } else {
             Err(ambiguous(candidates))
         }
@@ -74,14 +74,14 @@ pub(super) fn select<'a>(
     serial: Option<&str>,
     interface: Option<u8>,
     present: &'a [PortInfo],
-) -> Result<&'a str, Miss> {
+) -> Result<&'a str, LookupError> {
     let fits = paths(present, |usb| {
         (usb.vendor, usb.product) == numbers
             && serial.is_none_or(|serial| has_serial(usb, serial))
             && interface.is_none_or(|interface| usb.interface == Some(interface))
     });
     match fits[..] {
-        [] => Err(Miss::Absent),
+        [] => Err(LookupError::Absent),
         [path] => Ok(path),
         _ => Err(ambiguous(fits)),
     }
@@ -112,8 +112,8 @@ fn paths(present: &[PortInfo], fits: impl Fn(&UsbIdentity) -> bool) -> Vec<&str>
     present.iter().filter(|port| port.usb.as_ref().is_some_and(&fits)).map(|port| port.path.as_str()).collect()
 }
 
-fn ambiguous(paths: Vec<&str>) -> Miss {
-    Miss::Ambiguous(paths.into_iter().map(Into::into).collect())
+fn ambiguous(paths: Vec<&str>) -> LookupError {
+    LookupError::Ambiguous(paths.into_iter().map(Into::into).collect())
 }
 
 #[cfg(test)]
@@ -137,8 +137,8 @@ mod tests {
         [adapter(paths[0], serial, 1), port(paths[1], UsbIdentity { interface: Some(1), ..usb(serial, 1) })]
     }
 
-    fn ambiguous(paths: &[&str]) -> Result<&'static str, Miss> {
-        Err(Miss::Ambiguous(paths.iter().map(|path| path.to_string()).collect()))
+    fn ambiguous(paths: &[&str]) -> Result<&'static str, LookupError> {
+        Err(LookupError::Ambiguous(paths.iter().map(|path| path.to_string()).collect()))
     }
 
     #[test]
@@ -151,8 +151,8 @@ mod tests {
     #[test]
     fn ignores_another_adapter_under_the_old_name() {
         let ours = Remembered::at("usb0", &[adapter("usb0", Some("A"), 1)]).unwrap();
-        assert_eq!(ours.find(&[adapter("usb0", Some("B"), 1)]), Err(Miss::Absent));
-        assert_eq!(ours.find(&[adapter("usb0", None, 1)]), Err(Miss::Absent));
+        assert_eq!(ours.find(&[adapter("usb0", Some("B"), 1)]), Err(LookupError::Absent));
+        assert_eq!(ours.find(&[adapter("usb0", None, 1)]), Err(LookupError::Absent));
     }
 
     #[test]
@@ -181,7 +181,7 @@ mod tests {
         assert_eq!(Remembered::at("COM3", &before[..1]).unwrap().find(&swapped), ambiguous(&["COM3", "COM5"]));
         assert_eq!(Remembered::at("COM4", &before).unwrap().find(&swapped), Ok("COM3"));
         assert_eq!(Remembered::at("COM3", &before).unwrap().find(&swapped[..1]), ambiguous(&["COM3"]));
-        assert_eq!(Remembered::at("COM3", &before[..1]).unwrap().find(&swapped[1..]), Err(Miss::Absent));
+        assert_eq!(Remembered::at("COM3", &before[..1]).unwrap().find(&swapped[1..]), Err(LookupError::Absent));
     }
 
     #[test]
@@ -214,7 +214,7 @@ mod tests {
         assert_eq!(select((0x0403, 0x6001), Some("b"), None, &present), Ok("usb1"));
         assert_eq!(select((0x0403, 0x6001), None, None, &present[..1]), Ok("usb0"));
         assert_eq!(select((0x0403, 0x6001), None, None, &present), ambiguous(&["usb0", "usb1"]));
-        assert_eq!(select((0x0403, 0x6010), None, None, &present), Err(Miss::Absent));
+        assert_eq!(select((0x0403, 0x6010), None, None, &present), Err(LookupError::Absent));
     }
 
     #[test]
@@ -227,6 +227,6 @@ mod tests {
             [find("FT1", Some(1)), find("FT1B", None), find("FT1A", None)],
             [Ok("usb1"), Ok("usb1"), Ok("usb0")]
         );
-        assert_eq!([find("FT1", None), find("FT1C", None)], [ambiguous(&["usb0", "usb1"]), Err(Miss::Absent)]);
+        assert_eq!([find("FT1", None), find("FT1C", None)], [ambiguous(&["usb0", "usb1"]), Err(LookupError::Absent)]);
     }
 }

@@ -22,18 +22,18 @@ const KEPT_REFUSALS: usize = 100;
 pub struct ListenEndpoint {
     behind: Behind,
     state: watch::Sender<State>,
-    gate: Gate,
+    client_filter: ClientFilter,
     /// What a client is told that comes while another is served. With none, it waits its turn.
     busy_answer: Option<&'static [u8]>,
 }
 
 #[derive(Clone, Default)]
-struct Gate {
+struct ClientFilter {
     guard: Option<AddressGuard>,
     refusals: watch::Sender<Vec<String>>,
 }
 
-impl Gate {
+impl ClientFilter {
     /// The next client that the guard lets in.
     async fn admit(&self, socket: &TcpListener) -> io::Result<(TcpStream, SocketAddr)> {
         loop {
@@ -74,12 +74,16 @@ impl ListenEndpoint {
     /// It does not listen until it is [bound](Listener::bind).
     pub fn new(address: SocketAddr, behind: Behind) -> Self {
         let state = watch::Sender::new(State { address, socket: None, client: None });
-        Self { behind, state, gate: Gate::default(), busy_answer: None }
+        Self { behind, state, client_filter: ClientFilter::default(), busy_answer: None }
     }
 
     /// Drops the clients that `guard` refuses, and gives `busy_answer` to those that would have to wait.
     pub fn screened(self, guard: AddressGuard, busy_answer: &'static [u8]) -> Self {
-        Self { gate: Gate { guard: Some(guard), ..self.gate }, busy_answer: Some(busy_answer), ..self }
+        Self {
+            client_filter: ClientFilter { guard: Some(guard), ..self.client_filter },
+            busy_answer: Some(busy_answer),
+            ..self
+        }
     }
 }
 
@@ -119,12 +123,13 @@ impl Endpoint for ListenEndpoint {
 
     async fn open(&self) -> Result<Link, LinkError> {
         let socket = self.state.borrow().socket.clone().ok_or_else(LinkError::closed)?;
-        let (stream, client) = self.gate.admit(&socket).await.map_err(|error| LinkError::Io(error.to_string()))?;
+        let (stream, client) =
+            self.client_filter.admit(&socket).await.map_err(|error| LinkError::Io(error.to_string()))?;
         // This fails only for a client that has already gone, whose bytes are still wanted.
         stream::tune(&stream).or_log("set up a client's socket");
         self.state.send_modify(|state| state.client = Some(client));
         Ok(match self.busy_answer {
-            Some(answer) => stream::link_beside(stream, self.gate.clone().turn_away(socket, answer)),
+            Some(answer) => stream::link_beside(stream, self.client_filter.clone().turn_away(socket, answer)),
             None => stream::link(stream),
         })
     }
@@ -159,6 +164,6 @@ impl Listener for ListenEndpoint {
     }
 
     fn take_refusals(&self) -> Vec<String> {
-        self.gate.refusals.send_replace(Vec::new())
+        self.client_filter.refusals.send_replace(Vec::new())
     }
 }

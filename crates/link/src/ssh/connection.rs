@@ -13,7 +13,7 @@ use russh::{
 
 use super::{
     OPEN_LIMIT, SshSettings, algorithms,
-    transport::{Anchor, Transport},
+    transport::{StreamGuard, Transport},
 };
 use crate::{LinkError, blocking};
 
@@ -25,11 +25,11 @@ const KEEPALIVES_MISSED: usize = 3;
 pub struct Connection {
     pub handle: Handle<Observer>,
     observed: Arc<Observed>,
-    _anchor: Anchor,
+    _guard: StreamGuard,
 }
 
 impl Connection {
-    pub async fn open(Transport { stream, anchor }: Transport, settings: &Arc<SshSettings>) -> Result<Self, LinkError> {
+    pub async fn open(Transport { stream, guard }: Transport, settings: &Arc<SshSettings>) -> Result<Self, LinkError> {
         let failed =
             |reason: String| LinkError::Unreachable(format!("no SSH handshake with {}: {reason}", settings.server()));
         let wanted = settings.clone();
@@ -45,7 +45,7 @@ impl Connection {
         let wanted = settings.clone();
         blocking::run(move || wanted.host_keys.check(&wanted.host, wanted.port, &key, wanted.accept_changed_host_key))
             .await?;
-        Ok(Self { handle, observed, _anchor: anchor })
+        Ok(Self { handle, observed, _guard: guard })
     }
 
     /// Why the connection ended, as a clause.

@@ -122,7 +122,7 @@ fn entry_name(host: &str, port: u16) -> String {
     if port == 22 { host } else { format!("[{host}]:{port}") }
 }
 
-/// The keys stored under `name`. An unreadable one is `None`: its host is still no stranger.
+/// The keys stored under `name`. An unreadable one is `None`, and its host still counts as known.
 fn entries(text: &str, name: &str) -> impl Iterator<Item = Option<PublicKey>> {
     text.lines().filter_map(move |line| {
         let (names, rest) = split(line)?;

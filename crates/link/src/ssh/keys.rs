@@ -54,7 +54,7 @@ pub async fn agent(socket: Option<&Path>) -> Option<Agent> {
     agent.or_log("reach the SSH agent").map(AgentClient::dynamic)
 }
 
-/// The error completes "the key …", and quotes nothing from the file.
+/// The error is the rest of a sentence that starts with "the key …", and quotes nothing from the file.
 fn decode(path: &Path, passphrase: Option<&str>) -> Result<Arc<PrivateKey>, String> {
     let text = read(path).map_err(|error| format!("cannot be read: {error}"))?;
     let encrypted = match decode_secret_key(&text, None) {

@@ -37,8 +37,8 @@ impl<'a> Login<'a> {
         Self { settings, key, offered, tried, skip_keys: false, password_sent: false }
     }
 
-    /// Breaks once logged in. Continues, once at most, if a fresh connection is needed: a server
-    /// hangs up after a number of tries that it does not tell, and keys can use them all up.
+    /// Returns `Break` once logged in. Returns `Continue`, once at most, if a fresh connection is needed: a server
+    /// hangs up after an unknown number of tries, and keys can use them all up.
     pub async fn attempt(&mut self, on: &mut Connection) -> Result<ControlFlow<()>, LinkError> {
         let loss = match self.offer_all(on).await {
             ControlFlow::Break(Stop::Accepted) => return Ok(ControlFlow::Break(())),

@@ -18,20 +18,20 @@ use crate::{LinkError, OrLog, relay, shell_word, wait_at_most};
 /// A channel that is open for longer than this is at work, and not about to end.
 const TURN_LIMIT: Duration = Duration::from_secs(5);
 
-type Wish = oneshot::Sender<Result<Channel<Msg>, russh::Error>>;
+type ChannelRequest = oneshot::Sender<Result<Channel<Msg>, russh::Error>>;
 
 /// Asks the task that owns the connection for channels.
 pub struct Opener {
-    wishes: mpsc::UnboundedSender<Wish>,
+    requests: mpsc::UnboundedSender<ChannelRequest>,
     turn: Arc<Semaphore>,
 }
 
-pub struct Wishes(mpsc::UnboundedReceiver<Wish>);
+pub struct ChannelRequests(mpsc::UnboundedReceiver<ChannelRequest>);
 
-impl Wishes {
-    pub async fn grant(&mut self, connection: &Connection) -> Infallible {
-        while let Some(wish) = self.0.recv().await {
-            if let Err(Ok(unwanted)) = wish.send(connection.handle.channel_open_session().await) {
+impl ChannelRequests {
+    pub async fn serve(&mut self, connection: &Connection) -> Infallible {
+        while let Some(request) = self.0.recv().await {
+            if let Err(Ok(unwanted)) = request.send(connection.handle.channel_open_session().await) {
                 unwanted.close().await.or_log("close an unused SSH channel");
             }
         }
@@ -40,9 +40,9 @@ impl Wishes {
 }
 
 impl Opener {
-    pub fn new() -> (Self, Wishes) {
-        let (wishes, received) = mpsc::unbounded_channel();
-        (Self { wishes, turn: Arc::new(Semaphore::new(1)) }, Wishes(received))
+    pub fn new() -> (Self, ChannelRequests) {
+        let (requests, received) = mpsc::unbounded_channel();
+        (Self { requests, turn: Arc::new(Semaphore::new(1)) }, ChannelRequests(received))
     }
 
     /// The input and output of `script`, or with none of the SFTP server. The output ends when the program has.
@@ -50,8 +50,8 @@ impl Opener {
         let what = if script.is_some() { "commands beside its shell" } else { "SFTP" };
         let refused = || LinkError::Unsupported(format!("the server refuses {what}"));
         let turn = timeout(TURN_LIMIT, self.turn.clone().acquire_owned()).await.ok().and_then(Result::ok);
-        let (wish, granted) = oneshot::channel();
-        self.wishes.send(wish).map_err(|_| LinkError::closed())?;
+        let (request, granted) = oneshot::channel();
+        self.requests.send(request).map_err(|_| LinkError::closed())?;
         let mut channel = granted.await.map_err(|_| LinkError::closed())?.map_err(|_| refused())?;
         let asked = match script {
             // The account's own shell may be fish or csh.

@@ -38,7 +38,7 @@ pub async fn open(connection: Connection, settings: &SshSettings) -> Result<Link
     let outgoing = channel.make_writer();
     let (stop, mut stopped) = watch::channel(());
     let (ended, ending) = watch::channel(None);
-    let (channels, mut wishes) = Opener::new();
+    let (channels, mut requests) = Opener::new();
     let (link, input, mut output) = relay::link(Arc::new(SshControls { channel, channels, stop, ending }));
     tokio::spawn(async move {
         let mut exit = None;
@@ -49,7 +49,7 @@ pub async fn open(connection: Connection, settings: &SshSettings) -> Result<Link
                 true => Ending::because(connection.loss()),
                 false => Ending::on_request(),
             },
-            never = wishes.grant(&connection) => match never {},
+            never = requests.serve(&connection) => match never {},
             closed = relay::feeding(input, outgoing, receiving) => match closed {
                 Closed::Channel => Ending::because("the server closed the shell"),
                 Closed::Connection => Ending::because(connection.loss()),
@@ -69,7 +69,7 @@ async fn start(connection: &Connection, size: Size) -> Result<(Channel<Msg>, Vec
     channel.request_pty(true, "xterm-256color", cols, rows, 0, 0, &[]).await?;
     channel.request_shell(true).await?;
     let (mut early, mut confirmed) = (Vec::new(), 0);
-    // A server that talks on without confirming is taken at its deeds.
+    // A server that sends output without confirming is assumed to have started the shell.
     while confirmed < 2 && early.len() < 16 {
         match channel.wait().await.ok_or(russh::Error::Disconnect)? {
             ChannelMsg::Success => confirmed += 1,

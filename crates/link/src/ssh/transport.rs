@@ -16,11 +16,11 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 pub struct Transport {
     pub stream: Box<dyn Stream>,
-    pub anchor: Anchor,
+    pub guard: StreamGuard,
 }
 
 /// russh gives its stream to a task that cannot be aborted. Dropping this cuts the stream, which ends that task.
-pub enum Anchor {
+pub enum StreamGuard {
     /// A copy of the socket.
     Socket(TcpStream),
     Jump {
@@ -28,7 +28,7 @@ pub enum Anchor {
     },
 }
 
-impl Drop for Anchor {
+impl Drop for StreamGuard {
     fn drop(&mut self) {
         if let Self::Socket(socket) = self {
             socket.shutdown(Shutdown::Both).or_log("shut the SSH socket down");
@@ -40,8 +40,8 @@ pub async fn direct(settings: &SshSettings) -> Result<Transport, LinkError> {
     let share = |stream: tokio::net::TcpStream| -> io::Result<_> {
         stream.set_nodelay(true)?;
         let stream = stream.into_std()?;
-        let anchor = Anchor::Socket(stream.try_clone()?);
-        Ok(Transport { anchor, stream: Box::new(tokio::net::TcpStream::from_std(stream)?) })
+        let guard = StreamGuard::Socket(stream.try_clone()?);
+        Ok(Transport { guard, stream: Box::new(tokio::net::TcpStream::from_std(stream)?) })
     };
     let server = settings.server();
     share(dial(&server, settings.address_guard.as_ref()).await?)
@@ -62,6 +62,6 @@ pub async fn through(connection: Connection, jump: &SshSettings, to: &SshSetting
     })?;
     Ok(Transport {
         stream: Box::new(channel.into_stream()),
-        anchor: Anchor::Jump { _connection: Box::new(connection) },
+        guard: StreamGuard::Jump { _connection: Box::new(connection) },
     })
 }

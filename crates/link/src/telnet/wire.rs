@@ -37,7 +37,7 @@ pub struct Shared {
     has_ended: bool,
 }
 
-/// Tells those who wait, however the carrying ends.
+/// Wakes all waiters when the link's task ends, for whatever reason.
 struct EndNotice<'a>(&'a Wire);
 
 impl Drop for EndNotice<'_> {
@@ -59,7 +59,7 @@ impl Wire {
         }))
     }
 
-    /// Whatever `change` has the protocol say is then sent.
+    /// Any bytes that `change` makes the protocol queue are then sent.
     pub fn change<T>(&self, change: impl FnOnce(&mut Shared) -> T) -> Result<T, LinkError> {
         let mut result = None;
         self.0.send_modify(|shared| result = (!shared.has_ended).then(|| change(shared)));

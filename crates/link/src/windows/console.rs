@@ -109,7 +109,7 @@ impl Console {
         let mut attributes = Attributes::of(self)?;
         let mut startup = STARTUPINFOEXW { lpAttributeList: attributes.0.as_mut_ptr().cast(), ..Default::default() };
         startup.StartupInfo.cb = size_of_val(&startup) as u32;
-        // With no handles given, or the program would get ours, and write into the MCP stream.
+        // With no handles given, or the program would get ours, and write into our own stdout.
         startup.StartupInfo.dwFlags = STARTF_USESTDHANDLES;
         let mut started = PROCESS_INFORMATION::default();
         // SAFETY: every text ends in a zero and outlives the call, and the new handles are ours alone.

@@ -8,7 +8,7 @@ use boardhand_testbed::{Board, adb::Adb, require, server::has_client, write_prog
 use crate::{
     contract::{Peer, RAW},
     guest,
-    talk::{assert_error, close, eventually, open, refusal, rest, send, until},
+    steps::{assert_error, close, eventually, open, refusal, rest, send, until},
 };
 
 /// One that `IS_DIRECT` is reached as from Windows, by the server's own protocol.

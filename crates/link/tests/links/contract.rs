@@ -3,7 +3,7 @@
 use boardhand_link::{Ending, Link};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use crate::talk::{close, rest};
+use crate::steps::{close, rest};
 
 /// The far side of a link.
 pub trait Peer: Sized {
@@ -35,7 +35,7 @@ macro_rules! contract {
     ($peer:ty: $($case:ident),*) => {$(
         #[tokio::test]
         async fn $case() {
-            crate::talk::patiently(crate::contract::$case::<$peer>()).await;
+            crate::steps::within_limit(crate::contract::$case::<$peer>()).await;
         }
     )*};
 }

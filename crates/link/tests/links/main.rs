@@ -11,5 +11,5 @@ mod pty;
 mod serial;
 mod socket;
 mod ssh;
-mod talk;
+mod steps;
 mod telnet;

@@ -5,7 +5,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::{
     contract::Peer,
-    talk::{assert_error, open, refusal},
+    steps::{assert_error, open, refusal},
 };
 
 /// The far side, unless a task has it.

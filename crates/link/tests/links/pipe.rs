@@ -6,7 +6,7 @@ use boardhand_link::{Ending, Link, PipeEndpoint, PipeSettings, Signal};
 
 use crate::{
     contract::Peer,
-    talk::{assert_error, close, eventually, open, refusal, rest, until},
+    steps::{assert_error, close, eventually, open, refusal, rest, until},
 };
 
 fn settings(script: &str) -> PipeSettings {

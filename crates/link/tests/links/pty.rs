@@ -4,7 +4,7 @@ use boardhand_link::{Ending, Link, PtyEndpoint, PtySettings, Signal, Size};
 
 use crate::{
     contract::{Peer, RAW},
-    talk::{assert_error, close, open, refusal, rest, send, until},
+    steps::{assert_error, close, open, refusal, rest, send, until},
 };
 
 fn sh(script: &str) -> PtySettings {

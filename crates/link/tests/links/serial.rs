@@ -23,7 +23,7 @@ use tokio::process::Command;
 
 use crate::{
     contract::Peer,
-    talk::{assert_error, close, open, refusal, rest, send, until},
+    steps::{assert_error, close, open, refusal, rest, send, until},
 };
 
 /// A PTY whose master plays the board.

@@ -13,7 +13,7 @@ use tokio::{
 
 use crate::{
     contract::Peer,
-    talk::{assert_error, close, eventually, open, refusal, rest, send, until},
+    steps::{assert_error, close, eventually, open, refusal, rest, send, until},
 };
 
 pub fn loopback(port: u16) -> Address {

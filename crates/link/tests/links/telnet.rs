@@ -19,7 +19,7 @@ use crate::{
     contract::{Peer, RAW},
     guest,
     socket::{endpoint, hang_up, loopback},
-    talk::{assert_error, eventually, open, refusal, send, until},
+    steps::{assert_error, eventually, open, refusal, send, until},
 };
 
 fn line(socket: &Socket) -> SerialSettings {
@@ -180,8 +180,8 @@ mod rfc2217 {
         assert!(uart.set_lines(ModemLines { dtr: Some(false), rts: None }).await.is_err());
         assert_error!(refusal(&endpoint).await, Unreachable, "may be in use");
 
-        crate::talk::close(link).await;
-        let _link = crate::talk::patiently(async {
+        crate::steps::close(link).await;
+        let _link = crate::steps::within_limit(async {
             loop {
                 // ser2net takes a moment to free its port.
                 if let Ok(link) = boardhand_link::Endpoint::open(&endpoint).await {

@@ -1,4 +1,4 @@
-//! Alerts in the feed. A crash is there from its first line, and grows until its last.
+//! Alerts in the feed. A crash is queued at its first line, and updated until its last.
 
 use std::{ops::Range, time::Duration};
 
@@ -46,7 +46,7 @@ pub struct Alert {
 pub(super) struct BoardAlert {
     pub(super) board: String,
     pub(super) alert: Alert,
-    /// The board has stopped for it, and no job is there to say so.
+    /// It has stopped the board and no job is running to report that, so it ends any wait.
     ends_waits: bool,
     raised_at: Instant,
     /// Until when more of its lines are expected.
@@ -54,7 +54,7 @@ pub(super) struct BoardAlert {
 }
 
 impl Feed {
-    /// `is_live` unless a command may merely have printed it.
+    /// Queues or updates an alert. `is_live` is false if a command may only have printed the text.
     pub(crate) fn raise(&self, board: &str, session: &str, report: Report, is_live: bool) {
         let Report { finding, is_update, is_open } = report;
         let (ends_waits, now) = (is_live && finding.is_deadly(), Instant::now());
@@ -64,19 +64,19 @@ impl Feed {
         let grows_until = is_open.then_some(now + CRASH_PAUSE);
         let mut queues = lock(&self.queues);
 
-        // A loop has the cursor of the crash that completes it.
+        // A boot loop alert has the same cursor as the crash that completes the loop.
         let is_same = |it: &Entry<BoardAlert>| {
             let other = &it.item.alert;
             other.cursor == cursor && other.session == alert.session && other.pattern != BOOT_LOOP
         };
         let known = is_update.then(|| queues.alerts.iter().rposition(is_same)).flatten();
-        let repeats = |it: &Entry<BoardAlert>| it.told.is_empty() && it.item.alert.is_repeated_by(&alert);
+        let repeats = |it: &Entry<BoardAlert>| it.read_by.is_empty() && it.item.alert.is_repeated_by(&alert);
         let end = known.unwrap_or(queues.alerts.len());
         let earlier = if is_open { None } else { queues.alerts.range(..end).rposition(repeats) };
         match (known, earlier) {
             // It has been folded into another, or dropped.
             (None, _) if is_update => return,
-            (_, Some(earlier)) if known.is_none_or(|at| queues.alerts[at].told.is_empty()) => {
+            (_, Some(earlier)) if known.is_none_or(|at| queues.alerts[at].read_by.is_empty()) => {
                 let earlier = &mut queues.alerts[earlier].item;
                 earlier.alert.count += 1;
                 earlier.alert.printed = false;
@@ -100,7 +100,7 @@ impl Feed {
         self.changed.send_replace(());
     }
 
-    /// The session's shell has lived through `range`, so nothing fatal in it was real.
+    /// Marks the fatal alerts in `range` as printed text, since the session's shell has answered after them.
     pub(crate) fn mark_printed(&self, session: &str, range: &Range<Cursor>) {
         for Entry { item: BoardAlert { alert, .. }, .. } in &mut lock(&self.queues).alerts {
             alert.printed |=

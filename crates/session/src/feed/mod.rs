@@ -74,7 +74,7 @@ pub enum EventKind {
 
 /// What a caller had not been told.
 #[derive(Debug, Default)]
-pub struct News {
+pub struct Unread {
     pub alerts: Vec<Alert>,
     pub events: Vec<Event>,
     /// How many more there are.
@@ -95,12 +95,12 @@ struct Queues {
 
 struct Entry<T> {
     item: T,
-    told: Vec<String>,
+    read_by: Vec<String>,
 }
 
 impl<T> Entry<T> {
     fn is_new_to(&self, caller: &str) -> bool {
-        !self.told.iter().any(|name| name == caller)
+        !self.read_by.iter().any(|name| name == caller)
     }
 }
 
@@ -136,49 +136,51 @@ impl Feed {
 
     /// Takes for `caller` at most `limit` events, and as many alerts of `board` or of all boards.
     /// The gravest go first, and each list is in order of time.
-    pub fn take(&self, caller: &str, board: Option<&str>, limit: usize) -> News {
+    pub fn take(&self, caller: &str, board: Option<&str>, limit: usize) -> Unread {
         self.take_some(caller, board, limit, limit)
     }
 
-    /// The same with a limit for each. What has a limit of 0 does not count as left.
-    pub fn take_some(&self, caller: &str, board: Option<&str>, most_alerts: usize, most_events: usize) -> News {
+    /// The same with separate limits for alerts and events. A kind with a limit of 0 is not counted in `left`.
+    pub fn take_some(&self, caller: &str, board: Option<&str>, max_alerts: usize, max_events: usize) -> Unread {
         let mut queues = lock(&self.queues);
         let rank = |it: &BoardAlert| board.is_none_or(|board| board == it.board).then_some(it.alert.severity);
-        let (alerts, alerts_left) = take(&mut queues.alerts, caller, most_alerts, rank);
+        let (alerts, alerts_left) = take(&mut queues.alerts, caller, max_alerts, rank);
         let alerts = alerts.into_iter().map(|it| it.alert.clone()).collect();
-        let (events, events_left) = take(&mut queues.events, caller, most_events, |event| Some(event.severity()));
-        News { alerts, events: events.into_iter().cloned().collect(), left: alerts_left + events_left }
+        let (events, events_left) = take(&mut queues.events, caller, max_events, |event| Some(event.severity()));
+        Unread { alerts, events: events.into_iter().cloned().collect(), left: alerts_left + events_left }
     }
 
-    /// The `most` gravest and latest alerts in order of time, and how many more there are. Nobody is told.
-    pub fn peek(&self, most: usize) -> (Vec<Alert>, usize) {
+    /// The `max` most severe and latest alerts in order of time, and how many more there are. None is marked as
+    /// read.
+    pub fn peek(&self, max: usize) -> (Vec<Alert>, usize) {
         let queues = lock(&self.queues);
         let mut all = Vec::from_iter(queues.alerts.iter().map(|entry| &entry.item.alert).enumerate());
         all.sort_by_key(|(_, alert)| alert.severity);
-        let mut chosen = all.split_off(all.len().saturating_sub(most));
+        let mut chosen = all.split_off(all.len().saturating_sub(max));
         chosen.sort_by_key(|(at, _)| *at);
         (chosen.into_iter().map(|(_, alert)| alert.clone()).collect(), all.len())
     }
 
-    /// One nameless caller stands for those that start with `prefix`: what they were told stays read.
+    /// Replaces the callers whose names start with `prefix` by one with no name, so that what they have read stays
+    /// read.
     pub fn forget_callers(&self, prefix: &str) {
         let Queues { alerts, events } = &mut *lock(&self.queues);
-        for told in alerts.iter_mut().map(|it| &mut it.told).chain(events.iter_mut().map(|it| &mut it.told)) {
-            if told.iter().any(|name| name.starts_with(prefix)) {
-                told.retain(|name| !name.is_empty() && !name.starts_with(prefix));
-                told.push(String::new());
+        for read_by in alerts.iter_mut().map(|it| &mut it.read_by).chain(events.iter_mut().map(|it| &mut it.read_by)) {
+            if read_by.iter().any(|name| name.starts_with(prefix)) {
+                read_by.retain(|name| !name.is_empty() && !name.starts_with(prefix));
+                read_by.push(String::new());
             }
         }
     }
 
     /// Waits until there is something that `caller` has not been told.
-    pub async fn news_for(&self, caller: &str) {
-        let has_news = || {
+    pub async fn wait_for_unread(&self, caller: &str) {
+        let has_unread = || {
             let queues = lock(&self.queues);
             queues.alerts.iter().any(|it| it.is_new_to(caller)) || queues.events.iter().any(|it| it.is_new_to(caller))
         };
         let mut changed = self.changed.subscribe();
-        while !has_news() && changed.changed().await.is_ok() {}
+        while !has_unread() && changed.changed().await.is_ok() {}
     }
 }
 
@@ -197,10 +199,11 @@ impl Event {
 }
 
 impl Queues {
-    /// Whether an unread event had to go.
+    /// Returns whether an unread event was dropped to make room.
     fn post(&mut self, new: Event) -> bool {
-        // Only the session's latest event takes repeats, so that the last word on a link is true.
-        let latest = untold(&mut self.events).find(|event| event.session == new.session);
+        // A repeat is folded only into the session's latest event, so that the last event about a link is always
+        // the true one.
+        let latest = unread(&mut self.events).find(|event| event.session == new.session);
         if let Some(event) = latest.filter(|event| event.kind == new.kind && event.detail == new.detail) {
             event.count += 1;
             return false;
@@ -210,18 +213,18 @@ impl Queues {
 }
 
 /// The items that nobody has been told of, newest first.
-fn untold<T>(queue: &mut VecDeque<Entry<T>>) -> impl Iterator<Item = &mut T> {
-    queue.iter_mut().rev().filter(|entry| entry.told.is_empty()).map(|entry| &mut entry.item)
+fn unread<T>(queue: &mut VecDeque<Entry<T>>) -> impl Iterator<Item = &mut T> {
+    queue.iter_mut().rev().filter(|entry| entry.read_by.is_empty()).map(|entry| &mut entry.item)
 }
 
 /// Makes room by dropping what was read, and then the least grave. `true` if that was unread.
 fn enqueue<T>(queue: &mut VecDeque<Entry<T>>, item: T, severity: impl Fn(&T) -> Severity) -> bool {
-    queue.push_back(Entry { item, told: Vec::new() });
+    queue.push_back(Entry { item, read_by: Vec::new() });
     if queue.len() <= QUEUE_LIMIT {
         return false;
     }
-    let least = (0..queue.len()).min_by_key(|&at| (queue[at].told.is_empty(), severity(&queue[at].item)));
-    least.and_then(|at| queue.remove(at)).is_some_and(|dropped| dropped.told.is_empty())
+    let least = (0..queue.len()).min_by_key(|&at| (queue[at].read_by.is_empty(), severity(&queue[at].item)));
+    least.and_then(|at| queue.remove(at)).is_some_and(|dropped| dropped.read_by.is_empty())
 }
 
 /// The items to tell, and how many are left. Those that `rank` gives `None` are not wanted.
@@ -237,11 +240,11 @@ fn take<'a, T>(
     let left = if limit > 0 { wanted.len().saturating_sub(limit) } else { 0 };
     wanted.truncate(limit);
     wanted.sort_by_key(|(at, _)| *at);
-    let tell = |(_, entry): (usize, &'a mut Entry<T>)| {
-        entry.told.push(caller.to_owned());
+    let mark_read = |(_, entry): (usize, &'a mut Entry<T>)| {
+        entry.read_by.push(caller.to_owned());
         &entry.item
     };
-    (wanted.into_iter().map(tell).collect(), left)
+    (wanted.into_iter().map(mark_read).collect(), left)
 }
 
 #[cfg(test)]
@@ -281,8 +284,8 @@ mod tests {
         raise(&feed, "cam", Severity::Warning, "first");
         raise(&feed, "cam", Severity::Fatal, "panic");
         (0..2 * QUEUE_LIMIT).for_each(|number| raise(&feed, "cam", Severity::Error, &format!("error {number}")));
-        let news = feed.take("a", None, 1);
-        assert_eq!((news.alerts[0].detail.as_str(), news.left), ("panic", QUEUE_LIMIT - 1));
-        assert_eq!((news.events[0].kind, news.events[0].count), (EventKind::Overflow, QUEUE_LIMIT as u64 + 2));
+        let unread = feed.take("a", None, 1);
+        assert_eq!((unread.alerts[0].detail.as_str(), unread.left), ("panic", QUEUE_LIMIT - 1));
+        assert_eq!((unread.events[0].kind, unread.events[0].count), (EventKind::Overflow, QUEUE_LIMIT as u64 + 2));
     }
 }

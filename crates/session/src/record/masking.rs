@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use boardhand_console::{Begun, Secrets};
+use boardhand_console::{SecretPrefix, Secrets};
 use serde_json::Value;
 
 use super::{Piece, timeline::lines};
@@ -175,7 +175,7 @@ struct ReceivedMask {
     tail: Vec<u8>,
     /// The end of that, masked so far as is known, which may yet turn out to be a secret.
     held: Vec<u8>,
-    begun: Option<Begun>,
+    prefix: Option<SecretPrefix>,
 }
 
 impl ReceivedMask {
@@ -183,10 +183,11 @@ impl ReceivedMask {
     fn push(&mut self, bytes: &[u8], secrets: &Secrets) -> Option<Vec<u8>> {
         let plain = [self.tail.as_slice(), bytes].concat();
         let first = self.tail.len() - self.held.len();
-        self.begun = secrets.begun(&plain);
-        let start = self.begun.map_or(plain.len(), |begun| begun.at);
+        self.prefix = secrets.prefix_at_end(&plain);
+        let start = self.prefix.map_or(plain.len(), |prefix| prefix.at);
         // A kernel line may be the board's last, so it waits for nothing.
-        let may_wait = self.begun.is_some_and(|begun| !begun.is_interrupted) && plain.len() - start < secrets.reach();
+        let may_wait =
+            self.prefix.is_some_and(|prefix| !prefix.is_interrupted) && plain.len() - start < secrets.reach();
         let mut masked = plain.clone();
         if may_wait {
             secrets.mask_bytes(&mut masked)
@@ -205,7 +206,7 @@ impl ReceivedMask {
 
     /// Whether what is held can be let go when the board pauses, or its last word might never be written.
     fn holds_little(&self) -> bool {
-        !self.held.is_empty() && self.begun.is_some_and(|begun| begun.is_harmless())
+        !self.held.is_empty() && self.prefix.is_some_and(|prefix| prefix.is_harmless())
     }
 
     fn release(&mut self) -> Option<Vec<u8>> {

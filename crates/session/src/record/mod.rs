@@ -172,7 +172,7 @@ impl Follower {
         let (_, bytes) = log.read(start..start + STRIDE);
         let end = start + bytes.len() as Cursor;
         let is_behind = end < log.end();
-        // Those with a length stand for our own typing, which a recording keeps as it was.
+        // Notes with a length hide our own typing from history. A recording keeps those bytes as they were.
         let notes: Vec<_> = log.notes(self.at..end + 1).into_iter().filter(|note| note.range.is_empty()).collect();
         let (size, has_ended) = (capture.size, capture.is_closed && !is_behind);
         let moments = capture.timeline.take(&self.wake, end);

@@ -125,7 +125,7 @@ impl Replay {
             lifts_kernel_lines: setup.lifts_kernel_lines,
             prompts,
             alerts: Rules::default(),
-            meeting_folder: Default::default(),
+            share_folder: Default::default(),
             loan: None,
         };
         let (name, board) = (&header.session, Board::new(&header.session, Arc::default()));

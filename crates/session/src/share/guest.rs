@@ -22,19 +22,19 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Control, Opened, Part, SessionUpdate, Tapping,
-    deed::Origin,
-    protocol::{Fault, Hello, PortState, ToGuest, ToHost, VERSION, Welcome, say},
+    Control, Opened, Role, SessionUpdate, TapRequest,
+    protocol::{Hello, PortState, RemoteError, ToGuest, ToHost, VERSION, Welcome, send_message},
     stream::{Reader, Sender},
     transport,
+    update::Origin,
 };
-use crate::{Failure, Job, JobKind, Session, lease::Patience, lock};
+use crate::{Failure, Job, JobKind, Session, lease::LeaseWait, lock};
 
 /// A host that takes this much longer than it should is taken for frozen.
-const TO_ANSWER: Duration = Duration::from_secs(5);
-const TO_FLUSH: Duration = Duration::from_millis(200);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(200);
 
-pub(super) type Answer = oneshot::Receiver<Result<(), Fault>>;
+pub(super) type Answer = oneshot::Receiver<Result<(), RemoteError>>;
 
 pub(crate) struct Guest {
     pub(crate) host_process: u32,
@@ -57,7 +57,7 @@ struct State {
     session: Weak<Session>,
     port: PortState,
     /// `None` once nothing more can come.
-    asked: Option<HashMap<u64, oneshot::Sender<Result<(), Fault>>>>,
+    asked: Option<HashMap<u64, oneshot::Sender<Result<(), RemoteError>>>>,
     lease: Option<(u64, Arc<Job>)>,
     ending: String,
 }
@@ -79,13 +79,13 @@ impl Guest {
     pub(super) async fn join(place: &Path, wants_history: bool) -> Result<Option<Opened>, LinkError> {
         let greet = async {
             let (reader, mut writer) = tokio::io::split(transport::connect(place).await?);
-            say(&mut writer, &Hello { process: std::process::id(), wants_history }).await?;
+            send_message(&mut writer, &Hello { process: std::process::id(), wants_history }).await?;
             let mut lines = BufReader::new(Box::new(reader) as Box<dyn AsyncRead + Send + Unpin>).lines();
             let welcome: Welcome = serde_json::from_str(&lines.next_line().await?.unwrap_or_default())?;
             io::Result::Ok((welcome, lines, writer))
         };
         let silent = |_| LinkError::Busy("another boardhand has this port, and does not answer".into());
-        let Ok((welcome, lines, mut writer)) = timeout(TO_ANSWER, greet).await.map_err(silent)? else {
+        let Ok((welcome, lines, mut writer)) = timeout(ANSWER_TIMEOUT, greet).await.map_err(silent)? else {
             return Ok(None);
         };
         let Welcome { version, process, history_bytes, port, board: host_board, has_person: finds_person } = welcome;
@@ -120,19 +120,19 @@ impl Guest {
         });
         let closed: CancellationToken = guest.closed.clone();
         tokio::spawn(async move {
-            // What was said before the close still goes out.
+            // Messages that were queued before the close are still sent.
             while let Some(Some(message)) = tokio::select! {
                 biased;
                 message = messages.recv() => Some(message),
                 () = closed.cancelled() => None,
             } {
-                say(&mut writer, &message).await?;
+                send_message(&mut writer, &message).await?;
             }
             io::Result::Ok(())
         });
         let (reader, writer) = (Reader::new(guest.clone(), lines), Sender::new(guest.clone()));
         let link = Link { reader: Box::new(reader), writer: Box::new(writer), controls: guest.clone() };
-        Ok(Some(Opened { link, part: Part::Guest(guest), memory: None }))
+        Ok(Some(Opened { link, role: Role::Guest(guest), memory: None }))
     }
 
     pub(crate) fn serve(&self, session: &Arc<Session>) {
@@ -147,11 +147,11 @@ impl Guest {
         self.closed.is_cancelled()
     }
 
-    pub(super) fn tell(&self, deed: SessionUpdate) {
-        self.send(ToHost::SessionUpdate(deed.shifted(-self.offset.load(Relaxed))));
+    pub(super) fn send_update(&self, update: SessionUpdate) {
+        self.send(ToHost::SessionUpdate(update.shifted(-self.offset.load(Relaxed))));
     }
 
-    pub(crate) fn tap(&self, step: Tapping) {
+    pub(crate) fn tap(&self, step: TapRequest) {
         self.send(ToHost::Tap(step));
     }
 
@@ -166,20 +166,20 @@ impl Guest {
         self: Arc<Self>,
         job: Arc<Job>,
         session: Arc<Session>,
-        patience: Patience,
+        wait: LeaseWait,
     ) -> Result<(), Failure> {
         let label = (job.kind != JobKind::Person).then(|| job.label.clone());
-        let (id, answer) = self.ask(|id| ToHost::Take(id, label, patience));
+        let (id, answer) = self.ask(|id| ToHost::Take(id, label, wait));
         let grant = Grant { guest: self.clone(), id };
         lock(&self.state).lease = Some((id, job.clone()));
-        self.await_answer(answer, if let Patience::For(time) = patience { time } else { Duration::MAX }).await?;
+        self.await_answer(answer, if let LeaseWait::AtMost(time) = wait { time } else { Duration::MAX }).await?;
         tokio::spawn(async move {
             job.until(|progress| progress.committed_at.is_some()).await;
             self.send(ToHost::Committed(id));
             job.ended().await;
             // The job's last bytes, such as the key that clears its line, must not follow another's first.
             if let Ok(writer) = session.writer() {
-                wait_at_most(TO_FLUSH, writer.write(&[])).await;
+                wait_at_most(FLUSH_TIMEOUT, writer.write(&[])).await;
             }
             drop(grant);
         });
@@ -196,10 +196,10 @@ impl Guest {
         (id, answer)
     }
 
-    async fn await_answer(&self, answer: Answer, due_in: Duration) -> Result<(), Fault> {
-        let frozen = |_| Fault::busy(format!("process {} has the port, and does not answer", self.host_process));
-        let answer = timeout(due_in.saturating_add(TO_ANSWER), answer).await.map_err(frozen)?;
-        answer.unwrap_or_else(|_| Err(Fault::other(&lock(&self.state).ending)))
+    async fn await_answer(&self, answer: Answer, due_in: Duration) -> Result<(), RemoteError> {
+        let frozen = |_| RemoteError::busy(format!("process {} has the port, and does not answer", self.host_process));
+        let answer = timeout(due_in.saturating_add(ANSWER_TIMEOUT), answer).await.map_err(frozen)?;
+        answer.unwrap_or_else(|_| Err(RemoteError::other(&lock(&self.state).ending)))
     }
 
     fn send(&self, message: ToHost) {
@@ -207,8 +207,9 @@ impl Guest {
         _ = self.outbox.send(message);
     }
 
-    /// Called in the pump's turn, when the log has all that came before. Returns bytes for the log.
-    pub(super) fn hear(&self, message: ToGuest) -> Vec<u8> {
+    /// Handles a message from the host, and returns its bytes for the log. The pump calls it when the log has all
+    /// earlier bytes.
+    pub(super) fn handle_message(&self, message: ToGuest) -> Vec<u8> {
         let Some(session) = lock(&self.state).session.upgrade() else { return Vec::new() };
         let end = session.with_log(|log| log.end());
         match message {
@@ -218,15 +219,15 @@ impl Guest {
             }
             ToGuest::Tapped(digits) => session.change(|capture| match &mut capture.tapped {
                 Some(tapped) => tapped.extend(hex::decode(digits).unwrap_or_default()),
-                None => self.tap(Tapping::PassOn(digits)),
+                None => self.tap(TapRequest::PassOn(digits)),
             }),
-            ToGuest::Paused => self.tap(Tapping::Close),
+            ToGuest::Paused => self.tap(TapRequest::Close),
             ToGuest::Missed(bytes) => session.change(|capture| {
                 let text = format!("[boardhand: {bytes} bytes were missed here, as this process fell behind]");
                 capture.log.annotate(Note::new(end..end, Some(text)));
                 capture.log.note_gap(bytes);
             }),
-            ToGuest::SessionUpdate(deed) => session.apply(deed.shifted(self.offset.load(Relaxed)), Origin::Host),
+            ToGuest::SessionUpdate(update) => session.apply(update.shifted(self.offset.load(Relaxed)), Origin::Host),
             ToGuest::Done(id, result) => {
                 let done = lock(&self.state).asked.as_mut().and_then(|asked| asked.remove(&id));
                 drop(done.map(|done| done.send(result)));

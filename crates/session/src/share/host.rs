@@ -17,9 +17,9 @@ use tracing::debug;
 
 use super::{
     SessionUpdate,
-    protocol::{Hello, PortState, ToGuest, VERSION, Welcome, say},
+    protocol::{Hello, PortState, ToGuest, VERSION, Welcome, send_message},
+    requests::GuestRequests,
     transport::{Incoming, Listener},
-    visit::Visit,
 };
 use crate::{LinkState, Session, lock};
 
@@ -28,7 +28,7 @@ const HISTORY_BYTES: Cursor = 32 * 1024;
 const STRIDE: Cursor = 32 * 1024;
 /// A guest that lets this many messages pile up is dropped. If it is alive, it joins again.
 const MAX_QUEUED: usize = 4096;
-const LAST_WORDS: Duration = Duration::from_millis(200);
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// A message, which follows the log's bytes up to its cursor.
 type Queued = (Cursor, ToGuest);
@@ -42,16 +42,16 @@ pub(crate) struct Hosting {
 
 /// A guest, as its host's session knows it.
 #[derive(Clone)]
-pub(crate) struct Visitor {
+pub(crate) struct GuestHandle {
     pub(super) id: u64,
     queue: mpsc::Sender<Queued>,
     pub(super) dropped: CancellationToken,
 }
 
-impl Visitor {
+impl GuestHandle {
     /// `false` if it has gone.
-    pub(super) fn tell(&self, at: Cursor, deed: &SessionUpdate) -> bool {
-        self.send(at, ToGuest::SessionUpdate(deed.clone()))
+    pub(super) fn send_update(&self, at: Cursor, update: &SessionUpdate) -> bool {
+        self.send(at, ToGuest::SessionUpdate(update.clone()))
     }
 
     pub(super) fn send(&self, at: Cursor, message: ToGuest) -> bool {
@@ -74,7 +74,7 @@ impl Hosting {
                     // As when there are no descriptors left.
                     Err(error) => {
                         debug!("could not accept a process that wants to share the port: {error}");
-                        sleep(LAST_WORDS).await;
+                        sleep(FLUSH_TIMEOUT).await;
                     }
                 }
             }
@@ -89,37 +89,42 @@ async fn serve(session: Arc<Session>, id: u64, stream: Incoming, ended: Cancella
     let hello: Hello = serde_json::from_str(&lines.next_line().await?.unwrap_or_default())?;
     debug!(session = session.name(), "process {} joins the port as a guest", hello.process);
     let (queue, queued) = mpsc::channel(MAX_QUEUED);
-    let visitor = Visitor { id, queue, dropped: ended.clone() };
-    let (at, history_bytes) = admit(&session, &visitor, hello.wants_history);
+    let guest = GuestHandle { id, queue, dropped: ended.clone() };
+    let (at, history_bytes) = admit(&session, &guest, hello.wants_history);
     let (port, board) = (port(&session), session.board().name().to_owned());
-    let has_person = lock(&session.capture).company.has_person;
+    let has_person = lock(&session.capture).peers.has_person;
     let welcome = Welcome { version: VERSION, process: std::process::id(), history_bytes, port, board, has_person };
-    let mut visit = Visit::new(&session, visitor, hello.process);
-    say(&mut writer, &welcome).await?;
+    let mut requests = GuestRequests::new(&session, guest, hello.process);
+    send_message(&mut writer, &welcome).await?;
     let mut feeding = std::pin::pin!(feed(&session, at, queued, writer, &ended));
     tokio::select! {
-        result = visit.obey(lines) => result,
+        result = requests.serve(lines) => result,
         result = &mut feeding => result,
-        () = ended.cancelled() => timeout(LAST_WORDS, feeding).await?,
+        () = ended.cancelled() => timeout(FLUSH_TIMEOUT, feeding).await?,
     }
 }
 
 /// Where the guest starts to read, and how much of that is history.
-fn admit(session: &Session, visitor: &Visitor, wants_history: bool) -> (Cursor, u64) {
+fn admit(session: &Session, guest: &GuestHandle, wants_history: bool) -> (Cursor, u64) {
     let capture = &mut *lock(&session.capture);
     let end = capture.log.end();
     let (mut start, bytes) = capture.log.read(end.saturating_sub(if wants_history { HISTORY_BYTES } else { 0 })..end);
     if start > 0 {
         start += bytes.iter().position(|byte| *byte == b'\n').map_or(0, |at| at as Cursor + 1);
     }
-    for deed in [SessionUpdate::Person(capture.company.has_person), SessionUpdate::Judge(capture.is_judged)] {
-        visitor.tell(end, &deed);
+    for update in
+        [SessionUpdate::Person(capture.peers.has_person), SessionUpdate::CommandRunning(capture.is_command_running)]
+    {
+        guest.send_update(end, &update);
     }
     if capture.last_input.is_some() {
-        let (enters, is_persons) = (capture.tracker.is_answering(), capture.company.is_persons_turn);
-        visitor.tell(end, &SessionUpdate::Input { last: capture.last_input, enters, interrupts: false, is_persons });
+        let (enters, is_persons) = (capture.tracker.is_answering(), capture.peers.is_persons_turn);
+        guest.send_update(
+            end,
+            &SessionUpdate::Input { last: capture.last_input, enters, interrupts: false, is_persons },
+        );
     }
-    capture.company.visitors.push(visitor.clone());
+    capture.peers.guests.push(guest.clone());
     (start, end - start)
 }
 
@@ -143,11 +148,11 @@ async fn feed(
 ) -> io::Result<()> {
     let (mut changed, mut told, mut next) = (session.board().changed.subscribe(), None, None);
     // A guest that gets no history has nothing else to match its cursors with ours.
-    say(&mut writer, &ToGuest::Data(at, String::new())).await?;
+    send_message(&mut writer, &ToGuest::Data(at, String::new())).await?;
     loop {
         changed.mark_unchanged();
         let is_last = ended.is_cancelled();
-        // Read first, so that no message can be queued for a place that has been passed.
+        // The log's end is read first, so that no message can be queued for a cursor that has already been sent.
         let end = session.with_log(|log| log.end());
         let message: Option<Queued> = next.take().or_else(|| queued.try_recv().ok());
         let upto = message.as_ref().map_or(end, |(upto, _)| *upto);
@@ -157,17 +162,17 @@ async fn feed(
                 log.read(start..upto.min(start + STRIDE))
             });
             if start > at {
-                say(&mut writer, &ToGuest::Missed(start - at)).await?;
+                send_message(&mut writer, &ToGuest::Missed(start - at)).await?;
             }
             at = start + bytes.len() as Cursor;
-            say(&mut writer, &ToGuest::Data(start, hex::encode(bytes))).await?;
+            send_message(&mut writer, &ToGuest::Data(start, hex::encode(bytes))).await?;
         }
         let now = port(session);
         if told.replace(now) != Some(now) {
-            say(&mut writer, &ToGuest::Port(now)).await?;
+            send_message(&mut writer, &ToGuest::Port(now)).await?;
         }
         match message {
-            Some((_, message)) => say(&mut writer, &message).await?,
+            Some((_, message)) => send_message(&mut writer, &message).await?,
             None if is_last => break,
             None => tokio::select! {
                 message = queued.recv() => next = message,
@@ -181,7 +186,7 @@ async fn feed(
         capture.link.why_down().filter(|_| !capture.is_closed).map(str::to_owned)
     };
     match lost {
-        Some(why) => say(&mut writer, &ToGuest::Lost(why)).await,
+        Some(why) => send_message(&mut writer, &ToGuest::Lost(why)).await,
         None => Ok(()),
     }
 }

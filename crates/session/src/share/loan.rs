@@ -34,7 +34,7 @@ impl FileLock {
         if cfg!(unix) { self.0.try_clone().map(Stdio::from) } else { Ok(Stdio::null()) }
     }
 
-    /// Ends it for any daemon too that the program has left behind. Merely dropping it does not.
+    /// Releases the lock, also for any daemon that the program has left behind. Dropping it does not.
     pub fn end(self) {
         self.0.unlock().or_log("unlock a lock file");
     }

@@ -6,16 +6,16 @@
 //! the [`SessionUpdate`]s that change what a session knows. When the host leaves, its guests reconnect as
 //! after any lost link, and the first of them is the new host.
 
-mod deed;
 mod guest;
 mod host;
 mod loan;
 mod protocol;
+mod requests;
 mod stream;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod transport;
-mod visit;
+mod update;
 
 use std::{
     fs::{File, TryLockError},
@@ -32,37 +32,37 @@ use tracing::{debug, warn};
 
 pub use self::loan::FileLock;
 pub(crate) use self::{
-    deed::{Origin, SessionUpdate},
     guest::Guest,
-    host::{Hosting, Visitor},
+    host::{GuestHandle, Hosting},
     loan::open_unless_lent,
-    protocol::{Control, Tapping},
+    protocol::{Control, TapRequest},
+    update::{Origin, SessionUpdate},
 };
 use crate::Options;
 
 /// Another process may be dialing a terminal server for this long.
-const MAX_TURN: Duration = Duration::from_secs(15);
+const MAX_LOCK_WAIT: Duration = Duration::from_secs(15);
 
 /// A link, and our part in its port.
 pub struct Opened {
     pub(crate) link: Link,
-    pub(crate) part: Part,
+    pub(crate) role: Role,
     /// The file that holds the port's [`PortMemory`](crate::PortMemory).
     pub(crate) memory: Option<PathBuf>,
 }
 
-pub(crate) enum Part {
+pub(crate) enum Role {
     Alone,
-    /// With the place where guests find it.
+    /// With the path of the socket that guests connect to.
     Host(transport::Listener, PathBuf),
     Guest(Arc<Guest>),
 }
 
 /// What a session knows of the others on its port.
 #[derive(Default)]
-pub(crate) struct Company {
+pub(crate) struct Peers {
     pub(crate) guest: Option<Arc<Guest>>,
-    pub(crate) visitors: Vec<Visitor>,
+    pub(crate) guests: Vec<GuestHandle>,
     /// A person is typing, or has taken the console.
     pub(crate) has_person: bool,
     /// Who has taken the console, while agents wait to hear of its return.
@@ -70,14 +70,14 @@ pub(crate) struct Company {
     /// The last input was a person's, so a prompt for more is theirs to answer.
     pub(crate) is_persons_turn: bool,
     /// Counts the conversations that anyone has begun.
-    pub(crate) talks: u64,
+    pub(crate) jobs_started: u64,
     /// The log up to here is what the host had heard before we joined.
     pub(crate) history_end: Cursor,
 }
 
 impl From<Link> for Opened {
     fn from(link: Link) -> Self {
-        Self { link, part: Part::Alone, memory: None }
+        Self { link, role: Role::Alone, memory: None }
     }
 }
 
@@ -95,31 +95,31 @@ pub(crate) async fn join_or_open(
     wants_history: bool,
 ) -> Result<Opened, LinkError> {
     let Some(port) = endpoint.port().await? else { return Ok(open_unless_lent(endpoint, options).await?.into()) };
-    let place = meeting_place(&options.meeting_folder, &port);
-    let _turn = turn(place.with_extension("lock")).await;
+    let place = socket_path(&options.share_folder, &port);
+    let _lock = lock_port(place.with_extension("lock")).await;
     // Joining comes first: even an open that fails can pulse DTR, and the host may have lent the port out.
     let memory = Some(place.with_extension("json"));
     if let Some(opened) = Guest::join(&place, wants_history).await? {
         return Ok(Opened { memory, ..opened });
     }
     let link = open_unless_lent(endpoint, options).await?;
-    // With no place to meet, the port is ours alone, and others are told who has it.
-    let part = transport::Listener::bind(&place)
+    // If the socket cannot be made, the port is not shared, and other processes are told who has it.
+    let role = transport::Listener::bind(&place)
         .or_log("listen for processes that want to share the port")
-        .map_or(Part::Alone, |listener| Part::Host(listener, place));
-    Ok(Opened { link, part, memory })
+        .map_or(Role::Alone, |listener| Role::Host(listener, place));
+    Ok(Opened { link, role, memory })
 }
 
-/// Whether the port still has the name under which guests come to `place`.
-pub(crate) async fn is_met_at(place: &Path, endpoint: &dyn Endpoint, options: &Options) -> Result<bool, LinkError> {
-    Ok(endpoint.port().await?.is_some_and(|port| meeting_place(&options.meeting_folder, &port) == place))
+/// Whether the port still has the name from which the socket's path `place` was made.
+pub(crate) async fn is_shared_at(place: &Path, endpoint: &dyn Endpoint, options: &Options) -> Result<bool, LinkError> {
+    Ok(endpoint.port().await?.is_some_and(|port| socket_path(&options.share_folder, &port) == place))
 }
 
 /// Opens a port for something that is no session, and so cannot share it. Fails if it has a host.
-pub async fn open_alone(endpoint: &dyn Endpoint, meeting_folder: &Path) -> Result<Link, LinkError> {
+pub async fn open_alone(endpoint: &dyn Endpoint, share_folder: &Path) -> Result<Link, LinkError> {
     let Some(port) = endpoint.port().await? else { return endpoint.open().await };
-    let place = meeting_place(meeting_folder, &port);
-    let _turn = turn(place.with_extension("lock")).await;
+    let place = socket_path(share_folder, &port);
+    let _lock = lock_port(place.with_extension("lock")).await;
     // A terminal server may take a second client, and a host may have lent its port to a flasher.
     if transport::connect(&place).await.is_ok() {
         return Err(LinkError::Busy(format!("{} is in use by another boardhand", endpoint.describe())));
@@ -128,14 +128,14 @@ pub async fn open_alone(endpoint: &dyn Endpoint, meeting_folder: &Path) -> Resul
 }
 
 /// Short, since a socket's whole path has to fit into about 100 bytes.
-fn meeting_place(folder: &Path, port: &str) -> PathBuf {
+fn socket_path(folder: &Path, port: &str) -> PathBuf {
     folder.join(hex::encode(&Sha256::digest(port)[..6]))
 }
 
-/// Held from before looking for a host until there is one.
-async fn turn(path: PathBuf) -> Option<File> {
+/// Locks the port's lock file. It is held from before looking for a host until there is one.
+async fn lock_port(path: PathBuf) -> Option<File> {
     let file = loan::open_lock_file(&path).or_log("open the port's lock file")?;
-    let deadline = Instant::now() + MAX_TURN;
+    let deadline = Instant::now() + MAX_LOCK_WAIT;
     while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) && Instant::now() < deadline {
         sleep(Duration::from_millis(5)).await;
     }

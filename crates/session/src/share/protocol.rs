@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
 use super::SessionUpdate;
-use crate::{Cause, Failure, lease::Patience};
+use crate::{Cause, Failure, lease::LeaseWait};
 
 /// Only equal versions share a port. [`Hello`] and [`Welcome`] keep their form, so that each can tell.
-pub(super) const VERSION: u32 = 2;
+pub(super) const VERSION: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Hello {
@@ -26,7 +26,7 @@ pub(super) struct Welcome {
     pub(super) history_bytes: u64,
     pub(super) port: PortState,
     pub(super) board: String,
-    /// Raw input does not wait for the history, and so has to know this at once.
+    /// Whether a person is typing. Raw input does not wait for the history, so a guest has to know this at once.
     pub(super) has_person: bool,
 }
 
@@ -36,19 +36,20 @@ pub(super) enum ToHost {
     Write(u64, String),
     Control(u64, Control),
     /// Asks for the lease, which then goes by that number. A job with no label is a person's.
-    Take(u64, Option<String>, Patience),
+    Take(u64, Option<String>, LeaseWait),
     Committed(u64),
     End(u64),
     SessionUpdate(SessionUpdate),
-    Tap(Tapping),
+    Tap(TapRequest),
 }
 
 /// A guest's tap is held by the host, so that a file's bytes reach nobody's log.
 #[derive(Serialize, Deserialize)]
-pub(crate) enum Tapping {
+pub(crate) enum TapRequest {
     Open,
     PassOn(String),
-    /// Answered by [`ToGuest::Paused`]. What was on its way is then passed on ahead of what has come since.
+    /// Answered by [`ToGuest::Paused`]. The guest then passes on the bytes that were in flight, ahead of those that
+    /// have come since.
     Pause,
     Close,
 }
@@ -69,7 +70,7 @@ pub(super) enum ToGuest {
     Paused,
     /// The guest was too slow for this many bytes.
     Missed(u64),
-    Done(u64, Result<(), Fault>),
+    Done(u64, Result<(), RemoteError>),
     Abandon(u64),
     SessionUpdate(SessionUpdate),
     Port(PortState),
@@ -88,7 +89,7 @@ pub(super) struct PortState {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Fault {
+pub(super) struct RemoteError {
     kind: Kind,
     message: String,
 }
@@ -102,7 +103,7 @@ enum Kind {
     Other,
 }
 
-impl Fault {
+impl RemoteError {
     pub(super) fn busy(message: String) -> Self {
         Self { kind: Kind::Busy, message }
     }
@@ -112,7 +113,7 @@ impl Fault {
     }
 }
 
-impl From<Failure> for Fault {
+impl From<Failure> for RemoteError {
     fn from(Failure { cause, message }: Failure) -> Self {
         let kind = match cause {
             Cause::Busy => Kind::Busy,
@@ -123,8 +124,8 @@ impl From<Failure> for Fault {
     }
 }
 
-impl From<Fault> for Failure {
-    fn from(Fault { kind, message }: Fault) -> Self {
+impl From<RemoteError> for Failure {
+    fn from(RemoteError { kind, message }: RemoteError) -> Self {
         let cause = match kind {
             Kind::Busy => Cause::Busy,
             Kind::HeldByPerson => Cause::HeldByPerson,
@@ -134,7 +135,7 @@ impl From<Fault> for Failure {
     }
 }
 
-impl From<LinkError> for Fault {
+impl From<LinkError> for RemoteError {
     fn from(error: LinkError) -> Self {
         let kind = match error {
             LinkError::Busy(_) => Kind::Busy,
@@ -146,8 +147,8 @@ impl From<LinkError> for Fault {
     }
 }
 
-impl From<Fault> for LinkError {
-    fn from(Fault { kind, message }: Fault) -> Self {
+impl From<RemoteError> for LinkError {
+    fn from(RemoteError { kind, message }: RemoteError) -> Self {
         match kind {
             Kind::Busy | Kind::HeldByPerson => Self::Busy(message),
             Kind::Invalid => Self::Invalid(message),
@@ -157,7 +158,10 @@ impl From<Fault> for LinkError {
     }
 }
 
-pub(super) async fn say(stream: &mut (impl AsyncWrite + Unpin), message: &(impl Serialize + Sync)) -> io::Result<()> {
+pub(super) async fn send_message(
+    stream: &mut (impl AsyncWrite + Unpin),
+    message: &(impl Serialize + Sync),
+) -> io::Result<()> {
     let line = serde_json::to_string(message)? + "\n";
     stream.write_all(line.as_bytes()).await
 }

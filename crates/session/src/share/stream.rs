@@ -33,7 +33,7 @@ impl AsyncRead for Reader {
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
         while self.unread.is_empty() {
             let Some(line) = ready!(Pin::new(&mut self.messages).poll_next_line(context))? else { break };
-            self.unread = self.guest.hear(serde_json::from_str(&line)?).into();
+            self.unread = self.guest.handle_message(serde_json::from_str(&line)?).into();
         }
         let length = self.unread.read(buffer.initialize_unfilled())?;
         buffer.advance(length);

@@ -19,7 +19,7 @@ impl Listener {
         Ok(Self(listener))
     }
 
-    /// Whoever has connected, and what tells whether that is the user.
+    /// Accepts a connection. The returned future checks that it comes from the same user.
     pub(super) async fn accept(&mut self) -> io::Result<impl Future<Output = io::Result<Incoming>> + use<>> {
         Ok(std::future::ready(of_this_user(self.0.accept().await?.0)))
     }

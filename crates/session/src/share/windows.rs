@@ -10,7 +10,7 @@ use tokio::{
 };
 
 const ERROR_PIPE_BUSY: i32 = 231;
-const TO_PROVE: Duration = Duration::from_secs(5);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) type Incoming = NamedPipeServer;
 
@@ -31,7 +31,7 @@ impl Listener {
         Ok(Self { tokens, next })
     }
 
-    /// Whoever has connected, and what tells whether that is the user.
+    /// Accepts a connection. The returned future checks that it comes from the same user.
     pub(super) async fn accept(&mut self) -> io::Result<impl Future<Output = io::Result<Incoming>> + use<>> {
         let connected = self.next.connect().await;
         let mut pipe = std::mem::replace(&mut self.next, ServerOptions::new().create(name(&self.tokens))?);
@@ -55,7 +55,7 @@ pub(super) async fn connect(place: &Path) -> io::Result<NamedPipeClient> {
             }
         }
     };
-    let mut pipe = timeout(TO_PROVE, open).await??;
+    let mut pipe = timeout(HANDSHAKE_TIMEOUT, open).await??;
     pipe.write_all(&tokens[1]).await?;
     expect(&mut pipe, tokens[2]).await.map(|()| pipe)
 }
@@ -66,6 +66,6 @@ fn name(tokens: &Tokens) -> String {
 
 async fn expect(pipe: &mut (impl AsyncReadExt + Unpin), token: [u8; 16]) -> io::Result<()> {
     let mut shown = [0; 16];
-    timeout(TO_PROVE, pipe.read_exact(&mut shown)).await??;
+    timeout(HANDSHAKE_TIMEOUT, pipe.read_exact(&mut shown)).await??;
     if shown == token { Ok(()) } else { Err(io::ErrorKind::PermissionDenied.into()) }
 }

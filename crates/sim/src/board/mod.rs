@@ -37,7 +37,7 @@ pub struct Board {
     /// Asks for Enter before each login.
     pub press_enter: bool,
     pub login: Option<Login>,
-    pub gate: Gate,
+    pub restricted_shell: RestrictedShell,
     /// The real shell, which gets `sim:~# ` as its PS1. When it exits, the login comes again.
     pub shell: Vec<String>,
 }
@@ -52,13 +52,13 @@ pub enum Start {
     /// Where the boot log ends.
     Login,
     /// Logged in, in front of the gate.
-    Gate,
+    RestrictedShell,
     Shell,
 }
 
 /// What stands between the login and the shell.
 #[derive(Clone, Debug, Default)]
-pub enum Gate {
+pub enum RestrictedShell {
     #[default]
     None,
     Cli(Cli),
@@ -74,7 +74,7 @@ impl Default for Board {
             quiet_kernel: false,
             press_enter: false,
             login: Some(Login::default()),
-            gate: Gate::None,
+            restricted_shell: RestrictedShell::None,
             shell: vec!["sh".into(), "-i".into()],
         }
     }
@@ -128,11 +128,11 @@ impl Board {
                     login.run(terminal, prompted).await;
                 }
             }
-            if start <= Start::Gate {
-                match &self.gate {
-                    Gate::None => {}
-                    Gate::Cli(cli) => cli.run(terminal).await,
-                    Gate::Psh(psh) => psh.run(terminal, &mut wrong_keys).await,
+            if start <= Start::RestrictedShell {
+                match &self.restricted_shell {
+                    RestrictedShell::None => {}
+                    RestrictedShell::Cli(cli) => cli.run(terminal).await,
+                    RestrictedShell::Psh(psh) => psh.run(terminal, &mut wrong_keys).await,
                 }
             }
             shell(terminal).await;

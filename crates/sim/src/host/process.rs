@@ -88,7 +88,7 @@ impl Drop for Session {
 /// The processes in the leader's session, and their descendants in other sessions.
 fn members(leader: Pid) -> Vec<Pid> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let all: Vec<_> = entries.filter_map(|entry| kin(entry.file_name().to_str()?)).collect();
+    let all: Vec<_> = entries.filter_map(|entry| process_ids(entry.file_name().to_str()?)).collect();
     let mut members: Vec<_> = all.iter().filter(|it| it.session == leader).map(|it| it.pid).collect();
     while let Some(child) = all.iter().find(|it| members.contains(&it.parent) && !members.contains(&it.pid)) {
         members.push(child.pid);
@@ -96,20 +96,20 @@ fn members(leader: Pid) -> Vec<Pid> {
     members
 }
 
-struct Kin {
+struct ProcessIds {
     pid: Pid,
     parent: Pid,
     session: Pid,
 }
 
-fn kin(name: &str) -> Option<Kin> {
+fn process_ids(name: &str) -> Option<ProcessIds> {
     let parse = |text: &str| Pid::from_raw(text.parse().ok().filter(|&id| id > 0)?);
     let pid = parse(name)?;
     let stat = fs::read(format!("/proc/{name}/stat")).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     // The command's name may hold anything, so count from its closing parenthesis.
     let mut fields = stat.rsplit_once(") ")?.1.split(' ');
-    Some(Kin { pid, parent: parse(fields.nth(1)?)?, session: parse(fields.nth(1)?)? })
+    Some(ProcessIds { pid, parent: parse(fields.nth(1)?)?, session: parse(fields.nth(1)?)? })
 }
 
 /// Denies the reboot system call to whatever this thread starts, in case we are root.

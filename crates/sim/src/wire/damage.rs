@@ -25,7 +25,7 @@ impl Damage {
             drop_one_in: wire.output_drop_one_in,
             flip_one_in: wire.output_flip_one_in,
             faults: wire.output_faults.clone(),
-            // Its own numbers, or both directions would be struck at the same offsets.
+            // Each direction has its own random numbers, or both would be damaged at the same offsets.
             rng: Rng::with_seed(!wire.seed),
             history: Vec::new(),
         }

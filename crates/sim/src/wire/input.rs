@@ -1,4 +1,4 @@
-//! The fate of each byte that the host sends: whether it arrives, as what, and when.
+//! What happens to each byte that the host sends: whether it arrives, as what, and when.
 
 use std::time::Duration;
 

@@ -31,7 +31,7 @@ pub struct Line {
     wire: watch::Sender<Wire>,
     input: RefCell<Input>,
     output_damage: RefCell<Damage>,
-    /// Apart from each other, so that the timing of one fault cannot shift another.
+    /// Separate generators, so that the timing of one fault cannot shift another.
     noise_rng: RefCell<Rng>,
     split_rng: RefCell<Rng>,
     /// When the output will have left the wire. Its lock keeps each kernel line in one piece.

@@ -1,11 +1,11 @@
-use boardhand_sim::{Cli, Gate, Psh, PshForm, psh_key};
+use boardhand_sim::{Cli, Psh, PshForm, RestrictedShell, psh_key};
 
 use super::*;
 
 #[test]
 fn the_router_pages_and_leads_to_the_shell() {
-    let gate = Gate::Cli(Cli { shell_command: Some("sh".into()), ..Cli::default() });
-    let (_sim, mut console) = start(Board { gate, ..at(Start::Gate) }, "router> ");
+    let restricted_shell = RestrictedShell::Cli(Cli { shell_command: Some("sh".into()), ..Cli::default() });
+    let (_sim, mut console) = start(Board { restricted_shell, ..at(Start::RestrictedShell) }, "router> ");
     assert!(console.ask("show log\r", "--More--").ends_with("log entry 20\r\n"));
     assert!(console.ask(" ", "--More--").ends_with("log entry 40\r\n"));
     assert!(console.ask(" ", "router> ").ends_with("log entry 50\r\n"));
@@ -19,7 +19,7 @@ fn each_psh_opens_to_the_key_for_its_latest_challenge() {
         (PshForm::Generic, "# ", "debug\r", "Password:"),
         (PshForm::Custom, "guest% ", "service\ryes\r", "Response? "),
     ] {
-        let board = Board { gate: Gate::Psh(Psh::new(form)), ..at(Start::Gate) };
+        let board = Board { restricted_shell: RestrictedShell::Psh(Psh::new(form)), ..at(Start::RestrictedShell) };
         let (sim, mut console) = start(board, locked);
         console.ask(unlock, asking);
         console.ask("\r", locked);
@@ -34,8 +34,8 @@ fn each_psh_opens_to_the_key_for_its_latest_challenge() {
 
 #[test]
 fn psh_locks_out_at_zero() {
-    let gate = Gate::Psh(Psh { form: PshForm::Generic, attempts: 1 });
-    let (_sim, mut console) = start(Board { gate, ..at(Start::Gate) }, "# ");
+    let restricted_shell = RestrictedShell::Psh(Psh { form: PshForm::Generic, attempts: 1 });
+    let (_sim, mut console) = start(Board { restricted_shell, ..at(Start::RestrictedShell) }, "# ");
     console.ask("debug\r", "Password:");
     assert!(console.ask("guess\r", "# ").contains("Incorrect Password. 0 Times Left"));
     assert!(!console.ask("debug\r", "# ").contains("Password:"));

@@ -1,6 +1,6 @@
 //! Boards that the real one cannot be: a bad line, a vendor's CLI, a login that fails.
 
-use boardhand_sim::{Board, Cli, Fault, Gate, Stage, Start, Wire};
+use boardhand_sim::{Board, Cli, Fault, RestrictedShell, Stage, Start, Wire};
 use boardhand_testbed::server::free_port;
 
 use super::selftest;
@@ -28,7 +28,7 @@ fn a_shell_that_a_failure_would_end_is_spared() {
 
 #[test]
 fn a_vendors_prompt_is_only_identified_and_that_is_no_success() {
-    let sim = sim(Board { gate: Gate::Cli(Cli::default()), ..board_at(Start::Gate) });
+    let sim = sim(Board { restricted_shell: RestrictedShell::Cli(Cli::default()), ..board_at(Start::RestrictedShell) });
     sim.wait_for(Stage::Cli);
     let tested = selftest(&Home::new(&config(&sim, "", "")), &["sim"]);
     tested.exits(1).has(&["skipped commands selftest knows no harmless command", "Result: no data was checked."]);

@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use boardhand_sim::{Board, Gate, Psh, PshForm, Sim, Stage, Start, psh_key};
+use boardhand_sim::{Board, Psh, PshForm, RestrictedShell, Sim, Stage, Start, psh_key};
 use boardhand_testbed::{
     require,
     sshd::{Options, Sshd, USER},
@@ -13,7 +13,7 @@ use super::{Kit, answer_challenge};
 use crate::rig::{board_at, relay, sim};
 
 fn locked(form: PshForm) -> Sim {
-    let sim = sim(Board { gate: Gate::Psh(Psh::new(form)), ..board_at(Start::Gate) });
+    let sim = sim(Board { restricted_shell: RestrictedShell::Psh(Psh::new(form)), ..board_at(Start::RestrictedShell) });
     sim.wait_for(Stage::Locked);
     sim
 }
@@ -71,7 +71,10 @@ fn a_wrong_key_and_a_late_one_are_failures() {
 
 #[test]
 fn over_ssh_the_key_goes_to_the_connection_that_asked() {
-    let sim = sim(Board { gate: Gate::Psh(Psh::new(PshForm::Psh)), ..board_at(Start::Gate) });
+    let sim = sim(Board {
+        restricted_shell: RestrictedShell::Psh(Psh::new(PshForm::Psh)),
+        ..board_at(Start::RestrictedShell)
+    });
     // The server may run as another user than the simulator.
     let tty = sim.port().canonicalize().unwrap();
     fs::set_permissions(&tty, fs::Permissions::from_mode(0o666)).unwrap();

@@ -41,7 +41,7 @@ struct Program {
     ending: OnceLock<Ending>,
 }
 
-/// Apart from the program, which the threads hold too, so that dropping the controls ends it.
+/// Separate from the program, which the threads hold too, so that dropping the controls ends it.
 struct PtyControls(Arc<Program>);
 
 /// Blocks.
@@ -152,7 +152,7 @@ impl Terminal for PtyControls {
             _ if program.process.exit_code().is_some() => Err(LinkError::closed()),
             Signal::Int => (&program.keyboard).write_all(b"\x03").map_err(|_| LinkError::closed()),
             Signal::Kill => {
-                // Or the code that we give it would pass for the program's own.
+                // Otherwise the exit code that we force would be taken for the program's own.
                 program.ending.get_or_init(|| Ending::because("the program was killed"));
                 program.job.end(Duration::ZERO);
                 Ok(())

@@ -22,7 +22,7 @@ pub fn acquire(port: OwnedFd, path: &Path) -> Result<OwnedFd, LinkError> {
     match try_lock(&port, path) {
         Ok(()) => Ok(port),
         Err(Errno::WOULDBLOCK) => {
-            // Or this process would be among the holders.
+            // Otherwise this process would be listed among the holders.
             drop(port);
             Err(busy(path))
         }
@@ -44,7 +44,7 @@ pub fn busy(path: &Path) -> LinkError {
 }
 
 fn try_lock(port: &OwnedFd, path: &Path) -> Result<(), Errno> {
-    // Root has just walked past any `TIOCEXCL`. It counts unless it is a leftover on a PTY.
+    // `TIOCEXCL` does not stop root from opening the port. It is respected here, unless it is a leftover on a PTY.
     #[cfg(target_os = "linux")]
     if super::ioctl::is_exclusive(port) && readers(path).iter().any(|reader| reader.pid != std::process::id()) {
         return Err(Errno::WOULDBLOCK);

@@ -45,7 +45,7 @@ impl<D: Driver> ComPort<D> {
             // The old block may have had a handshake on one.
             port.drive(dtr, rts).or_log("set DTR and RTS");
         }
-        // Those so far are from the time at the driver's own rate.
+        // Errors so far occurred at the driver's earlier baud rate.
         *lock(&port.errors) = port.driver.take_errors().ok().map(|_| LineErrors::default());
         Ok(port)
     }
@@ -54,7 +54,7 @@ impl<D: Driver> ComPort<D> {
         self.set_state(settings, true)
     }
 
-    /// Not if nothing would change, since each request is one more that a driver may refuse.
+    /// Does nothing if nothing would change, since a driver may refuse any request.
     fn set_state(&self, settings: &SerialSettings, are_lines_set: bool) -> Result<(), LinkError> {
         let lines = lock(&self.lines);
         let (dtr, rts) = levels(*lines);

@@ -3,7 +3,7 @@ use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 use boardhand_link::SshSettings;
 
 use super::{Server, assert_shell, failure};
-use crate::talk::assert_error;
+use crate::steps::assert_error;
 
 impl Server {
     /// Runs OpenSSH's own tool on our file.

@@ -8,7 +8,7 @@ use boardhand_testbed::{server::free_port, sshd::Options};
 use super::{Server, assert_shell, failure};
 use crate::{
     contract::{Peer, RAW},
-    talk::{assert_error, close, open, rest, until},
+    steps::{assert_error, close, open, rest, until},
 };
 
 struct Chain {

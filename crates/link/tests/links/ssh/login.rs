@@ -4,7 +4,7 @@ use boardhand_link::{Endpoint, SshEndpoint, SshSettings};
 use boardhand_testbed::sshd::Options;
 
 use super::{Server, assert_shell, failure, lines};
-use crate::talk::assert_error;
+use crate::steps::assert_error;
 
 const WRONG: &str = "not-the-secret";
 

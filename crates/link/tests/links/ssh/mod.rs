@@ -13,7 +13,7 @@ use tempfile::TempDir;
 
 use crate::{
     contract::{Peer, RAW},
-    talk::{close, open, refusal, send, until},
+    steps::{close, open, refusal, send, until},
 };
 
 /// A server, and a client's folder.

@@ -10,7 +10,7 @@ use tokio::{
 use super::{Server, assert_shell, failure};
 use crate::{
     contract::{Peer, noise},
-    talk::{assert_error, close, open, patiently, rest, send, until},
+    steps::{assert_error, close, open, rest, send, until, within_limit},
 };
 
 async fn listen() -> (TcpListener, u16) {
@@ -46,9 +46,9 @@ async fn names_the_algorithms_of_a_server_with_none_in_common() {
 async fn a_large_write_does_not_wait_for_the_reader() {
     let bytes = noise(1 << 20);
     let Some((_server, mut link)) = Server::echoing(bytes.len()).await else { return };
-    patiently(link.writer.write_all(&bytes)).await.unwrap();
+    within_limit(link.writer.write_all(&bytes)).await.unwrap();
     let mut back = Vec::new();
-    patiently(link.reader.read_to_end(&mut back)).await.unwrap();
+    within_limit(link.reader.read_to_end(&mut back)).await.unwrap();
     assert!(back == bytes);
 }
 
@@ -127,7 +127,7 @@ async fn an_abandoned_handshake_leaves_no_connection() {
         client = stall => client,
         _ = endpoint.open() => panic!("it did not wait"),
     };
-    patiently(client.read_to_end(&mut Vec::new())).await.unwrap();
+    within_limit(client.read_to_end(&mut Vec::new())).await.unwrap();
 }
 
 #[tokio::test]

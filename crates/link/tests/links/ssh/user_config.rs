@@ -6,7 +6,7 @@ use boardhand_link::{SshHost, SshProxy};
 use tempfile::TempDir;
 
 use super::Server;
-use crate::talk::assert_error;
+use crate::steps::assert_error;
 
 const CONFIG: &str = r#"
 # A comment

@@ -6,7 +6,7 @@ use boardhand_link::{Controls, Ending, Endpoint, Link, LinkError};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 /// Turns a hang into a failure. A test that is the first to need the QEMU board also builds it in this time.
-pub async fn patiently<T>(work: impl Future<Output = T>) -> T {
+pub async fn within_limit<T>(work: impl Future<Output = T>) -> T {
     tokio::time::timeout(Duration::from_secs(300), work).await.expect("it hangs")
 }
 
@@ -17,26 +17,26 @@ pub async fn eventually(mut holds: impl FnMut() -> bool) {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     };
-    patiently(polling).await;
+    within_limit(polling).await;
 }
 
 pub async fn open(endpoint: &impl Endpoint) -> Link {
-    patiently(endpoint.open()).await.unwrap_or_else(|error| panic!("{error:?}"))
+    within_limit(endpoint.open()).await.unwrap_or_else(|error| panic!("{error:?}"))
 }
 
 pub async fn refusal(endpoint: &impl Endpoint) -> LinkError {
-    patiently(endpoint.open()).await.err().expect("it opened")
+    within_limit(endpoint.open()).await.err().expect("it opened")
 }
 
 pub async fn send(link: &mut Link, text: &str) {
-    patiently(link.writer.write_all(text.as_bytes())).await.unwrap();
+    within_limit(link.writer.write_all(text.as_bytes())).await.unwrap();
 }
 
 /// Reads up to `mark` and no further, and gives what came before it.
 pub async fn until(reader: &mut (impl AsyncRead + Unpin), mark: &str) -> String {
     let mut seen = Vec::new();
     while !seen.ends_with(mark.as_bytes()) {
-        match patiently(reader.read_u8()).await {
+        match within_limit(reader.read_u8()).await {
             Ok(byte) => seen.push(byte),
             Err(error) => panic!("{error} before {mark:?}: {:?}", String::from_utf8_lossy(&seen)),
         }
@@ -46,7 +46,7 @@ pub async fn until(reader: &mut (impl AsyncRead + Unpin), mark: &str) -> String 
 
 pub async fn rest(link: &mut Link) -> String {
     let mut seen = Vec::new();
-    patiently(link.reader.read_to_end(&mut seen)).await.unwrap();
+    within_limit(link.reader.read_to_end(&mut seen)).await.unwrap();
     String::from_utf8_lossy(&seen).into_owned()
 }
 
@@ -54,7 +54,7 @@ pub async fn rest(link: &mut Link) -> String {
 pub async fn close(link: Link) -> (Ending, Arc<dyn Controls>) {
     let Link { reader, writer, controls } = link;
     drop((reader, writer));
-    (patiently(controls.close()).await, controls)
+    (within_limit(controls.close()).await, controls)
 }
 
 /// Asserts the kind of an error, and that its message holds each of the texts.

@@ -2,7 +2,7 @@
 
 use crate::{
     stamp::{Scan, scan},
-    wrap::Sequel,
+    wrap::AfterNewline,
 };
 
 const ESC: u8 = 0x1b;
@@ -10,7 +10,7 @@ const BACKSPACE: u8 = 0x08;
 
 /// Text without escape sequences, line breaks, padding and what was erased.
 #[derive(Default)]
-pub(super) struct Legible {
+pub(super) struct VisibleText {
     pub(super) text: Vec<u8>,
     /// Where each unbroken run starts: in the text, and in the bytes.
     runs: Vec<(usize, usize)>,
@@ -43,50 +43,50 @@ impl Escape {
     }
 }
 
-impl Legible {
+impl VisibleText {
     pub(super) fn verbatim(bytes: &[u8]) -> Self {
         Self { text: bytes.into(), runs: vec![(0, 0)], ..Self::default() }
     }
 
     pub(super) fn of(bytes: &[u8], skips_kernel_lines: bool) -> Self {
-        let (mut legible, mut escape, mut at) = (Self::default(), Escape::None, 0);
+        let (mut visible, mut escape, mut at) = (Self::default(), Escape::None, 0);
         // How long the text was at the row's last two returns, and whether one has just come.
         let (mut returns, mut has_returned) = ([None; 2], false);
         while let Some(&byte) = bytes.get(at) {
             let mut length = 1;
             if let Some(stamp) = (skips_kernel_lines && byte == b'[').then(|| scan(&bytes[at + 1..])).flatten() {
-                legible.last_kernel_line = matches!(stamp, Scan::Whole(_)).then_some(at).or(legible.last_kernel_line);
+                visible.last_kernel_line = matches!(stamp, Scan::Whole(_)).then_some(at).or(visible.last_kernel_line);
                 length = memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len() - at, |end| end + 1);
             } else if byte == b'\n' || byte == ESC || escape != Escape::None {
                 escape = escape.after(byte);
                 if byte == b'\n' {
                     (returns, has_returned) = ([None; 2], false);
-                    if let Sequel::Redraw(redraw) = Sequel::of(&bytes[at + 1..])
-                        && legible.text.ends_with(redraw.char.encode_utf8(&mut [0; 4]).as_bytes())
+                    if let AfterNewline::Redraw(redraw) = AfterNewline::of(&bytes[at + 1..])
+                        && visible.text.ends_with(redraw.char.encode_utf8(&mut [0; 4]).as_bytes())
                     {
-                        legible.erase();
+                        visible.erase();
                     }
                 }
             } else if byte == b'\r' {
-                (returns, has_returned) = ([returns[1], Some(legible.text.len())], true);
+                (returns, has_returned) = ([returns[1], Some(visible.text.len())], true);
             } else if byte == BACKSPACE {
-                legible.erase();
+                visible.erase();
             } else if is_text(byte) {
                 // At the edge of the screen a line editor prints a blank and a return. zsh then prints
                 // the next character, a return, and that character again.
-                let is_again = returns[0].is_some_and(|length| length + 1 == legible.text.len());
+                let is_again = returns[0].is_some_and(|length| length + 1 == visible.text.len());
                 let is_filler = |last: &u8| *last == b' ' || (is_again && *last == byte);
-                if std::mem::take(&mut has_returned) && legible.text.last().is_some_and(is_filler) {
-                    legible.erase();
-                    returns[1] = Some(legible.text.len());
+                if std::mem::take(&mut has_returned) && visible.text.last().is_some_and(is_filler) {
+                    visible.erase();
+                    returns[1] = Some(visible.text.len());
                 }
                 length += bytes[at + 1..].iter().take_while(|byte| is_text(**byte) && **byte != b'[').count();
-                legible.runs.push((legible.text.len(), at));
-                legible.text.extend_from_slice(&bytes[at..at + length]);
+                visible.runs.push((visible.text.len(), at));
+                visible.text.extend_from_slice(&bytes[at..at + length]);
             }
             at += length;
         }
-        legible
+        visible
     }
 
     /// Where the text's byte at `index` is.

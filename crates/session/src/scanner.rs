@@ -1,4 +1,5 @@
-//! Which lines raise an alert: each once, and none for the echo of what was typed or for an old log.
+//! Decides which lines raise an alert. Each does so once, and neither the echo of a command nor an old log that a
+//! command prints does.
 
 use std::sync::Arc;
 
@@ -13,22 +14,23 @@ use crate::{Board, lock};
 const MAX_BOOTS: usize = 20;
 
 /// Takes the lines of a [parted](boardhand_console::Transcript::parted) transcript.
-pub(crate) struct Alarm {
+pub(crate) struct AlertScanner {
     pub(crate) analysis: Analysis,
     pub(crate) replays: Replays,
     board: Arc<Board>,
     typed: Option<Typed>,
     /// The start of the unfinished line, and how many of its parts have been taken.
     parts_taken: (Cursor, usize),
-    /// A panic that was taken for an old one. It counts after all if the board turns out to be down.
+    /// A panic that was taken for part of an old log. It raises its alert after all if the board turns out to be
+    /// down.
     old_panic: Option<Line>,
-    /// A live line has cut an old one in two, whose rest is still to come.
+    /// A live kernel line has interrupted a line of an old log, and the rest of that line is still to come.
     is_old_line_cut: bool,
     started_at: Instant,
     /// When the last bytes arrived.
-    heard_ms: Option<i64>,
-    /// The same since `started_at`, which spares each line a look at the clock.
-    heard_after_ms: u64,
+    arrived_ms: Option<i64>,
+    /// The same time, counted from `started_at`, so that no line has to read the clock.
+    arrived_after_ms: u64,
     pub(crate) boots_changed: watch::Sender<()>,
 }
 
@@ -39,13 +41,13 @@ struct Typed {
 }
 
 #[derive(Default)]
-pub(crate) struct Heard {
+pub(crate) struct Scanned {
     pub(crate) reports: Vec<Report>,
-    /// The line is only an echo or an old log's, and says nothing of the board's state.
-    pub(crate) is_mere_text: bool,
+    /// The line is only an echo or part of an old log, and says nothing about the board's state.
+    pub(crate) is_only_text: bool,
 }
 
-impl Alarm {
+impl AlertScanner {
     pub(crate) fn new(rules: Rules, board: Arc<Board>, is_console: bool) -> Self {
         Self {
             analysis: Analysis::new(rules, Boots::new(MAX_BOOTS, true)),
@@ -56,8 +58,8 @@ impl Alarm {
             old_panic: None,
             is_old_line_cut: false,
             started_at: Instant::now(),
-            heard_ms: None,
-            heard_after_ms: 0,
+            arrived_ms: None,
+            arrived_after_ms: 0,
             boots_changed: watch::Sender::default(),
         }
     }
@@ -66,16 +68,16 @@ impl Alarm {
         self.started_at.elapsed().as_millis() as u64
     }
 
-    pub(crate) fn hear(&mut self) {
-        self.heard_ms = Some(Timestamp::now().as_millisecond());
-        self.heard_after_ms = self.now_ms();
+    pub(crate) fn note_arrival(&mut self) {
+        self.arrived_ms = Some(Timestamp::now().as_millisecond());
+        self.arrived_after_ms = self.now_ms();
     }
 
     pub(crate) fn expect_echo(&mut self, text: &str, until: &str) {
         self.typed = (!text.is_empty()).then(|| Typed { text: text.to_owned(), until: until.to_owned() });
     }
 
-    /// Whether the trouble in `line` is only in what was typed, as with `grep 'Kernel panic'`.
+    /// Whether `line` matches an alert only because of what was typed, as with `grep 'Kernel panic'`.
     fn is_echo(&self, line: &Line) -> bool {
         self.typed.as_ref().is_some_and(|typed| {
             let stamp = line.text.split_inclusive(']').next().filter(|_| line.is_kernel());
@@ -83,7 +85,7 @@ impl Alarm {
         })
     }
 
-    /// Raw input has been sent, which `is_command` if it has entered a line at a shell.
+    /// Notes that raw input was sent. `is_command` is true if it entered a line at a shell.
     pub(crate) fn input(&mut self, is_command: bool) {
         if is_command {
             self.replays.begin_raw(self.typed.as_ref().map_or("", |typed| &typed.text), self.now_ms());
@@ -107,40 +109,41 @@ impl Alarm {
 
     /// The board is down.
     pub(crate) fn crashed(&mut self) -> Vec<Report> {
-        self.old_panic.take().map(|line| self.analysis.line(&line, self.heard_ms)).unwrap_or_default()
+        self.old_panic.take().map(|line| self.analysis.line(&line, self.arrived_ms)).unwrap_or_default()
     }
 
-    pub(crate) fn line(&mut self, line: &Line) -> Heard {
-        let mut heard = Heard::default();
-        let last = self.earlier_parts(line, &mut heard);
-        self.part(last.as_ref().unwrap_or(line), true, &mut heard);
+    pub(crate) fn line(&mut self, line: &Line) -> Scanned {
+        let mut scanned = Scanned::default();
+        let last = self.earlier_parts(line, &mut scanned);
+        self.part(last.as_ref().unwrap_or(line), true, &mut scanned);
         let typed = self.typed.take_if(|typed| !line.is_kernel() && line.text.contains(&typed.until));
-        // What ends such an echo is the marker with which a shell begins the command.
+        // This kind of echo ends at the marker that the shell prints when the command starts.
         if let Some(typed) = typed.filter(|typed| !typed.until.is_empty()) {
-            self.replays.begin(&typed.text, marked_uptime(&line.text), self.heard_after_ms);
+            self.replays.begin(&typed.text, marked_uptime(&line.text), self.arrived_after_ms);
         }
-        heard
+        scanned
     }
 
     pub(crate) fn unfinished(&mut self, line: &Line) -> Vec<Report> {
-        let mut heard = Heard::default();
-        let last = self.earlier_parts(line, &mut heard);
+        let mut scanned = Scanned::default();
+        let last = self.earlier_parts(line, &mut scanned);
         let last = last.as_ref().unwrap_or(line);
         if !self.is_echo(last) && !self.may_be_old(&last.text) {
-            heard.reports.extend(self.analysis.unfinished(last, self.heard_ms));
+            scanned.reports.extend(self.analysis.unfinished(last, self.arrived_ms));
         }
-        heard.reports
+        scanned.reports
     }
 
-    /// Takes the new parts that returns have ended in `line`, and gives the last, if it has several.
-    fn earlier_parts(&mut self, line: &Line, heard: &mut Heard) -> Option<Line> {
+    /// A bare CR splits a line into parts. Scans the new parts before the last, and returns the last if there are
+    /// several.
+    fn earlier_parts(&mut self, line: &Line, scanned: &mut Scanned) -> Option<Line> {
         let (earlier, last) = split_last_part(&line.text)?;
         // A finding is known by its cursor, so each part gets one of its own.
         let part =
             |number: usize, text: &str| Line { start: line.start + number as Cursor, text: text.into(), ..*line };
         let mut taken = if self.parts_taken.0 == line.start { self.parts_taken.1 } else { 0 };
         for text in earlier.split('\n').skip(taken) {
-            self.part(&part(taken, text), false, heard);
+            self.part(&part(taken, text), false, scanned);
             taken += 1;
         }
         self.parts_taken = (line.start, taken);
@@ -148,47 +151,47 @@ impl Alarm {
     }
 
     /// The kernel prints whenever it must, so a live line may start in the middle of an old one.
-    fn part(&mut self, line: &Line, is_last: bool, heard: &mut Heard) {
+    fn part(&mut self, line: &Line, is_last: bool, scanned: &mut Scanned) {
         let intruder = self.replays.is_answering().then(|| second_stamp(&line.text)).flatten();
         let Some(at) = intruder.filter(|at| self.may_be_old(&line.text[..*at])) else {
             let is_rest = self.is_old_line_cut && !has_stamp(&line.text);
             self.is_old_line_cut &= !is_rest;
             let is_old = self.is_old(&line.text) || is_rest;
-            return self.take(line, is_old, is_last, heard);
+            return self.take(line, is_old, is_last, scanned);
         };
         let live = Line { start: line.start + at as Cursor, text: line.text[at..].into(), ..*line };
         let is_old = self.is_old(&live.text);
         self.is_old_line_cut = !is_old;
-        self.take(&live, is_old, is_last, heard);
+        self.take(&live, is_old, is_last, scanned);
     }
 
     fn is_old(&mut self, text: &str) -> bool {
-        self.replays.line(text, self.heard_after_ms, &mut lock(&self.board.heard_lines))
+        self.replays.line(text, self.arrived_after_ms, &mut lock(&self.board.seen_lines))
     }
 
     fn may_be_old(&self, text: &str) -> bool {
-        self.replays.may_be_old(text, self.now_ms(), &lock(&self.board.heard_lines))
+        self.replays.may_be_old(text, self.now_ms(), &lock(&self.board.seen_lines))
     }
 
-    fn take(&mut self, line: &Line, is_old: bool, is_last: bool, heard: &mut Heard) {
+    fn take(&mut self, line: &Line, is_old: bool, is_last: bool, scanned: &mut Scanned) {
         let is_echo = self.is_echo(line);
-        heard.is_mere_text = is_echo || (is_old && self.replays.only_reads_raw());
+        scanned.is_only_text = is_echo || (is_old && self.replays.only_reads_raw());
         match (is_echo, is_old) {
             (true, _) => {}
             (_, true) => {
-                if !heard.is_mere_text {
-                    self.analysis.replayed(line, self.heard_ms);
+                if !scanned.is_only_text {
+                    self.analysis.replayed(line, self.arrived_ms);
                 }
                 self.old_panic = self.old_panic.take().or_else(|| is_panic(&line.text).then(|| line.clone()));
             }
-            _ if is_last => heard.reports.extend(self.analysis.line(line, self.heard_ms)),
-            _ => heard.reports.extend(self.analysis.overwritten(line, self.heard_ms)),
+            _ if is_last => scanned.reports.extend(self.analysis.line(line, self.arrived_ms)),
+            _ => scanned.reports.extend(self.analysis.overwritten(line, self.arrived_ms)),
         }
     }
 
     /// The console rests at a prompt of the board's system, which starts at `cursor`.
     pub(crate) fn prompt(&mut self, cursor: Cursor) {
-        self.analysis.boots.prompt(cursor, self.heard_ms);
+        self.analysis.boots.prompt(cursor, self.arrived_ms);
     }
 
     pub(crate) fn announce_boots(&self) {

@@ -1,4 +1,4 @@
-//! How a file transfer stands.
+//! The progress of a file transfer.
 
 use boardhand_console::Cursor;
 use schemars::JsonSchema;
@@ -45,7 +45,7 @@ pub struct TransferProgress {
     pub notes: Vec<String>,
     pub started_at: Instant,
     pub ended_at: Option<Instant>,
-    /// Where its own talk starts in the log, if it uses the console.
+    /// Where the transfer's commands start in the log, if it uses the console.
     pub console_cursor: Option<Cursor>,
 }
 

@@ -1,4 +1,4 @@
-//! What one party does that changes what every session on the port knows.
+//! Updates to a session's state, which are passed to every process that shares the port.
 
 use std::ops::Range;
 
@@ -12,22 +12,22 @@ use crate::{EventKind, Session, capture::Capture, lock};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum SessionUpdate {
-    /// Raw input, of which only its effects are told: it may be a password.
+    /// Raw input was sent. Only its effects are passed on, since it may be a password.
     Input {
         last: Option<u8>,
         enters: bool,
         interrupts: bool,
         is_persons: bool,
     },
-    /// Goes no further than the host, which masks the echo for all.
+    /// A secret is about to be typed. This goes only to the host, which masks the echo for all.
     Mask(Vec<u8>),
     ExpectEcho {
         text: String,
         until: String,
     },
-    /// A conversation begins.
-    Talks,
-    Judge(bool),
+    /// A job has taken the lease.
+    JobStarted,
+    CommandRunning(bool),
     Confirm(State, Range<Cursor>),
     Annotate(Range<Cursor>, Option<String>),
     ExpectReset(Cursor),
@@ -55,34 +55,34 @@ impl SessionUpdate {
 }
 
 impl Session {
-    /// Does `deed` here, and tells the others on the port.
-    pub(crate) fn perform(&self, deed: SessionUpdate) {
-        self.apply(deed, Origin::Own);
+    /// Applies `update` here, and passes it to the other processes on the port.
+    pub(crate) fn publish(&self, update: SessionUpdate) {
+        self.apply(update, Origin::Own);
     }
 
-    pub(super) fn apply(&self, deed: SessionUpdate, origin: Origin) {
-        if let (SessionUpdate::Input { interrupts: true, .. }, Some(job)) = (&deed, self.job()) {
+    pub(super) fn apply(&self, update: SessionUpdate, origin: Origin) {
+        if let (SessionUpdate::Input { interrupts: true, .. }, Some(job)) = (&update, self.job()) {
             job.interrupt();
         }
         let capture = &mut *lock(&self.capture);
         let end = capture.log.end();
-        match (&capture.company.guest, origin) {
-            (Some(guest), Origin::Own) => guest.tell(deed.clone()),
-            _ if matches!(deed, SessionUpdate::Mask(_)) => {}
+        match (&capture.peers.guest, origin) {
+            (Some(guest), Origin::Own) => guest.send_update(update.clone()),
+            _ if matches!(update, SessionUpdate::Mask(_)) => {}
             _ => capture
-                .company
-                .visitors
-                .retain(|visitor| Origin::Visitor(visitor.id) == origin || visitor.tell(end, &deed)),
+                .peers
+                .guests
+                .retain(|other| Origin::Guest(other.id) == origin || other.send_update(end, &update)),
         }
-        capture.apply(deed, origin);
+        capture.apply(update, origin);
         self.board().changed.send_replace(());
     }
 
-    /// In place of a person whose process took the console, and has gone without a word.
+    /// Returns the console on behalf of a person who took it, if their process has gone without returning it.
     pub(crate) fn return_console_if(&self, has_gone: impl FnOnce(Origin) -> bool) {
-        let taker = lock(&self.capture).company.taker;
+        let taker = lock(&self.capture).peers.taker;
         if taker.is_some_and(has_gone) {
-            self.perform(SessionUpdate::Event(
+            self.publish(SessionUpdate::Event(
                 EventKind::ConsoleReturned,
                 "the person who had the console has gone".into(),
             ));
@@ -94,45 +94,46 @@ impl Session {
 pub(crate) enum Origin {
     Own,
     Host,
-    Visitor(u64),
+    Guest(u64),
 }
 
 impl Capture {
-    fn apply(&mut self, deed: SessionUpdate, origin: Origin) {
+    fn apply(&mut self, update: SessionUpdate, origin: Origin) {
         let is_others = origin != Origin::Own;
-        match deed {
+        match update {
             SessionUpdate::Input { last, enters, is_persons, .. } => {
-                self.company.is_persons_turn = is_persons;
+                self.peers.is_persons_turn = is_persons;
                 self.take_input(enters);
                 self.last_input = last.or(self.last_input);
                 self.input(enters);
             }
             SessionUpdate::Mask(secret) => {
-                self.mask = self.company.guest.is_none().then(|| EchoMask::new(&secret));
+                self.mask = self.peers.guest.is_none().then(|| EchoMask::new(&secret));
                 self.timeline.expect_secret(&secret, self.writes());
             }
-            SessionUpdate::ExpectEcho { text, until } => self.alarm.expect_echo(&text, &until),
-            SessionUpdate::Talks => {
-                self.company.talks += 1;
+            SessionUpdate::ExpectEcho { text, until } => self.scanner.expect_echo(&text, &until),
+            SessionUpdate::JobStarted => {
+                self.peers.jobs_started += 1;
                 self.port_file.awaits_prompt = false;
-                // What we had proven to be there may not be any more. A half-typed line is theirs to clear.
+                // Another process's job may change what reads the console. It also clears any half-typed line
+                // itself.
                 if is_others {
                     (self.inputs, self.last_input) = (self.inputs + 1, None);
                 }
             }
-            SessionUpdate::Judge(is_judged) => {
-                self.company.is_persons_turn &= !is_judged;
-                self.talked_at = (!is_judged).then(Instant::now);
-                if is_judged && is_others {
+            SessionUpdate::CommandRunning(is_command_running) => {
+                self.peers.is_persons_turn &= !is_command_running;
+                self.job_ended_at = (!is_command_running).then(Instant::now);
+                if is_command_running && is_others {
                     self.tracker.line_entered();
                 }
-                match (std::mem::replace(&mut self.is_judged, is_judged), is_judged) {
+                match (std::mem::replace(&mut self.is_command_running, is_command_running), is_command_running) {
                     (false, true) => {
-                        self.judged_from = self.log.end();
-                        self.alarm.entered();
+                        self.command_start = self.log.end();
+                        self.scanner.entered();
                     }
                     (true, false) => {
-                        self.alarm.replays.end();
+                        self.scanner.replays.end();
                         self.announce();
                     }
                     _ => {}
@@ -143,11 +144,11 @@ impl Capture {
             SessionUpdate::ExpectReset(cursor) => self.tracker.expect_reset(cursor),
             SessionUpdate::WentDown { comes_back } => self.went_down(comes_back),
             SessionUpdate::LineErrors(errors) => self.take_line_errors(errors),
-            SessionUpdate::Person(has_person) => self.company.has_person = has_person,
+            SessionUpdate::Person(has_person) => self.peers.has_person = has_person,
             SessionUpdate::Event(kind, detail) => {
                 match kind {
-                    EventKind::ConsoleTaken => self.company.taker = Some(origin),
-                    EventKind::ConsoleReturned => self.company.taker = None,
+                    EventKind::ConsoleTaken => self.peers.taker = Some(origin),
+                    EventKind::ConsoleReturned => self.peers.taker = None,
                     _ => {}
                 }
                 self.post(kind, detail);
@@ -155,9 +156,9 @@ impl Capture {
         }
     }
 
-    /// Undoes what a party has left half done by going away.
+    /// Resets the state that another process left behind when it went away.
     pub(crate) fn forget_others(&mut self, has_own_person: bool) {
-        self.apply(SessionUpdate::Judge(false), Origin::Host);
-        self.company.has_person = has_own_person;
+        self.apply(SessionUpdate::CommandRunning(false), Origin::Host);
+        self.peers.has_person = has_own_person;
     }
 }

@@ -30,9 +30,9 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(20);
 
 /// The path of its files, less their extensions.
 #[derive(Clone, PartialEq)]
-pub struct Ledger(pub PathBuf);
+pub struct PlaceLocks(pub PathBuf);
 
-impl Ledger {
+impl PlaceLocks {
     pub fn new(folder: &Path, identity: &str) -> Self {
         Self(folder.join(hex::encode(Sha1::digest(identity))))
     }

@@ -12,9 +12,9 @@ use crate::{Session, Snapshot, Watch, abridge, lock};
 /// Enter in both forms, and Ctrl-C.
 pub(super) const ENDINGS: [u8; 3] = [b'\r', b'\n', CTRL_C];
 /// Longer than an echo takes.
-const SETTLED: Duration = Duration::from_millis(700);
+const SETTLE_TIME: Duration = Duration::from_millis(700);
 /// Where no prompt is known, keys may each be a command of their own, and no Enter may ever come.
-const FORGOTTEN: Duration = Duration::from_secs(30);
+const IDLE_LIMIT: Duration = Duration::from_secs(30);
 const KEPT_BYTES: usize = 1024;
 const COMMAND_CHARS: usize = 300;
 
@@ -56,16 +56,16 @@ impl OpenLine {
         &self.keys[..self.keys.len() - usize::from(self.has_ended())]
     }
 
-    /// When it counts as over without an Enter: it has been erased, or the keys were a program's.
-    /// Text at a prompt never does, however long it stands, since its end could then run by itself.
+    /// When the line counts as ended without an Enter: it was erased, or the keys went to a program. Text that
+    /// still stands at a prompt never times out, since the rest of it could then run as a command of its own.
     pub(super) fn ends_at(&self, watch: &Watch, cols: u16) -> Option<Instant> {
         let snapshot = &watch.snapshot;
         let is_prompt = snapshot.prompt.is_some_and(|prompt| !matches!(prompt, Prompt::Password | Prompt::Unsure));
         let is_bare = (snapshot.line == self.bare || snapshot.line_start > self.start)
             && watch.transcript.unfinished(cols.into()).right.trim().is_empty();
         match is_prompt && is_bare {
-            true => Some(self.pressed_at.max(snapshot.text_at) + SETTLED),
-            false => self.is_unknown.then_some(self.pressed_at + FORGOTTEN),
+            true => Some(self.pressed_at.max(snapshot.text_at) + SETTLE_TIME),
+            false => self.is_unknown.then_some(self.pressed_at + IDLE_LIMIT),
         }
     }
 }
@@ -73,20 +73,20 @@ impl OpenLine {
 /// Finds a person's commands in what the board echoes after a prompt. So they are as the shell got
 /// them, after any editing, and never a password, which is not echoed and follows no such prompt.
 #[derive(Default)]
-pub(super) struct Echoes {
+pub(super) struct CommandFinder {
     /// How many lines have been entered and not seen yet.
     expected: usize,
-    /// The count of conversations by then. Lines after a later one's start are not the person's.
-    talks: u64,
+    /// How many jobs had started by then. Lines after the start of a later job are not the person's.
+    jobs_started: u64,
     /// The rows so far of a line that is wider than the terminal.
     rows: String,
 }
 
-impl Echoes {
+impl CommandFinder {
     pub(super) fn expect(&mut self, line: &OpenLine, session: &Session) {
         if line.keys.last() != Some(&CTRL_C) && !matches!(line.prompt, Some(Prompt::Password | Prompt::Login)) {
             self.expected += 1;
-            self.talks = lock(&session.capture).company.talks;
+            self.jobs_started = lock(&session.capture).peers.jobs_started;
         }
     }
 
@@ -110,7 +110,7 @@ impl Echoes {
             }
         }
         let is_answered = watch.is_current() && watch.snapshot.prompt.is_some() && !watch.snapshot.is_answering;
-        if is_answered && self.talks != lock(&session.capture).company.talks {
+        if is_answered && self.jobs_started != lock(&session.capture).peers.jobs_started {
             self.expected = 0;
         }
         commands

@@ -11,35 +11,35 @@ use tokio::{
 };
 
 use super::{
-    Control, SessionUpdate, Tapping, Visitor,
-    deed::Origin,
-    protocol::{Fault, ToGuest, ToHost},
+    Control, GuestHandle, SessionUpdate, TapRequest,
+    protocol::{RemoteError, ToGuest, ToHost},
+    update::Origin,
 };
-use crate::{EventKind, JobKind, Lease, Session, Tap, lease::Patience, lock};
+use crate::{EventKind, JobKind, Lease, Session, Tap, lease::LeaseWait, lock};
 
 /// A guest that keeps the lease for longer after it was told to give up is taken for frozen.
-const TO_GIVE_UP: Duration = Duration::from_secs(10);
+const GIVE_UP_TIMEOUT: Duration = Duration::from_secs(10);
 const LOAN_CHECK: Duration = Duration::from_millis(50);
 /// For a port that belongs to the chip itself, and is gone while that restarts.
 const PORT_RETURN: Duration = Duration::from_secs(15);
 
 /// One guest's requests. Dropping it gives up whatever the guest held.
-pub(super) struct Visit {
+pub(super) struct GuestRequests {
     session: Arc<Session>,
-    visitor: Visitor,
+    guest: GuestHandle,
     process: u32,
-    /// What tells each of its leases that its job has committed. Dropping that ends the lease.
+    /// For each of its leases, a sender that signals the job's commit. Dropping the sender ends the lease.
     leases: HashMap<u64, mpsc::UnboundedSender<()>>,
     tap: Option<Tap>,
     is_tap_paused: bool,
 }
 
-impl Visit {
-    pub(super) fn new(session: &Arc<Session>, visitor: Visitor, process: u32) -> Self {
-        Self { session: session.clone(), visitor, process, leases: HashMap::new(), tap: None, is_tap_paused: false }
+impl GuestRequests {
+    pub(super) fn new(session: &Arc<Session>, guest: GuestHandle, process: u32) -> Self {
+        Self { session: session.clone(), guest, process, leases: HashMap::new(), tap: None, is_tap_paused: false }
     }
 
-    pub(super) async fn obey(&mut self, mut lines: Lines<impl AsyncBufRead + Unpin>) -> io::Result<()> {
+    pub(super) async fn serve(&mut self, mut lines: Lines<impl AsyncBufRead + Unpin>) -> io::Result<()> {
         let mut requests = JoinSet::new();
         loop {
             let (session, answer) = (self.session.clone(), self.answerer());
@@ -53,25 +53,25 @@ impl Visit {
             let Some(line) = line else { return Ok(()) };
             while requests.try_join_next().is_some() {}
             match serde_json::from_str(&line)? {
-                ToHost::SessionUpdate(deed) => session.apply(deed, Origin::Visitor(self.visitor.id)),
+                ToHost::SessionUpdate(update) => session.apply(update, Origin::Guest(self.guest.id)),
                 ToHost::Write(id, digits) => {
                     let bytes = hex::decode(digits).map_err(io::Error::other)?;
                     let write = async move { session.writer()?.for_guest().write(&bytes).await };
-                    requests.spawn(async move { answer(ToGuest::Done(id, write.await.map_err(Fault::from))) });
+                    requests.spawn(async move { answer(ToGuest::Done(id, write.await.map_err(RemoteError::from))) });
                 }
                 // Not cut short by the guest's leaving: a break has to end.
                 ToHost::Control(id, request) => {
                     let process = self.process;
                     tokio::spawn(async move {
-                        answer(ToGuest::Done(id, control(&session, request, process).await.map_err(Fault::from)));
+                        answer(ToGuest::Done(id, control(&session, request, process).await.map_err(RemoteError::from)));
                     });
                 }
-                ToHost::Take(id, label, patience) => {
+                ToHost::Take(id, label, wait) => {
                     let (commit, commits) = mpsc::unbounded_channel();
                     self.leases.insert(id, commit);
-                    let dropped = self.visitor.dropped.clone();
+                    let dropped = self.guest.dropped.clone();
                     tokio::spawn(async move {
-                        if hold(session, id, label, patience, commits, answer).await.is_err() {
+                        if hold(session, id, label, wait, commits, answer).await.is_err() {
                             dropped.cancel();
                         }
                     });
@@ -83,41 +83,41 @@ impl Visit {
         }
     }
 
-    fn tap(&mut self, step: Tapping) {
+    fn tap(&mut self, step: TapRequest) {
         match step {
-            Tapping::Open => {
+            TapRequest::Open => {
                 self.tap.get_or_insert_with(|| Tap::open(&self.session));
                 self.is_tap_paused = false;
             }
-            Tapping::PassOn(digits) => {
+            TapRequest::PassOn(digits) => {
                 self.tap.iter().for_each(|tap| tap.pass_on(hex::decode(&digits).unwrap_or_default()));
             }
-            Tapping::Pause => {
+            TapRequest::Pause => {
                 self.is_tap_paused = true;
                 self.answerer()(ToGuest::Paused);
             }
             // Unless the next has been opened meanwhile.
-            Tapping::Close => drop(self.tap.take_if(|_| self.is_tap_paused)),
+            TapRequest::Close => drop(self.tap.take_if(|_| self.is_tap_paused)),
         }
     }
 
     fn answerer(&self) -> impl Fn(ToGuest) + use<> {
-        let (session, visitor) = (self.session.clone(), self.visitor.clone());
-        move |message| _ = visitor.send(session.with_log(|log| log.end()), message)
+        let (session, guest) = (self.session.clone(), self.guest.clone());
+        move |message| _ = guest.send(session.with_log(|log| log.end()), message)
     }
 }
 
-impl Drop for Visit {
+impl Drop for GuestRequests {
     fn drop(&mut self) {
         tracing::debug!(session = self.session.name(), "process {} no longer shares the port", self.process);
-        lock(&self.session.capture).company.visitors.retain(|visitor| visitor.id != self.visitor.id);
-        // If it is we who are leaving the port, its person keeps the console.
+        lock(&self.session.capture).peers.guests.retain(|other| other.id != self.guest.id);
+        // If this process is the one that leaves the port, the guest's person keeps the console.
         if lock(&self.session.hosting).is_some() {
-            self.session.return_console_if(|taker| taker == Origin::Visitor(self.visitor.id));
+            self.session.return_console_if(|taker| taker == Origin::Guest(self.guest.id));
         }
         // It may have died in the middle of a line, which the next to speak then clears.
         if !self.leases.is_empty() {
-            self.session.perform(SessionUpdate::Input {
+            self.session.publish(SessionUpdate::Input {
                 last: Some(b' '),
                 enters: false,
                 interrupts: false,
@@ -130,7 +130,7 @@ impl Drop for Visit {
     }
 }
 
-/// In place of a guest that has left its flasher running.
+/// Reclaims the port on behalf of a guest that has exited while its flasher was still running.
 async fn reclaim_after_loan(session: Arc<Session>) {
     while session.options().is_lent() {
         sleep(LOAN_CHECK).await;
@@ -148,14 +148,14 @@ async fn hold(
     session: Arc<Session>,
     id: u64,
     label: Option<String>,
-    patience: Patience,
+    wait: LeaseWait,
     mut commits: mpsc::UnboundedReceiver<()>,
     answer: impl Fn(ToGuest),
 ) -> Result<(), Frozen> {
     let kind = if label.is_some() { JobKind::Guest } else { JobKind::Person };
     let label = label.unwrap_or_default();
     let lease = tokio::select! {
-        lease = Lease::acquire(&session, kind, &label, patience) => lease,
+        lease = Lease::acquire(&session, kind, &label, wait) => lease,
         None = commits.recv() => return Ok(()),
     };
     let lease = match lease {
@@ -174,7 +174,7 @@ async fn hold(
     let run_out = async {
         lease.job().abandoned.cancelled().await;
         answer(ToGuest::Abandon(id));
-        sleep(TO_GIVE_UP).await;
+        sleep(GIVE_UP_TIMEOUT).await;
     };
     tokio::select! {
         () = follow => Ok(()),

@@ -16,26 +16,26 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
-use self::line::{Echoes, OpenLine};
+use self::line::{CommandFinder, OpenLine};
 pub use self::view::{View, ViewUpdate};
 use crate::{
-    EventKind, Failure, JobKind, Lease, Session, Watch, lease::Patience, lock, session::input, share::SessionUpdate,
+    EventKind, Failure, JobKind, Lease, Session, Watch, lease::LeaseWait, lock, session::input, share::SessionUpdate,
 };
 
 const CTRL_C: u8 = 0x03;
 const CTRL_U: u8 = 0x15;
 /// A wait that is shorter than this passes unnoticed.
-const NOTICED: Duration = Duration::from_millis(400);
+const NOTICE_DELAY: Duration = Duration::from_millis(400);
 const MAX_WAITING_BYTES: usize = 1 << 20;
 const HELD_BACK: &str = "Someone else is using the console, so your keys wait. Ctrl-C drops them and interrupts.";
 
 /// Dropping it gives the console back.
 pub struct Attachment {
     session: Arc<Session>,
-    orders: mpsc::UnboundedSender<Order>,
+    requests: mpsc::UnboundedSender<Request>,
 }
 
-enum Order {
+enum Request {
     Press(Vec<u8>),
     Take,
     GiveBack,
@@ -44,9 +44,9 @@ enum Order {
 impl Attachment {
     /// `view` gets what the person should be told.
     pub fn new(session: &Arc<Session>, view: &View) -> Self {
-        let (orders, received) = mpsc::unbounded_channel();
-        tokio::spawn(Sitter::new(session, view.teller()).run(received));
-        Self { session: session.clone(), orders }
+        let (requests, received) = mpsc::unbounded_channel();
+        tokio::spawn(KeyForwarder::new(session, view.update_sender()).run(received));
+        Self { session: session.clone(), requests }
     }
 
     pub fn session(&self) -> &str {
@@ -66,92 +66,92 @@ impl Attachment {
 
     /// `keys` are in UTF-8, as a terminal sends them.
     pub fn press(&self, keys: &[u8]) {
-        self.order(Order::Press(keys::for_board(keys, self.session.options().encoding)));
+        self.request(Request::Press(keys::for_board(keys, self.session.options().encoding)));
     }
 
     /// Gives up whatever an agent is doing, and keeps agents out until [`give_back`](Self::give_back).
     pub fn take(&self) {
-        self.order(Order::Take);
+        self.request(Request::Take);
     }
 
     pub fn give_back(&self) {
-        self.order(Order::GiveBack);
+        self.request(Request::GiveBack);
     }
 
-    fn order(&self, order: Order) {
+    fn request(&self, request: Request) {
         // The task runs for as long as this sender exists.
-        _ = self.orders.send(order);
+        _ = self.requests.send(request);
     }
 }
 
-type Asking = Pin<Box<dyn Future<Output = Result<Lease, Failure>> + Send>>;
+type LeaseRequest = Pin<Box<dyn Future<Output = Result<Lease, Failure>> + Send>>;
 
-/// A line whose keys do not wait for the lease, since later they would run as a command.
-enum Detour {
+/// Handling for a line whose keys must not wait for the lease, since later they would run as a command.
+enum Bypass {
     /// What has been typed for another's command that asks for a password.
     Password(Vec<u8>),
-    /// The rest of a line whose start has gone astray. `clears` if that may still stand at the prompt.
+    /// The rest of a line whose start was lost. `clears` is true if that start may still stand at the prompt.
     Dropped { clears: bool },
 }
 
-struct Sitter {
+struct KeyForwarder {
     session: Arc<Session>,
-    teller: mpsc::UnboundedSender<ViewUpdate>,
+    update_sender: mpsc::UnboundedSender<ViewUpdate>,
     watch: Watch,
     waiting: Vec<u8>,
     /// Whether they were typed at a password prompt.
     is_password_waiting: bool,
-    detour: Option<Detour>,
-    asking: Option<Asking>,
+    bypass: Option<Bypass>,
+    lease_request: Option<LeaseRequest>,
     /// When to say that the keys wait.
     notice_at: Option<Instant>,
-    /// With the number of the connection that it was got on.
+    /// The lease, and the number of the connection on which it was granted.
     lease: Option<(Lease, u64)>,
     is_taken: bool,
     line: Option<OpenLine>,
-    echoes: Echoes,
+    commands: CommandFinder,
 }
 
-impl Sitter {
-    fn new(session: &Arc<Session>, teller: mpsc::UnboundedSender<ViewUpdate>) -> Self {
+impl KeyForwarder {
+    fn new(session: &Arc<Session>, update_sender: mpsc::UnboundedSender<ViewUpdate>) -> Self {
         let (watch, session) = (Watch::new(session, session.snapshot().line_start), session.clone());
-        let (waiting, is_password_waiting, detour, asking, notice_at, lease, is_taken, line, echoes) =
+        let (waiting, is_password_waiting, bypass, lease_request, notice_at, lease, is_taken, line, commands) =
             Default::default();
         Self {
             session,
-            teller,
+            update_sender,
             watch,
             waiting,
             is_password_waiting,
-            detour,
-            asking,
+            bypass,
+            lease_request,
             notice_at,
             lease,
             is_taken,
             line,
-            echoes,
+            commands,
         }
     }
 
-    async fn run(mut self, mut orders: mpsc::UnboundedReceiver<Order>) {
+    async fn run(mut self, mut requests: mpsc::UnboundedReceiver<Request>) {
         loop {
             self.look();
             let ends_at = self.line.as_ref().and_then(|line| line.ends_at(&self.watch, self.session.size().cols));
             let abandoned = self.lease.as_ref().map(|(lease, _)| lease.job().abandoned.clone());
             let notice_at = self.notice_at;
             tokio::select! {
-                order = orders.recv() => match order {
-                    Some(Order::Press(keys)) => self.press(keys).await,
-                    Some(Order::Take) => self.take(),
-                    Some(Order::GiveBack) => self.set_taken(false),
+                request = requests.recv() => match request {
+                    Some(Request::Press(keys)) => self.press(keys).await,
+                    Some(Request::Take) => self.take(),
+                    Some(Request::GiveBack) => self.set_taken(false),
                     None => return self.leave(),
                 },
-                Some(lease) = async { Some(self.asking.as_mut()?.await) } => self.granted(lease),
+                Some(lease) = async { Some(self.lease_request.as_mut()?.await) } => self.granted(lease),
                 Some(()) = async { abandoned?.cancelled().await; Some(()) } => self.lose_lease(),
                 Some(()) = async { sleep_until(ends_at?).await; Some(()) } => self.line = None,
                 Some(()) = async { sleep_until(notice_at?).await; Some(()) } => {
                     self.notice_at = None;
-                    self.tell(HELD_BACK);
+                    self.notify(HELD_BACK);
                 }
                 () = self.watch.changed() => {}
             }
@@ -160,23 +160,23 @@ impl Sitter {
                 self.send(&keys).await;
             }
             if !self.is_taken && self.line.is_none() && self.waiting.is_empty() {
-                (self.lease, self.asking, self.notice_at) = (None, None, None);
+                (self.lease, self.lease_request, self.notice_at) = (None, None, None);
             }
         }
     }
 
     fn look(&mut self) {
         self.watch.look();
-        for command in self.echoes.commands(&mut self.watch, &self.session) {
-            self.session.perform(SessionUpdate::Event(EventKind::PersonRan, command));
+        for command in self.commands.commands(&mut self.watch, &self.session) {
+            self.session.publish(SessionUpdate::Event(EventKind::PersonRan, command));
         }
     }
 
-    /// What the person has left unfinished is then anybody's to clear.
+    /// The person has detached. Anyone may now clear a line that they left unfinished.
     fn leave(&mut self) {
         self.set_taken(false);
-        if lock(&self.session.capture).company.is_persons_turn {
-            self.session.perform(input(&[], false));
+        if lock(&self.session.capture).peers.is_persons_turn {
+            self.session.publish(input(&[], false));
         }
     }
 
@@ -186,58 +186,58 @@ impl Sitter {
         if self.waiting.is_empty() {
             self.is_password_waiting = is_at_password;
             if is_at_password && self.lease.is_none() && self.is_command_running() {
-                self.detour.get_or_insert(Detour::Password(Vec::new()));
+                self.bypass.get_or_insert(Bypass::Password(Vec::new()));
             }
         }
-        if let Some(detour) = self.detour.take().filter(|_| !keys.contains(&CTRL_C)) {
-            keys = self.divert(detour, keys).await;
+        if let Some(bypass) = self.bypass.take().filter(|_| !keys.contains(&CTRL_C)) {
+            keys = self.divert(bypass, keys).await;
         }
         match keys.iter().rposition(|key| *key == CTRL_C).filter(|_| self.lease.is_none()) {
             Some(at) => {
                 self.waiting = keys[at + 1..].to_vec();
-                self.session.perform(SessionUpdate::Event(EventKind::PersonRan, "Ctrl-C".into()));
+                self.session.publish(SessionUpdate::Event(EventKind::PersonRan, "Ctrl-C".into()));
                 self.write(&[CTRL_C]).await;
             }
             None if self.waiting.len() + keys.len() > MAX_WAITING_BYTES => {
-                self.tell("Too much is waiting; this was not sent.")
+                self.notify("Too much is waiting; this was not sent.")
             }
             None => self.waiting.extend(keys),
         }
-        if self.lease.is_none() && self.asking.is_none() && !self.waiting.is_empty() {
-            self.ask(Patience::Endless);
-            self.notice_at = Some(Instant::now() + NOTICED);
+        if self.lease.is_none() && self.lease_request.is_none() && !self.waiting.is_empty() {
+            self.ask(LeaseWait::Forever);
+            self.notice_at = Some(Instant::now() + NOTICE_DELAY);
         }
     }
 
     fn is_command_running(&self) -> bool {
-        lock(&self.session.capture).is_judged
+        lock(&self.session.capture).is_command_running
     }
 
-    /// Returns the keys that come after the detour's end.
-    async fn divert(&mut self, detour: Detour, mut keys: Vec<u8>) -> Vec<u8> {
+    /// Returns the keys that come after the end of the bypassed line.
+    async fn divert(&mut self, bypass: Bypass, mut keys: Vec<u8>) -> Vec<u8> {
         let end = keys.iter().position(|key| line::ENDINGS.contains(key));
         let mut rest = keys.split_off(end.map_or(keys.len(), |at| at + 1));
-        let detour = match detour {
-            Detour::Password(mut typed) if self.is_command_running() => {
+        let bypass = match bypass {
+            Bypass::Password(mut typed) if self.is_command_running() => {
                 typed.extend(&keys[..end.unwrap_or(keys.len())]);
                 self.session.mask_echo(&typed);
                 self.write(&keys).await;
-                Detour::Password(typed)
+                Bypass::Password(typed)
             }
-            Detour::Password(_) => self.drop_line("Nothing asks for the password any more", false),
-            Detour::Dropped { clears } => {
+            Bypass::Password(_) => self.drop_line("Nothing asks for the password any more", false),
+            Bypass::Dropped { clears } => {
                 rest.splice(..0, (clears && end.is_some()).then_some(CTRL_U));
-                detour
+                bypass
             }
         };
-        self.detour = end.is_none().then_some(detour);
+        self.bypass = end.is_none().then_some(bypass);
         self.is_password_waiting = false;
         rest
     }
 
-    fn drop_line(&self, why: &str, clears: bool) -> Detour {
-        self.tell(&format!("{why}, so your keys up to Enter are dropped."));
-        Detour::Dropped { clears }
+    fn drop_line(&self, why: &str, clears: bool) -> Bypass {
+        self.notify(&format!("{why}, so your keys up to Enter are dropped."));
+        Bypass::Dropped { clears }
     }
 
     fn take(&mut self) {
@@ -246,17 +246,17 @@ impl Sitter {
         self.set_taken(true);
         match &self.lease {
             Some((lease, _)) => lease.job().commit(),
-            None => self.ask(Patience::Seize),
+            None => self.ask(LeaseWait::Preempt),
         }
     }
 
-    fn ask(&mut self, patience: Patience) {
+    fn ask(&mut self, wait: LeaseWait) {
         let session = self.session.clone();
-        self.asking = Some(Box::pin(async move { Lease::acquire(&session, JobKind::Person, "", patience).await }));
+        self.lease_request = Some(Box::pin(async move { Lease::acquire(&session, JobKind::Person, "", wait).await }));
     }
 
     fn granted(&mut self, lease: Result<Lease, Failure>) {
-        (self.asking, self.notice_at) = (None, None);
+        (self.lease_request, self.notice_at) = (None, None);
         match lease {
             Ok(lease) => {
                 if self.is_taken {
@@ -267,30 +267,30 @@ impl Sitter {
                 if self.is_password_waiting && !self.waiting.is_empty() && snapshot.prompt != Some(Prompt::Password) {
                     let has_ended = std::mem::take(&mut self.waiting).iter().any(|key| line::ENDINGS.contains(key));
                     let dropped = self.drop_line("Nothing asks for the password any more", false);
-                    self.detour = (!has_ended).then_some(dropped);
+                    self.bypass = (!has_ended).then_some(dropped);
                 }
             }
             Err(failure) => {
                 self.waiting.clear();
                 self.set_taken(false);
-                self.tell(&format!("Not sent: {}.", failure.message));
+                self.notify(&format!("Not sent: {}.", failure.message));
             }
         }
     }
 
-    /// To another person, or because the port has a new host, who has to be asked afresh.
+    /// The lease was lost to another person, or because the port has a new host, which has to be asked again.
     fn lose_lease(&mut self) {
         let has_new_host = self.lease.take().is_some_and(|(_, on)| on != self.session.snapshot().connections);
         if self.line.take().is_some_and(|line| line.prompt.is_some()) {
-            self.detour = Some(self.drop_line("Your line was cut short", true));
+            self.bypass = Some(self.drop_line("Your line was cut short", true));
         }
         if has_new_host && self.is_taken {
-            // Whoever was back on the port before us has found nobody there.
+            // A process that reconnected before us does not know that the console is taken.
             self.announce();
-            self.ask(Patience::Seize);
+            self.ask(LeaseWait::Preempt);
         } else if std::mem::take(&mut self.is_taken) {
             self.show(ViewUpdate::Taken { is_taken: false });
-            self.tell("Another person has taken the console.");
+            self.notify("Another person has taken the console.");
         }
     }
 
@@ -306,7 +306,7 @@ impl Sitter {
             true => (EventKind::ConsoleTaken, "a person has taken the console; wait until it is returned"),
             false => (EventKind::ConsoleReturned, "the person has returned the console"),
         };
-        self.session.perform(SessionUpdate::Event(kind, detail.into()));
+        self.session.publish(SessionUpdate::Event(kind, detail.into()));
     }
 
     async fn send(&mut self, keys: &[u8]) {
@@ -318,7 +318,7 @@ impl Sitter {
                 self.session.mask_echo(line.typed());
             }
             if let Some(ended) = self.line.take_if(|line| line.has_ended()) {
-                self.echoes.expect(&ended, &self.session);
+                self.commands.expect(&ended, &self.session);
             }
         }
         self.write(keys).await;
@@ -328,23 +328,23 @@ impl Sitter {
     async fn write(&mut self, keys: &[u8]) {
         match self.session.writer() {
             Ok(writer) => {
-                self.session.perform(input(keys, true));
+                self.session.publish(input(keys, true));
                 writer.post(keys);
-                wait_at_most(NOTICED, writer.write(&[])).await;
+                wait_at_most(NOTICE_DELAY, writer.write(&[])).await;
             }
             Err(failure) => {
                 self.line = None;
-                self.tell(&format!("Not sent: {}.", failure.message));
+                self.notify(&format!("Not sent: {}.", failure.message));
             }
         }
     }
 
-    fn tell(&self, text: &str) {
+    fn notify(&self, text: &str) {
         self.show(ViewUpdate::Notice { text: text.into() });
     }
 
     fn show(&self, update: ViewUpdate) {
         // A view that has been closed needs no updates.
-        _ = self.teller.send(update);
+        _ = self.update_sender.send(update);
     }
 }

@@ -49,8 +49,8 @@ pub struct View {
     session: Arc<Session>,
     secrets: Arc<Mutex<Secrets>>,
     changed: watch::Receiver<()>,
-    told: (mpsc::UnboundedSender<ViewUpdate>, mpsc::UnboundedReceiver<ViewUpdate>),
-    sights: VecDeque<ViewUpdate>,
+    notices: (mpsc::UnboundedSender<ViewUpdate>, mpsc::UnboundedReceiver<ViewUpdate>),
+    pending: VecDeque<ViewUpdate>,
     decoder: Decoder,
     at: Cursor,
     /// How many of the log's notes at [`at`](Self::at) have been shown.
@@ -71,8 +71,8 @@ impl View {
             session: session.clone(),
             secrets,
             changed: session.board().changed.subscribe(),
-            told: mpsc::unbounded_channel(),
-            sights: VecDeque::new(),
+            notices: mpsc::unbounded_channel(),
+            pending: VecDeque::new(),
             decoder: session.options().encoding.new_decoder_without_bom_handling(),
             at: start + line as Cursor,
             notes_shown: 0,
@@ -82,25 +82,25 @@ impl View {
         }
     }
 
-    pub(super) fn teller(&self) -> mpsc::UnboundedSender<ViewUpdate> {
-        self.told.0.clone()
+    pub(super) fn update_sender(&self) -> mpsc::UnboundedSender<ViewUpdate> {
+        self.notices.0.clone()
     }
 
     /// `None` once the session has ended or is closed. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Option<ViewUpdate> {
         loop {
-            if let Some(sight) = self.sights.pop_front().or_else(|| self.told.1.try_recv().ok()) {
-                return Some(sight);
+            if let Some(update) = self.pending.pop_front().or_else(|| self.notices.1.try_recv().ok()) {
+                return Some(update);
             }
             self.changed.mark_unchanged();
             let before = self.at;
             let is_over = self.look();
-            if self.sights.is_empty() && self.at == before {
+            if self.pending.is_empty() && self.at == before {
                 if is_over {
                     return None;
                 }
                 tokio::select! {
-                    sight = self.told.1.recv() => return sight,
+                    update = self.notices.1.recv() => return update,
                     _ = self.changed.changed() => {}
                     () = sleep_until(self.held_until.unwrap_or_else(Instant::now)), if self.held_until.is_some() => {}
                 }
@@ -125,29 +125,29 @@ impl View {
         let why_down = capture.usable_link().why_down().map(str::to_owned);
         let has_ended = matches!(capture.link, crate::LinkState::Ended { .. });
         let is_open = first + bytes.len() as Cursor == log.end() && why_down.is_none() && !is_closed;
-        let (pause_at, is_persons_turn) = (capture.heard_at + PAUSE, capture.company.is_persons_turn);
+        let (pause_at, is_persons_turn) = (capture.heard_at + PAUSE, capture.peers.is_persons_turn);
         drop(capture);
 
-        let begun = secrets.begun(&bytes).filter(|begun| is_open && !begun.is_harmless());
-        let held = begun.filter(|begun| note.is_none() && !begun.is_interrupted && Instant::now() < pause_at);
+        let prefix = secrets.prefix_at_end(&bytes).filter(|prefix| is_open && !prefix.is_harmless());
+        let held = prefix.filter(|prefix| note.is_none() && !prefix.is_interrupted && Instant::now() < pause_at);
         self.held_until = held.map(|_| pause_at);
-        let end = held.map_or(end, |begun| (first + begun.at as Cursor).clamp(start, end));
+        let end = held.map_or(end, |prefix| (first + prefix.at as Cursor).clamp(start, end));
         // What a person types, such as `root` where the password is `root1234`, is theirs to see.
-        if begun.is_some() && !is_persons_turn {
+        if prefix.is_some() && !is_persons_turn {
             secrets.mask_unfinished(&mut bytes)
         } else {
             secrets.mask_bytes(&mut bytes)
         }
 
         if self.size.replace(size) != Some(size) {
-            self.sights.push_back(ViewUpdate::Size { cols: size.cols, rows: size.rows });
+            self.pending.push_back(ViewUpdate::Size { cols: size.cols, rows: size.rows });
         }
-        self.sights.extend((start > self.at).then(|| ViewUpdate::Missed { bytes: start - self.at }));
+        self.pending.extend((start > self.at).then(|| ViewUpdate::Missed { bytes: start - self.at }));
         (self.at, self.notes_shown) = (end, if end > start { 0 } else { shown });
         if let bytes @ [_, ..] = &bytes[(start - first) as usize..(end - first) as usize] {
             let mut text = String::with_capacity(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0));
             let _ = self.decoder.decode_to_string(bytes, &mut text, false);
-            self.sights.push_back(ViewUpdate::Output { text, cursor: end });
+            self.pending.push_back(ViewUpdate::Output { text, cursor: end });
         }
         if let Some(note) = note {
             self.notes_shown += 1;
@@ -164,6 +164,6 @@ impl View {
 
     fn notice(&mut self, mut text: String, secrets: &Secrets) {
         secrets.mask(&mut text);
-        self.sights.push_back(ViewUpdate::Notice { text: text.replace(char::is_control, " ") });
+        self.pending.push_back(ViewUpdate::Notice { text: text.replace(char::is_control, " ") });
     }
 }
