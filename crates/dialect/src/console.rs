@@ -89,7 +89,7 @@ impl Console {
         context: JobContext,
     ) -> Result<Arc<Job>, Failure> {
         let label = if goal == Goal::Shell { "enter shell" } else { "enter bootloader" };
-        let c = self.converse(JobKind::Passage, label, context).await?;
+        let c = self.converse(JobKind::StateChange, label, context).await?;
         Ok(self.spawn(c, move |mut c| async move {
             let result = match resets {
                 Some(resets) => reach_or_reset(&mut c, goal, reboot, resets).await,
@@ -101,7 +101,7 @@ impl Console {
 
     /// Finds out where the console waits, and leaves it there.
     pub async fn locate(&self, context: JobContext) -> Result<Arc<Job>, Failure> {
-        let c = self.converse(JobKind::Passage, "find the prompt", context).await?;
+        let c = self.converse(JobKind::StateChange, "find the prompt", context).await?;
         Ok(self.spawn(c, |mut c| async move {
             let result = locate_afresh(&mut c).await.map(|()| None);
             (c, result)
@@ -110,7 +110,7 @@ impl Console {
 
     /// Goes as far as [`run`](Self::run) would before it types, so that [`dialect`](Self::dialect) is known.
     pub async fn approach(&self, told: Option<LastTold>, context: JobContext) -> Result<Arc<Job>, Failure> {
-        let c = self.converse(JobKind::Passage, "find the prompt", context).await?;
+        let c = self.converse(JobKind::StateChange, "find the prompt", context).await?;
         Ok(self.spawn(c, move |mut c| async move {
             let result = reach_prompt(&mut c, told).await.map(|_| None);
             (c, result)

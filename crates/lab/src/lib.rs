@@ -54,7 +54,7 @@ pub use boardhand_console::with_pictures;
 pub use boardhand_link::prepare_process;
 pub use boardhand_link::{KEEPER_COMMAND, PlaceInfo, keep_place};
 pub use boardhand_session::{
-    Alert, Attachment, Event, EventKind, Executed, Gate, View, ViewUpdate, record::ExportFormat,
+    AccessStep, Alert, Attachment, Event, EventKind, Executed, View, ViewUpdate, record::ExportFormat,
 };
 pub use boardhand_triage::{Boot, Comparison, Crash, Diagnostic, Diagnostics, Finding, Findings, State};
 pub use caller::{Backlog, Caller, Role, Takes};

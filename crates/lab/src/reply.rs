@@ -7,7 +7,7 @@ use boardhand_triage::{Boot, Comparison, Diagnostics, State};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::{Error, Gate, slots::ListenerEvent};
+use crate::{AccessStep, Error, slots::ListenerEvent};
 
 /// A field that does not apply is absent. `docs/replies.md` describes each.
 #[skip_serializing_none]
@@ -22,7 +22,7 @@ pub struct Reply {
     pub error: Option<Error>,
     pub challenge: Option<String>,
     pub attempts_left: Option<u32>,
-    pub passed: Option<Vec<Gate>>,
+    pub passed: Option<Vec<AccessStep>>,
     pub location: Option<crate::Location>,
     pub baud: Option<u32>,
     pub notes: Vec<String>,
@@ -220,9 +220,9 @@ impl Reply {
     fn whole_texts(&mut self) -> impl Iterator<Item = &mut String> {
         let error = self.error.iter_mut().flat_map(|error| [&mut error.message, &mut error.hint]);
         let gates = self.passed.iter_mut().flatten().flat_map(|gate| match gate {
-            Gate::Login { user: text } | Gate::Autoboot { key: text, .. } => vec![text],
-            Gate::Lock { profile, challenge, .. } => vec![profile, challenge],
-            Gate::OpenLock => Vec::new(),
+            AccessStep::Login { user: text } | AccessStep::Autoboot { key: text, .. } => vec![text],
+            AccessStep::Lock { profile, challenge, .. } => vec![profile, challenge],
+            AccessStep::OpenLock => Vec::new(),
         });
         let listener = self.listener.iter_mut().flat_map(|info| &mut info.events).filter_map(|event| match event {
             ListenerEvent::Fault { message } => Some(message),

@@ -49,7 +49,7 @@ impl<'a> Speech<'a> {
 
     pub(crate) fn options(&self, size: Size, is_serial_like: bool, state_dir: &Path) -> Options {
         Options {
-            meeting_folder: state_dir.join("ports"),
+            share_folder: state_dir.join("ports"),
             loan: self.origin.board().filter(|_| is_serial_like).map(|board| Files::of(state_dir, board).loan),
             log_bytes: self.config.log_bytes,
             encoding: self.console.encoding,

@@ -268,7 +268,9 @@ impl Driver<'_> {
         if has_moved || !out.send.is_empty() {
             self.restart_timer();
             let bytes = (self.exchange.scale)(self.exchange.protocol.position());
-            self.job.tally(|progress| (progress.bytes, progress.retries) = (bytes, progress.retries + out.retries));
+            self.job.update_transfer(|progress| {
+                (progress.bytes, progress.retries) = (bytes, progress.retries + out.retries)
+            });
         }
         if let Some(bytes) = out.pause {
             self.due = Instant::now()

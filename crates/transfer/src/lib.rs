@@ -109,7 +109,7 @@ async fn transfer(c: &mut Conversation, mut request: TransferRequest, told: Opti
         failure = given_up => Err(failure),
     };
     job.update(|progress| (progress.executed, progress.output) = (Executed::Yes, None));
-    job.tally(|progress| progress.ended_at = Some(Instant::now()));
+    job.update_transfer(|progress| progress.ended_at = Some(Instant::now()));
     result.map_err(|failure| match time_limit.filter(|_| is_late && failure.cause == Cause::Cancelled) {
         Some(limit) => failed(format!("the transfer took longer than {} s, and was cancelled", limit.as_secs())),
         None => failure,

@@ -8,7 +8,7 @@ use tracing::debug;
 use crate::cancelled;
 
 pub(crate) fn report(c: &Conversation, change: impl FnOnce(&mut TransferProgress)) {
-    c.job().tally(change);
+    c.job().update_transfer(change);
 }
 
 pub(crate) fn begin_method(c: &Conversation, method: Method) -> Result<(), Failure> {

@@ -12,7 +12,7 @@ mod wait;
 use std::{ops::Range, sync::Arc, time::Duration};
 
 use boardhand_console::{Cursor, Line, Row, Transcript};
-use boardhand_session::{Gate, Job, Lease, LinkState, Session, Snapshot, Watch, Writer};
+use boardhand_session::{AccessStep, Job, Lease, LinkState, Session, Snapshot, Watch, Writer};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -127,7 +127,7 @@ impl Conversation {
         self.job().commit();
     }
 
-    pub(crate) fn note_passed(&self, gate: Gate) {
+    pub(crate) fn note_passed(&self, gate: AccessStep) {
         self.job().update(|progress| progress.passed.push(gate));
     }
 

@@ -10,7 +10,7 @@ use super::Conversation;
 impl Conversation {
     /// While claimed, this job decides whether a panic or boot banner is real, and the session does not.
     pub(crate) fn claim_output(&self, is_claimed: bool) {
-        self.lease.judge(is_claimed);
+        self.lease.set_command_running(is_claimed);
     }
 
     /// Records that `command` is running, and has history show it in place of what we `typed`.

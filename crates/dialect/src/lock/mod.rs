@@ -4,7 +4,7 @@
 mod profile;
 
 use async_trait::async_trait;
-use boardhand_session::{Cause, Challenge, Failure, Gate, JobKind};
+use boardhand_session::{AccessStep, Cause, Challenge, Failure, JobKind};
 use boardhand_triage::{Prompt, State};
 use tracing::debug;
 
@@ -185,7 +185,7 @@ async fn answer_challenge(
         }
     };
     send_key(c, key.trim(), std::slice::from_ref(lock)).await?;
-    c.note_passed(Gate::Lock { profile: lock.name.into(), challenge: challenge.code, resumed });
+    c.note_passed(AccessStep::Lock { profile: lock.name.into(), challenge: challenge.code, resumed });
     Ok(())
 }
 

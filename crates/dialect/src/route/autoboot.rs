@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use boardhand_console::key;
-use boardhand_session::{Cause, Failure, Gate};
+use boardhand_session::{AccessStep, Cause, Failure};
 use boardhand_triage::{Phase, Prompt, State};
 use regex::Regex;
 use tokio::time::Instant;
@@ -114,7 +114,7 @@ pub(super) async fn stop_autoboot(c: &mut Conversation) -> Result<Option<Waypoin
 fn note_stopped(c: &mut Conversation, key: String, verified: bool) -> Waypoint {
     debug!("the boot was stopped with {key:?}");
     c.learn_prompt(DEFAULT_BOOTLOADER);
-    c.note_passed(Gate::Autoboot { key, verified });
+    c.note_passed(AccessStep::Autoboot { key, verified });
     Waypoint::Ready(DEFAULT_BOOTLOADER)
 }
 

@@ -1,6 +1,6 @@
 //! Waiting for a prompt: listening first, and probing only when that can do no harm.
 
-use boardhand_session::{Cause, Failure, Gate, JobKind};
+use boardhand_session::{AccessStep, Cause, Failure, JobKind};
 use boardhand_triage::{Phase, Prompt, State};
 use tokio::time::Instant;
 use tracing::debug;
@@ -170,7 +170,7 @@ async fn send_probe(c: &mut Conversation, search: &mut Search) -> Result<(), Fai
         && let Some(key) = c.key_mut().take_given()
     {
         send_key(c, key.trim(), &c.settings().locks.clone()).await?;
-        c.note_passed(Gate::Lock { profile: String::new(), challenge: String::new(), resumed: true });
+        c.note_passed(AccessStep::Lock { profile: String::new(), challenge: String::new(), resumed: true });
     }
     Ok(())
 }

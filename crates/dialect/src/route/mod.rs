@@ -9,7 +9,7 @@ mod port_memory;
 mod probe;
 mod recover;
 
-use boardhand_session::{Cause, Failure, Gate, PortMemory};
+use boardhand_session::{AccessStep, Cause, Failure, PortMemory};
 use boardhand_triage::{Phase, State};
 use tracing::debug;
 
@@ -120,7 +120,7 @@ pub(crate) async fn reach_goal(c: &mut Conversation, goal: Goal, mut reboot: boo
         match (dialect.state(), goal) {
             (State::Shell, Goal::Shell) | (State::Bootloader, Goal::Bootloader) if !reboot => {
                 if tried.waypoints.is_empty() && has_unlocked(c) {
-                    c.note_passed(Gate::OpenLock);
+                    c.note_passed(AccessStep::OpenLock);
                 }
                 return Ok(());
             }
@@ -167,7 +167,7 @@ async fn pass_gate(c: &mut Conversation, gate: Waypoint, tried: &mut Tried) -> R
             tried.once(gate, Cause::LoginRefused, "the login prompt came back after logging in")?;
             if log_in(c, tried.lost_names).await? {
                 let user = c.settings().credentials.iter().map(|it| it.user.as_str()).collect();
-                c.note_passed(Gate::Login { user });
+                c.note_passed(AccessStep::Login { user });
             } else {
                 tried.waypoints.pop();
                 tried.lost_names += 1;

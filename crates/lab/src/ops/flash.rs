@@ -42,7 +42,7 @@ impl Visit<'_> {
         let label = format!("flash {}", recipe.name);
         let mut lease = None;
         if let Some(console) = &console {
-            let job = lease.insert(Lease::take(console.session(), JobKind::Passage, &label, deadline).await?).job();
+            let job = lease.insert(Lease::take(console.session(), JobKind::StateChange, &label, deadline).await?).job();
             job.commit();
             job.outlive_wait();
             // The errand tells how it ends.

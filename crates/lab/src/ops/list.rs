@@ -70,7 +70,7 @@ impl Visit<'_> {
     /// The news itself is added to every reply; this only waits for some.
     pub(crate) async fn events(&self, Events { wait_ms }: Events) -> Result<Reply, Error> {
         let wait = limits::wait("wait_ms", wait_ms.unwrap_or(0))?;
-        let has_news = tokio::time::timeout(wait, self.lab.feed.news_for(&self.caller.name)).await.is_ok();
+        let has_news = tokio::time::timeout(wait, self.lab.feed.wait_for_unread(&self.caller.name)).await.is_ok();
         let status = if has_news || wait.is_zero() { Status::Done } else { Status::Timeout };
         if has_news {
             return Ok(Reply::of(status));

@@ -44,7 +44,7 @@ impl Window {
 pub(super) fn unfinished_secret(session: &Session, secrets: &Secrets) -> Option<Cursor> {
     let (first, bytes) =
         session.with_log(|log| log.read(log.end().saturating_sub(secrets.reach() as Cursor)..log.end()));
-    let begun = secrets.begun(&bytes).filter(|begun| !begun.is_harmless() && !begun.is_interrupted)?;
+    let begun = secrets.prefix_at_end(&bytes).filter(|begun| !begun.is_harmless() && !begun.is_interrupted)?;
     may_go_on(session).then_some(first + begun.at as Cursor)
 }
 

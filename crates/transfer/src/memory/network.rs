@@ -99,7 +99,7 @@ async fn serve(server: &mut Server<File>, socket: UdpSocket, job: &Job, idle_lim
                 if server.receive(from, &packet[..length]).map_err(|it| failed(it.to_string()))? =>
             {
                 moved_at = Instant::now();
-                job.tally(|progress| progress.bytes = server.position());
+                job.update_transfer(|progress| progress.bytes = server.position());
             }
             // Windows reports an earlier packet that found no listener as an error here.
             Ok(_) => continue,
@@ -108,7 +108,7 @@ async fn serve(server: &mut Server<File>, socket: UdpSocket, job: &Job, idle_lim
                     if server.pending().is_some() { "stopped answering" } else { "sent no request that arrived" };
                 return Err(failed(format!("the board {what}; check its cable, and this machine's firewall")));
             }
-            Err(_) => job.tally(|progress| progress.retries += u32::from(server.pending().is_some())),
+            Err(_) => job.update_transfer(|progress| progress.retries += u32::from(server.pending().is_some())),
         }
         if let Some((packet, client)) = server.pending() {
             socket.send_to(packet, client).await.or_log("send a TFTP packet");

@@ -51,7 +51,7 @@ impl ShellTransfer<'_> {
             carrier,
             local: if is_push { local::rewound(&self.request.local)? } else { local::emptied(&self.request.local)? },
             remote: &format!("{}/{name}", info.folder.trim_end_matches('/')),
-            progress: &|bytes| job.tally(|progress| progress.bytes = bytes),
+            progress: &|bytes| job.update_transfer(|progress| progress.bytes = bytes),
         };
         let idle_limit = self.request.idle_limit.unwrap_or(CHANNEL_IDLE_LIMIT);
         let copying = async {

@@ -1,7 +1,7 @@
 //! Opening a session and getting it to its shell, through a login and through PSH.
 
 use boardhand_lab::{
-    Code, Gate, Locate, Locating, Reply, Request, State, Status, Takes,
+    AccessStep, Code, Locate, Locating, Reply, Request, State, Status, Takes,
     request::{Close, Enter, Wait},
 };
 use schemars::JsonSchema;
@@ -92,21 +92,21 @@ impl Toolkit {
     }
 }
 
-fn success(passed: &[Gate]) -> Success {
+fn success(passed: &[AccessStep]) -> Success {
     let (mut outcome, mut details) = ("no PSH detected, shell is ready", Vec::new());
     for gate in passed {
         match gate {
-            Gate::Login { user } => {
+            AccessStep::Login { user } => {
                 outcome = "user login succeeded";
                 details.push(format!("User: {user}"));
             }
-            Gate::Lock { profile, challenge, resumed } => {
+            AccessStep::Lock { profile, challenge, resumed } => {
                 outcome = if *resumed { "PSH unlock completed from UNLOCKING state" } else { "PSH unlock succeeded" };
                 let known = |text: &String| if text.is_empty() { "(none)".into() } else { text.clone() };
                 details.push(format!("Profile: {}\nChallenge: {}", known(profile), known(challenge)));
             }
-            Gate::OpenLock => outcome = "PSH already unlocked",
-            Gate::Autoboot { .. } => {}
+            AccessStep::OpenLock => outcome = "PSH already unlocked",
+            AccessStep::Autoboot { .. } => {}
         }
     }
     (outcome, lines(details))

@@ -1,7 +1,7 @@
 //! Entering U-Boot, and telling whether a console is in it.
 
 use boardhand_lab::{
-    Gate, Locate, Locating, Location, Request, State, Status, Takes,
+    AccessStep, Locate, Locating, Location, Request, State, Status, Takes,
     request::{Action, Control, Destination, Enter},
 };
 use schemars::JsonSchema;
@@ -92,9 +92,9 @@ impl Toolkit {
     }
 }
 
-fn entered(passed: &[Gate]) -> String {
+fn entered(passed: &[AccessStep]) -> String {
     let (way, key) = match passed.last() {
-        Some(Gate::Autoboot { key, verified }) => (if *verified { "verify" } else { "prompt" }, key.as_str()),
+        Some(AccessStep::Autoboot { key, verified }) => (if *verified { "verify" } else { "prompt" }, key.as_str()),
         _ => ("prompt", "none"),
     };
     let key = match key.as_bytes() {

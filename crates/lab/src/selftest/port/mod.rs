@@ -32,7 +32,7 @@ pub(super) struct PortTest {
     settings: SerialSettings,
     /// In rising order. Empty where the rate is a terminal server's own affair.
     rates: Vec<u32>,
-    meeting_folder: PathBuf,
+    share_folder: PathBuf,
 }
 
 impl PortTest {
@@ -41,7 +41,7 @@ impl PortTest {
         let rates = rates_for(&settings, options.rates)?;
         let endpoint = visit.endpoint(&visit.origin(target, &Open::default()), Size::default())?;
         guard::check(visit, &*endpoint, &settings, options.is_board_unplugged).await?;
-        Ok(Self { endpoint, settings, rates, meeting_folder: visit.lab.environment.state_dir.join("ports") })
+        Ok(Self { endpoint, settings, rates, share_folder: visit.lab.environment.state_dir.join("ports") })
     }
 
     pub(super) fn plan(&self) -> Vec<String> {
@@ -64,7 +64,7 @@ impl PortTest {
 
     pub(super) async fn run(self, redactor: &Redactor, stop: &CancellationToken) -> Result<LinkReport, Error> {
         let mut report = adapter::describe(&self.settings, redactor).await;
-        let opening = bounded(wire::OPEN_LIMIT, boardhand_session::open_alone(&*self.endpoint, &self.meeting_folder));
+        let opening = bounded(wire::OPEN_LIMIT, boardhand_session::open_alone(&*self.endpoint, &self.share_folder));
         match stop.run_until_cancelled(opening).await {
             None => {}
             Some(Err(busy @ LinkError::Busy(_))) => return Err(busy.into()),
