@@ -111,7 +111,7 @@ impl Mask for Comparison {
     }
 }
 
-impl Mask for boardhand_session::Gate {
+impl Mask for boardhand_session::AccessStep {
     fn mask(&mut self, secrets: &Secrets) {
         match self {
             Self::Login { user: text } | Self::Autoboot { key: text, verified: _ } => secrets.mask(text),

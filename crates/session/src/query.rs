@@ -3,9 +3,19 @@
 //! An answer is input. Given to a bootloader it stops the countdown, and given late, or for a query
 //! that a command merely printed, it lands in the next command's line or on its standard input.
 
+use std::sync::LazyLock;
+
 use boardhand_triage::{Phase, Prompt, State};
+use regex::bytes::Regex;
 
 use crate::{LinkState, capture::Capture};
+
+/// What a terminal answers by itself: its cursor, status, attributes, modes and size, and string
+/// replies such as its colours.
+pub(crate) static ANSWERS: LazyLock<Regex> = LazyLock::new(|| {
+    let reports = r"\x1b\[(\??[0-9]+;[0-9;]+R|\??[0-9;]+n|[?>=][0-9;]*c|\??[0-9;]+\$y|[0-9;]+t|\?[0-9]+u)";
+    Regex::new(&format!(r"(?-u){reports}|\x1b[\]P][^\x07\x1b]*(\x07|\x1b\\)")).expect("valid")
+});
 
 #[derive(Default)]
 pub(crate) struct Queries {
@@ -17,7 +27,7 @@ pub(crate) struct Queries {
 impl Capture {
     /// A program that drives the terminal reads its answers, and PowerShell waits for two at each
     /// prompt. So on a link that loses nothing they go out at once, ahead of anything that we type.
-    pub(crate) fn hear_queries(&mut self) {
+    pub(crate) fn note_queries(&mut self) {
         if self.screen.is_asked() {
             self.queries.writes = self.writes();
             if self.screen.modes().is_driven && !self.facts.may_lose_bytes {
@@ -53,7 +63,7 @@ impl Capture {
         // On a link with no terminal, what looks like a query is data.
         if let (LinkState::Up { writer, .. }, true) = (&self.link, self.facts.has_terminal) {
             // A port's host answers for all who share it.
-            if self.company.guest.is_none() {
+            if self.peers.guest.is_none() {
                 writer.post(answers.as_bytes());
             }
             self.queries.answers += 1;

@@ -1,7 +1,7 @@
-//! How a job stands: a command, a passage to another state, a transfer, or a power or flash command.
+//! How a job stands: a command, a change of state, a transfer, or a power or flash command.
 
 use boardhand_console::Cursor;
-use boardhand_session::{Executed, Gate};
+use boardhand_session::{AccessStep, Executed};
 use boardhand_triage::Diagnostics;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -40,7 +40,7 @@ pub struct JobStatus {
     /// How many more keys that shell takes, if it has said.
     pub attempts_left: Option<u32>,
     /// The logins, locks and countdowns that stood in the way.
-    pub passed: Option<Vec<Masked<Gate>>>,
+    pub passed: Option<Vec<Masked<AccessStep>>>,
     /// The console's last lines, when there is no output to show.
     pub last_shown: Option<Masked>,
     /// Where unread lines from before this job start, or the text that a screen replaces.

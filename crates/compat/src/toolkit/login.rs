@@ -8,7 +8,7 @@ use boardhand_lab::{
     MarksRead,
     ops::{close::Close, enter::Enter, wait::Wait},
 };
-use boardhand_session::Gate;
+use boardhand_session::AccessStep;
 use boardhand_triage::State;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -112,21 +112,21 @@ fn key_file_timeout_ms(kind: Kind, device: &Board) -> Option<u64> {
     Some(timeout.as_millis() as u64)
 }
 
-fn success(passed: &[Masked<Gate>]) -> Success {
+fn success(passed: &[Masked<AccessStep>]) -> Success {
     let (mut outcome, mut details) = ("no PSH detected, shell is ready", Vec::new());
     for gate in passed {
         match &**gate {
-            Gate::Login { user } => {
+            AccessStep::Login { user } => {
                 outcome = "user login succeeded";
                 details.push(format!("User: {user}"));
             }
-            Gate::Lock { profile, challenge, resumed } => {
+            AccessStep::Lock { profile, challenge, resumed } => {
                 outcome = if *resumed { "PSH unlock completed from UNLOCKING state" } else { "PSH unlock succeeded" };
                 let known = |text: &String| if text.is_empty() { "(none)".into() } else { text.clone() };
                 details.push(format!("Profile: {}\nChallenge: {}", known(profile), known(challenge)));
             }
-            Gate::OpenLock => outcome = "PSH already unlocked",
-            Gate::Autoboot { .. } => {}
+            AccessStep::OpenLock => outcome = "PSH already unlocked",
+            AccessStep::Autoboot { .. } => {}
         }
     }
     (outcome, lines(details))

@@ -7,7 +7,7 @@ use boardhand_lab::{
     MarksRead,
     ops::enter::{Destination, Enter},
 };
-use boardhand_session::Gate;
+use boardhand_session::AccessStep;
 use boardhand_triage::State;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -82,9 +82,9 @@ pub async fn uboot_state(toolkit: Arc<Toolkit>, UbootState { session_id, action 
     Ok(format!("Environment: {environment} (via {})\n{mark}", if probed { "probe" } else { "buffer" }))
 }
 
-fn entered(passed: &[Masked<Gate>]) -> String {
+fn entered(passed: &[Masked<AccessStep>]) -> String {
     let (way, key) = match passed.last().map(|gate| &**gate) {
-        Some(Gate::Autoboot { key, verified }) => (if *verified { "verify" } else { "prompt" }, key.as_str()),
+        Some(AccessStep::Autoboot { key, verified }) => (if *verified { "verify" } else { "prompt" }, key.as_str()),
         _ => ("prompt", "none"),
     };
     let key = match key.as_bytes() {

@@ -1,4 +1,4 @@
-//! Jobs on a console: commands, passages to another state, and transfers.
+//! Jobs on a console: commands, changes of state, and transfers.
 
 use std::{sync::Arc, time::Duration};
 
@@ -146,7 +146,7 @@ async fn has_news(cx: &Context<'_>, entry: &Entry, job: &Job, earliest: Instant)
     };
     tokio::select! {
         () = job.until(has_advanced) => {}
-        () = cx.lab.feed.news_for(&cx.caller.name) => {}
+        () = cx.lab.feed.wait_for_unread(&cx.caller.name) => {}
     }
     sleep_until(earliest).await;
 }

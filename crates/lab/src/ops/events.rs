@@ -19,7 +19,7 @@ impl Operation for Events {
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<()>, Error> {
         let wait = limits::wait("wait_ms", self.wait_ms.unwrap_or(0))?;
-        if tokio::time::timeout(wait, cx.lab.feed.news_for(&cx.caller.name)).await.is_ok() {
+        if tokio::time::timeout(wait, cx.lab.feed.wait_for_unread(&cx.caller.name)).await.is_ok() {
             return Ok(Reply::of(Status::Done));
         }
         let no_usb = usb::obstacle(cx.lab).map(|error| format!("USB events are unsupported: {}.", error.message));

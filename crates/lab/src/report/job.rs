@@ -12,7 +12,7 @@ use super::{
 };
 
 /// Of a boot that went well, only the end is of interest.
-const PASSAGE_CHARS: usize = 600;
+const STATE_CHANGE_CHARS: usize = 600;
 
 impl Reporter<'_> {
     /// Reports `job`, with its output from `from` on and no further than `upto`.
@@ -37,7 +37,7 @@ impl Reporter<'_> {
             self.show_transfer(&progress, transfer, &mut reply);
         } else {
             let is_smooth = reply.error.is_none() && reply.status != Some(Status::NeedsKey);
-            let excerpt = Excerpt::tail(if is_smooth { PASSAGE_CHARS } else { 6 * PASSAGE_CHARS });
+            let excerpt = Excerpt::tail(if is_smooth { STATE_CHANGE_CHARS } else { 6 * STATE_CHANGE_CHARS });
             self.show_history(self.entry.unread(self.caller)..Cursor::MAX, excerpt, &mut reply);
         }
         reply

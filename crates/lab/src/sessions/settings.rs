@@ -48,7 +48,7 @@ impl<'a> ResolvedSettings<'a> {
 
     pub(crate) fn options(&self, size: Size, endpoint: &dyn Endpoint, state_dir: &Path) -> Options {
         Options {
-            meeting_folder: state_dir.join("ports"),
+            share_folder: state_dir.join("ports"),
             loan: self.origin.board().filter(|_| endpoint.was_running()).map(|board| Files::of(state_dir, board).loan),
             log_bytes: self.config.log_bytes,
             encoding: self.console.encoding,

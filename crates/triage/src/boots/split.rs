@@ -117,7 +117,8 @@ impl Boots {
 
     pub(crate) fn line(&mut self, line: &Line, message: Message, received_ms: Option<i64>) -> LineEffect {
         let position = LogPosition { cursor: line.start, received_ms, stamp: message.stamp };
-        let is_midway = self.builders.is_empty() && message.stamp.is_some_and(|stamp| stamp.as_micros() < EARLY_STAMP_US);
+        let is_midway =
+            self.builders.is_empty() && message.stamp.is_some_and(|stamp| stamp.as_micros() < EARLY_STAMP_US);
         let milestone = milestones::milestone(message.text).or(is_midway.then_some((Milestone::Kernel, usize::MAX)));
         let mut effect = LineEffect::default();
         match milestone {

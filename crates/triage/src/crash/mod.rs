@@ -90,8 +90,9 @@ impl CrashRecord {
 
     /// Whether `message` comes too late to have anything to do with it.
     pub(crate) fn is_over(&self, message: Message, received_ms: Option<i64>) -> bool {
-        let has_paused = self.stamp.zip(message.stamp).is_some_and(|(last, now)| last.abs_diff(now).as_micros() > MAX_PAUSE_US)
-            || self.received_ms.zip(received_ms).is_some_and(|(last, now)| now - last > MAX_PAUSE_MS);
+        let has_paused =
+            self.stamp.zip(message.stamp).is_some_and(|(last, now)| last.abs_diff(now).as_micros() > MAX_PAUSE_US)
+                || self.received_ms.zip(received_ms).is_some_and(|(last, now)| now - last > MAX_PAUSE_MS);
         // Firmware has no long reports, and often no last line.
         let is_short = self.heading.family.style != Style::Kernel;
         let max_lines = if self.needs_address {
