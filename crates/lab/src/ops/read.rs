@@ -33,7 +33,7 @@ pub struct Read {
     pub context: Option<u16>,
     /// Only the last so many lines, or bytes of hex.
     pub tail: Option<u32>,
-    /// Start each line with its time of pending.
+    /// Start each line with its time of arrival.
     pub timestamps: Option<bool>,
     /// Default 8000.
     pub max_chars: Option<u32>,
