@@ -2,7 +2,7 @@
 
 use boardhand_api::{Code, Error, Output, Reply, Status};
 use boardhand_console::{Cursor, text_chunk, without_escapes};
-use boardhand_lab::Context;
+use boardhand_lab::{Context, limits};
 use boardhand_session::{LinkState, Snapshot, lock};
 
 use super::{
@@ -27,7 +27,7 @@ pub async fn read(
     }
     let wait = match slot.mode {
         _ if waits => Settings::of(&cx.config).pty_server.timeout,
-        Mode::Raw { read_wait } => read_wait,
+        Mode::Raw { read_wait } => limits::wait("the read timeout in ms", read_wait.as_millis() as u64)?,
         Mode::Prompted { .. } => READ_WAIT,
     };
     let unread = slot.entry.unread(cx.caller);
