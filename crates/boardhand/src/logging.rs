@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use tracing::{Metadata, level_filters::LevelFilter};
 
 /// What a filter can name. `boardhand` is the binary's own crate.
-const CRATES: [&str; 10] =
-    ["api", "boardhand", "bus", "compat", "config", "dialect", "lab", "link", "session", "transfer"];
+const CRATES: [&str; 11] =
+    ["api", "boardhand", "bus", "compat", "config", "dialect", "lab", "link", "session", "toolset", "transfer"];
 
 const LEVELS: [(&str, LevelFilter); 6] = [
     ("off", LevelFilter::OFF),

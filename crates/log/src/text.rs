@@ -20,7 +20,12 @@ pub fn safe_line(text: &str) -> String {
     let mut text = text.to_owned();
     for secrets in SECRETS.lock().unwrap_or_else(PoisonError::into_inner).iter() {
         let secrets = secrets.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        secrets.also_escaped().mask_excerpt(&mut text);
+        let secrets = secrets.also_escaped();
+        secrets.mask_excerpt(&mut text);
+        // Quoted text may be an unfinished line, which ends in half a secret.
+        let mut parts = Vec::from_iter(text.split('"').map(str::to_owned));
+        parts.iter_mut().for_each(|part| secrets.mask_excerpt(part));
+        text = parts.join("\"");
     }
     let mut line = String::with_capacity(text.len());
     for char in text.chars().take(MAX_LINE_CHARS) {
@@ -47,6 +52,8 @@ mod tests {
         let (secret, secrets) = ("qu\"o\\té-42", Arc::<Mutex<Secrets>>::default());
         mask_with(secrets.clone());
         secrets.lock().unwrap().add(secret);
+        secrets.lock().unwrap().add("tr0ub4dor");
+        assert_eq!(safe_line(r#"rests at "$ tr0ub4", and"#), r#"rests at "$ ******", and"#);
         let at_the_limit = " ".repeat(MAX_LINE_CHARS - 5) + secret;
         let twice = format!("{:?}", format!("{secret:?}"));
         let bytes = secret.as_bytes().escape_ascii().to_string();

@@ -64,6 +64,8 @@ pub(crate) struct Capture {
     stale: (Cursor, usize),
     /// The unfinished line that the debug log has last explained, by its start and what it was taken for.
     explained: Option<(Cursor, Option<Prompt>)>,
+    /// The start of the last line on which text was typed and not entered.
+    typed_on: Option<Cursor>,
     connections: u64,
     pub(crate) heard_at: Instant,
     text_at: Instant,
@@ -102,6 +104,7 @@ impl Capture {
             transcript: options.transcript(0).parted(),
             stale: (0, 0),
             explained: None,
+            typed_on: None,
             connections: 0,
             heard_at: Instant::now(),
             text_at: Instant::now(),
@@ -265,15 +268,22 @@ impl Capture {
         self.announce();
     }
 
+    pub(crate) fn note_write(&mut self, bytes: &[u8]) {
+        // Control keys and answers to queries, which start with an escape, put no text on the line.
+        if !bytes.trim_ascii().is_empty() && !bytes.iter().any(u8::is_ascii_control) {
+            self.typed_on = Some(self.transcript.unfinished_extent().0);
+        }
+    }
+
     /// Logs what the line at which the console has paused is taken for, once for each line.
     fn explain_prompt(&mut self, line: &str, prompt: Option<Prompt>) {
-        // A command's output may pause in the middle of any line, and raw input may be half a secret.
-        let is_ordinary = prompt.is_none()
-            && (self.is_command_running || self.last_input.is_some_and(|last| !last.is_ascii_control()));
-        if !tracing::enabled!(tracing::Level::DEBUG) || line.is_empty() || is_ordinary {
+        let (start, _) = self.transcript.unfinished_extent();
+        // A command's output may pause in the middle of any line, and a half-typed line may hold a secret.
+        let is_left_out = (prompt.is_none() && self.is_command_running) || self.typed_on == Some(start);
+        if !tracing::enabled!(tracing::Level::DEBUG) || line.is_empty() || is_left_out {
             return;
         }
-        let explained = Some((self.transcript.unfinished_extent().0, prompt));
+        let explained = Some((start, prompt));
         if std::mem::replace(&mut self.explained, explained) == explained {
             return;
         }

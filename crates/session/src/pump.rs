@@ -176,7 +176,7 @@ impl Pump {
         }
     }
 
-    /// Captures until an order comes, or the link ends.
+    /// Captures until a request comes, or the link ends.
     async fn drain(&mut self, connection: &mut Connection) -> Option<PumpRequest> {
         let mut buffer = vec![0; READ_BYTES];
         let mut rest = std::pin::pin!(sleep(REST));

@@ -279,6 +279,7 @@ impl Session {
     pub(crate) fn record_write(&self, Write { bytes, number, is_guests, .. }: &Write) {
         let is_transfer = self.job().is_some_and(|job| job.kind == JobKind::Transfer && job.is_running());
         let capture = &mut *lock(&self.capture);
+        capture.note_write(bytes);
         if bytes.is_empty() || !capture.timeline.is_recorded() {
             return;
         }

@@ -121,6 +121,8 @@ impl<T: Copy> Masker<T> {
                 }
             }
         }
+        // An idle session should not keep the room that a flood has needed.
+        self.ready.shrink_to_fit();
         masked
     }
 
