@@ -33,9 +33,13 @@ impl Lab {
     pub async fn call<O: Operation>(&self, caller: &Caller, operation: O) -> Reply<O::Output> {
         let mut cx = Context::new(self, caller).recording(O::NAME, serde_json::json!(operation));
         let result = operation.execute(&mut cx).await;
-        let mut result = result.unwrap_or_else(|error| Reply { result: O::refused(), ..error.into() });
-        let own = std::mem::take(&mut result.result);
-        complete(&cx, O::NAME, result.map(drop), O::NEWS_PER_REPLY).await.map(|()| own)
+        let mut reply = result.unwrap_or_else(|error| {
+            debug!(operation = O::NAME, code = ?error.code, "the call is refused: {}", error.message);
+            Reply { result: O::refused(), ..error.into() }
+        });
+        // `complete` is not generic, so that it is compiled once and not for each operation.
+        let result = std::mem::take(&mut reply.result);
+        complete(&cx, O::NAME, reply.map(drop), O::NEWS_PER_REPLY).await.map(|()| result)
     }
 }
 
@@ -67,15 +71,10 @@ async fn complete(cx: &Context<'_>, operation: &str, mut reply: Reply<()>, news_
     (reply.alerts, reply.events) = (Masked::each(news.alerts, &secrets), Masked::each(news.events, &secrets));
     reply.notes.iter_mut().for_each(|note| note.mask(&secrets));
     reply.error.iter_mut().for_each(|error| error.mask(&secrets));
-    match (&reply.error, &reply.session) {
-        (Some(Error { code, message, .. }), session) => {
-            debug!(operation, session, ?code, "the call has failed: {message}")
-        }
-        (None, Some(session)) => {
-            debug!(operation, session, status = ?reply.status, state = ?reply.state, "the call has ended")
-        }
-        // The web console asks for its lists several times a second.
-        (None, None) => tracing::trace!(operation, status = ?reply.status, "the call has ended"),
+    // The web console asks for its lists, which are about no session, several times a second.
+    if let Some(session) = &reply.session {
+        let (status, error) = (reply.status, reply.error.as_ref().map(|error| error.code));
+        debug!(operation, session, ?status, ?error, state = ?reply.state, "the call has ended");
     }
     reply
 }

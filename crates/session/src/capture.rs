@@ -275,6 +275,14 @@ impl Capture {
         }
     }
 
+    /// Whether the console rests on a line that no prompt's pattern knows, with nothing typed on it. That
+    /// may ask for a password in other words, or in another language. If it does not, the log has the echo.
+    pub(crate) fn may_ask_for_secret(&self) -> bool {
+        let Snapshot { prompt, line, line_start, modes, .. } = self.snapshot();
+        let is_unknown = matches!(prompt, None | Some(Prompt::Unsure)) && !line.trim().is_empty();
+        is_unknown && !modes.is_full_screen && self.typed_on != Some(line_start)
+    }
+
     /// Logs what the line at which the console has paused is taken for, once for each line.
     fn explain_prompt(&mut self, line: &str, prompt: Option<Prompt>) {
         let (start, _) = self.transcript.unfinished_extent();

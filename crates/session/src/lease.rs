@@ -118,9 +118,8 @@ impl Drop for Lease {
             Outcome::Done { exit_code } => {
                 debug!(session, exit_code, "the {kind:?} job is done, and returns the lease")
             }
-            Outcome::Failed(Failure { cause, message }) => {
-                debug!(session, "the {kind:?} job has failed with {cause:?}: {message}")
-            }
+            // Its message may quote part of a line, and so part of a secret.
+            Outcome::Failed(Failure { cause, .. }) => debug!(session, "the {kind:?} job has failed with {cause:?}"),
         }
         self.job.update(|progress| progress.outcome = Some(self.outcome.clone()));
     }

@@ -156,3 +156,22 @@ fn the_newline_before_a_late_marker_is_no_output() {
     assert_eq!(rig.home.run(&["run", "sim", slow]).0, 0);
     assert_eq!(rig.home.run(&["run", "sim", "sleep 0.4; printf x"]).1, "x");
 }
+
+#[test]
+fn a_silent_command_is_followed_without_polling() {
+    let sim = sim(board_at(Start::Shell));
+    let home = Home::new(&config(&sim, "", ""));
+    let mut cli = home.command();
+    let ran = cli.env("BOARDHAND_LOG", "lab=debug").args(["run", "sim", "sleep 3; echo end"]).output().unwrap();
+    let log = String::from_utf8(ran.stderr).unwrap();
+    // The start, the output and the end may each bring a reply, and so may the markers' own lines.
+    assert!(ran.stdout == b"end\n" && (1..=6).contains(&log.matches("the call has ended").count()), "{log}");
+}
+
+#[test]
+fn a_hint_names_a_command_for_a_person_and_a_tool_for_a_model() {
+    let mut rig = Rig::new("");
+    let (_, _, stderr) = rig.home.run(&["run", "nowhere", "true"]);
+    assert!(stderr.contains("next: `boardhand list`") && !stderr.contains("board_list"), "{stderr}");
+    assert!(rig.run_in("nowhere", "true")["error"]["hint"].as_str().unwrap().starts_with("board_list"));
+}

@@ -6,6 +6,7 @@ use boardhand_sim::{Board, Login, Psh, PshForm, RestrictedShell, Stage, Start, W
 use serde_json::{Value, json};
 
 use crate::{
+    host::eventually,
     rig::{Home, Rig, behind, board_at, config, shell, sim},
     sharing::Person,
 };
@@ -61,6 +62,23 @@ fn raw_input_at_a_login_keeps_no_password() {
         let calls = Vec::from_iter(file.lines().filter(|line| line.contains(r#""call""#))).concat();
         assert!(["letm", "6c65", r#""l""#].iter().all(|part| !calls.contains(part)), "{calls}");
     }
+}
+
+#[test]
+fn an_answer_to_an_unknown_prompt_is_not_kept() {
+    let Some(bash) = shell("bash") else { return };
+    let (_sim, mut rig) = behind(Wire::default(), bash);
+    for pieces in [&["letmein\r"][..], &["le", "tm", "ein", "\r"]] {
+        let ask = "stty -echo; printf 'Kenn''wort bitte '; read -r word; stty echo; echo got ${#word}";
+        rig.call("console_run", json!({"command": ask, "timeout_ms": 0}));
+        eventually("the question", || rig.call("console_read", json!({"tail": 1}))["output"] == "Kennwort bitte ");
+        pieces.iter().for_each(|text| drop(rig.call("console_send", json!({"text": text, "quiet_ms": 0}))));
+        rig.call("console_wait", json!({})).has(json!({"exit_code": 0}));
+    }
+    rig.call("console_read", json!({"grep": "^Kennwort"}))
+        .has(json!({"output": "Kennwort bitte got 7\nKennwort bitte got 7"}));
+    let (_, sent) = on_disk(&mut rig);
+    assert!(sent.matches("<secret>\r").count() == 2 && !sent.contains("letm") && !sent.contains("ein\r"), "{sent}");
 }
 
 #[test]

@@ -134,7 +134,8 @@ impl Timeline {
 
     /// `secret` is about to be typed, in the writes from `next_write` on.
     pub(crate) fn expect_secret(&mut self, secret: &[u8], next_write: u64) {
-        self.passwords.hidden_lines = 1 + secret.iter().filter(|byte| LINE_ENDS.contains(byte)).count();
+        let lines = 1 + secret.iter().filter(|byte| LINE_ENDS.contains(byte)).count();
+        self.passwords.hidden_lines = self.passwords.hidden_lines.max(lines);
         self.passwords.first_write = next_write;
     }
 

@@ -103,6 +103,9 @@ impl Capture {
         match update {
             SessionUpdate::Input { last, enters, is_persons, .. } => {
                 self.peers.is_persons_turn = is_persons;
+                if !is_others && self.may_ask_for_secret() {
+                    self.timeline.expect_secret(b"", self.writes());
+                }
                 self.take_input(enters);
                 self.last_input = last.or(self.last_input);
                 self.input(enters);
