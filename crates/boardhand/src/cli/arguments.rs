@@ -4,7 +4,9 @@ use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use boardhand_compat::config::SetName;
 use boardhand_lab::ops::{enter::Destination, list::ListKind};
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand};
+
+use super::choice::one_of;
 
 use super::setup::Place;
 
@@ -76,8 +78,8 @@ pub enum Command {
     Enter {
         /// A board, a serial port or an ssh:// address
         target: String,
-        #[arg(default_value = "shell", ignore_case = true)]
-        state: State,
+        #[arg(default_value = "shell", ignore_case = true, value_parser = one_of::<Destination>())]
+        state: Destination,
         /// Reboot even if the board is already there
         #[arg(long)]
         reboot: bool,
@@ -97,8 +99,8 @@ pub enum Command {
     Flash(super::power::Flash),
     /// List the configured boards and this machine's ports, its USB devices, network adapters or buses, or a labgrid farm's places
     List {
-        #[arg(ignore_case = true)]
-        kind: Option<Kind>,
+        #[arg(ignore_case = true, value_parser = one_of::<ListKind>())]
+        kind: Option<ListKind>,
         /// For buses: the board whose buses are meant [default: this machine]
         target: Option<String>,
     },
@@ -170,48 +172,6 @@ pub struct Triage {
     /// An ELF file that gives frames their functions, files and lines; may be repeated
     #[arg(long, value_name = "FILE")]
     pub elf: Vec<PathBuf>,
-}
-
-#[derive(Clone, ValueEnum)]
-pub enum State {
-    Shell,
-    Bootloader,
-}
-
-impl From<State> for Destination {
-    fn from(state: State) -> Self {
-        match state {
-            State::Shell => Self::Shell,
-            State::Bootloader => Self::Bootloader,
-        }
-    }
-}
-
-#[derive(Clone, ValueEnum)]
-pub enum Kind {
-    Boards,
-    Sessions,
-    Adb,
-    Places,
-    Ports,
-    Usb,
-    Network,
-    Buses,
-}
-
-impl From<Kind> for ListKind {
-    fn from(kind: Kind) -> Self {
-        match kind {
-            Kind::Boards => Self::Boards,
-            Kind::Sessions => Self::Sessions,
-            Kind::Adb => Self::Adb,
-            Kind::Places => Self::Places,
-            Kind::Ports => Self::Ports,
-            Kind::Usb => Self::Usb,
-            Kind::Network => Self::Network,
-            Kind::Buses => Self::Buses,
-        }
-    }
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -3,8 +3,7 @@
 use std::{env, process::ExitCode};
 
 use super::context::Cli;
-use crate::signals::Signals;
-use crate::stderr::tell;
+use crate::{signals::Signals, stderr::tell};
 
 /// Whether this is the process that boardhand starts for each place that it acquires. That is no
 /// command of clap's, which would offer it for completion even if it were hidden.

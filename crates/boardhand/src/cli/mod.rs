@@ -2,6 +2,7 @@
 
 mod arguments;
 mod attach;
+mod choice;
 mod context;
 mod demo;
 mod doctor;
@@ -111,12 +112,10 @@ async fn dispatch(cli: &Cli, compat: &Compat, command: Command, allow: Vec<Strin
 /// The commands that a signal simply ends.
 async fn work(cli: &Cli, command: Command) -> Result<u8, Error> {
     match command {
-        Command::List { kind, target } => {
-            Ok(cli.conclude(&cli.call(List { kind: kind.map(Into::into), session: target }).await))
-        }
+        Command::List { kind, target } => Ok(cli.conclude(&cli.call(List { kind, session: target }).await)),
         Command::Enter { target, state, reboot, recover, key, timeout } => {
             cli.warn();
-            let (state, timeout_ms) = (Some(state.into()), Some(timeout.as_millis() as u64));
+            let (state, timeout_ms) = (Some(state), Some(timeout.as_millis() as u64));
             let (session, reboot, recover) = (Some(target), Some(reboot), Some(recover));
             Ok(cli.conclude(&cli.call(Enter { session, state, reboot, recover, key, timeout_ms }).await))
         }

@@ -10,25 +10,19 @@ use boardhand_lab::{
         power::{PowerAction, PowerResult},
     },
 };
-use clap::{Args, ValueEnum};
+use clap::Args;
 
-use super::context::{Cli, FAILED};
-use crate::signals::Signals;
-use crate::stderr::tell;
+use super::{
+    choice::one_of,
+    context::{Cli, FAILED},
+};
+use crate::{signals::Signals, stderr::tell};
 
 #[derive(Args)]
 pub struct Power {
     board: String,
-    #[arg(ignore_case = true)]
-    action: Action,
-}
-
-#[derive(Clone, ValueEnum)]
-enum Action {
-    On,
-    Off,
-    Cycle,
-    Reset,
+    #[arg(ignore_case = true, value_parser = one_of::<PowerAction>())]
+    action: PowerAction,
 }
 
 #[derive(Args)]
@@ -43,12 +37,6 @@ pub struct Flash {
 
 impl From<Power> for ops::power::Power {
     fn from(Power { board, action }: Power) -> Self {
-        let action = match action {
-            Action::On => PowerAction::On,
-            Action::Off => PowerAction::Off,
-            Action::Cycle => PowerAction::Cycle,
-            Action::Reset => PowerAction::Reset,
-        };
         Self { board: Some(board), action, timeout_ms: Some(limits::WAIT_MS) }
     }
 }

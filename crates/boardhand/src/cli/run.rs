@@ -28,8 +28,10 @@ use super::{
     git_bash,
     wording::Person,
 };
-use crate::signals::{INTERRUPTED, Signals};
-use crate::stderr::tell;
+use crate::{
+    signals::{INTERRUPTED, Signals},
+    stderr::tell,
+};
 
 /// How long an interrupted command may take to end, and its output to be checked.
 const STOP_MS: u64 = 3000;
@@ -98,9 +100,9 @@ async fn stop(cli: &Cli, signal: u8) -> u8 {
     }
     // No reply may have named the session yet. Only this process's own jobs are listed.
     // The list is not shown, so it must leave the alerts and events for the reply that is.
-    let onlooker = Caller { marks_read: MarksRead::NOTHING, ..cli.caller.clone() };
+    let observer = Caller { marks_read: MarksRead::NOTHING, ..cli.caller.clone() };
     let list = List { kind: Some(ListKind::Sessions), session: None };
-    let listed = cli.lab.call(&onlooker, list).await;
+    let listed = cli.lab.call(&observer, list).await;
     let session = listed.result.sessions.into_iter().flatten().find(|it| it.job.is_some()).map(|it| it.session);
     if session.is_some() {
         let control = Control { session, action: Action::Interrupt, value: None, timeout_ms: Some(STOP_MS) };

@@ -8,8 +8,7 @@ use clap::Args;
 use tokio_util::sync::CancellationToken;
 
 use super::context::{Cli, show};
-use crate::signals::Signals;
-use crate::stderr::tell;
+use crate::{signals::Signals, stderr::tell};
 
 #[derive(Args)]
 pub struct Arguments {

@@ -11,19 +11,19 @@ use boardhand_lab::{
         wait::Wait,
     },
 };
-use boardhand_session::Direction;
-use clap::{Args, ValueEnum};
+use boardhand_session::{Direction, Method};
+use clap::Args;
 use futures_util::FutureExt;
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio::time::timeout;
 
 use super::{
+    choice::one_of,
     context::{Cli, exit_code},
     git_bash,
     wording::Person,
 };
-use crate::signals::Signals;
-use crate::stderr::tell;
+use crate::{signals::Signals, stderr::tell};
 
 /// A transfer that has set out has said so by then. One that has not ends with its call.
 const TO_REPORT: Duration = Duration::from_millis(500);
@@ -38,7 +38,7 @@ pub struct Push {
     /// A file or folder on the board; in U-Boot an address, or a variable such as loadaddr
     remote: String,
     #[command(flatten)]
-    way: Way,
+    flag: MethodFlag,
 }
 
 #[derive(Args)]
@@ -51,56 +51,32 @@ pub struct Pull {
     #[arg(default_value = ".")]
     local: String,
     #[command(flatten)]
-    way: Way,
+    flag: MethodFlag,
 }
 
 #[derive(Args)]
-struct Way {
+struct MethodFlag {
     /// How the file is carried
-    #[arg(long, default_value = "auto", ignore_case = true)]
+    #[arg(long, default_value = "auto", ignore_case = true, value_parser = one_of::<Method>())]
     method: Method,
 }
 
-#[derive(Clone, ValueEnum)]
-enum Method {
-    Auto,
-    Sftp,
-    Ssh,
-    Adb,
-    Zmodem,
-    Console,
-    Tftp,
-    Ymodem,
-    Xmodem,
-}
-
-impl Way {
+impl MethodFlag {
     fn request(self, direction: Direction, target: String, local: String, remote: String) -> Transfer {
-        use boardhand_session::Method as Asked;
-        let method = Some(match self.method {
-            Method::Auto => Asked::Auto,
-            Method::Sftp => Asked::Sftp,
-            Method::Ssh => Asked::Ssh,
-            Method::Adb => Asked::Adb,
-            Method::Zmodem => Asked::Zmodem,
-            Method::Console => Asked::Console,
-            Method::Tftp => Asked::Tftp,
-            Method::Ymodem => Asked::Ymodem,
-            Method::Xmodem => Asked::Xmodem,
-        });
+        let method = Some(self.method);
         Transfer { session: Some(target), direction, local, remote, method, timeout_ms: Some(0), ..Transfer::default() }
     }
 }
 
 impl From<Push> for Transfer {
-    fn from(Push { target, local, remote, way }: Push) -> Self {
-        way.request(Direction::Push, target, local, remote)
+    fn from(Push { target, local, remote, flag }: Push) -> Self {
+        flag.request(Direction::Push, target, local, remote)
     }
 }
 
 impl From<Pull> for Transfer {
-    fn from(Pull { target, local, remote, way }: Pull) -> Self {
-        way.request(Direction::Pull, target, local, remote)
+    fn from(Pull { target, local, remote, flag }: Pull) -> Self {
+        flag.request(Direction::Pull, target, local, remote)
     }
 }
 

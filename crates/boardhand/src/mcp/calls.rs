@@ -41,7 +41,7 @@ const SHOWN: [&str; 17] = [
 ];
 
 #[derive(Clone, Serialize)]
-pub struct Call {
+pub struct CallSummary {
     id: u64,
     timestamp: Timestamp,
     client: Option<String>,
@@ -73,7 +73,7 @@ pub struct Calls(Mutex<VecDeque<Arc<Record>>>);
 pub struct Record {
     lab: Arc<Lab>,
     began: Instant,
-    call: Mutex<Call>,
+    call: Mutex<CallSummary>,
 }
 
 impl Calls {
@@ -85,7 +85,7 @@ impl Calls {
         };
         let arguments = shown(lab, &given.iter().filter_map(argument).collect::<Vec<_>>().join(" "));
         let mut records = lock(&self.0);
-        let call = Call {
+        let call = CallSummary {
             id: records.back().map_or(1, |last| lock(&last.call).id + 1),
             timestamp: Timestamp::now(),
             client: client.map(|client| client.0.to_string()),
@@ -108,7 +108,7 @@ impl Calls {
     }
 
     /// Oldest first.
-    pub fn latest(&self) -> Vec<Call> {
+    pub fn latest(&self) -> Vec<CallSummary> {
         lock(&self.0).iter().map(|record| lock(&record.call).clone()).collect()
     }
 }

@@ -59,7 +59,7 @@ impl ToolRegistry {
     }
 
     /// A client with the agent's rights and no more, through which nothing is marked as read.
-    pub fn onlooker(&self, name: &str) -> LabClient {
+    pub fn observer(&self, name: &str) -> LabClient {
         let caller = Caller { name: name.into(), marks_read: MarksRead::NOTHING, ..self.agent.clone() };
         LabClient::new(self.lab.clone(), caller, self.notices.clone())
     }

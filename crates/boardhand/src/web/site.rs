@@ -55,7 +55,7 @@ pub struct Site {
 
 impl Site {
     pub fn new(registry: Arc<ToolRegistry>, guard: Guard, serves_mcp: bool) -> Self {
-        let (client, mcp) = (registry.onlooker("web"), serves_mcp.then(|| Http::new(registry.clone())));
+        let (client, mcp) = (registry.observer("web"), serves_mcp.then(|| Http::new(registry.clone())));
         Self { registry, client, sockets: Arc::new(Semaphore::new(MAX_SOCKETS)), guard, mcp }
     }
 

@@ -8,7 +8,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{
     Farm, FarmError,
-    grpc::{Call, Channel},
+    grpc::{Channel, GrpcCall},
     inventory::Inventory,
     messages::{ClientIn, ClientOut, PlaceRequest, Reservations, Startup, Subscribe, SyncMark},
 };
@@ -23,7 +23,7 @@ pub struct Coordinator {
     farm: Farm,
     pub address: SocketAddr,
     channel: Channel,
-    stream: Call,
+    stream: GrpcCall,
     inventory: Inventory,
     syncs: u64,
 }

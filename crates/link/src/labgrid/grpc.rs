@@ -25,7 +25,7 @@ pub struct Channel {
     _connection: JoinSet<()>,
 }
 
-pub struct Call {
+pub struct GrpcCall {
     outgoing: SendStream<Bytes>,
     response: ResponseFuture,
     incoming: Option<RecvStream>,
@@ -41,12 +41,12 @@ impl Channel {
         Ok(Self { requests, service, _connection: JoinSet::from_iter([async { drop(connection.await) }]) })
     }
 
-    pub async fn start(&self, method: &str) -> Result<Call> {
+    pub async fn start(&self, method: &str) -> Result<GrpcCall> {
         let request = Request::post(format!("{}/{method}", self.service));
         let request = request.header("content-type", "application/grpc").header("te", "trailers").body(());
         let mut requests = self.requests.clone().ready().await.map_err(clause)?;
         let (response, outgoing) = requests.send_request(request.map_err(clause)?, false).map_err(clause)?;
-        Ok(Call { outgoing, response, incoming: None, received: BytesMut::new() })
+        Ok(GrpcCall { outgoing, response, incoming: None, received: BytesMut::new() })
     }
 
     pub async fn ask<Answer: Message + Default>(&self, method: &str, question: &impl Message) -> Result<Answer> {
@@ -59,7 +59,7 @@ impl Channel {
     }
 }
 
-impl Call {
+impl GrpcCall {
     pub fn send(&mut self, message: &impl Message) -> Result<()> {
         self.outgoing.send_data(frame(message), false).map_err(clause)
     }

@@ -1,4 +1,4 @@
-//! `boardhand attach`: the user's terminal, seated at a session.
+//! `boardhand attach`: the user's terminal, attached to a session.
 
 mod menu;
 #[cfg_attr(unix, path = "unix.rs")]

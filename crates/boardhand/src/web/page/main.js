@@ -6,7 +6,7 @@ import { byId } from "./dom.js";
 import { showLog } from "./log.js";
 import { Line } from "./server.js";
 import { showSessions, stateOf } from "./sessions.js";
-import { focusTerminal, sit } from "./terminal.js";
+import { focusTerminal, attach } from "./terminal.js";
 import { showTools } from "./tools.js";
 
 /** Nothing announces a boot's next stage, or an edit of the config. */
@@ -35,7 +35,7 @@ function draw() {
   const isOther = current?.session !== before?.session || current?.opened_at !== before?.opened_at;
   if (isOther) {
     showView("terminal");
-    sit(current?.session);
+    attach(current?.session);
   }
   if (isOther || current?.state !== before?.state) showBoots(current, jump);
   document.title = current ? `${current.board ?? current.session} (${stateOf(current)}) · boardhand` : "boardhand";

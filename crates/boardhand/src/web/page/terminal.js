@@ -1,4 +1,4 @@
-// The live terminal: a seat at one session.
+// The live terminal: attached to one session.
 
 import { Terminal } from "../xterm/xterm.mjs";
 import { byId } from "./dom.js";
@@ -7,7 +7,7 @@ import { keepTheme } from "./theme.js";
 
 /**
  * @typedef {{type: "output", text: string} | {type: "missed", bytes: number} | {type: "size", cols: number, rows: number}
- *   | {type: "notice", text: string} | {type: "taken", is_taken: boolean} | {type: "closed"}} Sight
+ *   | {type: "notice", text: string} | {type: "taken", is_taken: boolean} | {type: "closed"}} ViewUpdate
  */
 
 const FONT_PX = { least: 10, most: 15 };
@@ -41,8 +41,8 @@ byId("take").onclick = () => {
   if (!isTaken) terminal.focus();
 };
 
-/** Leaves the seat, which gives a taken console back, and sits down at `session`. @param {string} [session] */
-export function sit(session) {
+/** Detaches, which gives a taken console back, and attaches to `session`. @param {string} [session] */
+export function attach(session) {
   line?.close();
   line = undefined;
   if (!session) return;
@@ -56,7 +56,7 @@ export function sit(session) {
   clear();
   const own = new Line(`api/seat?session=${encodeURIComponent(session)}`, {
     opened: clear,
-    heard: (sight) => see(sight, own),
+    heard: (update) => see(update, own),
     lost: () => {
       showTaken(false);
       notify("The terminal is not connected, so what you type goes nowhere.");
@@ -68,28 +68,28 @@ export function sit(session) {
 export const focusTerminal = () => terminal.focus();
 
 /**
- * @param {Sight} sight
+ * @param {ViewUpdate} update
  * @param {Line} from
  */
-function see(sight, from) {
-  switch (sight.type) {
+function see(update, from) {
+  switch (update.type) {
     case "output":
-      return terminal.write(sight.text, () => from.send({ type: "drawn" }));
+      return terminal.write(update.text, () => from.send({ type: "drawn" }));
     case "missed": {
-      const text = `This page fell behind, and skipped ${sight.bytes.toLocaleString("en")} bytes.`;
+      const text = `This page fell behind, and skipped ${update.bytes.toLocaleString("en")} bytes.`;
       // CAN ends an escape sequence that the gap has cut.
       terminal.write(`\x18\r\n\x1b[0;7m ${text} \x1b[0m\r\n`);
       return notify(text);
     }
     case "size":
       return terminal.write("", () => {
-        size = sight;
+        size = update;
         fit();
       });
     case "notice":
-      return notify(sight.text);
+      return notify(update.text);
     case "taken":
-      return showTaken(sight.is_taken);
+      return showTaken(update.is_taken);
     case "closed":
       from.close();
       showTaken(false);

@@ -101,12 +101,12 @@ fn commands(board: &Board) -> impl Iterator<Item = (&[String], &Path)> {
         PowerMethod::Command(command) => Some(command),
         PowerMethod::Lines(_) => None,
     });
-    let errands = power.chain(board.recipes.iter().map(|recipe| &recipe.command)).flatten();
+    let commands = power.chain(board.recipes.iter().map(|recipe| &recipe.command)).flatten();
     let key_providers = board.links().filter_map(|link| match &board.console(link)?.key_provider {
         KeyProvider::Command { argv, cwd, .. } => Some((argv.as_slice(), cwd.as_path())),
         _ => None,
     });
-    errands.map(|command| (command.argv.as_slice(), command.cwd.as_path())).chain(key_providers)
+    commands.map(|command| (command.argv.as_slice(), command.cwd.as_path())).chain(key_providers)
 }
 
 fn program(environment: &Environment, subject: &str, name: &str, folder: &Path) -> Option<Check> {
