@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    BoxedStep,
     conversation::{Conversation, Memory},
     debug,
     dialects::Dialect,
@@ -67,55 +68,58 @@ impl Console {
 
     /// Runs `command` in whatever dialect is there, after logging in if need be. It is refused if
     /// the board is no longer where the caller was `told` it is.
-    pub async fn run(
-        &self,
-        command: Command,
-        told: Option<LastTold>,
-        context: JobContext,
-    ) -> Result<Arc<Job>, Failure> {
-        let c = self.converse(JobKind::Command, &command.text, context).await?;
-        Ok(self.spawn(c, |mut c| async move {
-            let result = run(&mut c, &command, told).await;
-            (c, result)
-        }))
+    pub fn run(&self, command: Command, told: Option<LastTold>, context: JobContext) -> BoxedStep<'_, Arc<Job>> {
+        Box::pin(async move {
+            let c = self.converse(JobKind::Command, &command.text, context).await?;
+            Ok(self.spawn(c, |mut c| async move {
+                let result = run(&mut c, &command, told).await;
+                (c, result)
+            }))
+        })
     }
 
     /// Takes the board to `goal`, by way of a reset if `reboot` is set. With `resets`, it resets
     /// a board that hangs.
-    pub async fn enter(
+    pub fn enter(
         &self,
         goal: Goal,
         reboot: bool,
         resets: Option<Vec<Reset>>,
         context: JobContext,
-    ) -> Result<Arc<Job>, Failure> {
-        let label = if goal == Goal::Shell { "enter shell" } else { "enter bootloader" };
-        let c = self.converse(JobKind::StateChange, label, context).await?;
-        Ok(self.spawn(c, move |mut c| async move {
-            let result = match resets {
-                Some(resets) => reach_or_reset(&mut c, goal, reboot, resets).await,
-                None => reach_goal(&mut c, goal, reboot).await,
-            };
-            (c, result.map(|()| None))
-        }))
+    ) -> BoxedStep<'_, Arc<Job>> {
+        Box::pin(async move {
+            let label = if goal == Goal::Shell { "enter shell" } else { "enter bootloader" };
+            let c = self.converse(JobKind::StateChange, label, context).await?;
+            Ok(self.spawn(c, move |mut c| async move {
+                let result = match resets {
+                    Some(resets) => reach_or_reset(&mut c, goal, reboot, resets).await,
+                    None => reach_goal(&mut c, goal, reboot).await,
+                };
+                (c, result.map(|()| None))
+            }))
+        })
     }
 
     /// Finds out where the console waits, and leaves it there.
-    pub async fn locate(&self, context: JobContext) -> Result<Arc<Job>, Failure> {
-        let c = self.converse(JobKind::StateChange, "find the prompt", context).await?;
-        Ok(self.spawn(c, |mut c| async move {
-            let result = locate_afresh(&mut c).await.map(|()| None);
-            (c, result)
-        }))
+    pub fn locate(&self, context: JobContext) -> BoxedStep<'_, Arc<Job>> {
+        Box::pin(async move {
+            let c = self.converse(JobKind::StateChange, "find the prompt", context).await?;
+            Ok(self.spawn(c, |mut c| async move {
+                let result = locate_afresh(&mut c).await.map(|()| None);
+                (c, result)
+            }))
+        })
     }
 
     /// Goes as far as [`run`](Self::run) would before it types, so that [`dialect`](Self::dialect) is known.
-    pub async fn approach(&self, told: Option<LastTold>, context: JobContext) -> Result<Arc<Job>, Failure> {
-        let c = self.converse(JobKind::StateChange, "find the prompt", context).await?;
-        Ok(self.spawn(c, move |mut c| async move {
-            let result = reach_prompt(&mut c, told).await.map(|_| None);
-            (c, result)
-        }))
+    pub fn approach(&self, told: Option<LastTold>, context: JobContext) -> BoxedStep<'_, Arc<Job>> {
+        Box::pin(async move {
+            let c = self.converse(JobKind::StateChange, "find the prompt", context).await?;
+            Ok(self.spawn(c, move |mut c| async move {
+                let result = reach_prompt(&mut c, told).await.map(|_| None);
+                (c, result)
+            }))
+        })
     }
 
     /// The dialect that was last identified, if nothing has happened since to put that in doubt.

@@ -28,6 +28,10 @@ pub use route::{Reset, reach_prompt, remember_running};
 pub use settings::{Credentials, Probe, Settings};
 pub use timing::{Delay, FOREVER, RoundTrip, Scaled};
 
+/// What a large public function returns in place of being `async`, which would have every crate that
+/// awaits it compile it again.
+pub type BoxedStep<'a, T> = std::pin::Pin<Box<dyn Future<Output = Result<T, boardhand_session::Failure>> + Send + 'a>>;
+
 pub const CTRL_C: &[u8] = b"\x03";
 const CTRL_D: &[u8] = b"\x04";
 const CTRL_U: &[u8] = b"\x15";

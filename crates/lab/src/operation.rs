@@ -1,5 +1,6 @@
 //! What an operation is, and the one way to call one.
 
+use async_trait::async_trait;
 use boardhand_api::{Code, Error, Mask, Masked, Note, OperationResult, Reply};
 use boardhand_session::Alert;
 use serde::Serialize;
@@ -9,13 +10,14 @@ use crate::{caller::Caller, context::Context, lab::Lab, sessions, symbols};
 
 /// A request. It is serialised into its session's recording, so a field that may hold a password
 /// must be skipped, or have one of the names that `Session::record_call` blanks.
+#[async_trait]
 pub trait Operation: Serialize + Send + 'static {
     const NAME: &'static str;
     /// How many alerts, and how many events, ride on its reply.
     const NEWS_PER_REPLY: usize = 10;
     type Output: OperationResult;
 
-    fn execute(self, cx: &mut Context<'_>) -> impl Future<Output = Result<Reply<Self::Output>, Error>> + Send;
+    async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<Self::Output>, Error>;
 
     /// The result that goes with an error from [`execute`](Self::execute), or with wrong arguments.
     fn refused() -> Self::Output {

@@ -1,10 +1,10 @@
 //! How a set of tools reaches the lab, and its MCP client.
 
-use std::sync::Arc;
+use std::{pin::Pin, sync::Arc};
 
 use boardhand_api::{Code, Error, OperationResult, Reply};
 use boardhand_lab::{Caller, Lab, Operation};
-use tokio::sync::broadcast;
+use tokio::sync::{broadcast, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::call_context::CallContext;
@@ -39,15 +39,15 @@ impl LabClient {
         Self { caller: Arc::new(change(Caller::clone(&self.caller))), ..self.clone() }
     }
 
-    /// In a task of its own, so that a bug costs one call and not the server.
     pub async fn call<O: Operation>(&self, operation: O) -> Reply<O::Output> {
         let context = CallContext::current();
         if let Some((observer, command)) = context.observer.as_ref().zip(operation.command()) {
             observer.runs(command);
         }
         let (lab, caller) = (self.lab.clone(), context.caller(&self.caller));
-        let call = AbortOnDropHandle::new(tokio::spawn(async move { lab.call(&caller, operation).await }));
-        let reply = call.await.unwrap_or_else(|error| Error::new(Code::Internal, error.to_string()).into());
+        let (sender, reply) = oneshot::channel();
+        let ended = isolated(Box::pin(async move { _ = sender.send(lab.call(&caller, operation).await) })).await;
+        let reply = reply.await.unwrap_or_else(|_| Error::new(Code::Internal, ended.err().unwrap_or_default()).into());
         if let Some(observer) = context.observer {
             observer.replied(reply.session.as_deref(), reply.status, reply.result.exit_code(), reply.error.as_ref());
         }
@@ -58,4 +58,10 @@ impl LabClient {
         // It fails only if no client listens.
         _ = self.notices.send(notice);
     }
+}
+
+/// In a task of its own, so that a bug costs one call and not the server. One kind of task serves
+/// every operation, since each kind adds much code.
+async fn isolated(work: Pin<Box<dyn Future<Output = ()> + Send>>) -> Result<(), String> {
+    AbortOnDropHandle::new(tokio::spawn(work)).await.map_err(|error| error.to_string())
 }

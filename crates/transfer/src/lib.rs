@@ -16,7 +16,9 @@ mod timing;
 
 use std::{fs::File, io, net::IpAddr, sync::Arc, time::Duration};
 
-use boardhand_dialect::{CommandSet, Console, Conversation, JobContext, LastTold, debug, loggable, reach_prompt};
+use boardhand_dialect::{
+    BoxedStep, CommandSet, Console, Conversation, JobContext, LastTold, debug, loggable, reach_prompt,
+};
 use boardhand_session::{Cause, Direction, Executed, Failure, Job, JobKind, LinkState, Method, TransferProgress};
 use tokio::time::{Instant, sleep};
 
@@ -74,19 +76,21 @@ impl TransferRequest {
 
 /// Starts a job that copies the file whose two ends `progress` names. It is refused if the board is no
 /// longer where the caller was `told` it is.
-pub async fn start(
+pub fn start(
     console: &Console,
     request: TransferRequest,
     progress: TransferProgress,
     told: Option<LastTold>,
     context: JobContext,
-) -> Result<Arc<Job>, Failure> {
-    let c = console.converse(JobKind::Transfer, &format!("transfer {}", request.remote), context).await?;
-    c.job().update(|job| job.transfer = Some(progress));
-    Ok(console.spawn(c, move |mut c| async move {
-        let result = transfer(&mut c, request, told).await.map(|()| None);
-        (c, result)
-    }))
+) -> BoxedStep<'_, Arc<Job>> {
+    Box::pin(async move {
+        let c = console.converse(JobKind::Transfer, &format!("transfer {}", request.remote), context).await?;
+        c.job().update(|job| job.transfer = Some(progress));
+        Ok(console.spawn(c, move |mut c| async move {
+            let result = transfer(&mut c, request, told).await.map(|()| None);
+            (c, result)
+        }))
+    })
 }
 
 async fn transfer(c: &mut Conversation, mut request: TransferRequest, told: Option<LastTold>) -> Result<(), Failure> {

@@ -10,9 +10,9 @@ use std::{
     },
 };
 
-use boardhand_api::{OperationResult, Reply, Status};
+use boardhand_api::{JobReport, OperationResult, Reply, Status};
 use boardhand_compat::config::SetName;
-use boardhand_lab::{Caller, Lab, Operation};
+use boardhand_lab::{Backlog, Caller, Lab, Operation};
 use boardhand_session::Executed;
 use serde::Serialize;
 
@@ -46,6 +46,13 @@ pub struct ServerFlags {
 impl Cli {
     pub async fn call<O: Operation>(&self, operation: O) -> Reply<O::Output> {
         self.lab.call(&self.caller, operation).await
+    }
+
+    /// For a job that is followed to its end: the reply comes as soon as there is something to show.
+    pub async fn stream<O: Operation<Output: Into<JobReport>>>(&self, operation: O) -> Reply<JobReport> {
+        // A command's JSON is one object, printed at the end.
+        let streams = self.caller.backlog != Backlog::Kept;
+        self.lab.call(&Caller { streams, ..self.caller.clone() }, operation).await.map(Into::into)
     }
 
     pub fn warn(&self) {

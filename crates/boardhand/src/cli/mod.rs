@@ -64,8 +64,7 @@ pub async fn execute(arguments: Arguments) -> ExitCode {
         Some(Command::Run(_)) => Backlog::Paced,
         _ => Backlog::Evicted,
     };
-    let streams = backlog == Backlog::Paced || matches!(command, Some(Command::Push(_) | Command::Pull(_)));
-    let caller = Caller { backlog, streams, ..Caller::new("cli", Role::Person, environment.cwd.clone()) };
+    let caller = Caller { backlog, ..Caller::new("cli", Role::Person, environment.cwd.clone()) };
     let lab = Lab::new(config, environment).with_transcripts(boardhand_compat::start_transcript);
     boardhand_log::mask_with(lab.secrets.clone());
     let cli = Cli { lab: Arc::new(lab), caller, is_json: json, flags };

@@ -53,8 +53,7 @@ pub(super) async fn run(cli: &Cli, Run { target, command, timeout, exact }: Run,
         prompt_timeout_ms: Some(timeout.unwrap_or(PROMPT_TIMEOUT).as_millis() as u64),
         ..Default::default()
     };
-    // Unless it prints JSON, this caller streams: each reply comes as soon as there is something to show.
-    let mut call = cli.call(run).map(|reply| reply.map(JobReport::from)).boxed_local();
+    let mut call = cli.stream(run).boxed_local();
     let mut last_notes = Vec::new();
     loop {
         let mut reply = tokio::select! {
@@ -74,7 +73,7 @@ pub(super) async fn run(cli: &Cli, Run { target, command, timeout, exact }: Run,
             return exit_code(&reply);
         }
         call = cli
-            .call(Wait { session: reply.session, timeout_ms: Some(time_left_ms()), ..Wait::default() })
+            .stream(Wait { session: reply.session, timeout_ms: Some(time_left_ms()), ..Wait::default() })
             .boxed_local();
     }
 }

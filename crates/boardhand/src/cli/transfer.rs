@@ -87,7 +87,7 @@ pub(super) async fn run(cli: &Cli, transfer: Transfer, signals: &mut Signals) ->
     }
     // It draws nothing unless stderr is a terminal.
     let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template(BAR).expect("valid"));
-    let mut call = cli.call(transfer).map(|reply| reply.map(JobReport::from)).boxed_local();
+    let mut call = cli.stream(transfer).boxed_local();
     let (mut signal, mut earlier) = (None, Reply::default());
     let mut reply = loop {
         let mut reply = tokio::select! {
@@ -112,7 +112,7 @@ pub(super) async fn run(cli: &Cli, transfer: Transfer, signals: &mut Signals) ->
         let session = reply.session;
         let timeout_ms = Some(WAIT_MS);
         call = match signal {
-            None => cli.call(Wait { session, timeout_ms, ..Wait::default() }).boxed_local(),
+            None => cli.stream(Wait { session, timeout_ms, ..Wait::default() }).boxed_local(),
             Some(_) => {
                 let cancel = cli.call(Control { session, action: Action::Interrupt, value: None, timeout_ms });
                 cancel.map(|reply| reply.map(|result| result.report)).boxed_local()

@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use async_trait::async_trait;
 use boardhand_api::{Code, Error, OperationResult, Reply, Status};
 use boardhand_console::Cursor;
 use boardhand_lab::{
@@ -79,6 +80,7 @@ impl KeepOpen {
     }
 }
 
+#[async_trait]
 impl Operation for Exchange {
     const NAME: &'static str = "exchange";
     type Output = ExchangeResult;

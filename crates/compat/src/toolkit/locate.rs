@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 
+use async_trait::async_trait;
 use boardhand_api::{Error, OperationResult, Reply};
 use boardhand_lab::{
     Context, Entry, Operation,
@@ -52,6 +53,7 @@ struct Mark {
     set_at: (State, u64),
 }
 
+#[async_trait]
 impl Operation for Locate {
     const NAME: &'static str = "locate";
     type Output = Location;

@@ -4,7 +4,7 @@ use boardhand_console::{Cursor, MARKER};
 use boardhand_session::{Cause, Failure};
 
 use super::Dialect;
-use crate::conversation::Conversation;
+use crate::{BoxedStep, conversation::Conversation};
 
 /// Comes before the board's own text in a failure's message.
 pub(crate) const BOARD_SAID: &str = "; the board said: ";
@@ -37,16 +37,21 @@ impl CommandOutput {
 }
 
 /// Runs `command` at the prompt of `dialect`, which the caller has found.
-pub async fn run_internal(
-    c: &mut Conversation,
-    dialect: &dyn Dialect,
-    command: &str,
-) -> Result<CommandOutput, Failure> {
-    let exit_code = dialect.run_internal(c, command).await?;
-    let Some(output) = c.job().progress().output else { return Ok(CommandOutput { exit_code, lines: Vec::new() }) };
-    let range = output.range.start.max(output.range.end.saturating_sub(OUTPUT_BYTES))..output.range.end;
-    let (start, bytes) = c.session().with_log(|log| log.read(range));
-    let mut transcript = c.session().options().transcript(start);
-    transcript.push(&bytes);
-    Ok(CommandOutput { exit_code, lines: transcript.filter(|line| !line.is_kernel()).map(|line| line.text).collect() })
+pub fn run_internal<'a>(
+    c: &'a mut Conversation,
+    dialect: &'a dyn Dialect,
+    command: &'a str,
+) -> BoxedStep<'a, CommandOutput> {
+    Box::pin(async move {
+        let exit_code = dialect.run_internal(c, command).await?;
+        let Some(output) = c.job().progress().output else { return Ok(CommandOutput { exit_code, lines: Vec::new() }) };
+        let range = output.range.start.max(output.range.end.saturating_sub(OUTPUT_BYTES))..output.range.end;
+        let (start, bytes) = c.session().with_log(|log| log.read(range));
+        let mut transcript = c.session().options().transcript(start);
+        transcript.push(&bytes);
+        Ok(CommandOutput {
+            exit_code,
+            lines: transcript.filter(|line| !line.is_kernel()).map(|line| line.text).collect(),
+        })
+    })
 }

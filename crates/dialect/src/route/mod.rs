@@ -24,7 +24,7 @@ pub(crate) use self::{
 };
 pub use self::{port_memory::remember_running, recover::Reset};
 use crate::{
-    CTRL_C, CTRL_D,
+    BoxedStep, CTRL_C, CTRL_D,
     console::{Goal, LastTold},
     conversation::Conversation,
     debug,
@@ -67,25 +67,27 @@ impl Tried {
 }
 
 /// Gets to something that takes commands, without resetting or booting the board.
-pub async fn reach_prompt(c: &mut Conversation, told: Option<LastTold>) -> Result<&'static dyn Dialect, Failure> {
-    c.refresh();
-    let (is_expected_change, repl) = (is_callers_change(c, told), doubtful_repl(c, told));
-    check_unchanged(c, told, c.snapshot().state)?;
-    let mut tried = Tried::default();
-    for step in 0..MAX_STEPS {
-        let waypoint = locate(c, None).await?;
-        if step == 0 {
-            check_unchanged(c, told, waypoint.state().unwrap_or(c.snapshot().state))?;
-            repl.as_ref().map_or(Ok(()), |prompt| check_same_repl(c, prompt))?;
-        }
-        match waypoint {
-            Waypoint::Ready(dialect) => {
-                return check_last_shell(c, dialect, told, is_expected_change).map(|()| dialect);
+pub fn reach_prompt(c: &mut Conversation, told: Option<LastTold>) -> BoxedStep<'_, &'static dyn Dialect> {
+    Box::pin(async move {
+        c.refresh();
+        let (is_expected_change, repl) = (is_callers_change(c, told), doubtful_repl(c, told));
+        check_unchanged(c, told, c.snapshot().state)?;
+        let mut tried = Tried::default();
+        for step in 0..MAX_STEPS {
+            let waypoint = locate(c, None).await?;
+            if step == 0 {
+                check_unchanged(c, told, waypoint.state().unwrap_or(c.snapshot().state))?;
+                repl.as_ref().map_or(Ok(()), |prompt| check_same_repl(c, prompt))?;
             }
-            gate => pass_gate(c, gate, &mut tried).await?,
+            match waypoint {
+                Waypoint::Ready(dialect) => {
+                    return check_last_shell(c, dialect, told, is_expected_change).map(|()| dialect);
+                }
+                gate => pass_gate(c, gate, &mut tried).await?,
+            }
         }
-    }
-    Err(circling())
+        Err(circling())
+    })
 }
 
 pub(crate) async fn reach_goal(c: &mut Conversation, goal: Goal, mut reboot: bool) -> Result<(), Failure> {

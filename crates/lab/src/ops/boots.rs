@@ -1,5 +1,6 @@
 //! Listing a board's boots, and comparing two.
 
+use async_trait::async_trait;
 use boardhand_api::{
     Error, Masked, Note, OperationResult, Reply,
     text::{self, Parts},
@@ -44,6 +45,7 @@ pub struct BootsResult {
     pub comparison: Option<Masked<Comparison>>,
 }
 
+#[async_trait]
 impl Operation for Boots {
     const NAME: &'static str = "boots";
     type Output = BootsResult;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use boardhand_api::{Error, Reply, Status};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,7 @@ pub struct Close {
     pub all: Option<bool>,
 }
 
+#[async_trait]
 impl Operation for Close {
     const NAME: &'static str = "close";
     type Output = ();

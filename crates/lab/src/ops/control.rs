@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use async_trait::async_trait;
 use boardhand_api::{Code, CommandStatus, Error, Hint, JobReport, OperationResult, Reply, Status, text::Parts};
 use boardhand_config::LineSequence;
 use boardhand_console::Cursor;
@@ -64,6 +65,7 @@ pub struct ControlResult {
     pub report: JobReport,
 }
 
+#[async_trait]
 impl Operation for Control {
     const NAME: &'static str = "control";
     type Output = ControlResult;

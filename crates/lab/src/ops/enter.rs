@@ -1,5 +1,6 @@
 //! Bringing a board to its shell or its bootloader.
 
+use async_trait::async_trait;
 use boardhand_api::{Error, JobReport, JobStatus, OperationResult, Output, Reply, text::Parts};
 use boardhand_dialect::Goal;
 use boardhand_session::JobKind;
@@ -47,6 +48,7 @@ pub struct EnterResult {
     pub output: Output,
 }
 
+#[async_trait]
 impl Operation for Enter {
     const NAME: &'static str = "enter";
     type Output = EnterResult;

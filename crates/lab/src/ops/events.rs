@@ -1,5 +1,6 @@
 //! Taking the unread alerts and events. They ride on every reply, so this only waits for some.
 
+use async_trait::async_trait;
 use boardhand_api::{Error, Reply, Status};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,7 @@ pub struct Events {
     pub wait_ms: Option<u64>,
 }
 
+#[async_trait]
 impl Operation for Events {
     const NAME: &'static str = "events";
     const NEWS_PER_REPLY: usize = 25;

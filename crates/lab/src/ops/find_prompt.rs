@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use async_trait::async_trait;
 use boardhand_api::{Error, Reply, Status};
 use boardhand_session::Outcome;
 use serde::Serialize;
@@ -23,6 +24,7 @@ pub struct FindPrompt {
     pub session: Option<String>,
 }
 
+#[async_trait]
 impl Operation for FindPrompt {
     const NAME: &'static str = "find_prompt";
     type Output = ();

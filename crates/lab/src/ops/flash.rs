@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use async_trait::async_trait;
 use boardhand_api::{Code, Error, Reply};
 use boardhand_config::{Board, HostCommand, Recipe};
 use boardhand_link::Port;
@@ -35,6 +36,7 @@ pub struct Flash {
     pub timeout_ms: Option<u64>,
 }
 
+#[async_trait]
 impl Operation for Flash {
     const NAME: &'static str = "flash";
     type Output = PowerResult;

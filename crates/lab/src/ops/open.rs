@@ -1,5 +1,6 @@
 //! Opening a session.
 
+use async_trait::async_trait;
 use boardhand_api::{Error, Reply, Status};
 
 pub use crate::registry::{KernelLines, LineEndingName, Open};
@@ -10,6 +11,7 @@ use crate::{
     sessions::{self, ResolvedSettings},
 };
 
+#[async_trait]
 impl Operation for Open {
     const NAME: &'static str = "open";
     type Output = ();

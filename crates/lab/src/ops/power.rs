@@ -1,5 +1,6 @@
 //! Switching a board's power.
 
+use async_trait::async_trait;
 use boardhand_api::{
     Code, Error, JobReport, Masked, Note, OperationResult, Output, Reply,
     text::{Parts, labelled},
@@ -34,6 +35,7 @@ pub struct PowerResult {
     pub output: Output,
 }
 
+#[async_trait]
 impl Operation for Power {
     const NAME: &'static str = "power";
     type Output = PowerResult;

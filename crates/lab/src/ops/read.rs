@@ -2,6 +2,7 @@
 
 use std::{collections::VecDeque, io::Write, ops::Range, path::Path};
 
+use async_trait::async_trait;
 use boardhand_api::{Code, Error, Masked, Note, OperationResult, Output, Reply, Status, text::Parts};
 use boardhand_console::{Cursor, Excerpt, Fitted, Line, LineKind};
 use jiff::Timestamp;
@@ -67,6 +68,7 @@ struct Selection {
     timestamps: bool,
 }
 
+#[async_trait]
 impl Operation for Read {
     const NAME: &'static str = "read";
     type Output = ReadResult;

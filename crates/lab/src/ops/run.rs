@@ -1,5 +1,6 @@
 //! Running a command.
 
+use async_trait::async_trait;
 use boardhand_api::{CommandStatus, Error, JobReport, JobStatus, OperationResult, Output, Reply, text::Parts};
 use boardhand_session::Executed;
 use boardhand_triage::Prompt;
@@ -42,6 +43,7 @@ pub struct RunResult {
     pub output: Output,
 }
 
+#[async_trait]
 impl Operation for Run {
     const NAME: &'static str = "run";
     type Output = RunResult;

@@ -1,5 +1,6 @@
 //! Raw input.
 
+use async_trait::async_trait;
 use boardhand_api::{Code, Error, Hint, JobReport, Reply};
 use boardhand_console::{KEY_NAMES, Modes, key_in};
 use boardhand_session::Session;
@@ -44,6 +45,7 @@ pub struct Send {
     pub timeout_ms: Option<u64>,
 }
 
+#[async_trait]
 impl Operation for Send {
     const NAME: &'static str = "send";
     type Output = JobReport;

@@ -2,6 +2,7 @@
 
 use std::{fs::File, io, path::Path, sync::Arc, time::Duration};
 
+use async_trait::async_trait;
 use boardhand_api::{Code, Error, JobReport, JobStatus, OperationResult, Reply, TransferInfo, text::Parts};
 use boardhand_config::LinkKind;
 use boardhand_session::{Cause, Direction, Failure, JobKind, Method, TransferProgress};
@@ -61,6 +62,7 @@ pub struct TransferResult {
     pub job: JobStatus,
 }
 
+#[async_trait]
 impl Operation for Transfer {
     const NAME: &'static str = "transfer";
     type Output = TransferResult;

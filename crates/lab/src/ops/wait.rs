@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use async_trait::async_trait;
 use boardhand_api::{Error, JobReport, Note, Reply, Status};
 use boardhand_console::Cursor;
 use boardhand_session::Outcome;
@@ -28,6 +29,7 @@ pub struct Wait {
     pub timeout_ms: Option<u64>,
 }
 
+#[async_trait]
 impl Operation for Wait {
     const NAME: &'static str = "wait";
     type Output = JobReport;

@@ -7,6 +7,7 @@ mod text;
 
 use std::sync::Mutex;
 
+use async_trait::async_trait;
 use boardhand_api::{Error, Masked, Reply};
 use boardhand_config::{ConfinedPath, FileAccess};
 use boardhand_lab::{Context, Operation, files, limits, search::Search};
@@ -21,6 +22,7 @@ const MAX_ENTRIES: usize = 10_000;
 /// An edit reads and then writes, so of two at once one would be lost.
 static EDITING: Mutex<()> = Mutex::new(());
 
+#[async_trait]
 impl Operation for FileRequest {
     const NAME: &'static str = "file";
     type Output = FileResult;

@@ -9,6 +9,7 @@ mod request;
 mod slot;
 mod write;
 
+use async_trait::async_trait;
 use boardhand_api::{Code, Error, Reply, Status};
 use boardhand_lab::{Context, Operation, limits};
 
@@ -22,6 +23,7 @@ pub use self::{
 
 const MAX_NAME_BYTES: u64 = 100;
 
+#[async_trait]
 impl Operation for SlotRequest {
     const NAME: &'static str = "slot";
     type Output = SlotResult;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use async_trait::async_trait;
 use boardhand_api::{Code, Error, Reply};
 use boardhand_lab::{
     Context, Operation,
@@ -22,6 +23,7 @@ pub struct KillTerminal {
     pub signal: String,
 }
 
+#[async_trait]
 impl Operation for KillTerminal {
     const NAME: &'static str = "terminal_kill";
     type Output = ();

@@ -2,6 +2,7 @@
 
 use std::{collections::VecDeque, ops::Range};
 
+use async_trait::async_trait;
 use boardhand_api::{Error, OperationResult, Output, Reply, Status};
 use boardhand_console::{Cursor, Excerpt, Line, LineKind, MARKER, is_marker};
 use boardhand_lab::{Context, Entry, Operation, limits};
@@ -51,6 +52,7 @@ pub struct LineCounts {
     pub has_earlier: bool,
 }
 
+#[async_trait]
 impl Operation for ReadLines {
     const NAME: &'static str = "terminal_read";
     type Output = LinesResult;

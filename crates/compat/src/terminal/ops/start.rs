@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use async_trait::async_trait;
 use boardhand_api::{Error, Reply};
 use boardhand_lab::{Context, Entry, Operation, Registry, ops::open::Open, sessions};
 use serde::Serialize;
@@ -29,6 +30,7 @@ pub struct StartTerminal {
     pub idle_timeout: Duration,
 }
 
+#[async_trait]
 impl Operation for StartTerminal {
     const NAME: &'static str = "terminal_start";
     type Output = TerminalInfo;

@@ -1,5 +1,6 @@
 //! Finding out how a terminal stands, at once or when it has gone quiet.
 
+use async_trait::async_trait;
 use boardhand_api::{Error, Reply, Status};
 use boardhand_lab::{Context, Operation, limits};
 use serde::Serialize;
@@ -15,6 +16,7 @@ pub struct Describe {
     pub session: String,
 }
 
+#[async_trait]
 impl Operation for Describe {
     const NAME: &'static str = "terminal_describe";
     type Output = TerminalInfo;
@@ -32,6 +34,7 @@ pub struct WaitUntilQuiet {
     pub timeout_ms: u64,
 }
 
+#[async_trait]
 impl Operation for WaitUntilQuiet {
     const NAME: &'static str = "terminal_wait";
     type Output = TerminalInfo;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use async_trait::async_trait;
 use boardhand_api::{Error, Reply};
 use boardhand_lab::{
     Context, Operation,
@@ -30,6 +31,7 @@ pub struct TypeText {
     pub text: String,
 }
 
+#[async_trait]
 impl Operation for TypeText {
     const NAME: &'static str = "terminal_type";
     type Output = TerminalInfo;

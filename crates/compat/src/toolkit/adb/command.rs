@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, ffi::OsString, net::Ipv4Addr, time::Duration};
 
+use async_trait::async_trait;
 use boardhand_api::{Code, Error, OperationResult, Output, Reply, Status};
 use boardhand_config::{Board, LinkKind, Target, adb_address};
 use boardhand_lab::{
@@ -74,6 +75,7 @@ impl OperationResult for AdbResult {
     }
 }
 
+#[async_trait]
 impl Operation for AdbCommand {
     const NAME: &'static str = "adb";
     type Output = AdbResult;

@@ -3,6 +3,7 @@
 mod console;
 mod text;
 
+use async_trait::async_trait;
 use boardhand_api::{CommandStatus, Error, JobReport, Masked, OperationResult, Reply, Status, text::Parts};
 use boardhand_bus::{self as bus, Answer, BusTarget, Cause, Data};
 use schemars::JsonSchema;
@@ -29,6 +30,7 @@ pub struct BusResult {
     pub cut_short: RunResult,
 }
 
+#[async_trait]
 impl Operation for bus::Request {
     const NAME: &'static str = "bus";
     type Output = BusResult;

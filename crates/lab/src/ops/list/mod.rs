@@ -2,6 +2,7 @@
 
 mod result;
 
+use async_trait::async_trait;
 use boardhand_api::{Error, Masked, Reply, Status};
 use boardhand_config::Board;
 use boardhand_link::{AdbDevice, list_network, list_ports, list_usb};
@@ -39,6 +40,7 @@ pub enum ListKind {
     Buses,
 }
 
+#[async_trait]
 impl Operation for List {
     const NAME: &'static str = "list";
     type Output = ListResult;

@@ -8,6 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use async_trait::async_trait;
 use boardhand_api::{Code, CommandStatus, Error, Masked, OperationResult, Output, Reply, Status, text::Parts};
 use boardhand_config::{Authority, Local};
 use boardhand_console::{Excerpt, Line, LineKind};
@@ -53,6 +54,7 @@ struct Listed {
     name: String,
 }
 
+#[async_trait]
 impl Operation for Script {
     const NAME: &'static str = "script";
     type Output = ScriptResult;
