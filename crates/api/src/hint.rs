@@ -29,8 +29,9 @@ pub enum Hint {
     Reclaim,
     /// Nothing on the link heeds Ctrl-C.
     WaitOrClose,
-    /// What arrives is garbled.
     FindBaud,
+    /// The same, where nothing else says that the rate is wrong.
+    SuspectBaud,
 
     // A job that is in the way, or has not ended.
     FollowOtherJob,
@@ -87,12 +88,17 @@ pub trait Reader {
         self.advice(hint).unwrap_or_default()
     }
 
-    /// What happened, and then the next step. `None` if the note is of no use to this reader.
-    fn note(&self, note: &Note) -> Option<String> {
-        Some(match note.hint().and_then(|hint| self.advice(&hint)) {
+    /// What happened, and then the next step.
+    fn with_advice(&self, note: &Note) -> String {
+        match note.hint().and_then(|hint| self.advice(&hint)) {
             Some(advice) => format!("{note} {advice}"),
             None => note.to_string(),
-        })
+        }
+    }
+
+    /// `None` if the note is of no use to this reader.
+    fn note(&self, note: &Note) -> Option<String> {
+        Some(self.with_advice(note))
     }
 
     fn notes(&self, notes: &[Note]) -> Vec<String> {

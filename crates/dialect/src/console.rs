@@ -187,7 +187,6 @@ fn tidy_up(c: &mut Conversation, failure: Option<Cause>) {
 }
 
 async fn run(c: &mut Conversation, command: &Command, told: Option<LastTold>) -> Result<Option<i32>, Failure> {
-    debug!("asked to run {:?}", command.masked);
     if command.text.contains('\0') {
         return Err(Failure::new(Cause::InvalidCommand, "a command cannot hold a NUL character"));
     }
@@ -195,6 +194,8 @@ async fn run(c: &mut Conversation, command: &Command, told: Option<LastTold>) ->
     if has_awaited_key(c) {
         return Ok(None);
     }
+    // Only now, since a "command" that is given at a password prompt is likely the password.
+    debug!("running {:?}", command.masked);
     if command.is_exact == Some(true) && !dialect.has_exact_output() {
         return Err(Failure::new(Cause::Unsupported, "only a POSIX shell can give exact output; nothing was run"));
     }

@@ -1,7 +1,7 @@
 //! What an operation is, and the one way to call one.
 
 use async_trait::async_trait;
-use boardhand_api::{Code, Error, Mask, Masked, Note, OperationResult, Reply};
+use boardhand_api::{Code, Error, Mask, Masked, Note, OperationResult, Reply, text::word};
 use boardhand_session::Alert;
 use serde::Serialize;
 use tracing::debug;
@@ -36,7 +36,9 @@ impl Lab {
         let mut cx = Context::new(self, caller).recording(O::NAME, serde_json::json!(operation));
         let result = operation.execute(&mut cx).await;
         let mut reply = result.unwrap_or_else(|error| {
-            debug!(operation = O::NAME, code = ?error.code, "the call is refused: {}", error.message);
+            // The message about a wrong argument quotes it, and that may be a password.
+            let why = if error.code == Code::InvalidArgument { "an argument is wrong" } else { &error.message };
+            debug!(operation = O::NAME, error = word(error.code), "the call is refused: {why}");
             Reply { result: O::refused(), ..error.into() }
         });
         // `complete` is not generic, so that it is compiled once and not for each operation.
@@ -75,8 +77,8 @@ async fn complete(cx: &Context<'_>, operation: &str, mut reply: Reply<()>, news_
     reply.error.iter_mut().for_each(|error| error.mask(&secrets));
     // The web console asks for its lists, which are about no session, several times a second.
     if let Some(session) = &reply.session {
-        let (status, error) = (reply.status, reply.error.as_ref().map(|error| error.code));
-        debug!(operation, session, ?status, ?error, state = ?reply.state, "the call has ended");
+        let (status, error) = (reply.status.map(word), reply.error.as_ref().map(|error| word(error.code)));
+        debug!(operation, session, status, error, state = reply.state.map(word), "the call has ended");
     }
     reply
 }

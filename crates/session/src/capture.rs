@@ -277,9 +277,10 @@ impl Capture {
 
     /// Whether the console rests on a line that no prompt's pattern knows, with nothing typed on it. That
     /// may ask for a password in other words, or in another language. If it does not, the log has the echo.
-    pub(crate) fn may_ask_for_secret(&self) -> bool {
+    /// A person cannot mark input as a secret, so for them an empty line counts too.
+    pub(crate) fn may_ask_for_secret(&self, is_person: bool) -> bool {
         let Snapshot { prompt, line, line_start, modes, .. } = self.snapshot();
-        let is_unknown = matches!(prompt, None | Some(Prompt::Unsure)) && !line.trim().is_empty();
+        let is_unknown = matches!(prompt, None | Some(Prompt::Unsure)) && (is_person || !line.trim().is_empty());
         is_unknown && !modes.is_full_screen && self.typed_on != Some(line_start)
     }
 

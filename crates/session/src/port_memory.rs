@@ -100,7 +100,7 @@ impl PortFile {
             self.path = Some(path);
             earlier.into_iter().for_each(|earlier| self.update(|memory| *memory = earlier));
         }
-        let PortMemory { damaged_at, errors_at, activity, prompt, owner, .. } = self.read();
+        let PortMemory { damaged_at, errors_at, activity, prompt, .. } = self.read();
         self.is_damaging |= is_within(damaged_at, DAMAGE_LASTS);
         let recent =
             errors_at.filter(|(baud, at)| is_within(Some(*at), DAMAGE_LASTS) && !self.bad_rates.contains(baud));
@@ -108,7 +108,11 @@ impl PortFile {
         self.awaits_prompt = true;
         if let Some(path) = &self.path {
             let (file, is_damaging) = (path.display(), self.is_damaging);
-            debug!(%file, is_damaging, "the port's memory says {activity:?}, and that its last prompt was {prompt:?} of {owner:?}");
+            match activity {
+                Activity::Unknown => debug!(%file, is_damaging, "it is not known how the port was left"),
+                Activity::AtPrompt => debug!(%file, is_damaging, prompt, "the port was left at a prompt"),
+                Activity::Running(command) => debug!(%file, is_damaging, "the port was left running {command:?}"),
+            }
         }
     }
 

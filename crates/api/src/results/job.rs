@@ -86,7 +86,7 @@ impl Reason {
             Self::AtLogin => "It is at a login.",
             Self::Crashed => "The board has crashed.",
             Self::LockedUp => "The kernel has reported a lockup, and no prompt has come since.",
-            Self::WrongBaud => "What arrives is garbled.",
+            Self::WrongBaud => "What arrives is garbled, so the baud rate is probably wrong.",
             Self::Disconnected => "The link is down.",
         }
     }

@@ -1,6 +1,6 @@
 //! Hints for a person at the command line, whose session and log end with the command.
 
-use boardhand_api::{Hint, Reader};
+use boardhand_api::{Hint, Note, Reader, Reason};
 
 pub struct Person;
 
@@ -17,9 +17,8 @@ impl Reader for Person {
             Hint::Reopen => "Check the cable or the network, and try again.",
             Hint::Reclaim => "Check the board's cable and power.",
             Hint::WaitOrClose => "Wait for the program to end.",
-            Hint::FindBaud => {
-                "The baud rate is probably wrong. Set `baudRate` in the config, or name the port as serial://PORT?baud=RATE."
-            }
+            Hint::FindBaud => "Set `baudRate` in the config, or name the port as serial://PORT?baud=RATE.",
+            Hint::SuspectBaud => &format!("{} {}", Note::Waiting(Reason::WrongBaud), self.hint(&Hint::FindBaud)),
             Hint::FollowOtherJob => "Try again when it has ended, or watch it with `boardhand attach`.",
             Hint::FollowEarlierCommand => {
                 "Try again later, answer it in `boardhand attach`, or stop it with `boardhand interrupt`."
@@ -33,7 +32,7 @@ impl Reader for Person {
             Hint::LeavePager => "In `boardhand attach`, a space shows more and q leaves.",
             Hint::SendKeys => "`boardhand attach` shows it.",
             Hint::NoPrompt => {
-                "Allow more time with --timeout, or look with `boardhand attach`. `boardhand interrupt` leaves a password prompt or stops a program; an unusual prompt needs `prompt` or `promptPattern` in the config, and a socket with no terminal ?behind=pipe."
+                "Look with `boardhand attach`, or give `run` or `enter` a longer --timeout. `boardhand interrupt` leaves a password prompt or stops a program; an unusual prompt needs `prompt` or `promptPattern` in the config, and a socket with no terminal ?behind=pipe."
             }
             Hint::NoTerminal => {
                 "Use `boardhand attach`; or set `dialect: posix` in the config if it is a shell, or its `prompt`."
@@ -55,5 +54,10 @@ impl Reader for Person {
             _ => return None,
         };
         Some(advice.into())
+    }
+
+    fn note(&self, note: &Note) -> Option<String> {
+        // Those lines are in a log that ends with the command.
+        (!matches!(note, Note::EarlierLines { .. })).then(|| self.with_advice(note))
     }
 }

@@ -1,6 +1,6 @@
 //! Hints for a person at the web console, who can open a board, read its log and type.
 
-use boardhand_api::{Hint, Reader};
+use boardhand_api::{Hint, Note, Reader, Reason};
 
 pub struct Page;
 
@@ -15,7 +15,8 @@ impl Reader for Page {
             Hint::UseOrCloseSession => "Choose that session from the list.",
             Hint::CloseSomeSessions => "Have the agent close some.",
             Hint::Reopen => "Its log can still be read, and a lost link is reopened by itself.",
-            Hint::FindBaud => "The baud rate is probably wrong: check `baudRate` in the config.",
+            Hint::FindBaud => "Check `baudRate` in the config.",
+            Hint::SuspectBaud => &format!("{} {}", Note::Waiting(Reason::WrongBaud), self.hint(&Hint::FindBaud)),
             Hint::FollowOtherJob => "Try again when it has ended.",
             // Nothing that the page asks for leads to these.
             _ => return None,

@@ -36,6 +36,24 @@ fn a_refused_login_is_explained_without_its_password() {
 }
 
 #[test]
+fn a_password_that_is_given_as_a_command_or_a_key_name_is_not_logged() {
+    let sim = sim(board_at(Start::Login));
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("debug.log");
+    let mut rig = Rig::with(&config(&sim, "", ""), |server| server.env("BOARDHAND_LOG_FILE", &file));
+    rig.call("console_send", json!({"enter": true, "wait_for": "login: "}));
+    rig.call("console_send", json!({"text": "root\r", "wait_for": "Password"}));
+    rig.call("console_send", json!({"keys": ["letmein"]})).fails("invalid_argument");
+    rig.run("letmein").has(json!({"executed": "no"}));
+    rig.leave();
+    let log = std::fs::read_to_string(file).unwrap();
+    assert!(
+        log.contains("an argument is wrong") && log.contains("operation=\"run\"") && !log.contains("letmein"),
+        "{log}"
+    );
+}
+
+#[test]
 fn each_ssh_attempt_is_explained_and_no_library_is_heard() {
     let Some(sshd) = require(Sshd::start(Options::default())) else { return };
     let ssh = json!({"host": "127.0.0.1", "port": sshd.port(), "username": USER, "password": "letmein"});

@@ -121,6 +121,26 @@ fn a_known_secret_is_masked_in_pieces_and_in_commands() {
 }
 
 #[test]
+fn a_known_secret_is_masked_where_readline_wraps_its_echo() {
+    let sim = sim(board_at(Start::Shell));
+    let mut rig = Rig::new(&config(&sim, "", "ssh: {host: sim.invalid, password: Hv3Tq8Jd5Nc1}"));
+    rig.call("console_open", json!({}));
+    // As bash 5.2 prints it at the edge of a vt100's screen.
+    sim.print("$ : Hv3Tq8Jd5\r5Nc1 end\r\n");
+    rig.wait_for("end");
+    assert!(export(&rig.home, "sim", "raw").contains("$ : *********\r**** end"));
+}
+
+#[test]
+fn a_trace_shows_bytes_that_are_no_text() {
+    let sim = sim(board_at(Start::Shell));
+    let mut rig = Rig::on(&sim, "");
+    rig.run("true").gives("", 0);
+    rig.call("console_send", json!({"hex": "23 68 69 ff"}));
+    assert!(export(&rig.home, "sim", "trace").contains(r##"> "#hi\xff""##));
+}
+
+#[test]
 fn a_files_bytes_are_only_counted() {
     let Some(ash) = shell("ash") else { return };
     let (_sim, mut rig) = behind(Wire::default(), ash);
@@ -158,7 +178,7 @@ fn a_file_of_version_2_opens_in_every_format() {
         "[.020Z] > (a secret)",
         r#"[.020Z] > "\r""#,
         r#"[.030Z] < "\r\n""#,
-        "[.040Z] > \"\u{fffd}\"",
+        r#"[.040Z] > "\xff""#,
         "[.050Z] > (4096 bytes)",
     ];
     assert_eq!(Vec::from_iter(export("trace").lines()), trace);

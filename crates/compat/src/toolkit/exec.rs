@@ -1,4 +1,4 @@
-//! Running a command and waiting for it.
+//! Running a command and waiting for it: `serial_exec`, and the same tool for the other kinds of session.
 
 use std::sync::Arc;
 

@@ -13,7 +13,7 @@ impl Reader for Kind {
         let (stop, login) = (self.interrupt_tool(), self.login_tool());
         Some(match hint {
             Hint::Text(text) => text.clone(),
-            Hint::FollowOtherJob | Hint::FollowEarlierCommand | Hint::LeaveToPerson | Hint::AwaitPowerJob => {
+            Hint::FollowOtherJob | Hint::FollowEarlierCommand | Hint::AwaitPowerJob => {
                 format!("Follow it with {read}, answer it with {write}, or stop it with {stop}.")
             }
             Hint::AnswerOrInterrupt => format!("Answer it with {write}, or leave it with {stop}."),
@@ -22,13 +22,15 @@ impl Reader for Kind {
                     "Look with {read}. {stop} stops a program; an unusual prompt needs `promptPattern` in the config."
                 )
             }
+            Hint::LeaveToPerson | Hint::ChoosePlace => "Try again when it is free.".into(),
+            Hint::SuspectBaud => "What arrives is garbled, so the baud rate is probably wrong.".into(),
             Hint::Reopen => format!("{read} still has the output. A lost link is reopened by itself."),
             Hint::Recover => format!("Read the trace with {read}, and have the board reset."),
             Hint::SetLogin => format!("Set `loginUsername` and `loginPassword` in the config, or log in with {write}."),
             Hint::DrawNewChallenge => format!("Do not guess. {login} without a key draws a new challenge."),
             Hint::GiveKey => format!("Get the key from the user, and give it to {login}."),
             Hint::GoOnByHand => format!("Go on by hand with {write}."),
-            Hint::UseOrCloseSession | Hint::CloseSomeSessions | Hint::ChoosePlace => {
+            Hint::UseOrCloseSession | Hint::CloseSomeSessions => {
                 format!("{close} closes a session.")
             }
             Hint::ListPorts | Hint::ListPlaces if *self == Self::Serial => {

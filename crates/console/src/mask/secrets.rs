@@ -7,7 +7,7 @@ use memchr::memmem;
 
 use super::{
     MASK,
-    visible::{VisibleText, is_text},
+    visible::{VisibleText, has_repeat, is_text},
 };
 
 const DISTINCTIVE_LENGTH: usize = 8;
@@ -164,10 +164,14 @@ impl Secrets {
             0
         } else if is_plain() {
             1
+        } else if has_repeat(bytes) {
+            5
         } else {
             3
         };
-        (0..count).map(|way| if way == 0 { VisibleText::verbatim(bytes) } else { VisibleText::of(bytes, way == 2) })
+        (0..count).map(|way| {
+            if way == 0 { VisibleText::verbatim(bytes) } else { VisibleText::of(bytes, way % 2 == 0, way > 2) }
+        })
     }
 
     /// The length of the longest end of `text` that is the beginning of a secret.
@@ -223,6 +227,7 @@ mod tests {
             }
         }
         assert_eq!(masked("tr0u \r\x1b[Kb\rb4dor", Secrets::mask), "**** \r\x1b[K*\r*****");
+        assert_eq!(masked("$ tr0ub\rb4dor x\rx", Secrets::mask), "$ *****\r***** x\rx");
         assert_eq!(masked("tr0u\r\n\x1b[23;80Hub4dor", Secrets::mask), "****\r\n\x1b[23;80H******");
         assert_eq!(masked("t\x08tr\x08r0ub4dor", Secrets::mask), "*\x08**\x08********");
         assert_eq!(masked("[ 1.000000] tr0ub\x1b[m4dor\n", Secrets::mask), "[ 1.000000] *****\x1b[m****\n");

@@ -48,7 +48,8 @@ impl VisibleText {
         Self { text: bytes.into(), runs: vec![(0, 0)], ..Self::default() }
     }
 
-    pub(super) fn of(bytes: &[u8], skips_kernel_lines: bool) -> Self {
+    /// With `drops_repeats`, a character that comes again after a return counts once.
+    pub(super) fn of(bytes: &[u8], skips_kernel_lines: bool, drops_repeats: bool) -> Self {
         let (mut visible, mut escape, mut at) = (Self::default(), Escape::None, 0);
         // How long the text was at the row's last two returns, and whether one has just come.
         let (mut returns, mut has_returned) = ([None; 2], false);
@@ -76,7 +77,8 @@ impl VisibleText {
                 // the next character, a return, and that character again.
                 let is_again = returns[0].is_some_and(|length| length + 1 == visible.text.len());
                 let is_filler = |last: &u8| *last == b' ' || (is_again && *last == byte);
-                if std::mem::take(&mut has_returned) && visible.text.last().is_some_and(is_filler) {
+                let is_repeat = || drops_repeats && repeats(&visible.text, &bytes[at..]);
+                if std::mem::take(&mut has_returned) && (visible.text.last().is_some_and(is_filler) || is_repeat()) {
                     visible.erase();
                     returns[1] = Some(visible.text.len());
                 }
@@ -106,6 +108,18 @@ impl VisibleText {
             }
         }
     }
+}
+
+/// Whether some character comes, a return, and that character again. readline wraps a line in that
+/// way, but a return may also fall between two like characters.
+pub(super) fn has_repeat(bytes: &[u8]) -> bool {
+    memchr::memchr_iter(b'\r', bytes).any(|at| repeats(&bytes[..at], &bytes[at + 1..]))
+}
+
+/// Whether `after` starts with the character that `before` ends in.
+fn repeats(before: &[u8], after: &[u8]) -> bool {
+    let length = 1 + after.iter().skip(1).take(3).take_while(|byte| matches!(byte, 0x80..0xc0)).count();
+    after.first().is_some_and(|byte| is_text(*byte)) && before.ends_with(&after[..length])
 }
 
 pub(super) fn is_text(byte: u8) -> bool {

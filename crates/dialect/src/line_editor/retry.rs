@@ -55,7 +55,12 @@ pub(super) async fn prepare_retry(
     prompt: &Row,
     miss: Miss,
 ) -> Result<(), Failure> {
-    debug!("the echo is wrong ({miss:?}): {} bytes were sent, and {} confirmed", line.sent, line.proven);
+    let fault = match miss {
+        Miss::Lost(bytes) => format!("lacks {bytes} bytes"),
+        Miss::Garbled => "is garbled".into(),
+        Miss::Unclear => "is mixed with other lines".into(),
+    };
+    debug!("the echo {fault}: {} bytes were sent, and {} confirmed", line.sent, line.proven);
     match (c.snapshot().state, c.snapshot().prompt) {
         (State::Crashed, _) => return Err(crashed()),
         (State::Booting, _) | (_, Some(Prompt::Countdown)) => {

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use boardhand_api::{Error, Hint, JobReport, Masked, Note, Reason, Reply, Status};
+use boardhand_api::{Error, Hint, JobReport, Masked, Note, Reason, Reply, Status, text::word};
 use boardhand_console::{Cursor, Excerpt};
 use boardhand_session::{Cause, Executed, Failure, Job, JobKind, Outcome, Progress};
 
@@ -68,6 +68,10 @@ impl Reporter<'_> {
             Some(Outcome::Failed(failure)) => {
                 self.entry.mark_end_reported(self.caller, job);
                 standing.reason = (failure.cause == Cause::NoPrompt).then(|| diagnose(session, waited));
+                if let Some(reason) = standing.reason {
+                    let (fact, reason) = (Note::Waiting(reason), word(reason));
+                    tracing::debug!(session = session.name(), reason, "no prompt came. {fact}");
+                }
                 command.exit_code = progress.exit_code;
                 return failed(reply, failure.clone());
             }
@@ -122,7 +126,7 @@ fn failed(mut reply: Reply<JobReport>, failure: Failure) -> Reply<JobReport> {
             reply.note(Note::DidNotEnd { why: failure.message })
         }
         _ if job.reason == Some(Reason::WrongBaud) => {
-            Reply { error: Some(Error::from(failure).with_hint(Hint::FindBaud)), ..reply }
+            Reply { error: Some(Error::from(failure).with_hint(Hint::SuspectBaud)), ..reply }
         }
         _ => Reply { error: Some(failure.into()), ..reply },
     }

@@ -73,8 +73,8 @@ fn printer<'a>(header: &Header, format: ExportFormat, out: &'a mut dyn Write) ->
         }
         ExportFormat::Trace => Box::new(move |ms, piece| {
             let line = match piece {
-                Piece::Received(bytes) => format!("< {:?}", decode(&mut received, &bytes)),
-                Piece::Sent(bytes) => format!("> {:?}", decode(&mut sent, &bytes)),
+                Piece::Received(bytes) => format!("< {}", quoted(&bytes)),
+                Piece::Sent(bytes) => format!("> {}", quoted(&bytes)),
                 Piece::Secret => "> (a secret)".into(),
                 Piece::SentCount(bytes) => format!("> ({bytes} bytes)"),
                 other => match remark(other) {
@@ -102,6 +102,15 @@ fn printer<'a>(header: &Header, format: ExportFormat, out: &'a mut dyn Write) ->
             })
         }
     })
+}
+
+/// As a string literal, in which a byte that is not UTF-8 is `\xff`.
+fn quoted(bytes: &[u8]) -> String {
+    let chunks = bytes.utf8_chunks().map(|chunk| {
+        let text = format!("{:?}", chunk.valid());
+        format!("{}{}", &text[1..text.len() - 1], chunk.invalid().escape_ascii())
+    });
+    format!("\"{}\"", String::from_iter(chunks))
 }
 
 fn decode(decoder: &mut Decoder, bytes: &[u8]) -> String {

@@ -1,6 +1,6 @@
 //! Hints for a model, which has our own tools.
 
-use boardhand_api::{Hint, Reader};
+use boardhand_api::{Hint, Note, Reader, Reason};
 
 pub struct Model;
 
@@ -24,9 +24,8 @@ impl Reader for Model {
             }
             Hint::Reclaim => "Once it is, take it with console_control reclaim.",
             Hint::WaitOrClose => "Wait with console_wait, or end the link with console_close.",
-            Hint::FindBaud => {
-                "The baud rate is probably wrong. console_control baud auto finds it while the board prints."
-            }
+            Hint::FindBaud => "console_control baud auto finds it while the board prints.",
+            Hint::SuspectBaud => &format!("{} {}", Note::Waiting(Reason::WrongBaud), self.hint(&Hint::FindBaud)),
             Hint::FollowOtherJob => {
                 "Wait for it with console_wait, answer it with console_send, or stop it with console_control interrupt. If it has left a shell's prompt, board_enter takes that over."
             }

@@ -107,7 +107,7 @@ async fn test_editor(c: &mut Conversation, id: String, keys: &[u8], echo: &str) 
     c.send(keys).await?;
     c.until(timeout, |c| c.now(()).filter(|_| c.row() != prompt && c.row().left.ends_with(' '))).await?;
     let has_editor = !c.row().left.ends_with(echo);
-    debug!("tested with {:?} whether the shell has a line editor: {has_editor}", keys.escape_ascii().to_string());
+    debug!("tested with \"{}\" whether the shell has a line editor: {has_editor}", keys.escape_ascii());
     c.send(&CTRL_U.repeat(2)).await?;
     c.until(timeout, |c| c.after(ERASED_QUIET, ()).filter(|_| c.row() == prompt)).await?;
     c.session().remember(|port| port.owner = Owner::Shell { id, has_editor });

@@ -22,7 +22,7 @@ use crate::{
 #[skip_serializing_none]
 #[derive(Default, Serialize, JsonSchema)]
 pub struct BusResult {
-    /// What the bus has answered.
+    /// What the bus has answered. A call on a board can also have a command's reply fields, which say where it was cut short.
     pub bus: Option<Masked<Answer>>,
     /// The command on the board at which the call was cut short, if it was.
     #[serde(flatten)]
