@@ -12,8 +12,8 @@ use crate::Result;
 
 /// A type that is spread over more files is one large file in disguise.
 const MAX_FILES_OF_A_TYPE: usize = 4;
-/// These serve every front alike.
-const NEUTRAL_CRATES: [&str; 5] = ["api", "lab", "dialect", "transfer", "session"];
+/// Only these may name a tool or an older set. The others serve every front alike.
+const FRONT_CRATES: [&str; 2] = ["boardhand", "compat"];
 const TOOL_OR_OLDER_SET: &str = concat!(
     r"\b(console_(open|run|send|wait|read|control|close)|board_(list|enter|power|flash|transfer|boots|events)",
     r"|bus_(i2c|spi|gpio|pwm|can))\b|(?i:toolkit|pty.?(mcp.)?server)|SetName",
@@ -29,7 +29,7 @@ pub fn check() -> Result {
         let name = folder.file_name().to_string_lossy().into_owned();
         read(&folder.path().join("src"), &[], &mut modules)?;
         let mut found = spread_types(&modules);
-        found.extend(NEUTRAL_CRATES.contains(&name.as_str()).then(|| tool_names(&modules)).into_iter().flatten());
+        found.extend((!FRONT_CRATES.contains(&name.as_str())).then(|| tool_names(&modules)).into_iter().flatten());
         found.extend((name == "lab").then(|| circle(&modules)).flatten());
         faults.extend(found.into_iter().map(|fault| format!("{name}: {fault}")));
     }

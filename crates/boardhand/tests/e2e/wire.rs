@@ -106,7 +106,9 @@ fn chatter_without_stamps_stops_no_command(shell: Vec<String>) {
         // Slow enough for the chatter to land in nearly every echo.
         sim.set_wire(Wire { pace_baud: Some(19_200), drop_one_in: Some(300), ..Wire::default() });
         for code in 0..20 {
-            rig.run(&format!("echo {code} >>ran; (exit {code})")).has(json!({"status": "done", "exit_code": code}));
+            let reply = rig.run(&format!("echo {code} >>ran; (exit {code})")).has(json!({"exit_code": code}));
+            // Now and then the chatter lands inside a marker's line, and the reply must then say so.
+            assert!(reply["status"] == "done" || reply["error"]["code"] == "damaged_output", "{reply}");
         }
     });
     let expected: String = (0..20).map(|code| format!("{code}\n")).collect();
