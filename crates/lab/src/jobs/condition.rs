@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use boardhand_api::{Error, JobReport, Note, Reply, Status};
 use boardhand_console::{Cursor, Excerpt, LineKind, is_marker};
+use boardhand_link::wait_at_most;
 use boardhand_session::{JobKind, LinkState, Watch};
 use boardhand_triage::State;
 use regex::Regex;
@@ -135,7 +136,7 @@ pub(crate) async fn await_condition(
                 watch.skip()
             }
         };
-        _ = timeout(10 * FRAME_PAUSE, frame).await;
+        wait_at_most(10 * FRAME_PAUSE, frame).await;
     }
     let (unread, upto) = (entry.unread(cx.caller), if is_drawing { watch.snapshot.end } else { upto });
     let mut reply = report_since(cx, entry, status, upto, started_at.elapsed()).await;
@@ -154,7 +155,7 @@ pub(crate) async fn report_since(
     let job = entry.unreported_job(cx.caller);
     if let Some(job) = job.as_ref().filter(|_| upto != Cursor::MAX || status == Status::Closed) {
         // The job reads the same bytes, and may be a moment behind.
-        _ = timeout(TRACE_PAUSE, job.until(|progress| progress.span.end >= upto)).await;
+        wait_at_most(TRACE_PAUSE, job.until(|progress| progress.span.end >= upto)).await;
     }
     let (reporter, unread) = (cx.reporter(entry), entry.unread(cx.caller));
     let mut reply = match job.map(|job| (job.progress(), job)) {

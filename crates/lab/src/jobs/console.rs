@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use boardhand_api::{Error, JobReport, Masked, Reply};
 use boardhand_console::Cursor;
 use boardhand_dialect::{Command, JobContext, Key};
+use boardhand_link::wait_at_most;
 use boardhand_session::{EventKind, Executed, Failure, Job, JobKind, Outcome, Progress, Watch};
 use boardhand_triage::Prompt;
 use tokio::time::{Instant, sleep_until, timeout_at};
@@ -53,7 +54,7 @@ pub(crate) async fn approach(
 ) -> Result<(Arc<Job>, Reply<JobReport>), Error> {
     let (told, deadline) = (entry.last_reported(cx.caller), Instant::now() + prompt_timeout);
     let (job, _cancel) = start(cx, entry, None, deadline, |job| entry.console.approach(told, job)).await?;
-    _ = tokio::time::timeout(limit, job.until(|progress| progress.challenge.is_some())).await;
+    wait_at_most(limit, job.until(|progress| progress.challenge.is_some())).await;
     let reply = cx.reporter(entry).job_status(&job, &job.progress(), prompt_timeout);
     Ok((job, Reply { state: Some(entry.report_state(cx.caller)), ..reply }))
 }

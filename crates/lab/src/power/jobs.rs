@@ -9,8 +9,9 @@ use std::{
 };
 
 use boardhand_api::{Code, Error};
+use boardhand_link::wait_at_most;
 use boardhand_session::{Feed, FileLock, Lease, lock};
-use tokio::{sync::watch, time::timeout};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -44,7 +45,7 @@ impl PowerJobs {
                 job.ended().await;
             }
         };
-        _ = timeout(LAST_LINES, ended).await;
+        wait_at_most(LAST_LINES, ended).await;
     }
 
     /// Whether a power cycle has outlived its process and was never finished. This is told once.

@@ -9,6 +9,7 @@ use std::{
 
 use boardhand_console::Cursor;
 use boardhand_dialect::{Console, LastTold};
+use boardhand_link::wait_at_most;
 use boardhand_session::{Job, JobKind, LinkState, Session, lock, record::Recorder};
 use boardhand_triage::{Prompt, State};
 use jiff::Timestamp;
@@ -82,7 +83,7 @@ impl Entry {
     pub(crate) async fn close(&self) {
         if let Some(job) = self.running_job().filter(|job| job.kind == JobKind::Transfer) {
             job.interrupt();
-            _ = tokio::time::timeout(CANCEL_TRANSFER, job.ended()).await;
+            wait_at_most(CANCEL_TRANSFER, job.ended()).await;
         }
         self.session().close().await;
         self.recorders.catch_up().await;

@@ -7,8 +7,9 @@ use boardhand_api::{Code, Error, Hint, JobReport, Masked, Note, Reply, Status};
 use boardhand_bus::{self as bus, Answer, BusTarget, Cause, CommandResult};
 use boardhand_console::{Cursor, Excerpt};
 use boardhand_dialect::CommandSet;
+use boardhand_link::wait_at_most;
 use boardhand_session::{Executed, lock};
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use crate::{context::Context, jobs, registry::Entry};
 
@@ -86,7 +87,7 @@ impl BusConsole<'_> {
         let wait = TIME_LIMIT + PER_CHARACTER * command.len() as u32;
         let begin = |job| entry.console.run(jobs::command(cx, command, None), entry.last_reported(cx.caller), job);
         let (job, _cancel) = jobs::start(cx, entry, None, Instant::now() + wait, begin).await?;
-        _ = timeout(wait + takes, job.ended()).await;
+        wait_at_most(wait + takes, job.ended()).await;
         let reporter = cx.reporter(entry);
         let mut reply = reporter.job(&job, 0, Cursor::MAX, wait + takes);
         if let (Some(Status::Done), Some(output)) = (reply.status, job.progress().output) {

@@ -8,9 +8,8 @@ use std::{sync::Arc, time::Duration};
 use boardhand_api::{Code, Error, JobReport, Reply, Status};
 use boardhand_config::{Board, ConsoleSettings, LinkKind};
 use boardhand_dialect::{CommandSet, Dialect};
-use boardhand_link::{LineErrors, Uart};
+use boardhand_link::{LineErrors, Uart, wait_at_most};
 use boardhand_triage::State;
-use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use self::trial::{Runner, explain};
@@ -86,7 +85,7 @@ impl<'a> BoardTest<'a> {
             reports.push(report);
             if stop.is_cancelled() {
                 if let Some(job) = self.cx.selected().and_then(|entry| entry.running_job()) {
-                    _ = timeout(STOP_LIMIT, job.ended()).await;
+                    wait_at_most(STOP_LIMIT, job.ended()).await;
                 }
                 break;
             }
