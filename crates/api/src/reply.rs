@@ -15,6 +15,8 @@ pub struct Reply<T> {
     pub session: Option<String>,
     pub status: Option<Status>,
     pub state: Option<State>,
+    /// The name of the profile in use.
+    pub profile: Option<String>,
     /// A job that fails still has a result, such as the output so far.
     pub error: Option<Error>,
     pub notes: Vec<Note>,
@@ -79,15 +81,27 @@ impl<T> Reply<T> {
 
     /// The same envelope around another result.
     pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Reply<U> {
-        let Self { session, status, state, error, notes, alerts, events, kernel, cursor, result } = self;
-        Reply { session, status, state, error, notes, alerts, events, kernel, cursor, result: change(result) }
+        let Self { session, status, state, profile, error, notes, alerts, events, kernel, cursor, result } = self;
+        Reply { session, status, state, profile, error, notes, alerts, events, kernel, cursor, result: change(result) }
     }
 
     pub fn json(&self, reader: &dyn Reader) -> Json<'_, T> {
-        let Self { session, status, state, error, notes, alerts, events, kernel, cursor, result } = self;
+        let Self { session, status, state, profile, error, notes, alerts, events, kernel, cursor, result } = self;
         let (error, notes) = (error.as_ref().map(|error| error.json(reader)), reader.notes(notes));
-        let session = session.as_deref();
-        Json { session, status: *status, state: *state, error, notes, alerts, events, kernel, cursor: *cursor, result }
+        let (session, profile) = (session.as_deref(), profile.as_deref());
+        Json {
+            session,
+            status: *status,
+            state: *state,
+            profile,
+            error,
+            notes,
+            alerts,
+            events,
+            kernel,
+            cursor: *cursor,
+            result,
+        }
     }
 }
 
@@ -104,6 +118,7 @@ pub struct Json<'a, T> {
     session: Option<&'a str>,
     status: Option<Status>,
     state: Option<State>,
+    profile: Option<&'a str>,
     error: Option<JsonError<'a>>,
     notes: Vec<String>,
     alerts: &'a [Masked<Alert>],

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use boardhand_profile::Profiles;
 use boardhand_triage::Rules;
 
 use crate::extension::Slot;
@@ -16,6 +17,8 @@ pub struct Config {
     pub default: Option<String>,
     /// In the file's order.
     pub boards: Vec<Board>,
+    /// The user's, and the built-in ones.
+    pub profiles: Profiles,
     pub allow: Allow,
     /// The labgrid farm's coordinator.
     pub coordinator: Coordinator,
@@ -65,6 +68,7 @@ impl Default for Config {
             path: None,
             default: None,
             boards: Vec::new(),
+            profiles: Profiles::default(),
             allow: Allow::default(),
             coordinator: Coordinator::Unset,
             tools: BTreeMap::new(),

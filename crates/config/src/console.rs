@@ -1,6 +1,8 @@
 use std::str::FromStr;
+use std::sync::Arc;
 
 use boardhand_dialect::DialectName;
+use boardhand_profile::{Profile, Profiles};
 use encoding_rs::Encoding;
 use regex::Regex;
 
@@ -14,6 +16,8 @@ pub struct ConsoleSettings {
     /// `None` leaves the choice to the link and the dialect.
     pub line_ending: Option<LineEnding>,
     pub dialect: DialectName,
+    /// `None` has it recognised.
+    pub profile: Option<Arc<Profile>>,
     /// The prompt of a REPL or an MCU's shell.
     pub prompt: Option<Regex>,
     pub login_username: Option<String>,
@@ -32,6 +36,7 @@ impl Default for ConsoleSettings {
             encoding: encoding_rs::UTF_8,
             line_ending: None,
             dialect: DialectName::default(),
+            profile: None,
             prompt: None,
             login_username: None,
             login_password: None,
@@ -84,6 +89,12 @@ pub struct Uboot {
     pub boot_command: Option<String>,
     /// Variables by which `printenv` proves a U-Boot whose prompt is not known.
     pub verify_env_keys: Vec<String>,
+}
+
+/// The error is worded to follow the setting's name.
+pub fn profile_named(profiles: &Profiles, name: &str) -> Result<Arc<Profile>, String> {
+    let names = || Vec::from_iter(profiles.iter().map(|profile| profile.name.as_str())).join(", ");
+    profiles.named(name).cloned().ok_or_else(|| format!("must be one of {}", names()))
 }
 
 /// The encoding with this label. Prompts and markers are ASCII, so it must leave ASCII as it is.

@@ -31,7 +31,7 @@ mod values;
 
 pub use board::{AdbLink, Board, LinkKind, SerialLink, SshLink, SshLogin, TelnetLink, VendorCli};
 pub use config::{Config, Recording};
-pub use console::{ConsoleSettings, LineEnding, Probe, Uboot, encoding};
+pub use console::{ConsoleSettings, LineEnding, Probe, Uboot, encoding, profile_named};
 pub use dirs::Dirs;
 pub use environment::Environment;
 pub use error::ConfigError;

@@ -16,11 +16,13 @@
 
 mod chunk;
 mod controls;
+mod escapes;
 mod excerpt;
 #[cfg(test)]
 mod fuzz;
 mod keys;
 mod log;
+mod log_line;
 mod marker;
 mod mask;
 mod page;
@@ -34,9 +36,11 @@ mod wrap;
 pub use chunk::{text_chunk, without_escapes};
 pub use controls::with_pictures;
 pub use encoding_rs::{Encoding, UTF_8};
+pub use escapes::spelt_keys;
 pub use excerpt::{Excerpt, Fitted, Omitted};
 pub use keys::{KEY_NAMES, key, key_in};
 pub use log::{Log, Note};
+pub use log_line::{LogForm, LogStart};
 pub use marker::{MARKER, is_marker, marked_uptime};
 pub use mask::{EchoMask, SecretPrefix, Secrets};
 pub use page::Page;

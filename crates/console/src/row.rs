@@ -14,6 +14,9 @@ const BETWEEN_LINES: [char; 5] = ['A', 'B', 'E', 'F', 'J'];
 /// How far a cursor movement may reach past the text, so that a few bytes cannot ask for megabytes.
 const FARTHEST_BLANK: usize = 1024;
 
+/// No firmware's screen is narrower.
+const FIRMWARE_COLS: usize = 80;
+
 /// A line, split where the terminal's cursor stands.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Row {
@@ -86,6 +89,9 @@ pub(crate) struct Cells {
     screen_row: Option<usize>,
     /// How far the cursor's column is beyond `at`, after wide characters and jumps.
     drift: isize,
+    /// Where the text begins that lies on the screen in one piece, and the width at which it has wrapped.
+    run_start: usize,
+    wrapped_at: Option<usize>,
 }
 
 impl Cells {
@@ -101,6 +107,8 @@ impl Cells {
             has_returned: false,
             screen_row: None,
             drift: 0,
+            run_start: 0,
+            wrapped_at: None,
         }
     }
 
@@ -213,15 +221,32 @@ impl Cells {
     }
 
     /// What a full-screen program draws elsewhere follows on after a blank, so that none of it is lost.
-    /// Windows' line editor sends the cursor to where it already is, before and after all that it echoes.
+    /// The line editors of Windows, UEFI and GRUB move within their line in this way.
     fn jump(&mut self, row: usize, col: usize) {
         let (length, column) = (self.cells.len(), self.at.saturating_add_signed(self.drift));
         self.saved = self.saved.map(|(at, before)| (at, before.or(Some(length))));
-        let is_same_row = self.screen_row.replace(row).is_none_or(|last| last == row) || column >= self.cols;
-        if !(is_same_row && col > 1 && col - 1 == column % self.cols && self.at >= length) {
-            self.at = length + usize::from(length > 0);
-            self.drift = (col - 1).cast_signed() - self.at.cast_signed();
+        let last_row = self.screen_row.replace(row);
+        let is_same_row = last_row.is_none_or(|last| last == row) || column >= self.cols;
+        if is_same_row && col > 1 && col - 1 == column % self.cols && self.at >= length {
+            return;
         }
+        // At the bottom of the screen, the row after a full one has the same number.
+        let is_next_row = last_row.is_some_and(|last| (last..=last + 1).contains(&row));
+        let place = match self.wrapped_at {
+            _ if is_next_row && col == 1 && column >= FIRMWARE_COLS && self.at >= length => {
+                self.wrapped_at = Some(column);
+                Some(self.at)
+            }
+            _ if last_row == Some(row) => (self.at + col - 1).checked_sub(column),
+            Some(cols) if last_row == Some(row + 1) => (self.at + col - 1).checked_sub(column + cols),
+            Some(cols) if is_next_row => (self.at + cols + col - 1).checked_sub(column),
+            _ => None,
+        };
+        self.at = place.filter(|at| (self.run_start..=length).contains(at)).unwrap_or_else(|| {
+            self.run_start = length + usize::from(length > 0);
+            self.run_start
+        });
+        self.drift = (col - 1).cast_signed() - self.at.cast_signed();
     }
 
     pub(crate) fn control(&mut self, action: char, parameter: usize) {
@@ -291,6 +316,17 @@ pub(crate) fn open_escape(bytes: &[u8]) -> Option<usize> {
     escape(&mut String::from_utf8_lossy(&bytes[at + 1..]).chars()).is_none().then_some(at)
 }
 
+/// How long the escape sequence is that `bytes` start with. `None` if they end inside it.
+pub(crate) fn escape_length(bytes: &[u8]) -> Option<usize> {
+    /// A window's title is the longest.
+    const MAX_BYTES: usize = 256;
+    let ascii = String::from_iter(
+        bytes.iter().take(MAX_BYTES).map(|byte| if byte.is_ascii() { char::from(*byte) } else { 'x' }),
+    );
+    let mut rest = ascii[1..].chars();
+    escape(&mut rest).map(|_| ascii.len() - rest.as_str().len()).or((bytes.len() > MAX_BYTES).then_some(1))
+}
+
 /// Where in `more` the first jump to the start of a row ends, if `more` continues `line`.
 pub(crate) fn row_jump(line: &[u8], more: &[u8]) -> Option<usize> {
     memchr::memchr_iter(b'H', more).find(|&at| {
@@ -330,6 +366,19 @@ mod tests {
     fn a_jump_to_where_the_cursor_is_adds_nothing() {
         let echo = "C:\\板>\x1b[3;7Hecho\x1b[3;11H\x1b[3;11H abcdefgh\x1b[4;4H";
         assert_eq!(Row::fold(echo, Some(16)).left, r"C:\板>echo abcdefgh");
+    }
+
+    #[test]
+    fn an_editor_that_jumps_can_erase_and_wrap() {
+        let erased = "\x1b[06;01HShell> \x1b[06;08Ha\x1b[06;09H\x1b[06;09Hb\x1b[06;10H\x1b[06;09H \x1b[06;09H";
+        assert_eq!(Row::fold(erased, Some(80)), Row { left: "Shell> a".into(), right: String::new() });
+        let full = "x".repeat(100);
+        for next_row in [30, 31] {
+            let wrapped = format!("\x1b[30;01H{full}\x1b[{next_row};01H\x1b[{next_row};01Hy\x1b[{next_row};02H");
+            assert_eq!(Row::fold(&wrapped, Some(80)).left, format!("{full}y"));
+            let back = format!("{wrapped}\x1b[{0};100H  \x1b[{0};100H", next_row - 1);
+            assert_eq!(Row::fold(&back, Some(80)).left, full[1..]);
+        }
     }
 
     #[test]

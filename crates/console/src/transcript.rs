@@ -6,12 +6,14 @@
 use std::{
     collections::HashSet,
     hash::{BuildHasher, RandomState},
+    sync::Arc,
 };
 
 use encoding_rs::Encoding;
 
 use crate::{
-    Cursor, Log, Row, Stamp, is_marker,
+    Cursor, Log, LogForm, Row, Stamp, is_marker,
+    log_line::{ErasedRow, find_log, find_wipe},
     row::{open_escape, row_jump},
     stamp::{Scan, stamps},
     wrap::{AfterNewline, MAX_REDRAW_BYTES, MAX_ROW_BYTES, MIN_COLS},
@@ -41,11 +43,14 @@ pub enum LineKind {
     /// The next piece continues it.
     Piece,
     Kernel(Stamp),
+    /// A firmware's log line.
+    Log,
 }
 
 impl Line {
+    /// Whether it is a kernel's or a firmware's log line, which was lifted out of the others.
     pub fn is_kernel(&self) -> bool {
-        matches!(self.kind, LineKind::Kernel(_))
+        matches!(self.kind, LineKind::Kernel(_) | LineKind::Log)
     }
 }
 
@@ -76,6 +81,8 @@ pub struct Transcript {
     kernel_ceiling: Stamp,
     lifted: HashSet<u64>,
     hasher: RandomState,
+    log_form: Option<Arc<dyn LogForm>>,
+    erased: Option<ErasedRow>,
     /// Pushed bytes, of which the first `taken` have been looked at.
     input: Vec<u8>,
     taken: usize,
@@ -110,6 +117,8 @@ impl Transcript {
             kernel_ceiling: Stamp::MAX,
             lifted: HashSet::new(),
             hasher: RandomState::new(),
+            log_form: None,
+            erased: None,
             input: Vec::new(),
             taken: 0,
             line: Vec::new(),
@@ -144,6 +153,11 @@ impl Transcript {
         Self { lead: before[lead..].into(), ended, ..self }
     }
 
+    /// For a start that lies behind `prompt` on its row, where a firmware's log lines are told by that.
+    pub fn behind(self, prompt: &str) -> Self {
+        Self { line: prompt.into(), ..self }
+    }
+
     /// Leaves returns and escape sequences in all lines but the kernel's, for a [`Page`](crate::Page).
     pub fn verbatim(self) -> Self {
         Self { form: Form::Verbatim, ..self }
@@ -166,6 +180,12 @@ impl Transcript {
         self.kernel_ceiling = ceiling;
     }
 
+    /// From here on, lines of this form are lifted as the kernel's are.
+    pub fn lift_log_lines(&mut self, form: Option<Arc<dyn LogForm>>) {
+        self.erased.take_if(|_| form.is_none());
+        self.log_form = form;
+    }
+
     pub fn push(&mut self, bytes: &[u8]) {
         self.input.drain(..self.taken);
         self.taken = 0;
@@ -175,7 +195,8 @@ impl Transcript {
     /// Goes on at `cursor`, after a gap.
     pub fn skip_to(&mut self, cursor: Cursor) {
         let Self { form, kernel_floor, kernel_ceiling, .. } = *self;
-        *self = Self { form, kernel_floor, kernel_ceiling, ..Self::new(self.encoding, cursor) };
+        let log_form = self.log_form.take();
+        *self = Self { form, kernel_floor, kernel_ceiling, log_form, ..Self::new(self.encoding, cursor) };
     }
 
     /// The cursor of the next byte to be pushed.
@@ -185,12 +206,12 @@ impl Transcript {
 
     /// Where the unfinished line starts, and how many of its bytes are not the kernel's.
     pub fn unfinished_extent(&self) -> (Cursor, usize) {
-        (self.start, self.own_length())
+        (self.start, self.own_bytes().len())
     }
 
     /// The unfinished line, such as a prompt, on a terminal `cols` wide.
     pub fn unfinished(&self, cols: usize) -> Row {
-        Row::fold(&self.decode(&self.line[..self.own_length()]), Some(cols))
+        Row::fold(&self.decode(self.own_bytes()), Some(cols))
     }
 
     /// The unfinished line with a `[` or `[12.` at its end taken as text, not as a kernel line's start.
@@ -201,9 +222,11 @@ impl Transcript {
     pub fn rest(&self) -> Rest {
         let own = self.own_length();
         let held = (self.line.len() - self.whole_length(own)).min(self.unbroken);
-        let text = self.text(&self.line[..own.min(self.line.len() - held)]);
+        let text =
+            self.text(self.erased.as_ref().map_or(&self.line[..own.min(self.line.len() - held)], |row| &row.bytes));
         let line = Line { start: self.start, end: self.at - held as Cursor, text, kind: LineKind::Piece };
-        let kernel = self.kernel_lines().next().map(|(at, _)| Row::text(&self.decode(&self.line[at..])));
+        let lifted_at = self.kernel_lines().next().map(|(at, _)| at).or_else(|| self.log_line_at(false));
+        let kernel = lifted_at.map(|at| Row::text(&self.decode(&self.line[at..])));
         Rest { line, kernel }
     }
 
@@ -246,7 +269,38 @@ impl Transcript {
             Scan::Whole(stamp) => self.is_live(*at, *stamp),
             Scan::Partial => self.kernel_floor.is_some(),
         };
-        stamps(&self.line).find(foreign).map_or(self.line.len(), |(at, _)| at)
+        let length = stamps(&self.line).find(foreign).map_or(self.line.len(), |(at, _)| at);
+        match self.log_form.as_deref() {
+            None => length,
+            Some(_) if self.erased.is_some() => 0,
+            Some(form) => {
+                let (log, wipe) = (find_log(form, &self.line, false), find_wipe(form, &self.line));
+                log.map(|log| log.at).into_iter().chain(wipe.map(|wipe| wipe.start)).fold(length, usize::min)
+            }
+        }
+    }
+
+    fn own_bytes(&self) -> &[u8] {
+        self.erased.as_ref().map_or_else(|| &self.line[..self.own_length()], |row| &row.bytes)
+    }
+
+    /// Where a firmware's log line has surely begun in the unfinished line.
+    fn log_line_at(&self, has_ended: bool) -> Option<usize> {
+        let found = find_log(self.log_form.as_deref()?, &self.line, has_ended).filter(|log| log.is_sure);
+        // All that comes between the erasing of a prompt and its return is the log's, whatever its form.
+        if self.erased.is_some() && has_ended { Some(0) } else { found.map(|log| log.at) }
+    }
+
+    /// Takes the erasing of a prompt's row out of the unfinished line, and notices its return.
+    fn follow_redraw(&mut self, has_ended: bool) {
+        let Some(form) = self.log_form.as_deref() else { return };
+        while let Some((start, end)) = find_wipe(form, &self.line).and_then(|wipe| Some((wipe.start, wipe.end?))) {
+            self.erased = Some(ErasedRow { bytes: self.line[..start].into(), lines_since: 0 });
+            self.line.drain(..end);
+            (self.unbroken, self.row_start) = (self.unbroken.min(self.line.len()), 0);
+        }
+        self.erased
+            .take_if(|row| row.lines_since == ErasedRow::MAX_LINES || row.is_replaced_by(form, &self.line, has_ended));
     }
 
     /// How much of the line's first `length` bytes is left without half an escape or character.
@@ -262,8 +316,10 @@ impl Transcript {
                 || self.is_intruder(*at)
                 || !self.lifted.contains(&self.hasher.hash_one(&self.line[*at..]))
         };
-        let (at, stamp) = self.kernel_lines().find(is_new)?;
-        if self.kernel_floor != Some(Stamp::ZERO) {
+        let kernel = self.kernel_lines().find(is_new).map(|(at, stamp)| (at, LineKind::Kernel(stamp)));
+        let log = self.log_line_at(true).map(|at| (at, LineKind::Log));
+        let (at, kind) = log.into_iter().chain(kernel).min_by_key(|(at, _)| *at)?;
+        if kind != LineKind::Log && self.kernel_floor != Some(Stamp::ZERO) {
             if self.lifted.len() == REMEMBERED_LINES {
                 self.lifted.clear();
             }
@@ -274,10 +330,12 @@ impl Transcript {
         self.line.truncate(at);
         self.row_start = self.row_start.min(at);
         self.unbroken = 0;
-        if self.line.is_empty() {
-            self.start = self.at;
+        match &mut self.erased {
+            Some(row) => row.lines_since += 1,
+            None if self.line.is_empty() => self.start = self.at,
+            None => {}
         }
-        Some(Line { start, end: self.at, text, kind: LineKind::Kernel(stamp) })
+        Some(Line { start, end: self.at, text, kind })
     }
 
     /// Whether the newline that was just taken is a wrap, in which case the line goes on.
@@ -326,6 +384,7 @@ impl Transcript {
     /// Gives the first `length` bytes of the unfinished line as a line.
     fn cut(&mut self, length: usize, kind: LineKind) -> Line {
         let text = self.text(&self.line[..length]);
+        self.erased = None;
         // A row this long cannot be one that Windows has wrapped.
         if kind == LineKind::Whole || self.lead.len() > MAX_ROW_BYTES {
             self.lead.clear();
@@ -370,6 +429,7 @@ impl Iterator for Transcript {
                 return Some(line);
             }
         };
+        self.follow_redraw(newline.is_some());
         if newline.is_some() {
             return Some(self.lift().unwrap_or_else(|| self.cut(self.line.len(), LineKind::Whole)));
         }

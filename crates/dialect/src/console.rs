@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use boardhand_profile::CommandSet;
 use boardhand_session::{Activity, Cause, Executed, Failure, Job, JobKind, Lease, Outcome, Session, lock};
 use boardhand_triage::State;
 use tokio::time::Instant;
@@ -16,10 +17,11 @@ use crate::{
     lock::{Key, has_awaited_key},
     log::{in_job, loggable},
     route::{
-        LastShell, Reset, locate_afresh, reach_goal, reach_or_reset, reach_prompt, record_shell, remember_end,
+        LastShell, Reset, intend, locate_afresh, reach_goal, reach_or_reset, reach_prompt, record_shell, remember_end,
         remember_running,
     },
     settings::Settings,
+    verdict::judge,
 };
 
 pub struct Console {
@@ -127,6 +129,11 @@ impl Console {
         lock(&self.memory).dialect(&self.session.snapshot())
     }
 
+    /// The standard commands of that dialect and its profile.
+    pub fn commands(&self) -> Option<CommandSet> {
+        self.dialect()?.commands(self.session.snapshot().profile.as_deref())
+    }
+
     /// Gives up the running job, so that a program that it has started, such as a REPL, can take commands.
     pub async fn take_over(&self) {
         if let Some(job) = self.session.job().filter(|job| job.is_running()) {
@@ -190,6 +197,7 @@ async fn run(c: &mut Conversation, command: &Command, told: Option<LastTold>) ->
     if command.text.contains('\0') {
         return Err(Failure::new(Cause::InvalidCommand, "a command cannot hold a NUL character"));
     }
+    intend(c, &command.text);
     let dialect = reach_prompt(c, told).await?;
     if has_awaited_key(c) {
         return Ok(None);
@@ -206,14 +214,21 @@ async fn run(c: &mut Conversation, command: &Command, told: Option<LastTold>) ->
     }
     let reset_signs = c.snapshot().reset_signs;
     debug!("running it in the `{}` dialect", dialect.name());
+    let profile = c.session().snapshot().profile.filter(|_| !dialect.is_shell());
+    c.session().profiles().keep_log_lines(profile.as_ref().is_some_and(|profile| profile.shows_log(&command.text)));
     let result = dialect.run(c, command).await;
+    c.session().profiles().keep_log_lines(false);
     if !dialect.has_exact_output() {
         let is_doubtful = c.session().is_damaging();
         c.job().update(|progress| progress.is_output_unchecked = is_doubtful);
     }
     // Line errors during a reset mean nothing: the line floats for a moment, and the ROM may use another rate.
     // If there is an exit code, the board has not reset, and the command only printed a banner.
-    let exit_code = result?;
+    let mut exit_code = result?;
+    // The command's own output may have been the first to show the profile.
+    if let Some(profile) = profile.or_else(|| c.session().snapshot().profile.filter(|_| !dialect.is_shell())) {
+        exit_code = judge(c, &profile, exit_code);
+    }
     if exit_code.is_some() || c.snapshot().reset_signs == reset_signs {
         check_line(c, exit_code)?;
     }

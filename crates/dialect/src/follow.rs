@@ -89,7 +89,13 @@ impl CrashWatch {
     }
 
     fn has_seen_reset(&self, c: &Conversation) -> bool {
-        c.snapshot().reset_signs != self.reset_signs
+        self.reset_test()(c)
+    }
+
+    /// Tells whether the console has shown a sign of a reset since the command was entered.
+    pub(crate) fn reset_test(&self) -> impl Fn(&Conversation) -> bool + use<> {
+        let reset_signs = self.reset_signs;
+        move |c| c.snapshot().reset_signs != reset_signs
     }
 
     /// The latest stamp that the kernel can have printed by now, allowing for its clock's drift.
@@ -104,9 +110,13 @@ impl CrashWatch {
         loop {
             let line = c.next_any_line(ceiling)?;
             self.is_alive &= !is_panic(&line.text);
-            let LineKind::Kernel(stamp) = line.kind else {
-                self.has_banner |= is_banner(&line.text);
-                return Some(line);
+            let stamp = match line.kind {
+                LineKind::Kernel(stamp) => stamp,
+                LineKind::Log => continue,
+                LineKind::Whole | LineKind::Piece => {
+                    self.has_banner |= is_banner(&line.text);
+                    return Some(line);
+                }
             };
             c.job().update(|progress| progress.output.iter_mut().for_each(|it| it.kernel_ceiling = ceiling));
             if stamp > ceiling || self.reads_log {

@@ -12,6 +12,8 @@ pub struct Settings {
     pub has_own_prompt: bool,
     pub enter: &'static str,
     pub has_echo: bool,
+    /// Whether a profile's log lines are kept out of output.
+    pub separates_log_lines: bool,
     pub probe: Probe,
     pub credentials: Option<Credentials>,
     pub locks: Vec<Lock>,

@@ -266,6 +266,12 @@ pub(crate) const ERRORLEVEL_ANSWER: Scaled = Scaled(ms(2000));
 pub(crate) const BOOTLOADER_RETEST: Duration = ms(500);
 /// The same at a REPL, where it grows faster.
 pub(crate) const REPL_RETEST: Duration = ms(100);
+/// Zephyr prints its log at least once a second, and its banner with it.
+pub(crate) const LATE_BANNER: Duration = ms(1500);
+/// A firmware may prompt once more before it resets.
+pub(crate) const REBOOT_DELAY: Scaled = Scaled(ms(3000));
+/// 3GPP allows a modem 300 ms for a command that needs no network.
+pub(crate) const MODEM_ANSWER: Scaled = Scaled(ms(600));
 /// A pager's prompt is unmistakable, and there may be many pages.
 pub(crate) const PAGER_QUIET: Duration = ms(20);
 /// A pager that has not moved for this long has not got its key.

@@ -58,6 +58,7 @@ async fn complete(cx: &Context<'_>, operation: &str, mut reply: Reply<()>, news_
         sessions::boot_history(cx, entry).save();
         reply.session = Some(entry.session().name().to_owned());
         reply.state = Some(entry.report_state(cx.caller));
+        reply.profile = entry.session().snapshot().profile.map(|profile| profile.name.clone());
         reply.cursor.get_or_insert(entry.unread(cx.caller));
     }
     reply.notes.extend_from_slice(cx.notes());

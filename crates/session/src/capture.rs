@@ -4,6 +4,7 @@ use std::{collections::VecDeque, net::SocketAddr, ops::Range, sync::Arc};
 
 use boardhand_console::{Cursor, EchoMask, Line, LineKind, Log, Note, Screen, Stamp, Transcript};
 use boardhand_link::{Controls, Endpoint, LineErrors, LinkFacts, Size, Uart};
+use boardhand_profile::Profile;
 use boardhand_triage::{Phase, Prompt, Report, State, Tracker};
 use jiff::Timestamp;
 use tokio::time::Instant;
@@ -14,6 +15,7 @@ use crate::{
     clock::KernelClock,
     line_health::{LineHealth, consequence},
     port_memory::PortFile,
+    profile::{ProfileUse, learn_first_prompt, log_form},
     query::Queries,
     record::timeline::Timeline,
     scanner::{AlertScanner, split_last_part},
@@ -59,6 +61,9 @@ pub(crate) struct Capture {
     pub(crate) health: LineHealth,
     /// How often the shell or REPL has turned out to be a different one, though no reset was seen.
     pub(crate) replacements: u64,
+    pub(crate) profile_use: ProfileUse,
+    /// The profile whose log lines `transcript` lifts.
+    pub(crate) lifted: Option<Arc<Profile>>,
     transcript: Transcript,
     /// The unfinished line when the phase began. A prompt that was printed before a panic no longer counts.
     stale: (Cursor, usize),
@@ -73,7 +78,7 @@ pub(crate) struct Capture {
 
 impl Capture {
     pub(crate) fn new(session: &str, board: Arc<Board>, options: Options, endpoint: &dyn Endpoint) -> Self {
-        Self {
+        let mut capture = Self {
             session: session.to_owned(),
             scanner: AlertScanner::new(options.alerts.clone(), board.clone(), endpoint.carries_kernel_lines()),
             board,
@@ -101,7 +106,9 @@ impl Capture {
             timeline: Timeline::default(),
             health: LineHealth::default(),
             replacements: 0,
-            transcript: options.transcript(0).parted(),
+            profile_use: ProfileUse::default(),
+            lifted: None,
+            transcript: Transcript::new(options.encoding, 0),
             stale: (0, 0),
             explained: None,
             typed_on: None,
@@ -109,6 +116,39 @@ impl Capture {
             heard_at: Instant::now(),
             text_at: Instant::now(),
             options,
+        };
+        capture.scanner.analysis.recognizer.set_profiles(capture.options.prompts.profiles.clone());
+        capture.read_again(0..0);
+        capture
+    }
+
+    pub(crate) fn transcript_from(&self, start: Cursor) -> Transcript {
+        let mut transcript = Transcript::new(self.options.encoding, start).on_screen_of(self.options.size.cols);
+        transcript.lift_kernel_lines(self.options.lifts_kernel_lines.then_some(Stamp::ZERO));
+        transcript.lift_log_lines(log_form(self.lifted.as_ref()));
+        transcript
+    }
+
+    /// Makes the transcript anew for the profile in use. The lines in `scanned` have been scanned already.
+    fn read_again(&mut self, scanned: Range<Cursor>) {
+        self.lifted = self.profile_use.lifted(&self.scanner.analysis.recognizer).cloned();
+        let (start, bytes) = self.log.read(scanned.clone());
+        self.transcript = self.transcript_from(start).parted();
+        self.transcript.push(&bytes);
+        self.transcript.by_ref().for_each(drop);
+        self.transcript.push(&self.log.read(scanned.end..self.log.end()).1);
+    }
+
+    fn lifts_other_lines(&self) -> bool {
+        let [now, before] = [self.profile_use.lifted(&self.scanner.analysis.recognizer), self.lifted.as_ref()];
+        now.map(Arc::as_ptr) != before.map(Arc::as_ptr) && now != before
+    }
+
+    /// Call it when all lines have been scanned, and the profile may have changed.
+    pub(crate) fn follow_profile(&mut self) {
+        self.profile_use.follow(&self.tracker, None, &mut self.scanner.analysis.recognizer);
+        if self.lifts_other_lines() {
+            self.read_again(self.transcript.unfinished_extent().0..self.log.end());
         }
     }
 
@@ -129,12 +169,23 @@ impl Capture {
         self.transcript.push(bytes);
         while let Some(line) = self.transcript.next() {
             has_text |= !line.is_kernel();
-            self.line(&line);
+            let has_restarted = self.line(&line);
+            if has_restarted && line.kind == LineKind::Log {
+                // A prompt that was erased for it is gone for good.
+                self.read_again(line.end..line.end);
+            } else if self.lifts_other_lines() {
+                // The line that has shown the profile may be its prompt and a log line.
+                self.read_again(line.start.min(self.transcript.unfinished_extent().0)..line.end);
+            }
         }
         let extent = self.transcript.unfinished_extent();
         if has_text || extent.1 != length || (length > 0 && extent.0 != start) {
             self.text_at = self.heard_at;
-            self.tracker.unfinished(&self.unfinished(), self.log.end());
+            let unfinished = self.unfinished();
+            self.tracker.unfinished(&unfinished, self.log.end());
+            self.scanner.analysis.recognizer.unfinished(&unfinished);
+            learn_first_prompt(&unfinished, &self.scanner.analysis.recognizer, &mut self.tracker);
+            self.follow_profile();
         }
         self.announce_reset();
         self.screen.follow(&self.log, bytes);
@@ -157,11 +208,17 @@ impl Capture {
         changed.into_iter().for_each(|detail| self.post(EventKind::LineErrors, detail));
     }
 
-    fn line(&mut self, line: &Line) {
+    /// Returns whether it is a profile's banner that begins a boot.
+    fn line(&mut self, line: &Line) -> bool {
         let scanned = self.scanner.line(line);
+        let banner = self.scanner.analysis.banner.take();
         if !scanned.is_only_text {
             let (phase, phase_at, resets) = (self.tracker.phase(), self.tracker.phase_at(), self.tracker.resets());
-            self.track(line);
+            match &banner {
+                Some(profile) => self.tracker.banner(profile, line.end),
+                None => self.track(line),
+            }
+            self.profile_use.follow(&self.tracker, Some(line), &mut self.scanner.analysis.recognizer);
             if self.tracker.phase() != phase {
                 let (now, text) = (self.tracker.phase(), &line.text);
                 debug!(session = self.session, "the board goes from {phase:?} to {now:?}, because it printed {text:?}");
@@ -179,6 +236,7 @@ impl Capture {
             self.clock.heard(stamp);
         }
         scanned.reports.into_iter().for_each(|report| self.raise(report, line.end));
+        banner.is_some()
     }
 
     /// Tracks the board's state by the text that the line shows last, after any bare CR.
@@ -222,7 +280,8 @@ impl Capture {
     fn prompt(&self, line: &str) -> Option<Prompt> {
         let is_stale =
             self.transcript.unfinished_extent() == self.stale && !matches!(self.tracker.phase(), Phase::Settled(_));
-        self.tracker.prompt(line).filter(|_| !is_stale)
+        let awaits_enter = line.is_empty() && self.scanner.analysis.recognizer.awaits_enter();
+        self.tracker.prompt(line).or(awaits_enter.then_some(Prompt::Activate)).filter(|_| !is_stale)
     }
 
     /// Called when the console has paused. Its unfinished line may be a prompt, or the last thing that the board
@@ -264,11 +323,13 @@ impl Capture {
             self.scanner.answered();
         }
         self.tracker.rest(prompt);
+        self.follow_profile();
         self.answer_at_rest();
         self.announce();
     }
 
     pub(crate) fn note_write(&mut self, bytes: &[u8]) {
+        self.scanner.analysis.recognizer.input(bytes);
         // Control keys and answers to queries, which start with an escape, put no text on the line.
         if !bytes.trim_ascii().is_empty() && !bytes.iter().any(u8::is_ascii_control) {
             self.typed_on = Some(self.transcript.unfinished_extent().0);
@@ -357,7 +418,8 @@ impl Capture {
         self.scanner.replays.forget_clock();
         if !comes_back {
             self.tracker.forget();
-            self.transcript = self.options.transcript(self.log.end()).parted();
+            self.scanner.analysis.recognizer.forget();
+            self.read_again(self.log.end()..self.log.end());
         }
     }
 
@@ -379,6 +441,8 @@ impl Capture {
         }
         self.board.set_crashed(false);
         self.tracker.confirm(state, range.start, range.end);
+        self.profile_use.confirm(state, &mut self.scanner.analysis.recognizer);
+        self.follow_profile();
         // A microcontroller shows the same prompt after a real crash or restart.
         if matches!(state, State::Shell | State::Bootloader) {
             self.board.set_locked_up(false);
@@ -406,12 +470,13 @@ impl Capture {
         }
         if !self.facts.was_running {
             self.tracker.forget();
+            self.scanner.analysis.recognizer.forget();
             self.screen.reset_modes();
             self.board.set_crashed(false);
         }
         self.health.restart(controls.uart().map(Uart::baud), end);
         self.link = LinkState::Up { writer, controls };
-        self.transcript = self.options.transcript(end).parted();
+        self.read_again(end..end);
         self.scanner.answered();
         self.scanner.replays.forget_clock();
         self.timeline.connect();
@@ -446,6 +511,7 @@ impl Capture {
             line,
             prompt,
             line_start: self.transcript.unfinished_extent().0,
+            profile: self.profile_use.current(&self.scanner.analysis.recognizer).cloned(),
             end: self.log.end(),
             heard_at: self.heard_at,
             text_at: self.text_at,

@@ -4,10 +4,14 @@
 
 use std::{
     ops::Range,
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use boardhand_console::{Cursor, Stamp};
+use boardhand_profile::Profile;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::{sync::watch, time::Instant};
@@ -57,6 +61,8 @@ pub struct Progress {
     /// The command's, from the moment that it is known. The job may still fail.
     pub exit_code: Option<i32>,
     pub has_ended_shell: bool,
+    /// Whether the console has said that the command failed, as its profile tells.
+    pub has_failed: bool,
     /// Whether lines that were lifted from its output may have been its own.
     pub may_own_kernel_lines: bool,
     /// Whether its end was taken from a prompt alone, which could not be told from output by pressing a key.
@@ -108,6 +114,10 @@ pub struct Output {
     /// Lines in it that are stamped from the floor to the ceiling are the kernel's.
     pub kernel_floor: Option<Stamp>,
     pub kernel_ceiling: Stamp,
+    /// The profile whose log lines are lifted from it.
+    pub profile: Option<Arc<Profile>>,
+    /// The prompt at which its command was typed.
+    pub prompt: String,
     /// The output has a checksum, so it is held back and reported whole when the job ends.
     pub is_held: bool,
     /// Where it first arrived, if that copy was spoilt. Only that one has the kernel's lines in it.

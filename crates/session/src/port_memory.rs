@@ -30,6 +30,9 @@ pub struct PortMemory {
     /// The last prompt whose owner was proven.
     pub prompt: Option<String>,
     pub owner: Owner,
+    /// The name of that prompt's profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
     damaged_at: Option<Timestamp>,
     /// The rate at which the driver last reported errors. At another the line may be sound.
     errors_at: Option<(u32, Timestamp)>,

@@ -12,7 +12,7 @@ use boardhand_triage::{BootLog, Phase, Prompt, Prompts, Rules, State};
 use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 
 use crate::{
-    Board, Cause, Client, Failure, Job, JobKind, LinkState, Snapshot, Writer,
+    Board, Cause, Client, Failure, Job, JobKind, LinkState, ProfileView, Snapshot, Writer,
     capture::Capture,
     job::INTERRUPTS,
     lease::held_by_person,
@@ -37,15 +37,6 @@ pub struct Options {
     pub share_folder: PathBuf,
     /// While a [`FileLock`](crate::FileLock) on this file is taken, the port is a flasher's.
     pub loan: Option<PathBuf>,
-}
-
-impl Options {
-    /// A transcript of this session from `start`, which lifts every kernel line if it lifts any.
-    pub fn transcript(&self, start: Cursor) -> Transcript {
-        let mut transcript = Transcript::new(self.encoding, start).on_screen_of(self.size.cols);
-        transcript.lift_kernel_lines(self.lifts_kernel_lines.then_some(Stamp::ZERO));
-        transcript
-    }
 }
 
 pub struct Session {
@@ -182,7 +173,19 @@ impl Session {
     }
 
     pub fn set_prompts(&self, prompts: Prompts) {
-        lock(&self.capture).tracker.set_prompts(prompts);
+        let capture = &mut *lock(&self.capture);
+        capture.scanner.analysis.recognizer.set_profiles(prompts.profiles.clone());
+        capture.tracker.set_prompts(prompts);
+        capture.follow_profile();
+    }
+
+    pub fn profiles(&self) -> ProfileView<'_> {
+        ProfileView(self)
+    }
+
+    /// A transcript from `start`, which lifts all the kernel's and the firmware's log lines that it can.
+    pub fn transcript(&self, start: Cursor) -> Transcript {
+        lock(&self.capture).transcript_from(start)
     }
 
     pub fn set_alert_rules(&self, rules: Rules) {

@@ -4,6 +4,7 @@ use std::{net::SocketAddr, sync::Arc};
 
 use boardhand_console::{Cursor, Modes};
 use boardhand_link::{Controls, Terminal, Uart};
+use boardhand_profile::Profile;
 use boardhand_triage::{Phase, Prompt, State};
 use tokio::time::Instant;
 
@@ -56,6 +57,7 @@ pub struct Snapshot {
     pub line: String,
     pub prompt: Option<Prompt>,
     pub line_start: Cursor,
+    pub profile: Option<Arc<Profile>>,
     pub end: Cursor,
     /// When the link last opened or delivered anything; and anything but a kernel line.
     pub heard_at: Instant,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use boardhand_console::{Cursor, Transcript};
 use tokio::sync::watch;
 
-use crate::{Session, Snapshot, lock};
+use crate::{Session, Snapshot, lock, log_form};
 
 /// How much a watch takes at a time, so that one far behind holds up neither capture nor other tasks.
 const STRIDE: Cursor = 64 * 1024;
@@ -23,10 +23,11 @@ pub struct Watch {
 
 impl Watch {
     pub fn new(session: &Arc<Session>, from: Cursor) -> Self {
+        let transcript = session.transcript(from);
         Self {
             session: session.clone(),
             changed: session.board().changed.subscribe(),
-            transcript: session.with_log(|log| session.options().transcript(from).within(log)),
+            transcript: session.with_log(|log| transcript.within(log)),
             snapshot: session.snapshot(),
         }
     }
@@ -39,6 +40,7 @@ impl Watch {
         let start = at.max(capture.log.start());
         let (_, bytes) = capture.log.read(start..start + STRIDE);
         self.snapshot = capture.snapshot();
+        self.transcript.lift_log_lines(log_form(capture.lifted.as_ref()));
         drop(capture);
         if start > at {
             self.transcript.skip_to(start);

@@ -21,7 +21,7 @@ pub(crate) async fn prepare_for(c: &mut Conversation, commands: CommandSet) -> R
     let epoch = c.snapshot().epoch;
     c.allow(FIND_PROMPT);
     let dialect = reach_prompt(c, None).await?;
-    if dialect.commands() != Some(commands) || c.snapshot().epoch != epoch {
+    if dialect.commands(c.snapshot().profile.as_deref()) != Some(commands) || c.snapshot().epoch != epoch {
         return Err(Failure::new(Cause::Changed, "the console has changed state during the transfer"));
     }
     c.job().update(|progress| (progress.executed, progress.output) = (Executed::No, None));

@@ -137,10 +137,10 @@ async fn copy(c: &mut Conversation, request: &mut TransferRequest, told: Option<
     }
     let dialect = reach_prompt(c, told).await?;
     report(c, |progress| progress.console_cursor = Some(c.snapshot().line_start));
-    match dialect.commands() {
+    match dialect.commands(c.snapshot().profile.as_deref()) {
         Some(CommandSet::Posix) => ShellTransfer::new(c, None, request).run().await,
         Some(CommandSet::Uboot) => copy_memory(c, request).await,
-        None => Err(unsupported("a transfer needs a POSIX shell or U-Boot, and this console has neither")),
+        _ => Err(unsupported("a transfer needs a POSIX shell or U-Boot, and this console has neither")),
     }
 }
 

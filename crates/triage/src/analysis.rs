@@ -1,6 +1,9 @@
 //! Findings and boots, from a log's lines as they come.
 
+use std::sync::Arc;
+
 use boardhand_console::Line;
+use boardhand_profile::{Profile, Recognizer};
 
 use crate::{Finding, Report, Rules, alerts, boots::Boots, crash, scanner::Scanner, text::Message};
 
@@ -8,11 +11,14 @@ use crate::{Finding, Report, Rules, alerts, boots::Boots, crash, scanner::Scanne
 pub struct Analysis {
     scanner: Scanner,
     pub boots: Boots,
+    pub recognizer: Recognizer,
+    /// The profile whose banner has begun a boot, until someone takes it.
+    pub banner: Option<Arc<Profile>>,
 }
 
 impl Analysis {
     pub fn new(rules: Rules, boots: Boots) -> Self {
-        let mut analysis = Self { scanner: Scanner::default(), boots };
+        let mut analysis = Self { scanner: Scanner::default(), boots, recognizer: Recognizer::default(), banner: None };
         analysis.set_rules(rules);
         analysis
     }
@@ -44,12 +50,14 @@ impl Analysis {
 
     /// A line that a command prints from an old log is no fault. It can still begin a boot, in case it is not old.
     pub fn replayed(&mut self, line: &Line, received_ms: Option<i64>) {
-        self.boots.line(line, Message::of(&line.text), received_ms);
+        self.boots.line(line, Message::of(&line.text), None, received_ms);
     }
 
     fn take(&mut self, line: &Line, received_ms: Option<i64>, is_kept: bool) -> Vec<Report> {
         let message = Message::of(&line.text);
-        let effect = self.boots.line(line, message, received_ms);
+        let banner = self.recognizer.line(&line.text);
+        let effect = self.boots.line(line, message, banner.as_deref(), received_ms);
+        self.banner = banner.or(self.banner.take());
         if effect.has_begun {
             self.scanner.close();
         }

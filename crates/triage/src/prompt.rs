@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
+use boardhand_profile::{Profile, ProfileDialect, Profiles};
 use regex::{Regex, RegexSet};
 
 use crate::text::ascii;
@@ -40,30 +41,29 @@ pub const POWERSHELL_PROMPT: &str = r"(^|[)\]:] )PS( [^<>]*)?>+ $";
 /// `C:\Users\me>`, perhaps after a virtual environment's name, or OpenSSH's `me@HOST `.
 pub const CMD_PROMPT: &str = r"^(\([^<>]*\) ?|[^<>@]+@[^ <>]+ )*[A-Za-z]:\\[^<>|]*>$";
 
-/// The first that matches counts.
-const BUILT_IN: [(Prompt, &str); 14] = [
+/// The forms that no profile has for its own. The first that matches counts.
+const BUILT_IN: [(Prompt, &str); 13] = [
     (Prompt::Shell, POWERSHELL_PROMPT),
     (Prompt::Shell, CMD_PROMPT),
     (
         Prompt::Countdown,
         r"(?i)^\W*(hit|press|type|enter)\s.*\s(stop|abort|interrupt)\s(the )?(auto-?)?boot|^auto-?boot(ing)? in \d",
     ),
-    (
-        Prompt::Bootloader,
-        r"^(=>|(?i:u-?boot)( ?[>#]|=>)|Marvell>>|STM32MP>|Zynq(MP)?>|hisilicon #) ?$|^barebox(@.*)?:/\S* $",
-    ),
     (Prompt::Activate, r"(?i)press enter to activate this console\W*$"),
     (Prompt::Login, r"(?i)^\s*(\S+ ){0,4}(login|user ?name): ?$"),
     (Prompt::Password, r"(?i)\b(password|passphrase)( for [^:]*)?: ?$|^key> ?$|\benter (key|code|pin)\b[^:]*: ?$"),
     (Prompt::Locked, r"^locked> ?$"),
-    (Prompt::Pager, r"(?i)-- ?more ?--|^\(END\) ?$|^:$|--Type <RET> for more|^lines \d+-\d+|press RETURN\) ?$"),
+    (
+        Prompt::Pager,
+        r"(?i)-- ?more ?--|---\(more[^)]*\)---|^\(END\) ?$|^:$|--Type <RET> for more|^lines \d+-\d+|press RETURN\) ?$",
+    ),
     (
         Prompt::Question,
         r"(?i)[\[(]y(es)?(/| or )\[?no?\]?(/\S+)?[\])]\W*$|\[confirm\] ?$|\? $|press (any key|enter)[a-z .]*:? ?$",
     ),
     (
         Prompt::Application,
-        r"^ *\.\.\.[>:]? +$|^(>>>|In \[\d+\]:|\((gdb|lldb|Pdb)\)|(uart|rtt|shell):~\$|(nsh|ghci|sqlite|mysql|esp32\w*|msh \S*|ftp|sftp)>) ?$|^[A-Za-z][\w.-]*(\([\w-]+\))?[#>]$",
+        r"^ *\.\.\.[>:]? +$|^(>>>|\((lldb|Pdb)\)|(ghci|mysql|ftp|sftp)>) ?$|^[A-Za-z][\w.-]*(\([\w-]+\))?[#>]$",
     ),
     (Prompt::Continuation, r"^(d?quote|heredoc|cmdsubst)?> $"),
     (Prompt::Shell, r"(^|[^#])# $|[$❯] $|(^|[^\d ] ?)% $|^[#$]$|^\[?[\w.-]+@[\w.-]+[: ].*[^#][#$]$"),
@@ -81,6 +81,13 @@ pub struct Prompts {
     /// Lines which say that the shell is locked, and that it has opened.
     pub locked: Vec<Arc<Regex>>,
     pub unlocked: Vec<Arc<Regex>>,
+    pub profiles: Profiles,
+}
+
+impl Prompt {
+    pub fn of(profile: &Profile) -> Self {
+        if profile.dialect == ProfileDialect::Uboot { Self::Bootloader } else { Self::Application }
+    }
 }
 
 impl Prompts {
@@ -88,7 +95,7 @@ impl Prompts {
         if line.is_empty() || line.len() > MAX_PROMPT {
             return None;
         }
-        self.custom(line).or_else(|| {
+        self.custom(line).or_else(|| self.profiles.owner_of(line).map(|owner| Prompt::of(owner))).or_else(|| {
             let prompt = BUILT_IN[MATCHER.matches(line).iter().next()?].0;
             let is_greeting = prompt == Prompt::Login && line.trim_start().starts_with("Last ");
             (!is_greeting).then_some(prompt)

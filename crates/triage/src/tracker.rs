@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use boardhand_console::{Cursor, Line};
+use boardhand_profile::Profile;
 use regex::{Regex, RegexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -56,8 +57,8 @@ const PHASE_LINES: [(Phase, &str); 4] = [
 ];
 /// A bootloader prints this when it starts, and also for its `version` command.
 const BANNER: &str = r"^(U-Boot|barebox) (20[0-9]{2}\.[0-9]{2}|1\.[0-9]\.[0-9])";
-/// A microcontroller has no phases worth telling apart: it is up a moment after this.
-const RESTART: &str = r"^rst:0x[0-9a-f]+ \(|^\*\*\* Booting (Zephyr|nRF)";
+/// ESP's ROM prints this, whatever firmware follows.
+const RESTART: &str = r"^rst:0x[0-9a-f]+ \(";
 const REBOOT_MESSAGES: [&str; 2] = ["Rebooting...", "Resetting system"];
 
 /// A pattern that need not start its line has one of these.
@@ -114,6 +115,8 @@ pub struct Tracker {
     /// The last phase began with a crash that was not a kernel's.
     is_firmware_down: bool,
     crash_restarts: u64,
+    /// A ROM has told of the last reset, so the firmware's banner tells of no other.
+    is_after_rom: bool,
 }
 
 impl Tracker {
@@ -130,6 +133,7 @@ impl Tracker {
             asked_shell: false,
             is_firmware_down: false,
             crash_restarts: 0,
+            is_after_rom: false,
         }
     }
 
@@ -208,6 +212,17 @@ impl Tracker {
         self.crash_restarts
     }
 
+    /// The banner of `profile`, which ends at `at`, has begun a boot.
+    pub fn banner(&mut self, profile: &Profile, at: Cursor) {
+        let is_told = std::mem::take(&mut self.is_after_rom) || self.phase == Phase::Firmware;
+        if profile.is_before_system() {
+            self.begin(Phase::Firmware, at);
+        } else {
+            // A microcontroller has no phases worth telling apart: it is up a moment after this.
+            self.restart(at, !is_told);
+        }
+    }
+
     /// `has_begun` unless the microcontroller has only said that it is about to.
     fn restart(&mut self, at: Cursor, has_begun: bool) {
         if self.phase != Phase::Settled(State::Shell) {
@@ -224,7 +239,10 @@ impl Tracker {
         let matches_any = |patterns: &[Arc<Regex>]| patterns.iter().any(|pattern| pattern.is_match(text));
         let index = pattern_index(text);
         let phase = match (index.map(|index| PHASE_LINES.get(index).map(|(phase, _)| *phase)), self.phase) {
-            _ if index == Some(PHASE_LINES.len() + 1) => return self.restart(line.end, true),
+            _ if index == Some(PHASE_LINES.len() + 1) => {
+                self.is_after_rom = true;
+                return self.restart(line.end, true);
+            }
             // Its start may be silent.
             (None, Phase::Crashed)
                 if self.is_firmware_down && REBOOT_MESSAGES.iter().any(|words| text.ends_with(words)) =>
@@ -313,7 +331,7 @@ impl Tracker {
         let state = self.state(prompt);
         if prompt.is_some() && !matches!(state, State::Booting | State::Crashed) {
             self.phase = Phase::Settled(state);
-            self.answering = false;
+            (self.answering, self.is_after_rom) = (false, false);
         }
     }
 

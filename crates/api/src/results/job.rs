@@ -52,6 +52,8 @@ pub struct JobStatus {
 pub struct CommandStatus {
     /// Only if it was observed.
     pub exit_code: Option<i32>,
+    /// `true` if a console with a profile has printed an error, or has given another exit code than 0.
+    pub failed: Option<bool>,
     /// Whether the command has run. Check this before you repeat it.
     pub executed: Option<Executed>,
     /// `true` if the output crossed a line that damages bytes, with no checksum.
@@ -141,6 +143,7 @@ impl CommandStatus {
 
     pub fn describe(&self, parts: &mut Parts) {
         parts.outcome.extend(self.exit_code.map(|code| format!("exit code {code}")));
+        parts.outcome.extend(self.failed.map(|_| "failed".to_owned()));
         let doubt = self.executed.filter(|executed| *executed != Executed::Yes);
         parts.outcome.extend(doubt.map(|executed| format!("executed {}", word(executed))));
         parts.after_notes.extend(self.diagnostics.iter().flat_map(|it| text::diagnostics(it)));

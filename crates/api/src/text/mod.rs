@@ -43,6 +43,7 @@ impl<T: OperationResult> Reply<T> {
         status.extend(parts.outcome);
         status.extend(self.session.as_ref().map(|session| format!("session {session}")));
         status.extend(self.state.map(|state| format!("state {}", word(state))));
+        status.extend(self.profile.as_ref().map(|profile| format!("profile {profile}")));
         status.extend(parts.settings);
         status.extend(self.cursor.map(|cursor| format!("cursor {cursor}")));
 

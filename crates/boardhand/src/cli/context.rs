@@ -78,11 +78,13 @@ impl Cli {
 
 pub fn exit_code(reply: &Reply<impl OperationResult>) -> u8 {
     let was_not_run = reply.result.command().is_some_and(|command| command.executed == Some(Executed::No));
+    let has_failed = reply.result.command().is_some_and(|command| command.failed == Some(true));
     match (reply.status, reply.result.exit_code()) {
         (Some(Status::Running | Status::NeedsInput), _) if reply.error.is_none() => TIMED_OUT,
         _ if reply.error.is_some() || was_not_run => FAILED,
-        (_, Some(code)) => u8::try_from(code).unwrap_or(FAILED),
-        (Some(Status::Done), None) => 0,
+        // A firmware's code may be negative.
+        (_, Some(code)) => u8::try_from(code).unwrap_or(if has_failed { 1 } else { FAILED }),
+        (Some(Status::Done), None) => has_failed.into(),
         _ => FAILED,
     }
 }

@@ -11,7 +11,7 @@ use crate::labgrid::place;
 use crate::network::socket;
 use crate::serial::{SETTINGS, com_port, usb_port};
 use crate::values::{choose, flag};
-use crate::{Board, ConsoleSettings, Probe, SerialLink, Uboot, VendorCli, encoding};
+use crate::{Board, ConsoleSettings, Probe, SerialLink, Uboot, VendorCli, encoding, profile_named};
 
 /// `alerts` are the rules that the top of the file sets for every device.
 pub fn board(name: &str, field: Field, alerts: &Rules) -> Result<Board> {
@@ -137,6 +137,7 @@ pub fn console(link: &Section, destination: &str) -> Result<ConsoleSettings> {
             .get("dialect")
             .parse(|text| choose(text, &boardhand_dialect::DialectName::choices()))?
             .unwrap_or_default(),
+        profile: link.get("profile").parse(|name| profile_named(&link.field.reader.profiles.borrow(), name))?,
         prompt: link.get("prompt").parse(pattern)?,
         login_username: link.get("loginUsername").text()?.map(|name| name.trim().into()),
         login_password: secret(&link.get("loginPassword"), destination)?,

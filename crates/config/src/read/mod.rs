@@ -8,6 +8,7 @@ mod board;
 mod field;
 mod labgrid;
 mod power;
+mod profile;
 mod reader;
 mod remote;
 mod secret;

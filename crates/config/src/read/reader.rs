@@ -2,6 +2,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use boardhand_profile::Profiles;
+
 use super::yaml::{self, Node};
 use super::{Document, IncludedFile, Inputs, Output, Result};
 use crate::listing::{self, Setting, Source};
@@ -26,6 +28,8 @@ pub struct Reader<'a> {
     pub(super) command_folder: PathBuf,
     pub(super) included: Vec<(&'a IncludedFile, Result<Node, String>)>,
     pub(super) collected: RefCell<Collected>,
+    /// Those that a link may name, once they have been read.
+    pub(super) profiles: RefCell<Profiles>,
     approved: &'a Claims,
     is_dry_run: Cell<bool>,
 }
@@ -54,7 +58,7 @@ impl<'a> Reader<'a> {
         let parse =
             |file: &IncludedFile| yaml::parse(file.text.as_ref()?, &file.path).map_err(|error| error.to_string());
         let included = document.iter().flat_map(|it| &it.included).map(|file| (file, parse(file))).collect();
-        let (collected, is_dry_run) = Default::default();
+        let (collected, profiles, is_dry_run) = Default::default();
         Self {
             document,
             environment,
@@ -64,6 +68,7 @@ impl<'a> Reader<'a> {
             command_folder,
             included,
             collected,
+            profiles,
             approved,
             is_dry_run,
         }

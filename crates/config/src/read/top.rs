@@ -7,7 +7,7 @@ use boardhand_triage::Rules;
 use super::field::{Field, Result};
 use super::section::Section;
 use super::yaml::Node;
-use super::{allow, board, labgrid, triage, unlock};
+use super::{allow, board, labgrid, profile, triage, unlock};
 use crate::values::{did_you_mean, flag, number};
 use crate::{Board, Config, Recording};
 
@@ -17,6 +17,8 @@ pub fn config(top: &Section) -> Result<Config> {
     let devices = top.get("devices");
     let entries = devices.entries()?.filter(|_| reader.included.is_empty());
     let alerts = top.get("alerts").section(|section| triage::alerts(section, &Rules::default()))?;
+    let profiles = profile::profiles(&top.get("profiles"))?;
+    reader.profiles.replace(profiles.clone());
     let read_board = |name: &str, field: Field| board::board(name, field, &alerts);
     let mut boards = entries.map(|(name, field)| read_board(name, field)).collect::<Result<_>>()?;
     let default_field = top.get("default");
@@ -31,6 +33,7 @@ pub fn config(top: &Section) -> Result<Config> {
         log_bytes: log_bytes.parse(|text| number(text, 64 << 10..=1 << 30))?.unwrap_or(defaults.log_bytes),
         default: default(&default_field, &boards, preferred)?.inspect(|name| default_field.list_default(name)),
         boards,
+        profiles,
         alerts,
         coordinator: top.get("labgrid").section(labgrid::labgrid)?,
         tools: tools(&top.get("tools"))?,

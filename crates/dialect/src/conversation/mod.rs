@@ -205,14 +205,21 @@ impl Conversation {
         self.session.with_log(|log| log.read(cursor..self.snapshot().end)).1
     }
 
+    /// The same without the kernel's and the firmware's log lines.
+    pub(crate) fn echo_since(&self, cursor: Cursor) -> Vec<u8> {
+        self.bytes_without_kernel(cursor..self.snapshot().end, self.session.transcript(cursor))
+    }
+
     /// The raw bytes in `range`, without what `transcript` takes for kernel lines.
     pub(crate) fn bytes_without_kernel(&self, range: Range<Cursor>, mut transcript: Transcript) -> Vec<u8> {
         let (start, bytes) = self.session.with_log(|log| log.read(range));
         transcript.skip_to(start);
+        let mut transcript = transcript
+            .behind(self.memory.prompt.as_deref().filter(|_| self.snapshot().profile.is_some()).unwrap_or_default());
         transcript.push(&bytes);
         let (mut own, mut at) = (Vec::new(), 0);
         for line in transcript.filter(Line::is_kernel) {
-            own.extend(&bytes[at..at.max((line.start - start) as usize)]);
+            own.extend(&bytes[at..at.max(line.start.saturating_sub(start) as usize)]);
             at = (line.end - start) as usize;
         }
         own.extend(&bytes[at..]);

@@ -26,8 +26,10 @@ impl Conversation {
         self.watch.transcript.lift_kernel_lines(kernel_floor);
         // The ceiling rises with each line that is lifted, so a reply lifts no more than this job has.
         let (range, trailer) = (start..start, String::new());
+        let profile = self.session.profiles().lifted().filter(|_| self.settings.separates_log_lines);
+        let (kernel_ceiling, prompt) = (Stamp::ZERO, self.memory.prompt.clone().unwrap_or_default());
         let output =
-            Output { range, kernel_floor, kernel_ceiling: Stamp::ZERO, trailer, is_held: false, first_copy: None };
+            Output { range, kernel_floor, kernel_ceiling, profile, prompt, trailer, is_held: false, first_copy: None };
         self.job().update(|progress| progress.output = Some(output));
     }
 

@@ -7,9 +7,11 @@ use boardhand_session::{Cause, Executed, Failure};
 use regex::Regex;
 
 use crate::{
+    CTRL_C,
     conversation::Conversation,
     debug,
-    line_editor::{Program, abandon_line, resembles},
+    line_editor::{LineEditor, abandon_line, resembles},
+    timing::STEP,
 };
 
 /// Python's, Node's, IPython's and SQLite's, which no program has as its first prompt.
@@ -25,21 +27,19 @@ fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("valid")
 }
 
-/// Whether `program` asks with `line` for more of a command.
-pub(super) fn is_continuation(program: Program, line: &str) -> bool {
-    match program {
+/// Whether the program behind `editor` asks with `line` for more of a command.
+pub(super) fn is_continuation(editor: &LineEditor, line: &str) -> bool {
+    match &editor.profile {
         _ if DOTS.is_match(line) => true,
-        Program::Python => resembles(line, "... "),
-        Program::Gdb => line.trim() == ">",
-        Program::Sqlite => line.ends_with("...> "),
-        Program::Nsh | Program::Msh | Program::Zephyr => false,
-        Program::Other => OTHERS.is_match(line),
+        Some(_) if editor.is_python() => resembles(line, "... "),
+        Some(profile) => profile.continuation_prompt.is_match(line),
+        None => OTHERS.is_match(line),
     }
 }
 
 /// Whether `line` asks for more of a command, and cannot be the first prompt of a program that has followed `last`.
-pub(super) fn is_never_first(last: Program, line: &str) -> bool {
-    DOTS.is_match(line) || (last == Program::Gdb && is_continuation(last, line))
+pub(super) fn is_never_first(last: &LineEditor, line: &str) -> bool {
+    DOTS.is_match(line) || last.profile.as_ref().is_some_and(|profile| profile.continuation_prompt.is_match(line))
 }
 
 /// Whether Python waits for an empty line before it runs `command`.
@@ -77,20 +77,27 @@ pub(super) fn is_open(command: &str) -> bool {
     quote.is_some() || depth > 0
 }
 
-/// Leaves a prompt for the rest of the command with Ctrl-C. With `is_open` the command cannot
+/// Leaves a prompt for the rest of the command with `key`. With `is_open` the command cannot
 /// have been parsed, and so none of it has run.
-pub(super) async fn cancel_entry(c: &mut Conversation, is_open: bool) -> Failure {
-    debug!("the console asks for the rest of the command, which is not complete; sending Ctrl-C");
+pub(super) async fn cancel_entry(c: &mut Conversation, key: &[u8], is_open: bool) -> Failure {
+    debug!("the console asks for the rest of the command, which is not complete; cancelling it");
     c.claim_output(false);
     c.job().update(|progress| progress.executed = if is_open { Executed::No } else { Executed::Unknown });
-    match abandon_line(c).await {
+    let left = if key == CTRL_C { abandon_line(c).await } else { leave_with(c, key).await };
+    match left {
         Ok(()) => Failure::new(
             Cause::InvalidCommand,
-            "the command is not complete: a quote, bracket or block is open. The console asked for more, and got Ctrl-C",
+            "the command is not complete: a quote, bracket or block is open. The console asked for more, and that was cancelled",
         ),
         Err(failure) if failure.cause == Cause::NoisyLine => awaits_rest(c),
         Err(failure) => failure,
     }
+}
+
+async fn leave_with(c: &mut Conversation, key: &[u8]) -> Result<(), Failure> {
+    c.send(key).await?;
+    let is_back = c.until(STEP, |c| c.now(()).filter(|_| c.is_at_known_prompt())).await?;
+    is_back.ok_or_else(|| awaits_rest(c))
 }
 
 pub(super) fn awaits_rest(c: &Conversation) -> Failure {
@@ -115,10 +122,10 @@ mod tests {
     #[test]
     fn prompts_for_more_are_known() {
         for line in ["... ", "   ...> ", ">> ", "    -> ", "    '> ", "db-# ", "db(> ", "| ", ">"] {
-            assert!(is_continuation(Program::Other, line), "{line:?}");
+            assert!(is_continuation(&LineEditor::default(), line), "{line:?}");
         }
         for line in ["db=# ", "Router(config)#", ">>> ", "msh />"] {
-            assert!(!is_continuation(Program::Other, line), "{line:?}");
+            assert!(!is_continuation(&LineEditor::default(), line), "{line:?}");
         }
     }
 }

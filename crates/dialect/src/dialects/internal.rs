@@ -47,7 +47,7 @@ pub fn run_internal<'a>(
         let Some(output) = c.job().progress().output else { return Ok(CommandOutput { exit_code, lines: Vec::new() }) };
         let range = output.range.start.max(output.range.end.saturating_sub(OUTPUT_BYTES))..output.range.end;
         let (start, bytes) = c.session().with_log(|log| log.read(range));
-        let mut transcript = c.session().options().transcript(start);
+        let mut transcript = c.session().transcript(start);
         transcript.push(&bytes);
         Ok(CommandOutput {
             exit_code,

@@ -5,6 +5,7 @@ mod cmd;
 mod continuation;
 mod internal;
 mod markers;
+mod modem;
 mod name;
 mod posix;
 mod powershell;
@@ -16,10 +17,17 @@ use std::fmt;
 
 use async_trait::async_trait;
 use boardhand_console::{Cursor, Line};
+use boardhand_profile::{CommandSet, Profile, ProfileDialect};
 use boardhand_session::Failure;
 use boardhand_triage::{Prompt, State};
 
-pub(crate) use self::{internal::BOARD_SAID, markers::is_outer, question::ask};
+pub(crate) use self::{
+    internal::BOARD_SAID,
+    markers::is_outer,
+    modem::greet_modem,
+    question::ask,
+    repl::{reboot_at_prompt, recognise_profile},
+};
 pub use self::{
     internal::{CommandOutput, run_internal},
     name::DialectName,
@@ -43,6 +51,15 @@ const DEFAULT_SHELL: &dyn Dialect = &posix::Posix;
 pub(crate) const DEFAULT_BOOTLOADER: &dyn Dialect = &bootloader::Bootloader;
 /// Used at a prompt that no dialect has recognised.
 pub(crate) const FALLBACK: &dyn Dialect = &repl::Repl;
+
+/// The dialect that runs the commands of `profile`.
+pub fn dialect_of(profile: &Profile) -> &'static dyn Dialect {
+    match profile.dialect {
+        ProfileDialect::Uboot => DEFAULT_BOOTLOADER,
+        ProfileDialect::Prompt if profile.is_promptless() => &modem::Modem,
+        ProfileDialect::Prompt => FALLBACK,
+    }
+}
 
 /// The first dialect whose own prompt `line` is.
 pub(crate) fn prompt_owner(line: &str) -> Option<&'static dyn Dialect> {
@@ -98,8 +115,8 @@ pub trait Dialect: Sync {
     }
 
     /// The standard commands that boardhand's own scripts can rely on here.
-    fn commands(&self) -> Option<CommandSet> {
-        None
+    fn commands(&self, profile: Option<&Profile>) -> Option<CommandSet> {
+        profile?.commands
     }
 
     fn shell_id(&self) -> Option<&dyn ShellId> {
@@ -144,12 +161,6 @@ impl fmt::Debug for dyn Dialect {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(self.name())
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CommandSet {
-    Posix,
-    Uboot,
 }
 
 /// What the user's naming of a dialect means for a prompt that could be anything's.

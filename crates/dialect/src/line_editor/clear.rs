@@ -10,12 +10,13 @@ use super::{
     echo::resembles,
     echo_timeout,
     editor::{EchoSource, LineEditor, backspace},
+    erase::erase_key,
     listener::{is_foreign, prompt_changed},
     room::backspace_command,
     rules::LineRules,
 };
 use crate::{
-    BACKSPACE, CTRL_C, CTRL_U,
+    CTRL_C, CTRL_U,
     conversation::Conversation,
     debug,
     timing::{
@@ -44,7 +45,7 @@ pub(crate) fn is_at_firmware(c: &Conversation) -> bool {
 /// What empties a half-typed line when there is no time to see that it has.
 pub(crate) fn clearing_keys(c: &Conversation) -> Vec<u8> {
     let longest = c.state::<LineEditor>().room.clamp(FIRMWARE_LINE, MAX_ERASED_BYTES);
-    if is_at_firmware(c) { BACKSPACE.repeat(longest) } else { CTRL_U.to_vec() }
+    if is_at_firmware(c) { erase_key(c).repeat(longest) } else { CTRL_U.to_vec() }
 }
 
 /// Clears what was typed of `line`. `is_silent` says that nothing at all was echoed.

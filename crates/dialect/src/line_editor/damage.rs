@@ -10,7 +10,7 @@ const RECOVERY: usize = 4;
 
 /// A single flipped bit can turn `ESC [` into `ESC ]`, which hides the rest of the line as a window title.
 pub(super) fn is_echo_hidden(c: &Conversation, prompt: &Row, typed_at: Cursor) -> bool {
-    let echo = c.bytes_without_kernel(typed_at..c.snapshot().end, c.session().options().transcript(typed_at));
+    let echo = c.echo_since(typed_at);
     let text = without_escapes(&String::from_utf8_lossy(&echo));
     c.lines().is_empty() && c.row() == *prompt && text.contains(|char: char| char.is_ascii_graphic())
 }

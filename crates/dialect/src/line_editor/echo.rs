@@ -2,7 +2,7 @@
 
 use boardhand_console::Row;
 
-use super::{TypedLine, checks_every_echo};
+use super::{TypedLine, checks_every_echo, is_standalone};
 use crate::conversation::Conversation;
 
 /// The most text that one damaged byte leaves, when it breaks an escape sequence such as `ESC [ K`.
@@ -37,8 +37,10 @@ pub(crate) fn still_shows(c: &Conversation, text: &str) -> bool {
 pub(super) fn shows(c: &Conversation, expected: &str, line: &TypedLine) -> bool {
     let verbatim = c.transcript().unfinished_verbatim(c.session().size().cols.into());
     // Another program's output could by chance start with the very byte that was lost. That risk is taken
-    // only for a command that the shell also counts, and for our own lines, which are harmless.
-    let allows_chatter = line.rules.verifies_command || !line.is_command;
+    // only for a command that the shell also counts, for our own lines, which are harmless, and on a line
+    // that has never lost a byte, where a firmware's chatter would keep any long command from being entered.
+    let is_sound = line.is_at_prompt() && is_standalone(c) && !c.session().is_damaging();
+    let allows_chatter = line.rules.verifies_command || !line.is_command || is_sound;
     let above = || c.lines().iter().map(|line| line.text.as_str());
     [c.row().left, verbatim.left]
         .iter()

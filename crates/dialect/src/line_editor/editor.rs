@@ -2,9 +2,10 @@
 //!
 //! Output can look like any prompt, but only a real prompt answers keys as its editor does.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use boardhand_console::{Cursor, Row};
+use boardhand_profile::{Language, Profile};
 use boardhand_session::Failure;
 use tokio::time::Instant;
 
@@ -12,12 +13,11 @@ use super::{
     damage::saw_damage,
     echo::{MAX_DEBRIS, is_damaged_prompt},
     echo_timeout,
+    erase::erase_key,
     pace::{FIRST_PIECE, Pace},
-    program::Program,
     send::send_paced,
 };
 use crate::{
-    BACKSPACE,
     conversation::Conversation,
     debug,
     timing::{ERASE_ECHO, KEY_ECHO, QUICK_KEY_ECHO, STEP},
@@ -61,7 +61,7 @@ impl EchoSource {
 #[derive(Clone, Default)]
 pub(crate) struct LineEditor {
     pub(crate) prompt: String,
-    pub(crate) program: Program,
+    pub(crate) profile: Option<Arc<Profile>>,
     pub(crate) echo_source: EchoSource,
     /// The longest line that it is known to hold.
     pub(super) room: usize,
@@ -73,20 +73,37 @@ pub(crate) struct LineEditor {
     epoch: Option<u64>,
 }
 
+impl LineEditor {
+    pub(crate) fn is_python(&self) -> bool {
+        self.profile.as_ref().is_some_and(|profile| profile.language == Some(Language::Python))
+    }
+
+    /// Whether its echo may hide that the line is full. Such a program may know no Ctrl-U or Ctrl-C either.
+    pub(super) fn may_overflow(&self) -> bool {
+        self.profile.as_ref().is_none_or(|profile| profile.may_overflow())
+    }
+
+    pub(super) fn is_basic(&self) -> bool {
+        self.profile.as_ref().is_some_and(|profile| profile.basic_editor)
+    }
+}
+
 /// Takes `prompt` for the one at which the next command is typed.
 pub(crate) fn select_editor(c: &mut Conversation, prompt: &str) {
     let last = c.state::<LineEditor>();
     let is_damaged =
-        last.program != Program::Other && Program::at(prompt) == Program::Other && is_damaged_prompt(c, &last.prompt);
+        last.profile.is_some() && c.session().profiles().at(prompt).is_none() && is_damaged_prompt(c, &last.prompt);
     let prompt = if is_damaged { last.prompt.clone() } else { prompt.to_owned() };
     let (snapshot, editor) = (c.snapshot(), c.state::<LineEditor>());
     // The result is kept for these two kinds: a test leaves traces there, and neither starts other
     // programs.
     let is_lasting = matches!(editor.echo_source, EchoSource::Firmware | EchoSource::Untestable);
     let is_same = editor.line_start == Some(snapshot.line_start) || (is_lasting && editor.prompt == prompt);
+    let profile = c.session().profiles().at(&prompt);
     if !is_same || editor.epoch != Some(snapshot.epoch) {
-        *c.state_mut() = LineEditor { program: Program::at(&prompt), prompt, ..LineEditor::default() };
+        *c.state_mut() = LineEditor { prompt, ..LineEditor::default() };
     }
+    c.state_mut::<LineEditor>().profile = profile;
 }
 
 /// Finds out who echoes here, unless that is known.
@@ -96,15 +113,12 @@ pub(crate) async fn test_line_editor(c: &mut Conversation) -> Result<(), Failure
     }
     let can_test = c.settings().has_echo && c.has_terminal();
     let echo_source = if can_test { find_echoer(c).await? } else { Some(EchoSource::Untestable) };
-    debug!(
-        "tested the line editor with blanks and Ctrl-F: {echo_source:?}, in the program {:?}",
-        c.state::<LineEditor>().program
-    );
+    debug!("tested the line editor with blanks and Ctrl-F: {echo_source:?}");
     let (epoch, has_terminal) = (c.snapshot().epoch, c.has_terminal());
     let editor = c.state_mut::<LineEditor>();
     (editor.echo_source, editor.epoch) = (echo_source.unwrap_or_default(), echo_source.map(|_| epoch));
-    if !editor.program.may_overflow() || editor.echo_source == EchoSource::Tty || !has_terminal {
-        editor.room = usize::MAX;
+    if !editor.may_overflow() || editor.echo_source == EchoSource::Tty || !has_terminal {
+        editor.room = editor.profile.as_ref().and_then(|profile| profile.line_limit).unwrap_or(usize::MAX);
     }
     Ok(())
 }
@@ -112,6 +126,9 @@ pub(crate) async fn test_line_editor(c: &mut Conversation) -> Result<(), Failure
 /// `None` if every test was damaged.
 async fn find_echoer(c: &mut Conversation) -> Result<Option<EchoSource>, Failure> {
     c.catch_up().await?;
+    if c.state::<LineEditor>().is_basic() {
+        return Ok(Some(EchoSource::Firmware));
+    }
     let (mut erases, mut kept_blanks) = (false, 0);
     for attempt in 0..ATTEMPTS {
         let before = c.row();
@@ -134,8 +151,8 @@ async fn find_echoer(c: &mut Conversation) -> Result<Option<EchoSource>, Failure
         c.until(STEP, |c| c.now(()).filter(|_| is_back(c))).await?;
         return Ok(Some(EchoSource::Untestable));
     }
-    if !erases || c.state::<LineEditor>().program.is_firmware() {
-        return Ok(erases.then_some(EchoSource::Firmware));
+    if !erases {
+        return Ok(None);
     }
     for _ in 0..ATTEMPTS {
         let (before, from) = (c.row(), c.transcript().end());
@@ -170,13 +187,13 @@ async fn try_keys(c: &mut Conversation, keys: &[u8]) -> Result<bool, Failure> {
         return backspace(c, keys.len(), &before).await.map(|_| false);
     }
     let from = c.transcript().end();
-    send_paced(c, &BACKSPACE.repeat(blanks.len())).await?;
+    send_paced(c, &erase_key(c).repeat(blanks.len())).await?;
     if c.until(limit, |c| c.now(()).filter(|_| c.row().left == before.left)).await?.is_some() {
         return Ok(true);
     }
     // Either the wire has damaged the erasing, or those blanks were output.
     backspace(c, keys.len(), &c.row()).await?;
-    let has_moved_back = c.bytes_since(from).iter().any(|byte| matches!(byte, b'\x08' | b'\x1b'));
+    let has_moved_back = c.echo_since(from).iter().any(|byte| matches!(byte, b'\x08' | b'\x1b'));
     let answers = has_moved_back && is_only_damage(c, from);
     if answers && c.row().left != before.left && c.may_lose_bytes() {
         saw_damage(c);
@@ -186,7 +203,7 @@ async fn try_keys(c: &mut Conversation, keys: &[u8]) -> Result<bool, Failure> {
 
 /// Whether the text that has come from `cursor` on is no more than a damaged byte can leave.
 pub(crate) fn is_only_damage(c: &Conversation, cursor: Cursor) -> bool {
-    let mut transcript = c.session().options().transcript(cursor);
+    let mut transcript = c.session().transcript(cursor);
     transcript.push(&c.bytes_since(cursor));
     let lines = String::from_iter(transcript.by_ref().filter(|line| !line.is_kernel()).map(|line| line.text));
     (lines + &transcript.rest().line.text).trim().chars().count() <= MAX_DEBRIS
@@ -218,7 +235,7 @@ pub(crate) async fn backspace(c: &mut Conversation, count: usize, bare: &Row) ->
         let (before, is_spare) = (c.row(), left == 0);
         let size = if is_spare { SPARE_BACKSPACES } else { left.min(piece) };
         left = left.saturating_sub(size);
-        send_paced(c, &BACKSPACE.repeat(size)).await?;
+        send_paced(c, &erase_key(c).repeat(size)).await?;
         let (timeout, answer_time) = (echo_timeout(c), key_timeout(c));
         let has_ended = |c: &Conversation| match c.row() {
             row if row.left.len() + size == before.left.len() => c.now(()),

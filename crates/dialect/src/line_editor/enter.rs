@@ -10,9 +10,8 @@ use boardhand_session::{Cause, Executed, Failure, JobKind};
 use boardhand_triage::Prompt;
 use regex::bytes::Regex;
 
-use super::{TypedLine, damage::saw_damage, echo_timeout, pace::Pace, send::await_pace};
+use super::{TypedLine, damage::saw_damage, echo_timeout, erase::erase_key, pace::Pace, send::await_pace};
 use crate::{
-    BACKSPACE,
     conversation::Conversation,
     debug,
     timing::{ECHO_SETTLE, ENTER_ECHO},
@@ -71,7 +70,7 @@ pub(super) async fn press_enter(
             None => continue,
         };
         if blanks > 0 {
-            c.send(&BACKSPACE.repeat(blanks)).await?;
+            c.send(&erase_key(c).repeat(blanks)).await?;
         }
         return Ok(Some(answer));
     }
@@ -79,7 +78,7 @@ pub(super) async fn press_enter(
 }
 
 /// Sends `text` and Enter.
-pub(super) async fn send_with_enter(c: &mut Conversation, line: &TypedLine<'_>, text: &str) -> Result<(), Failure> {
+pub(crate) async fn send_with_enter(c: &mut Conversation, line: &TypedLine<'_>, text: &str) -> Result<(), Failure> {
     await_pace(c).await?;
     c.check_cancelled()?;
     let job = c.job();
@@ -129,7 +128,11 @@ async fn echo_of_enter(
                 return c.now(Echo::Damaged(answer));
             }
             let is_marked = line.text.rfind('@').is_some_and(|at| at == 0 || is_marker(&line.text[at..]));
-            // Zephyr adds no newline to the one with which it has ended a full row.
+            // Zephyr draws a full row again after a log line.
+            if row.is_empty() && rules.has_tested_editor && line.text == [pressed.prompt, pressed.line.text].concat() {
+                continue;
+            }
+            // It adds no newline to the one with which it has ended a full row.
             if row.is_empty() && (is_marked || (pressed.line.is_at_prompt() && !line.text.is_empty())) {
                 c.read_from(line.start);
                 return c.now(Echo::Enter(line.start));
@@ -160,7 +163,7 @@ async fn echo_of_enter(
 fn answer_without_newline(c: &Conversation, pressed: &Pressed, end: Cursor) -> Option<Cursor> {
     let (_, bytes) = c.session().with_log(|log| log.read(pressed.at..end));
     let row = bytes.split(|byte| *byte == b'\n').next()?;
-    let mut transcript = c.session().options().transcript(pressed.at);
+    let mut transcript = c.session().transcript(pressed.at);
     transcript.push(&bytes);
     let text = match transcript.find(|line| !line.is_kernel()) {
         Some(line) => line.text,

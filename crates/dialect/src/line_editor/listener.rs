@@ -4,6 +4,7 @@
 //! complete echo does not show who is reading.
 
 use boardhand_console::Row;
+use boardhand_profile::Stage;
 use boardhand_session::{Cause, Failure};
 use boardhand_triage::Prompt;
 
@@ -12,7 +13,7 @@ use super::{
     clear::{erase_line, interrupt_line},
     echo::{MAX_DEBRIS, resembles, shown_text},
     editor::{EchoSource, LineEditor, MAX_TESTS, answers_keys},
-    program::Program,
+    erase::empty_line,
 };
 use crate::{conversation::Conversation, route::fail_as_changed, timing::STEP};
 
@@ -20,6 +21,9 @@ use crate::{conversation::Conversation, route::fail_as_changed, timing::STEP};
 /// REPL is killed.
 pub(crate) async fn check_repl_listens(c: &mut Conversation) -> Result<(), Failure> {
     c.catch_up().await?;
+    if c.state::<LineEditor>().echo_source.tells_prompts() && is_standalone(c) && !c.is_at_known_prompt() {
+        return if empty_line(c).await? || empty_line(c).await? { Ok(()) } else { await_other_prompt(c).await };
+    }
     if c.state::<LineEditor>().echo_source != EchoSource::Editor {
         return if may_have_ended(c) { await_other_prompt(c).await } else { Ok(()) };
     }
@@ -31,12 +35,21 @@ pub(crate) async fn check_repl_listens(c: &mut Conversation) -> Result<(), Failu
     await_other_prompt(c).await
 }
 
+/// Whether no shell would take over if the program at the prompt ended. Text after its prompt is then
+/// only its own.
+pub(crate) fn is_standalone(c: &Conversation) -> bool {
+    let editor = c.state::<LineEditor>();
+    let is_board = c.session().endpoint().was_running() && editor.echo_source.tells_prompts();
+    let is_firmware = editor.profile.as_ref().map_or(is_board, |profile| profile.stage != Stage::Program);
+    editor.echo_source == EchoSource::Firmware || (is_firmware && !c.is_nested())
+}
+
 /// Whether a newline has followed a REPL's prompt. The REPL may have printed it, or may have ended, so that
-/// the tty now echoes for its shell. Firmware has no shell to go back to.
+/// the tty now echoes for its shell.
 pub(super) fn may_have_ended(c: &Conversation) -> bool {
     let editor = c.state::<LineEditor>();
     let is_buried = !editor.prompt.is_empty() && c.row().left.is_empty();
-    is_buried && editor.echo_source != EchoSource::Firmware && c.has_terminal() && c.settings().has_echo
+    is_buried && !is_standalone(c) && c.has_terminal() && c.settings().has_echo
 }
 
 fn has_other_prompt(c: &Conversation) -> bool {
@@ -60,7 +73,7 @@ pub(super) async fn check_listener(
     typed: &str,
 ) -> Result<(), Failure> {
     let own = match line.rules.prompt {
-        Prompt::Application if line.is_command => c.state::<LineEditor>().prompt.as_str(),
+        Prompt::Application if line.is_at_prompt() => c.state::<LineEditor>().prompt.as_str(),
         // Our own questions and answers go to logins and unknown prompts too.
         Prompt::Application => return Ok(()),
         Prompt::Bootloader => c.known_prompt().unwrap_or_default(),
@@ -93,7 +106,10 @@ pub(crate) fn is_foreign(c: &Conversation, shown: &str, own: &str, kind: Option<
     let shown = rest.filter(|_| c.session().classify_by_itself(shown) != kind).unwrap_or(shown);
     match (kind, c.session().classify_by_itself(shown)) {
         _ if resembles(shown, own) => false,
-        (Some(Application), Some(Application)) => ![Program::Other, Program::at(own)].contains(&Program::at(shown)),
+        (Some(Application), Some(Application)) => {
+            let [shown, own] = [shown, own].map(|prompt| c.session().profiles().at(prompt));
+            shown.is_some() && shown != own
+        }
         (Some(Application | Bootloader), Some(Shell)) => true,
         (_, shown @ Some(Activate | Login | Password | Locked | VendorCli | Bootloader)) => shown != kind,
         _ => false,

@@ -8,10 +8,10 @@ mod damage;
 mod echo;
 mod editor;
 mod enter;
+mod erase;
 mod guard;
 mod listener;
 mod pace;
-mod program;
 mod retry;
 mod room;
 mod rules;
@@ -44,13 +44,13 @@ pub(crate) use self::{
     editor::{
         EchoSource, LineEditor, MAX_TESTS, answers_keys, backspace, is_only_damage, select_editor, test_line_editor,
     },
-    enter::mark_not_executed,
-    listener::{check_repl_listens, is_foreign, prompt_changed},
+    enter::{mark_not_executed, send_with_enter},
+    erase::empty_line,
+    listener::{check_repl_listens, is_foreign, is_standalone, prompt_changed},
     pace::row_margin,
-    program::Program,
     room::{only_ascii, test_line_length},
     rules::LineRules,
-    send::enter_secret,
+    send::{enter_secret, send_slowly},
 };
 use crate::{conversation::Conversation, debug, log::loggable};
 

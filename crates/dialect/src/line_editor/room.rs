@@ -10,10 +10,11 @@ use super::{
     CTRL_Q, TypedLine,
     echo::shown_text,
     editor::{EchoSource, LineEditor, backspace, count_blanks, key_timeout},
+    erase::{empty_line, erase_key},
     pace::{FIRST_PIECE, Pace},
     send::{send_paced, send_slowly},
 };
-use crate::{BACKSPACE, conversation::Conversation, debug};
+use crate::{conversation::Conversation, debug};
 
 /// A line of this length fits a buffer of 32 bytes, and needs no test.
 const SHORT_LINE: usize = 30;
@@ -35,7 +36,7 @@ pub(crate) async fn test_line_length(c: &mut Conversation, length: usize) -> Res
         let size = (length - echoed).min(c.state::<Pace>().piece).min(FIRST_PIECE);
         let (from, answer_time) = (c.transcript().end(), key_timeout(c));
         send_paced(c, &blanks.as_bytes()[..size]).await?;
-        let count = |c: &Conversation| count_blanks(&c.bytes_since(from)).min(size);
+        let count = |c: &Conversation| count_blanks(&c.echo_since(from)).min(size);
         let is_echoed = |c: &Conversation| if count(c) == size { c.now(()) } else { c.after(answer_time, ()) };
         c.until(2 * answer_time, is_echoed).await?;
         has_run = has_prompted_again(c, &bare, &blanks, echoed);
@@ -96,13 +97,18 @@ pub(super) async fn backspace_command(c: &mut Conversation, line: &TypedLine<'_>
     let has_prompted = |c: &Conversation| has_prompted_again(c, bare, typed, line.proven.min(typed.len()));
     let (has_run, has_echo) = (has_prompted(c), shown_text(c) != bare.left);
     if has_run && echo_source == EchoSource::Untestable {
-        send_slowly(c, &BACKSPACE.repeat(typed.len())).await?;
+        send_slowly(c, &erase_key(c).repeat(typed.len())).await?;
         return Err(ran_early(c));
     }
-    if !has_run && (!c.state::<LineEditor>().program.may_overflow() || echo_source == EchoSource::Untestable) {
+    let knows_other_keys = !c.state::<LineEditor>().may_overflow() && echo_source != EchoSource::Firmware;
+    if !has_run && (knows_other_keys || echo_source == EchoSource::Untestable) {
         return Ok(false);
     }
     let mut has_erased = backspace(c, typed.len(), bare).await?;
+    // Other text has parted the line from its row, which then shows no erasing.
+    if echo_source == EchoSource::Firmware && !c.lines().is_empty() {
+        has_erased |= empty_line(c).await?;
+    }
     if !has_erased && echo_source != EchoSource::Firmware {
         send_paced(c, CTRL_Q).await?;
         has_erased = backspace(c, 0, bare).await?;
@@ -128,9 +134,9 @@ fn ran_early(c: &mut Conversation) -> Failure {
 }
 
 impl TypedLine<'_> {
-    /// Whether this is a command for a REPL or a firmware's shell.
+    /// Whether this is a line for a REPL or a firmware's shell.
     pub(super) fn is_at_prompt(&self) -> bool {
-        self.is_command && self.rules.is_unknown_program
+        self.rules.has_tested_editor
     }
 }
 

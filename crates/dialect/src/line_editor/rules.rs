@@ -26,11 +26,16 @@ pub struct LineRules {
     pub(crate) echoes_exactly: bool,
     /// Nothing is known of the program beyond what tests of its editor show.
     pub(crate) is_unknown_program: bool,
+    /// Those tests have been made, and `LineEditor` holds their results.
+    pub(crate) has_tested_editor: bool,
 }
 
 impl LineRules {
-    /// For a REPL, a login, or anything that has not been identified.
+    /// For a login, or anything that has not been identified.
     pub(crate) const UNKNOWN: Self = Self { is_unknown_program: true, ..Self::plain(Prompt::Application) };
+
+    /// For a REPL or a firmware's shell, once its editor has been tested.
+    pub(crate) const TESTED: Self = Self { has_tested_editor: true, ..Self::UNKNOWN };
 
     pub(crate) const fn plain(prompt: Prompt) -> Self {
         Self {
@@ -45,6 +50,7 @@ impl LineRules {
             redraws_line: false,
             echoes_exactly: false,
             is_unknown_program: false,
+            has_tested_editor: false,
         }
     }
 }

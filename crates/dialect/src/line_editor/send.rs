@@ -1,5 +1,7 @@
 //! Sending keys no faster than the receiver takes them.
 
+use std::time::Duration;
+
 use boardhand_session::{Cause, Failure};
 
 use super::pace::Pace;
@@ -9,7 +11,13 @@ use crate::{conversation::Conversation, timing::FIFO_DRAIN};
 pub(super) async fn send_paced(c: &mut Conversation, bytes: &[u8]) -> Result<(), Failure> {
     await_pace(c).await?;
     c.state_mut::<Pace>().sent(bytes.len());
-    c.send(bytes).await
+    let pause = c.snapshot().profile.as_ref().and_then(|profile| profile.key_pause_ms);
+    let Some(pause) = pause.filter(|_| bytes.iter().any(u8::is_ascii_control)) else { return c.send(bytes).await };
+    for byte in bytes {
+        c.pause(Duration::from_millis(pause as u64)).await?;
+        c.send(&[*byte]).await?;
+    }
+    Ok(())
 }
 
 pub(super) async fn await_pace(c: &mut Conversation) -> Result<(), Failure> {
@@ -20,7 +28,7 @@ pub(super) async fn await_pace(c: &mut Conversation) -> Result<(), Failure> {
 }
 
 /// Sends what cannot be checked, slowly enough for a small FIFO.
-pub(super) async fn send_slowly(c: &mut Conversation, bytes: &[u8]) -> Result<(), Failure> {
+pub(crate) async fn send_slowly(c: &mut Conversation, bytes: &[u8]) -> Result<(), Failure> {
     for piece in bytes.chunks(c.state::<Pace>().piece.min(4)) {
         c.send(piece).await?;
         c.pause(c.wire_time(piece.len()) + FIFO_DRAIN).await?;

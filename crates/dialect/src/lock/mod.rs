@@ -151,7 +151,7 @@ fn asks_for_key(c: &Conversation, lock: &Lock) -> bool {
 fn recent_text(c: &Conversation) -> String {
     let end = c.snapshot().end;
     let (start, bytes) = c.session().with_log(|log| log.read(end.saturating_sub(LOOK_BACK_BYTES)..end));
-    let mut transcript = c.session().options().transcript(start);
+    let mut transcript = c.session().transcript(start);
     transcript.push(&bytes);
     let lines: String = transcript.filter(|line| !line.is_kernel()).map(|line| line.text + "\n").collect();
     lines + &c.snapshot().line

@@ -1,5 +1,6 @@
 //! Waiting for a prompt: listening first, and probing only when that can do no harm.
 
+use boardhand_profile::ProfileDialect;
 use boardhand_session::{AccessStep, Cause, Failure, JobKind};
 use boardhand_triage::{Phase, Prompt, State};
 use tokio::time::Instant;
@@ -10,16 +11,17 @@ use super::{
     identify::identify,
     pipe::{check_line_is_empty, find_promptless_shell, promptless_silence},
     port_memory::{left_running, may_be_commands_own, still_running},
-    probe::{Reader, probe},
+    probe::{Reader, probe, take_likely_modem},
+    unknown::suggest_profile,
 };
 use crate::{
     CTRL_U,
     console::Goal,
     conversation::{Conversation, Decision, crashed, sooner},
     debug,
-    dialects::DEFAULT_BOOTLOADER,
+    dialects::{DEFAULT_BOOTLOADER, FALLBACK, greet_modem, recognise_profile},
     follow::is_kernel_alive,
-    line_editor::{echo_timeout, erase_unread_answer, interrupt_line},
+    line_editor::{LineEditor, echo_timeout, empty_line, erase_unread_answer, interrupt_line, is_standalone},
     lock::send_key,
     timing::{
         BEFORE_PROBE, BETWEEN_PROBES, BUSY_CONSOLE_LIMIT, COUNTDOWN_SILENCE, CRASH_QUIET, ERASE_LIMIT,
@@ -54,12 +56,21 @@ struct Search {
     echoes: u32,
     /// Where the log ended at a prompt that turned out to be none.
     rejected_at: Option<u64>,
+    /// The lines that the last two probes have drawn.
+    drawn: [Option<String>; 2],
 }
 
 /// Finds out where the console waits. A boot on the way is stopped only if `goal` is the bootloader.
 pub(super) async fn locate(c: &mut Conversation, goal: Option<Goal>) -> Result<Waypoint, Failure> {
-    let mut search =
-        Search { goal, started_at: Instant::now(), probed: None, reader: Reader::Silent, echoes: 0, rejected_at: None };
+    let mut search = Search {
+        goal,
+        started_at: Instant::now(),
+        probed: None,
+        reader: Reader::Silent,
+        echoes: 0,
+        rejected_at: None,
+        drawn: [None, None],
+    };
     loop {
         c.rejoin().await?;
         match search_once(c, &mut search).await {
@@ -78,10 +89,19 @@ async fn search_once(c: &mut Conversation, search: &mut Search) -> Result<Option
         c.await_prompt().await?;
     }
     if let Some(dialect) = c.dialect()
-        && (dialect.is_shell() || c.is_at_known_prompt())
+        && (dialect.is_shell() || c.is_at_known_prompt() || (dialect == FALLBACK && is_only_buried(c)))
     {
         debug!("still at {}: nothing has happened since it was identified", dialect.title());
         return Ok(Some(Waypoint::Ready(dialect)));
+    }
+    if let Some(modem) = c.snapshot().profile.clone().filter(|profile| profile.is_promptless()) {
+        let mute = || Failure::new(Cause::NoPrompt, format!("nothing here answers as `{}` does", modem.name));
+        match greet_modem(c, &modem).await? {
+            Some(dialect) => return Ok(Some(Waypoint::Ready(dialect))),
+            None if c.time_left().is_zero() => return Err(mute()),
+            None if c.snapshot().prompt.is_none() => return c.pause(BETWEEN_PROBES).await.map(|()| None),
+            None => {}
+        }
     }
     let finding = c.until(c.time_left(), |c| next_finding(c, search)).await?;
     log_finding(c, finding.as_ref());
@@ -97,7 +117,13 @@ async fn search_once(c: &mut Conversation, search: &mut Search) -> Result<Option
         Some(Finding::Crash) => Err(crashed()),
         Some(Finding::FullScreen) => Err(full_screen()),
         Some(Finding::Silence) if !c.has_terminal() => find_promptless_shell(c).await.map(Some),
-        Some(Finding::Silence) => send_probe(c, search).await.map(|()| None),
+        Some(Finding::Silence) => {
+            send_probe(c, search).await?;
+            match take_likely_modem(c, search.reader) {
+                Some(modem) => Ok(greet_modem(c, &modem).await?.map(Waypoint::Ready)),
+                None => Ok(None),
+            }
+        }
         Some(Finding::Prompt(Prompt::Bootloader)) if search.has_stopped_boot(c) => {
             debug!("our own probe has stopped the countdown; resuming the boot");
             search.probed = None;
@@ -111,6 +137,9 @@ async fn search_once(c: &mut Conversation, search: &mut Search) -> Result<Option
         Some(Finding::Prompt(prompt)) if is_half_typed(c) && prompt != Prompt::Password => {
             debug!("raw input has left text in the line; sending Ctrl-U");
             c.state_mut::<ClearedInputs>().0 = c.snapshot().inputs;
+            if c.snapshot().profile.as_ref().is_some_and(|profile| profile.basic_editor) {
+                return empty_line(c).await.map(|_| None);
+            }
             c.send(&CTRL_U.repeat(2)).await?;
             c.until(ERASE_LIMIT, |c| c.after(echo_timeout(c), ())).await.map(|_| None)
         }
@@ -124,9 +153,19 @@ async fn search_once(c: &mut Conversation, search: &mut Search) -> Result<Option
             let waypoint = identify(c, prompt).await?;
             search.rejected_at =
                 waypoint.is_none().then(|| c.snapshot().end).filter(|_| prompt != Prompt::Continuation);
+            if waypoint == Some(Waypoint::Ready(FALLBACK)) {
+                recognise_profile(c).await?;
+            }
             Ok(waypoint)
         }
     }
+}
+
+/// Whether a firmware has only printed more after the prompt at which its last command ended.
+fn is_only_buried(c: &Conversation) -> bool {
+    let editor = c.state::<LineEditor>();
+    let is_same = editor.line_start.is_some() && editor.profile == c.snapshot().profile;
+    is_same && is_standalone(c) && c.snapshot().prompt.is_none() && c.snapshot().line.is_empty()
 }
 
 fn log_finding(c: &Conversation, finding: Option<&Finding>) {
@@ -154,7 +193,8 @@ async fn send_probe(c: &mut Conversation, search: &mut Search) -> Result<(), Fai
     let reset_signs = c.snapshot().reset_signs;
     search.reader = probe(c).await?;
     debug!("the probe shows {}", search.reader.meaning());
-    let is_echoed = search.reader != Reader::Silent;
+    let is_echoed = !matches!(search.reader, Reader::Silent | Reader::MayBeModem);
+    search.drawn = [search.drawn[1].take(), (search.reader == Reader::Drawn).then(|| c.snapshot().line.clone())];
     search.echoes += u32::from(is_echoed);
     search.probed = Some((Instant::now(), reset_signs));
     match search.left_running(c) {
@@ -177,7 +217,10 @@ async fn send_probe(c: &mut Conversation, search: &mut Search) -> Result<(), Fai
 
 fn next_finding(c: &Conversation, search: &Search) -> Decision<Finding> {
     let snapshot = c.snapshot();
-    let wants_bootloader = search.goal == Some(Goal::Bootloader);
+    // Only U-Boot and its like have a countdown to stop.
+    let has_no_countdown =
+        snapshot.profile.as_ref().is_some_and(|it| it.is_before_system() && it.dialect != ProfileDialect::Uboot);
+    let wants_bootloader = search.goal == Some(Goal::Bootloader) && (!has_no_countdown || snapshot.countdown.is_some());
     let prompt = snapshot.prompt.filter(|_| search.rejected_at != Some(snapshot.end) && c.typed_in().is_none());
     match (prompt, snapshot.phase) {
         (Some(Prompt::Bootloader), Phase::Firmware) => {
@@ -200,6 +243,9 @@ fn next_finding(c: &Conversation, search: &Search) -> Decision<Finding> {
         }
         // Our probe has drawn it, and on a console that keeps printing no silence may follow.
         (Some(Prompt::Shell), _) if search.reader == Reader::Drawn => c.now(Finding::Prompt(Prompt::Shell)),
+        (Some(Prompt::Application), _) if search.reader == Reader::Drawn && snapshot.profile.is_some() => {
+            c.now(Finding::Prompt(Prompt::Application))
+        }
         (Some(prompt), Phase::Kernel) => c.after(ODD_PROMPT_QUIET, Finding::Prompt(prompt)),
         (Some(prompt), _) => c.after(PROMPT_QUIET, Finding::Prompt(prompt)),
         (None, _) if !c.has_terminal() => {
@@ -218,7 +264,10 @@ fn unfamiliar_prompt(c: &Conversation, search: &Search) -> Decision<Finding> {
     let is_question =
         snapshot.line.ends_with(": ") && c.session().port_memory().prompt.as_ref() != Some(&snapshot.line);
     let is_drawn = search.reader == Reader::Drawn && !is_question;
-    let is_prompt = (is_first || is_drawn) && (is_plausible || c.settings().dialect.is_some());
+    let is_repeated = search.drawn.iter().all(|drawn| drawn.as_ref() == Some(&snapshot.line))
+        && !snapshot.line.trim().is_empty()
+        && !snapshot.line.trim_end().ends_with([':', '?']);
+    let is_prompt = (is_first || is_drawn) && (is_plausible || is_repeated || c.settings().dialect.is_some());
     c.after(UNKNOWN_PROMPT_QUIET, Finding::Prompt(Prompt::Unsure))
         .filter(|_| is_prompt && search.rejected_at != Some(snapshot.end))
 }
@@ -263,10 +312,10 @@ impl Search {
         let message = match (c.snapshot().state, self.probed, self.reader) {
             (State::Booting, ..) => return "no prompt came in time: the board is still booting".into(),
             (_, None, _) => "no prompt came in time",
-            (.., Reader::Silent) if !c.settings().has_echo => {
+            (.., Reader::Silent | Reader::MayBeModem) if !c.settings().has_echo => {
                 "no prompt came, and a console without echo is probed only with `probe`"
             }
-            (.., Reader::Silent) => {
+            (.., Reader::Silent | Reader::MayBeModem) => {
                 "no prompt came, and a blank was not echoed: this is a password prompt, a busy bootloader or a dead line"
             }
             (.., Reader::Drawn) => "no prompt came, though input is echoed: a program is running",
@@ -276,7 +325,11 @@ impl Search {
             }
         };
         let left = left_running(c).map(|command| format!("; `{command}` was left running here"));
-        message.to_owned() + &left.unwrap_or_default()
+        let is_unknown = c.snapshot().state == State::Unknown && c.snapshot().profile.is_none();
+        let has_spoken =
+            !c.snapshot().line.trim().is_empty() || !matches!(self.reader, Reader::Silent | Reader::MayBeModem);
+        let profile = (is_unknown && has_spoken).then(|| format!(". {}", suggest_profile(c)));
+        message.to_owned() + &left.or(profile).unwrap_or_default()
     }
 }
 

@@ -2,24 +2,29 @@
 
 mod autoboot;
 mod find;
+mod firmware;
 mod identify;
 mod last_shell;
 mod pipe;
 mod port_memory;
 mod probe;
 mod recover;
+mod unknown;
 
+use boardhand_profile::Stage;
 use boardhand_session::{AccessStep, Cause, Failure, PortMemory};
 use boardhand_triage::{Phase, State};
 
 use self::{
     autoboot::stop_key,
     find::{locate, needs_input},
+    firmware::{boot_on, firmware_stage, is_goal, reboot_firmware},
     last_shell::{check_last_shell, check_same_repl, check_unchanged, doubtful_repl, is_callers_change},
 };
 pub(crate) use self::{
     last_shell::{LastShell, check_same_shell, fail_as_changed, forget_shell, mark_shell_left, record_shell},
     port_memory::{locate_afresh, remember_end},
+    probe::intend,
     recover::reach_or_reset,
 };
 pub use self::{port_memory::remember_running, recover::Reset};
@@ -106,6 +111,10 @@ pub(crate) async fn reach_goal(c: &mut Conversation, goal: Goal, mut reboot: boo
     for _ in 0..MAX_STEPS {
         let waypoint = locate(c, Some(goal)).await?;
         reboot &= c.snapshot().epoch == epoch && keys.is_empty();
+        let stage = firmware_stage(c).filter(|_| waypoint.state() == Some(State::Application));
+        if !reboot && stage.is_some_and(|stage| is_goal(stage, goal, !keys.is_empty())) {
+            return Ok(());
+        }
         // A second try is worthwhile only with a different stop key.
         if goal == Goal::Bootloader && waypoint.state() != Some(State::Bootloader) && keys.contains(&stop_key(c)) {
             return Err(Failure::new(
@@ -138,6 +147,15 @@ pub(crate) async fn reach_goal(c: &mut Conversation, goal: Goal, mut reboot: boo
                 tried = Tried::default();
                 keys.push(stop_key(c));
                 rebooter.start(c).await?;
+            }
+            (_, Goal::Shell) if !reboot && stage == Some(Stage::Bootloader) => {
+                tried.once(waypoint, Cause::NoRoute, "the board came back to its bootloader instead of booting")?;
+                boot_on(c).await?;
+            }
+            _ if stage.is_some() => {
+                tried = Tried::default();
+                keys.push(stop_key(c));
+                reboot_firmware(c).await?;
             }
             (State::Application, _) => {
                 tried.once(waypoint, Cause::NoRoute, "the program did not end on Ctrl-D")?;

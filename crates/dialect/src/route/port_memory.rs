@@ -37,6 +37,7 @@ pub(crate) fn remember_end(c: &mut Conversation, failure: Option<Cause>) {
     c.session().remember(|port| match dialect {
         Some(dialect) => {
             (port.activity, port.prompt) = (Activity::AtPrompt, c.known_prompt().map(str::to_owned));
+            port.profile = c.snapshot().profile.as_ref().map(|profile| profile.name.clone());
             if dialect.shell_id().is_none() {
                 port.owner = Owner::Other;
             }

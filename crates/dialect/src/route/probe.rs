@@ -4,9 +4,10 @@
 //! What comes back for Ctrl-L tells who is reading. Enter is pressed only where this port is known
 //! to have been left at a prompt that nothing else can draw.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use boardhand_console::without_escapes;
+use boardhand_profile::{Profile, ProfileDialect, Stage};
 use boardhand_session::{Activity, Failure, Owner};
 use regex::Regex;
 
@@ -15,7 +16,7 @@ use crate::{
     BACKSPACE, CTRL_C, CTRL_D, CTRL_U,
     conversation::Conversation,
     debug,
-    line_editor::{LineRules, TypedLine, backspace, enter_line, is_at_firmware},
+    line_editor::{LineRules, TypedLine, backspace, empty_line, enter_line, is_at_firmware},
     settings::Probe,
     timing::{BRIEF_ECHO, ECHO_SETTLE, GETTY_RESPAWN, KEY_ECHO, PROBE_ECHO_END, STEP, Scaled},
 };
@@ -38,6 +39,35 @@ pub(super) enum Reader {
     FullScreen,
 
     Editor,
+    /// Nothing has drawn a prompt, and the command or the port's past suggests a console that has none.
+    MayBeModem,
+}
+
+/// The command that this job is to run.
+#[derive(Clone, Default)]
+struct Intent {
+    command: String,
+    has_tried_modem: bool,
+}
+
+/// Lets the form of `command` tell what kind of console the caller expects.
+pub(crate) fn intend(c: &mut Conversation, command: &str) {
+    c.job_state::<Intent>().command = command.into();
+}
+
+/// The profile with no prompt that this console may have.
+fn likely_modem(c: &mut Conversation) -> Option<Arc<Profile>> {
+    let (Intent { command, has_tried_modem }, port) = (c.job_state::<Intent>().clone(), c.session().port_memory());
+    let is_open = !has_tried_modem && left_running(c).is_none() && c.snapshot().profile.is_none();
+    let fits = |it: &&Arc<Profile>| it.command_form.is_match(&command) || port.profile.as_ref() == Some(&it.name);
+    c.session().profiles().all().iter().filter(|profile| is_open && profile.is_promptless()).find(fits).cloned()
+}
+
+/// The same, once in a job, if a probe has found `reader`.
+pub(super) fn take_likely_modem(c: &mut Conversation, reader: Reader) -> Option<Arc<Profile>> {
+    let modem = likely_modem(c).filter(|_| reader == Reader::MayBeModem)?;
+    c.job_state::<Intent>().has_tried_modem = true;
+    Some(modem)
 }
 
 impl Reader {
@@ -48,6 +78,7 @@ impl Reader {
             Self::Program => "that only the tty echoes: a program is running, or the shell has no line editor",
             Self::FullScreen => "a full-screen program",
             Self::Editor => "a line editor that shows its prompt only for Enter",
+            Self::MayBeModem => "no prompt, as at a modem",
         }
     }
 }
@@ -70,6 +101,7 @@ pub(super) async fn probe(c: &mut Conversation) -> Result<Reader, Failure> {
             return c.send(text.as_bytes()).await.map(|()| Reader::Drawn);
         }
         Probe::Text(_) | Probe::BuiltIn if c.settings().has_echo => probe_by_echo(c).await?,
+        Probe::BuiltIn if likely_modem(c).is_some() => Reader::MayBeModem,
         // With no echo, nothing tells a shell from a password prompt.
         _ => Reader::Silent,
     };
@@ -90,15 +122,28 @@ async fn probe_by_echo(c: &mut Conversation) -> Result<Reader, Failure> {
             enter_if_left_at(c, is_bare_shell, Reader::Program).await
         };
     }
+    if let Some(profile) = owner_of_echo(c, &echo) {
+        // Its erasing key may be another.
+        c.session().profiles().prove(profile.clone());
+        c.refresh();
+        return draw_as(c, &profile).await;
+    }
     if SCREEN.is_match(&echo) {
         return Ok(Reader::FullScreen);
+    }
+    let has_drawn = echo.contains(['\r', '\x1b']) && !c.snapshot().line.is_empty();
+    if !has_drawn && likely_modem(c).is_some() {
+        return press_briefly(c, BACKSPACE).await.map(|_| Reader::MayBeModem);
+    }
+    if let Some(profile) = known_firmware(c).filter(|_| !(has_drawn && c.snapshot().prompt.is_some())) {
+        return draw_as(c, &profile).await;
     }
     if echo.contains('\x0c') {
         // A tty that echoes control keys as they are does not erase them again.
         let is_erased = press(c, BACKSPACE).await?.contains('\x08');
         return if is_erased { redraw_editor(c).await } else { Ok(Reader::Program) };
     }
-    if echo.contains(['\r', '\x1b']) && !c.snapshot().line.is_empty() {
+    if has_drawn {
         let is_question = has_drawn_question(c, &without_escapes(&echo));
         return if is_question { Ok(Reader::Program) } else { redraw_empty(c).await };
     }
@@ -112,7 +157,47 @@ async fn probe_by_echo(c: &mut Conversation) -> Result<Reader, Failure> {
     if echo.contains("\x1b[H") || is_buried {
         return redraw_empty(c).await;
     }
-    if echoes_blank(c).await? || echoes_blank(c).await? { redraw_editor(c).await } else { Ok(Reader::Silent) }
+    if !(echoes_blank(c).await? || echoes_blank(c).await?) {
+        return Ok(Reader::Silent);
+    }
+    c.until(BRIEF_ECHO, |c| c.after(ECHO_SETTLE, ())).await?;
+    let erased = String::from_utf8_lossy(&c.echo_since(c.sent_cursor())).into_owned();
+    match owner_of_echo(c, &erased) {
+        Some(profile) => draw_as(c, &profile).await,
+        None => redraw_editor(c).await,
+    }
+}
+
+/// The profile whose line editor alone answers a key with `echo`.
+fn owner_of_echo(c: &Conversation, echo: &str) -> Option<Arc<Profile>> {
+    c.session().profiles().all().iter().find(|profile| profile.editor_echo.is_match(echo)).cloned()
+}
+
+/// The firmware that the user has named, that has shown itself, or at whose prompt the port was left.
+fn known_firmware(c: &Conversation) -> Option<Arc<Profile>> {
+    let port = c.session().port_memory();
+    let left_at = port.profile.filter(|_| port.activity == Activity::AtPrompt);
+    let profile = c.snapshot().profile.clone().or_else(|| c.session().profiles().all().named(&left_at?).cloned())?;
+    let is_firmware = profile.dialect == ProfileDialect::Prompt && profile.stage != Stage::Program;
+    (is_firmware && !profile.is_promptless() && !c.is_nested()).then_some(profile)
+}
+
+/// Draws the prompt of a firmware's shell, if an editor is listening. A comment does that by default, since
+/// unlike an empty line it cannot accept a question's default.
+async fn draw_as(c: &mut Conversation, profile: &Profile) -> Result<Reader, Failure> {
+    // A command that was left running there may be asking for a line.
+    if left_running(c).is_some() {
+        return Ok(if press_briefly(c, BACKSPACE).await?.is_empty() { Reader::Silent } else { Reader::Editor });
+    }
+    if !(empty_line(c).await? || empty_line(c).await?) {
+        return Ok(Reader::Silent);
+    }
+    let keys = profile.probe.clone().unwrap_or_else(|| format!("#{}", c.settings().enter));
+    debug!("probing with {keys:?}, which draws the prompt of `{}`", profile.name);
+    let sent = c.snapshot().end;
+    c.send(keys.as_bytes()).await?;
+    let is_drawn = |c: &Conversation| c.now(()).filter(|_| c.has_new_line(sent + 1) && c.snapshot().prompt.is_some());
+    c.until(GETTY_RESPAWN, is_drawn).await.map(|_| Reader::Drawn)
 }
 
 /// What comes back for `keys`.
@@ -131,7 +216,7 @@ async fn press_within(c: &mut Conversation, keys: &[u8], limit: Scaled) -> Resul
     if c.until(limit, |c| c.now(()).filter(|_| c.snapshot().text_at > c.sent_at())).await?.is_some() {
         c.until(KEY_ECHO, |c| c.after(PROBE_ECHO_END, ())).await?;
     }
-    let echo = c.bytes_without_kernel(sent..c.snapshot().end, c.session().options().transcript(sent));
+    let echo = c.echo_since(sent);
     debug!("probed with \"{}\"; {} bytes came back", keys.escape_ascii(), echo.len());
     Ok(String::from_utf8_lossy(&echo).into_owned())
 }
@@ -168,7 +253,7 @@ async fn redraw_editor(c: &mut Conversation) -> Result<Reader, Failure> {
             return Ok(Reader::Drawn);
         }
         // Some editors keep control keys in their line, and echo those.
-        let echo = c.bytes_without_kernel(sent..c.snapshot().end, c.session().options().transcript(sent));
+        let echo = c.echo_since(sent);
         press_briefly(c, &BACKSPACE.repeat(key.iter().filter(|byte| echo.contains(byte)).count())).await?;
     }
     enter_if_left_at(c, |owner| *owner == Owner::Other, Reader::Editor).await

@@ -10,7 +10,7 @@ use std::{
 use boardhand_console::{Line, Page};
 use boardhand_dialect::{Command, Console, Credentials, DialectName, Goal, JobContext, Key, Probe, Settings};
 use boardhand_session::{
-    Failure, Job, Outcome, Output, Session,
+    Failure, Job, Outcome, Output, Session, log_form,
     record::{self, Mismatch, Replay, Splits},
 };
 use boardhand_triage::{Prompt, Prompts};
@@ -136,7 +136,7 @@ impl Config {
     fn prompts(&self) -> Prompts {
         let kind = self.dialect.dialect().map_or(Prompt::Application, |dialect| dialect.prompt());
         let custom = self.prompt.iter().map(|pattern| (Regex::new(pattern).unwrap(), kind)).collect();
-        Prompts { custom, locked: Vec::new(), unlocked: Vec::new() }
+        Prompts { custom, ..Prompts::default() }
     }
 
     fn settings(&self, session: &Session) -> Settings {
@@ -152,6 +152,7 @@ impl Config {
             has_echo: self.echo.unwrap_or(true),
             probe: self.probe.clone().map_or(Probe::BuiltIn, Probe::Text),
             credentials: self.login_username.clone().map(credentials),
+            separates_log_lines: true,
             locks: Vec::new(),
             stop_key: None,
             boot_command: None,
@@ -186,7 +187,9 @@ fn text(output: &Output, session: &Session) -> String {
     let mut text = String::new();
     let mut take = |line: Line| text.extend((!line.is_kernel()).then(|| line.text.clone() + newline(&line)));
     for range in ranges {
-        let mut transcript = session.with_log(|log| session.options().transcript(range.start).within(log)).verbatim();
+        let transcript = session.transcript(range.start);
+        let mut transcript = session.with_log(|log| transcript.within(log)).verbatim();
+        transcript.lift_log_lines(log_form(output.profile.as_ref()));
         transcript.lift_kernel_lines(output.kernel_floor);
         transcript.lift_up_to(output.kernel_ceiling);
         transcript.push(&session.with_log(|log| log.read(range)).1);

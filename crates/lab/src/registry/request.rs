@@ -27,6 +27,8 @@ pub struct Open {
     pub encoding: Option<String>,
     /// What an unfamiliar prompt is taken for. Default auto.
     pub dialect: Option<DialectName>,
+    /// A console profile, such as zephyr or at, if it is not recognised.
+    pub profile: Option<String>,
     /// Regex of a REPL's or MCU shell's prompt, if it is not recognised.
     pub prompt: Option<String>,
     /// What Enter sends. Default cr, or lf with no terminal.

@@ -7,7 +7,10 @@ use boardhand_console::{Cursor, Excerpt, Line, LineKind};
 use boardhand_session::{Job, Progress};
 use boardhand_triage::Diagnostics;
 
-use super::{log_reader::LogReader, reporter::Reporter};
+use super::{
+    log_reader::{Lifting, LogReader},
+    reporter::Reporter,
+};
 
 /// Of the kernel's lines from before a command, this many ride on its reply. More are a boot, or a flood.
 const EARLIER_KERNEL_LINES: usize = 60;
@@ -37,7 +40,7 @@ impl Reporter<'_> {
     /// Says what came before a job that keeps no output, and adds the kernel's lines of that to `kernel`.
     pub(super) fn show_earlier(&self, range: Range<Cursor>, kernel: Excerpt, reply: &mut Reply<JobReport>) -> Excerpt {
         let mut excerpts = Excerpts { kernel, output: Excerpt::new(0) };
-        excerpts.earlier(&mut self.reader(), range, false, reply);
+        excerpts.earlier(&mut self.reader(), range, &self.reader().every_log_line(), false, reply);
         excerpts.kernel
     }
 
@@ -46,15 +49,16 @@ impl Reporter<'_> {
         let (mut reader, unread, budget) = (self.reader(), self.entry.unread(self.caller), self.caller.output_chars());
         let mut excerpts = Excerpts { kernel: Excerpt::new(budget / KERNEL_SHARE), output: Excerpt::new(budget) };
         let mut diagnostics = Diagnostics::default();
-        let every = reader.every_kernel_line();
+        let every = &reader.every_log_line();
+        let typed = &every.clone().behind_prompt_of(output.as_ref());
         let start = if output.is_some() { span.start } else { span.end };
-        excerpts.earlier(&mut self.reader(), unread..start, output.is_none(), reply);
+        excerpts.earlier(&mut self.reader(), unread..start, typed, output.is_none(), reply);
         let is_withheld = output.as_ref().is_some_and(|output| output.is_held) && outcome.is_none();
         if let Some(output) = output {
             let (from, end) = (from.max(span.start), output.range.end.min(span.end));
             // The kernel's lines are told as they come, even while the output is not.
             let live = output.first_copy.clone().unwrap_or(output.range.start..end);
-            reader.lines(from..live.start, every, |line| excerpts.kernel_only(line));
+            reader.lines(from..live.start, typed, |line| excerpts.kernel_only(line));
             if output.is_held {
                 reader.output(output, from.max(live.start)..live.end, |line| excerpts.kernel_only(line));
             }
@@ -111,12 +115,13 @@ impl Excerpts {
         &mut self,
         reader: &mut LogReader,
         range: Range<Cursor>,
+        lifting: &Lifting,
         takes_all_kernel_lines: bool,
         reply: &mut Reply<JobReport>,
     ) {
         let (mut kernel, mut kernel_lines, mut lines) = (Vec::new(), 0, 0);
         let own_exchanges = reader.own_exchanges(range.clone());
-        reader.lines(range.clone(), reader.every_kernel_line(), |line| match line.is_kernel() {
+        reader.lines(range.clone(), lifting, |line| match line.is_kernel() {
             true if takes_all_kernel_lines => self.kernel.push(line),
             true => {
                 kernel_lines += 1;

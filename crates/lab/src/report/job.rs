@@ -58,7 +58,7 @@ impl Reporter<'_> {
                 (if is_asking { Status::NeedsInput } else { Status::Running }, Some(Note::Waiting(reason)))
             }
             Some(Outcome::Done { exit_code }) => {
-                command.exit_code = *exit_code;
+                (command.exit_code, command.failed) = (*exit_code, progress.has_failed.then_some(true));
                 let was_not_run = command.executed == Some(Executed::No);
                 (
                     if self.entry.has_ended() { Status::Closed } else { Status::Done },

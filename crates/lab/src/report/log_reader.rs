@@ -1,9 +1,10 @@
 //! Reading a log back, with secrets masked and our own typing out of the way.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use boardhand_console::{Cursor, Line, LineKind, Note, Secrets, Stamp};
-use boardhand_session::{Output, Session};
+use boardhand_profile::Profile;
+use boardhand_session::{Output, Session, log_form};
 
 use super::{
     lines::Lines,
@@ -12,6 +13,25 @@ use super::{
 
 /// How far a run of returns is followed, to see what is on its other side.
 const RETURNS_BYTES: Cursor = 16;
+
+/// Which lines are lifted out of the others. The default lifts none.
+#[derive(Clone, Default)]
+pub(crate) struct Lifting {
+    /// The kernel's lines are those stamped from the floor to the ceiling.
+    floor: Option<Stamp>,
+    ceiling: Option<Stamp>,
+    profile: Option<Arc<Profile>>,
+    /// The prompt behind which the reading starts, if it does.
+    prompt: String,
+}
+
+impl Lifting {
+    /// For what was typed for `output`, or came before that.
+    pub(super) fn behind_prompt_of(self, output: Option<&Output>) -> Self {
+        let prompt = output.filter(|_| self.profile.is_some()).map(|output| output.prompt.clone());
+        Self { prompt: prompt.unwrap_or_default(), ..self }
+    }
+}
 
 pub struct LogReader<'a> {
     session: &'a Session,
@@ -23,7 +43,6 @@ pub struct LogReader<'a> {
     pub(crate) lost_bytes: u64,
     /// How many states of progress bars were left out.
     pub(crate) folded: u64,
-    kernel_ceiling: Stamp,
     /// Whether a checksum vouches for the output that is being read.
     is_checked: bool,
 }
@@ -31,16 +50,7 @@ pub struct LogReader<'a> {
 impl<'a> LogReader<'a> {
     pub(super) fn new(session: &'a Session, secrets: Secrets, is_exact: bool) -> Self {
         let secrets = secrets.also_in(session.options().encoding);
-        Self {
-            session,
-            secrets,
-            window: Window::default(),
-            is_exact,
-            lost_bytes: 0,
-            folded: 0,
-            kernel_ceiling: Stamp::MAX,
-            is_checked: false,
-        }
+        Self { session, secrets, window: Window::default(), is_exact, lost_bytes: 0, folded: 0, is_checked: false }
     }
 
     /// Gives `take` what is left of `range`, piece by piece, each with its cursor.
@@ -69,29 +79,25 @@ impl<'a> LogReader<'a> {
         unfinished_secret(self.session, &self.secrets)
     }
 
-    /// Gives `take` the lines of `range`, with those stamped from `kernel_floor` on lifted out of the
+    /// Gives `take` the lines of `range`, with those of `lifting` taken out of the
     /// others. Returns where to go on, which is before any half of a character.
-    pub(crate) fn lines(
-        &mut self,
-        range: Range<Cursor>,
-        kernel_floor: Option<Stamp>,
-        take: impl FnMut(Line),
-    ) -> Cursor {
-        self.lines_as(false, range, kernel_floor, take)
+    pub(crate) fn lines(&mut self, range: Range<Cursor>, lifting: &Lifting, take: impl FnMut(Line)) -> Cursor {
+        self.lines_as(false, range, lifting, take)
     }
 
     fn lines_as(
         &mut self,
         is_exact: bool,
         range: Range<Cursor>,
-        kernel_floor: Option<Stamp>,
+        lifting: &Lifting,
         mut take: impl FnMut(Line),
     ) -> Cursor {
-        let transcript = self.session.options().transcript(range.start).on_screen_of(self.session.size().cols);
+        let transcript = self.session.transcript(range.start).on_screen_of(self.session.size().cols);
         let transcript = if self.is_checked { transcript.without_wraps() } else { transcript };
-        let mut transcript = self.session.with_log(|log| transcript.within(log));
-        transcript.lift_kernel_lines(kernel_floor);
-        transcript.lift_up_to(self.kernel_ceiling);
+        let mut transcript = self.session.with_log(|log| transcript.within(log)).behind(&lifting.prompt);
+        transcript.lift_kernel_lines(lifting.floor);
+        transcript.lift_up_to(lifting.ceiling.unwrap_or(Stamp::MAX));
+        transcript.lift_log_lines(log_form(lifting.profile.as_ref()));
         let mut lines = Lines::new(transcript, self.session.size(), self.secrets.clone(), is_exact);
         self.bytes(range, |at, bytes| lines.push(at, bytes, &mut take));
         let (end, folded) = lines.finish(&mut take);
@@ -102,18 +108,19 @@ impl<'a> LogReader<'a> {
     /// The lines of `output` in `range`, without the later lines of a command that is typed one at a time.
     pub(crate) fn output(&mut self, output: &Output, range: Range<Cursor>, mut take: impl FnMut(Line)) {
         let is_fetched = output.first_copy.is_some() && range.start >= output.range.start;
-        let kernel_floor = output.kernel_floor.filter(|_| !is_fetched);
-        (self.kernel_ceiling, self.is_checked) = (output.kernel_ceiling, output.is_held);
+        let (floor, ceiling) = (output.kernel_floor.filter(|_| !is_fetched), Some(output.kernel_ceiling));
+        let lifting = &Lifting { floor, ceiling, profile: output.profile.clone(), prompt: String::new() };
+        self.is_checked = output.is_held;
         let mut at = range.start;
         if self.starts_at_return(&range) {
             take(Line { start: at, end: at, text: String::new(), kind: LineKind::Whole });
         }
         for note in self.session.with_log(|log| log.notes(range.clone())).iter().filter(|note| !note.range.is_empty()) {
-            self.lines_as(self.is_exact, at..note.range.start, kernel_floor, &mut take);
+            self.lines_as(self.is_exact, at..note.range.start, lifting, &mut take);
             at = at.max(note.range.end);
         }
-        self.lines_as(self.is_exact, at..range.end, kernel_floor, take);
-        (self.kernel_ceiling, self.is_checked) = (Stamp::MAX, false);
+        self.lines_as(self.is_exact, at..range.end, lifting, take);
+        self.is_checked = false;
     }
 
     /// Whether a bare return parts `range` from the text before it, to which it must not be joined.
@@ -132,9 +139,10 @@ impl<'a> LogReader<'a> {
         notes.into_iter().filter(|note| note.text.is_none()).map(|note| note.range).collect()
     }
 
-    /// The floor at which every kernel line is lifted, if this session lifts any.
-    pub(crate) fn every_kernel_line(&self) -> Option<Stamp> {
-        self.session.options().lifts_kernel_lines.then_some(Stamp::ZERO)
+    /// Lifts all of the kernel's and the firmware's log lines that this session can.
+    pub(crate) fn every_log_line(&self) -> Lifting {
+        let floor = self.session.options().lifts_kernel_lines.then_some(Stamp::ZERO);
+        Lifting { floor, profile: self.session.profiles().lifted(), ..Lifting::default() }
     }
 
     /// As [`lines`](Self::lines), but as a terminal would have shown them had each command been typed plainly.
@@ -166,20 +174,20 @@ impl<'a> LogReader<'a> {
             }
             at = hidden.start.max(hidden.end);
             let folded = self.folded;
-            self.lines(hidden, self.every_kernel_line(), |line| {
+            self.lines(hidden, &self.every_log_line(), |line| {
                 if line.is_kernel() {
                     take(line);
                 }
             });
             self.folded = folded;
         }
-        self.lines(at..range.end, None, take)
+        self.lines(at..range.end, &Lifting::default(), take)
     }
 
     /// A closing marker brings a newline of its own, which is dropped where it makes an empty line.
     fn lines_before_note(&mut self, range: Range<Cursor>, may_be_marker: bool, take: &mut impl FnMut(Line)) {
         let mut last: Option<Line> = None;
-        self.lines(range, None, |line| last.replace(line).into_iter().for_each(&mut *take));
+        self.lines(range, &Lifting::default(), |line| last.replace(line).into_iter().for_each(&mut *take));
         if let Some(line) = last.filter(|line| !(may_be_marker && line.text.is_empty())) {
             take(Line { kind: LineKind::Whole, ..line });
         }

@@ -84,9 +84,8 @@ impl<'a> Reporter<'a> {
     pub(super) fn last_shown(&self, end: Cursor) -> Option<Masked> {
         let (mut reader, mut lines) = (self.reader(), Vec::new());
         let start = end.saturating_sub(16 * LAST_SHOWN_CHARS as Cursor);
-        reader.lines(start..end, reader.every_kernel_line(), |line| {
-            lines.extend((!line.is_kernel()).then_some(line.text))
-        });
+        reader
+            .lines(start..end, &reader.every_log_line(), |line| lines.extend((!line.is_kernel()).then_some(line.text)));
         let text = lines[lines.len().saturating_sub(LAST_SHOWN_LINES)..].join("\n");
         let text = String::from_iter(text.chars().skip(text.chars().count().saturating_sub(LAST_SHOWN_CHARS)));
         Some(Masked::excerpt(text.trim_start().to_owned(), &self.secrets)).filter(|text| !text.is_empty())

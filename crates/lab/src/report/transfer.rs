@@ -39,7 +39,7 @@ impl Reporter<'_> {
         }
         let Some(start) = transfer.console_cursor else { return };
         let mut kernel = self.show_earlier(unread..start, Excerpt::new(self.caller.output_chars() / 2), reply);
-        let end = reader.lines(unread.max(start)..end, reader.every_kernel_line(), |line| {
+        let end = reader.lines(unread.max(start)..end, &reader.every_log_line(), |line| {
             if line.is_kernel() {
                 kernel.push(line);
             }

@@ -1,11 +1,12 @@
 //! A session's settings: its board's current config, with what the request that opened it has overridden.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use boardhand_api::Error;
 use boardhand_config::{self as config, Board, Config, ConsoleSettings, LineEnding, Psh, PshProfile, Target};
-use boardhand_dialect::{Credentials, Dialect, Lock, Probe, Settings, Step};
+use boardhand_dialect::{Credentials, Dialect, Lock, Probe, Settings, Step, dialect_of};
 use boardhand_link::{Endpoint, Size};
+use boardhand_profile::Profiles;
 use boardhand_session::Options;
 use boardhand_triage::{Prompt, Prompts, Rules};
 use regex::Regex;
@@ -40,6 +41,10 @@ impl<'a> ResolvedSettings<'a> {
         }
         if let Some(prompt) = &request.prompt {
             console.prompt = Some(limits::pattern("prompt", prompt)?);
+        }
+        if let Some(name) = &request.profile {
+            let profile = config::profile_named(&config.profiles, name);
+            console.profile = Some(profile.map_err(|why| Error::invalid(format!("`profile` {why}")))?);
         }
         console.lift_kernel_lines =
             request.kernel_lines.map_or(console.lift_kernel_lines, |it| it == KernelLines::Separate);
@@ -79,7 +84,19 @@ impl<'a> ResolvedSettings<'a> {
             custom: countdowns.chain(patterns).filter_map(|(regex, prompt)| Some((regex?.clone(), prompt))).collect(),
             locked: locks.iter().map(|lock| lock.locked.clone()).collect(),
             unlocked: locks.into_iter().map(|lock| lock.ready).collect(),
+            profiles: self.profiles(),
         }
+    }
+
+    /// A profile says what to type, and a project's config needs no trust to have one. So the user's are
+    /// looked for only where that config could have text typed anyway.
+    fn profiles(&self) -> Profiles {
+        let is_in_reach = self.board.is_some() || self.origin.serial.is_some();
+        let all = if is_in_reach { self.config.profiles.clone() } else { Profiles::default() };
+        all.choosing(self.console.profile.clone().map(|profile| match &self.console.prompt {
+            Some(prompt) => Arc::new(profile.with_prompt(prompt.as_str())),
+            None => profile,
+        }))
     }
 
     pub(crate) fn for_dialect(&self) -> Settings {
@@ -94,6 +111,7 @@ impl<'a> ResolvedSettings<'a> {
             has_own_prompt: console.prompt.is_some(),
             enter: self.enter(),
             has_echo: console.echo,
+            separates_log_lines: console.lift_kernel_lines,
             probe: match &console.probe {
                 config::Probe::BuiltIn => Probe::BuiltIn,
                 config::Probe::Forbidden => Probe::Forbidden,
@@ -121,7 +139,11 @@ impl<'a> ResolvedSettings<'a> {
     }
 
     fn dialect(&self) -> Option<&'static dyn Dialect> {
-        self.request.dialect.unwrap_or(self.console.dialect).dialect()
+        self.request.dialect.unwrap_or(self.console.dialect).dialect().or(self
+            .console
+            .profile
+            .as_deref()
+            .map(dialect_of))
     }
 
     fn psh(&self) -> &Psh {

@@ -2,7 +2,10 @@
 
 use boardhand_console::{Cursor, Stamp};
 
-use super::{Boot, BootLines, Outcome, Stage, StageName, milestones::Milestone};
+use super::{
+    Boot, BootLines, Outcome, Stage, StageName,
+    milestones::{BANNER, Milestone},
+};
 use crate::{Finding, Report, text::Message};
 
 /// How much of a boot's text is kept for comparing. A PC's kernel prints about a third of it.
@@ -115,10 +118,12 @@ impl BootBuilder {
         let version = match text.split_once(" (") {
             // What follows is who built it, and with what.
             Some((version, _)) if text.starts_with("Linux version") => version,
-            _ if ["U-Boot 2", "barebox", "***"].iter().any(|banner| text.starts_with(banner)) => text,
+            _ if number == BANNER || ["U-Boot 2", "barebox", "***"].iter().any(|banner| text.starts_with(banner)) => {
+                text
+            }
             _ => return,
         };
-        self.version = Some(version.trim_matches(['*', ' ']).chars().take(VERSION_CHARS).collect());
+        self.version = Some(version.trim_matches(['*', '-', ' ']).chars().take(VERSION_CHARS).collect());
     }
 
     pub(super) fn has_bootloader(&self) -> bool {

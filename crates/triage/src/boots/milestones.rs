@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use boardhand_profile::Profile;
 use regex::{Regex, RegexSet};
 
 use crate::text::{ascii, ascii_regex};
@@ -63,11 +64,18 @@ pub(super) fn milestone(text: &str) -> Option<(Milestone, usize)> {
     Some((MILESTONES[number].0, number))
 }
 
+/// The number that stands for any profile's banner.
+pub(super) const BANNER: usize = MILESTONES.len();
+
+pub(super) fn of_banner(profile: &Profile) -> (Milestone, usize) {
+    (if profile.is_before_system() { Milestone::Bootloader } else { Milestone::Application }, BANNER)
+}
+
 /// Whether `command`, a line that someone typed, prints lines like `milestone` by itself.
 pub(super) fn is_printed_by(command: &str, milestone: Milestone) -> bool {
     static KERNEL: LazyLock<Regex> = LazyLock::new(|| ascii_regex(r"[#$] .*\b(dmesg|journalctl|logread|cat|head)\b"));
-    static BANNER: LazyLock<Regex> = LazyLock::new(|| ascii_regex(r"(^|[#>] *)version$|[#$] .*\b(grep|strings)\b"));
-    if milestone == Milestone::Kernel { KERNEL.is_match(command) } else { BANNER.is_match(command) }
+    static VERSION: LazyLock<Regex> = LazyLock::new(|| ascii_regex(r"(^|[#>] *)version$|[#$] .*\b(grep|strings)\b"));
+    if milestone == Milestone::Kernel { KERNEL.is_match(command) } else { VERSION.is_match(command) }
 }
 
 /// Whether someone has stopped the bootloader, or a flasher has.

@@ -3,6 +3,7 @@
 use std::{collections::VecDeque, ops::Range};
 
 use boardhand_console::{Cursor, Line, is_marker};
+use boardhand_profile::Profile;
 use jiff::Timestamp;
 
 use super::{
@@ -115,11 +116,21 @@ impl Boots {
         }
     }
 
-    pub(crate) fn line(&mut self, line: &Line, message: Message, received_ms: Option<i64>) -> LineEffect {
+    /// `banner` is the profile whose banner the line is, if that begins a boot.
+    pub(crate) fn line(
+        &mut self,
+        line: &Line,
+        message: Message,
+        banner: Option<&Profile>,
+        received_ms: Option<i64>,
+    ) -> LineEffect {
         let position = LogPosition { cursor: line.start, received_ms, stamp: message.stamp };
         let is_midway =
             self.builders.is_empty() && message.stamp.is_some_and(|stamp| stamp.as_micros() < EARLY_STAMP_US);
-        let milestone = milestones::milestone(message.text).or(is_midway.then_some((Milestone::Kernel, usize::MAX)));
+        let milestone = milestones::milestone(message.text)
+            .filter(|(milestone, _)| banner.is_none() || *milestone != Milestone::Login);
+        let milestone =
+            milestone.or(banner.map(milestones::of_banner)).or(is_midway.then_some((Milestone::Kernel, usize::MAX)));
         let mut effect = LineEffect::default();
         match milestone {
             Some((milestone, number)) if milestone <= Milestone::Application => {

@@ -44,7 +44,8 @@ impl Boot for Bootloader {
 impl Reboot for Bootloader {
     async fn start(&self, c: &mut Conversation) -> Result<(), Failure> {
         let typed_at = c.snapshot().line_start;
-        enter_line(c, TypedLine::new("reset", LINE_RULES)).await?;
+        let command = c.snapshot().profile.as_ref().and_then(|profile| profile.reboot_command.clone());
+        enter_line(c, TypedLine::new(command.as_deref().unwrap_or("reset"), LINE_RULES)).await?;
         c.forget_dialect();
         c.session().expect_reset(typed_at);
         Ok(())

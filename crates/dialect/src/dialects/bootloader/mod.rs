@@ -10,17 +10,19 @@ use std::sync::LazyLock;
 
 use async_trait::async_trait;
 use boardhand_console::{Cursor, Row};
+use boardhand_profile::{CommandSet, Profile};
 use boardhand_session::{Cause, Executed, Failure};
 use boardhand_triage::{Phase, Prompt, State, is_banner};
 use regex::Regex;
 
 use self::status::ask_status;
 use super::{
-    Boot, Clues, CommandSet, Dialect, Identity, Reboot, WhenConfigured,
+    Boot, Clues, Dialect, Identity, Reboot, WhenConfigured,
     continuation::{cancel_entry, is_open, may_continue_in_hush},
     question::ask,
 };
 use crate::{
+    CTRL_C,
     console::Command,
     conversation::{Conversation, Decision, reset},
     debug,
@@ -33,6 +35,7 @@ use crate::{
         BOOTED_QUIET, BOOTLOADER_RETEST, DAMAGED_PROMPT_QUIET, DOUBTFUL_PROMPT_QUIET, KERNEL_LEAD, LIKELY_PROMPT_QUIET,
         REDRAW_QUIET,
     },
+    verdict::check_fits,
 };
 
 /// No build takes a longer line. Shorter limits show in the echo.
@@ -121,8 +124,8 @@ impl Dialect for Bootloader {
         WhenConfigured::AssumeBeforeBoot
     }
 
-    fn commands(&self) -> Option<CommandSet> {
-        Some(CommandSet::Uboot)
+    fn commands(&self, profile: Option<&Profile>) -> Option<CommandSet> {
+        profile.and_then(|profile| profile.commands).or(Some(CommandSet::Uboot))
     }
 
     fn reboot(&self) -> Option<&dyn Reboot> {
@@ -168,7 +171,7 @@ async fn run_in_bootloader(c: &mut Conversation, command: &str) -> Result<Option
             }
             BootloaderWait::Continuation if is_listening(c).await? => {
                 c.end_output(answer, "", seen.end);
-                return Err(cancel_entry(c, is_open(command)).await);
+                return Err(cancel_entry(c, CTRL_C, is_open(command)).await);
             }
             BootloaderWait::Prompt if is_listening(c).await? => {
                 let prompt = c.known_prompt().unwrap_or_default().to_owned();
@@ -203,6 +206,7 @@ async fn start_in_bootloader(c: &mut Conversation, command: &str) -> Result<Curs
 }
 
 fn check_for_bootloader(c: &Conversation, command: &str) -> Result<(), Failure> {
+    c.snapshot().profile.iter().try_for_each(|profile| check_fits(c, profile, command))?;
     let limit = if c.settings().has_echo { MAX_LINE } else { MAX_UNCHECKED_LINE };
     Err(match command {
         _ if command.trim().is_empty() => {

@@ -89,8 +89,9 @@ async fn put_into_log(c: &mut Conversation, command: &str, bytes: &[u8]) -> Resu
         let (kernel_floor, kernel_ceiling) =
             first.as_ref().map_or((None, Stamp::ZERO), |it| (it.kernel_floor, it.kernel_ceiling));
         let first_copy = Some(first.map_or(range.start..range.start, |first| first.range));
-        let trailer = "\n".into();
-        progress.output = Some(Output { range, kernel_floor, kernel_ceiling, trailer, is_held: true, first_copy });
+        let (trailer, profile, prompt) = ("\n".into(), None, String::new());
+        progress.output =
+            Some(Output { range, kernel_floor, kernel_ceiling, profile, prompt, trailer, is_held: true, first_copy });
         progress.span.end = line.end;
     });
     c.await_prompt().await?;

@@ -15,6 +15,7 @@ mod sample;
 
 use async_trait::async_trait;
 use boardhand_console::Cursor;
+use boardhand_profile::{CommandSet, Profile};
 use boardhand_session::{Cause, Executed, Failure, Session};
 use boardhand_triage::Prompt;
 
@@ -31,7 +32,7 @@ use self::{
     own_machine::check_is_board,
     running::{Attempt, follow_framed},
 };
-use super::{Clues, CommandSet, Dialect, Identity, Reboot, ShellId, WhenConfigured};
+use super::{Clues, Dialect, Identity, Reboot, ShellId, WhenConfigured};
 use crate::{
     console::Command,
     conversation::Conversation,
@@ -103,7 +104,7 @@ impl Dialect for Posix {
         true
     }
 
-    fn commands(&self) -> Option<CommandSet> {
+    fn commands(&self, _: Option<&Profile>) -> Option<CommandSet> {
         Some(CommandSet::Posix)
     }
 

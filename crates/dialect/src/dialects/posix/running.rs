@@ -216,7 +216,7 @@ fn start_at(
 fn has_damaged_closing(c: &Conversation, framed: &FramedCommand, entered_at: Cursor) -> bool {
     let (end, prompt) = (c.snapshot().end, c.snapshot().prompt);
     let start = end.saturating_sub(TAIL_BYTES).max(entered_at);
-    let tail = c.bytes_without_kernel(start..end, c.session().options().transcript(start));
+    let tail = c.bytes_without_kernel(start..end, c.session().transcript(start));
     // If the shell has gone, nobody is left to be asked.
     !matches!(prompt, Some(Prompt::Login | Prompt::Activate | Prompt::Password))
         && resembles_closing(&String::from_utf8_lossy(&tail), &framed.id)

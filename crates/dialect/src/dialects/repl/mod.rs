@@ -1,14 +1,23 @@
 //! Anything with a prompt: REPLs, debuggers, microcontrollers' shells and routers.
 //!
-//! Only the command is entered. Its output ends at the next prompt that answers keys, and there is no exit
-//! code.
+//! Only the command is entered. Its output ends at the next prompt that answers keys. The console's profile
+//! says what else there is to know, such as how to ask for an exit code.
 
+mod exit_code;
 mod prompt;
+mod query;
+mod reboot;
+mod recognise;
 
 use boardhand_console::Cursor;
 use boardhand_session::{Cause, Executed, Failure};
 
-use self::prompt::{PromptCandidate, ReplWait, classify_idle, end_at_prompt, test_prompt};
+use self::{
+    exit_code::{ask_exit_code, reset_exit_code},
+    prompt::{BuriedPrompt, PromptCandidate, ReplWait, classify_idle, end_at_prompt, hold_back_prompt, test_prompt},
+    reboot::has_restarted,
+};
+pub(crate) use self::{reboot::reboot_at_prompt, recognise::recognise_profile};
 use super::{
     Dialect, WhenConfigured,
     continuation::{awaits_rest, cancel_entry, is_continuation, is_never_first, is_open},
@@ -17,14 +26,18 @@ use super::{
 };
 use crate::{
     console::Command,
-    conversation::Conversation,
+    conversation::{Conversation, reset},
     debug,
     follow::{CrashWatch, Event, follow},
     line_editor::{
-        LineEditor, LineRules, Program, TypedLine, abandon_line, check_repl_listens, clear_redrawn, count_retype,
-        enter_line, mark_not_executed, only_ascii, select_editor, test_line_editor, test_line_length, try_line,
+        LineEditor, LineRules, TypedLine, abandon_line, check_repl_listens, clear_redrawn, count_retype, enter_line,
+        mark_not_executed, select_editor, test_line_editor, test_line_length, try_line,
     },
+    verdict::check_fits,
 };
+
+/// A tty in canonical mode drops what goes beyond 4095 bytes, and still echoes it.
+const MAX_LINE: usize = 4000;
 
 /// One command on its way through a REPL.
 struct RunningCommand<'a> {
@@ -36,6 +49,7 @@ struct RunningCommand<'a> {
     retypes: u32,
     paged_at: Cursor,
     tested: Option<PromptCandidate>,
+    buried: Option<BuriedPrompt>,
 }
 
 pub(super) struct Repl;
@@ -51,7 +65,7 @@ impl Dialect for Repl {
     }
 
     fn line_rules(&self) -> LineRules {
-        LineRules::UNKNOWN
+        LineRules::TESTED
     }
 
     fn when_configured(&self) -> WhenConfigured {
@@ -65,22 +79,30 @@ impl Dialect for Repl {
 
 async fn run_at_prompt(c: &mut Conversation, command: &str) -> Result<Option<i32>, Failure> {
     let command = command.trim_end_matches(['\r', '\n']);
-    let typed_at = c.snapshot().line_start;
     prepare_prompt(c, command).await?;
-    let mut crash_watch = CrashWatch::new(c, false);
+    reset_exit_code(c).await?;
+    let (typed_at, profile) = (c.transcript().rest().line.end, c.state::<LineEditor>().profile.clone());
+    let resets = profile.as_ref().is_some_and(|profile| profile.resets(command));
+    let mut crash_watch = CrashWatch::new(c, resets);
     c.job().update(|progress| progress.span.start = typed_at);
     let answer = start_at_prompt(c, command).await?;
-    let mut running = RunningCommand { command, answer, is_block_closed: false, retypes: 0, paged_at: 0, tested: None };
+    let mut running =
+        RunningCommand { command, answer, is_block_closed: false, retypes: 0, paged_at: 0, tested: None, buried: None };
     loop {
-        match follow(c, &mut crash_watch, |c| classify_idle(c, &running)).await {
-            // The shell that started this program reports its end.
+        hold_back_prompt(c, &running, &mut crash_watch);
+        let has_reset = crash_watch.reset_test();
+        match follow(c, &mut crash_watch, |c| classify_idle(c, &running, has_reset(c) && !resets)).await {
             Ok(Event::Line(line)) => {
+                // The shell that started this program reports its end.
                 let is_shells = c.is_nested() || is_closing(&line.text);
                 if let (Some((_, Marker::End { exit_code })), true) = (marker(&line.text), is_shells) {
                     close_frame(c, &line, typed_at, None).await;
                     return Ok(Some(exit_code));
                 }
+                running.buried = BuriedPrompt::in_line(c, &line, running.buried.as_ref()).or(running.buried);
             }
+            Ok(Event::Idle(ReplWait::Reset)) => return Err(reset()),
+            Ok(Event::Idle(ReplWait::Booting) | Event::WentDown) => return Ok(None),
             Ok(Event::Idle(ReplWait::Page(key))) => {
                 debug!("a pager is waiting; sending {key:?}");
                 running.paged_at = c.snapshot().end;
@@ -97,13 +119,17 @@ async fn run_at_prompt(c: &mut Conversation, command: &str) -> Result<Option<i32
                     continue_command(c, &prompt, &mut running).await?
                 }
                 Ok(Some(prompt)) => {
-                    end_at_prompt(c, &prompt, typed_at);
-                    return Ok(None);
+                    let is_restarted = has_restarted(c, &crash_watch, resets, prompt.start).await?;
+                    let is_at_own_prompt = end_at_prompt(c, &prompt, typed_at, is_restarted).await?;
+                    return match (is_restarted, resets) {
+                        (true, false) => Err(reset()),
+                        (false, _) if is_at_own_prompt && !command.trim().is_empty() => ask_exit_code(c).await,
+                        _ => Ok(None),
+                    };
                 }
                 Ok(None) => {}
                 Err(failure) => return c.exit_code_of_link().map(Some).ok_or(failure),
             },
-            Ok(Event::WentDown) => return Ok(None),
             Err(failure) => return c.exit_code_of_link().map(Some).ok_or(failure),
         }
     }
@@ -116,8 +142,7 @@ async fn prepare_prompt(c: &mut Conversation, command: &str) -> Result<(), Failu
         return Err(Failure::new(Cause::InvalidCommand, message));
     }
     let (editor, line) = (c.state::<LineEditor>(), c.snapshot().line.clone());
-    let is_left_open = editor.open_prompt.as_ref() == Some(&line);
-    let is_open = is_left_open || is_never_first(editor.program, &line);
+    let is_open = editor.open_prompt.as_ref() == Some(&line) || is_never_first(editor, &line);
     if editor.line_start != Some(c.snapshot().line_start) && is_open {
         return Err(awaits_rest(c));
     }
@@ -125,14 +150,11 @@ async fn prepare_prompt(c: &mut Conversation, command: &str) -> Result<(), Failu
     c.set_known_prompt(Some(c.state::<LineEditor>().prompt.clone()));
     c.state_mut::<LineEditor>().open_prompt = None;
 
-    let (program, length) = (c.state::<LineEditor>().program, c.session().options().encoding.encode(command).0.len());
-    let limit = program.longest_line(c.settings().has_echo);
-    if length > limit {
-        let message = format!("the command has {length} bytes, and this prompt takes at most {limit}");
+    c.state::<LineEditor>().profile.iter().try_for_each(|profile| check_fits(c, profile, command))?;
+    let length = c.session().options().encoding.encode(command).0.len();
+    if length > MAX_LINE {
+        let message = format!("the command has {length} bytes, and this prompt takes at most {MAX_LINE}");
         return Err(Failure::new(Cause::LineTooLong, message));
-    }
-    if program.takes_only_ascii() && !command.is_ascii() {
-        return Err(only_ascii());
     }
     test_line_editor(c).await?;
     test_line_length(c, length).await?;
@@ -141,7 +163,7 @@ async fn prepare_prompt(c: &mut Conversation, command: &str) -> Result<(), Failu
 
 /// Returns where the answer starts.
 async fn start_at_prompt(c: &mut Conversation, command: &str) -> Result<Cursor, Failure> {
-    let answer = enter_line(c, TypedLine::command(command, LineRules::UNKNOWN)).await?;
+    let answer = enter_line(c, TypedLine::command(command, LineRules::TESTED)).await?;
     c.begin_answer(answer);
     c.forget_dialect();
     Ok(answer)
@@ -153,13 +175,13 @@ async fn continue_command(
     prompt: &PromptCandidate,
     running: &mut RunningCommand<'_>,
 ) -> Result<(), Failure> {
-    let (program, is_open) = (c.state::<LineEditor>().program, is_open(running.command));
+    let (editor, is_open) = (c.state::<LineEditor>().clone(), is_open(running.command));
     c.end_output(prompt.start, "", prompt.end);
-    if program == Program::Python && !is_open && !running.is_block_closed {
+    if editor.is_python() && !is_open && !running.is_block_closed {
         c.job().update(|progress| progress.executed = Executed::No);
         debug!("Python waits for the end of a block; entering an empty line");
-        let mut empty = TypedLine::command("", LineRules::UNKNOWN);
-        while is_continuation(program, &c.snapshot().line) {
+        let mut empty = TypedLine::command("", LineRules::TESTED);
+        while is_continuation(&editor, &c.snapshot().line) {
             if let Some(answer) = try_line(c, &mut empty).await? {
                 c.begin_answer(answer);
                 (running.answer, running.is_block_closed) = (answer, true);
@@ -172,9 +194,8 @@ async fn continue_command(
         running.answer = start_at_prompt(c, running.command).await?;
         return Ok(());
     }
-    // Ctrl-C would end other programs, or do nothing.
-    let failure = if matches!(program, Program::Python | Program::Gdb) {
-        cancel_entry(c, is_open && program == Program::Python).await
+    let failure = if let Some(key) = editor.profile.as_ref().and_then(|profile| profile.cancel_key.as_ref()) {
+        cancel_entry(c, key.as_bytes(), is_open && editor.is_python()).await
     } else {
         c.job().update(|progress| progress.executed = Executed::Unknown);
         awaits_rest(c)

@@ -1,29 +1,45 @@
 //! Telling the prompt that ends a REPL's command from output that looks like one.
 
-use boardhand_console::Cursor;
+use boardhand_console::{Cursor, Line, is_marker, without_escapes};
+use boardhand_profile::Stage;
 use boardhand_session::{Executed, Failure};
-use boardhand_triage::{Prompt, State};
+use boardhand_triage::{Phase, Prompt, State};
+use tokio::time::Instant;
 
 use super::{Repl, RunningCommand};
 use crate::{
-    conversation::{Conversation, Decision},
+    conversation::{Conversation, Decision, sooner},
     debug,
     dialects::continuation::{is_continuation, is_open, is_python_block},
+    follow::CrashWatch,
     line_editor::{
-        LineEditor, MAX_TESTS, Program, answers_keys, backspace, checks_every_echo, is_damaged_prompt, is_only_damage,
-        saw_damage,
+        EchoSource, LineEditor, MAX_TESTS, answers_keys, backspace, checks_every_echo, empty_line, is_damaged_prompt,
+        is_only_damage, saw_damage,
     },
-    timing::{DOUBTFUL_PROMPT_QUIET, LIKELY_PROMPT_QUIET, PAGER_QUIET, PAGER_RETRY, REDRAW_QUIET, REPL_RETEST},
+    timing::{
+        DOUBTFUL_PROMPT_QUIET, KNOWN_PROMPT_QUIET, LIKELY_PROMPT_QUIET, PAGER_QUIET, PAGER_RETRY, REDRAW_QUIET,
+        REPL_RETEST, UNKNOWN_PROMPT_QUIET,
+    },
 };
 
 /// Prompts that share this many first characters belong to one program, as `Router#` and `Router(config)#` do.
 const STEM: usize = 3;
+/// Each further line of chatter can spoil a test of a buried prompt.
+const MAX_BURIED_TESTS: u32 = 20;
 
 /// What a REPL seems to wait for when its output pauses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ReplWait {
     /// The prompt at which the command was typed.
     Prompt,
+    /// Another prompt of the same profile, as after `cd`, or one with a clock in it.
+    ChangedPrompt,
+    /// Other text has followed the prompt on its line.
+    BuriedPrompt,
+    /// The firmware has started anew.
+    Reset,
+    /// A bootloader has started a kernel.
+    Booting,
     /// A different prompt, to which the command has led.
     NewPrompt,
     Continuation,
@@ -45,7 +61,65 @@ pub(super) struct PromptCandidate {
     tests: u32,
 }
 
-pub(super) fn classify_idle(c: &Conversation, running: &RunningCommand) -> Decision<ReplWait> {
+/// The last whole line that holds the prompt. Either the command has printed it, or it has ended there.
+pub(super) struct BuriedPrompt {
+    prompt: String,
+    start: Cursor,
+    /// When it is tested next, unless it has been found to answer keys.
+    due: Option<Instant>,
+    tests: u32,
+}
+
+impl BuriedPrompt {
+    pub(super) fn in_line(c: &Conversation, line: &Line, earlier: Option<&Self>) -> Option<Self> {
+        let editor = c.state::<LineEditor>();
+        let own = editor.profile.as_ref().and_then(|profile| profile.prompt_length(line.text.as_bytes()));
+        let known = Some(editor.prompt.as_str()).filter(|known| !known.trim().is_empty());
+        let (prompt, start) = match (known.filter(|known| line.text.starts_with(known)), own) {
+            (Some(known), _) => (known, line.start),
+            (None, Some(length)) => (line.text.get(..length)?, line.start),
+            // The output has no final newline.
+            _ if editor.echo_source == EchoSource::Firmware => {
+                let known = known.filter(|known| line.text.contains(known))?;
+                let (start, bytes) = c.session().with_log(|log| log.read(line.start..line.end));
+                (known, start + memchr::memmem::find(&bytes, known.trim_end().as_bytes())? as Cursor)
+            }
+            _ => return None,
+        };
+        let wait = if editor.echo_source.tells_prompts() { LIKELY_PROMPT_QUIET } else { UNKNOWN_PROMPT_QUIET };
+        let is_answered = earlier.is_some_and(|earlier| earlier.due.is_none());
+        Some(Self { prompt: prompt.into(), start, due: (!is_answered).then(|| Instant::now() + wait), tests: 0 })
+    }
+}
+
+/// Keeps what may be the prompt from a caller who follows the output as it comes.
+pub(super) fn hold_back_prompt(c: &Conversation, running: &RunningCommand, crash_watch: &mut CrashWatch) {
+    let LineEditor { prompt, profile, .. } = c.state::<LineEditor>().clone();
+    let buried_at = running.buried.as_ref().filter(|buried| buried.tests == 0).map(|buried| buried.start);
+    let is_refuted = running.tested.is_some();
+    crash_watch.shown_limit = Box::new(move |rest| {
+        let text = without_escapes(&rest.text);
+        let is_own = profile.as_ref().is_some_and(|profile| profile.prompt_length(text.as_bytes()).is_some());
+        let may_be_prompt = !is_refuted && (is_own || prompt.starts_with(&text) || text.starts_with(&prompt));
+        buried_at.unwrap_or(if may_be_prompt || is_marker(&rest.text) { rest.start } else { rest.end })
+    });
+}
+
+/// `has_reset` says that the console has shown a reset which the command was not meant to cause.
+pub(super) fn classify_idle(c: &Conversation, running: &RunningCommand, has_reset: bool) -> Decision<ReplWait> {
+    let profile = c.state::<LineEditor>().profile.as_ref();
+    if c.snapshot().phase == Phase::Kernel && profile.is_some_and(|profile| profile.is_before_system()) {
+        return c.now(ReplWait::Booting);
+    }
+    // A program may print any log, so only a firmware's word is taken. The rest of its banner is awaited.
+    let is_firmware = profile.is_some_and(|profile| profile.stage != Stage::Program);
+    let reset = c.after(DOUBTFUL_PROMPT_QUIET, ReplWait::Reset).filter(|_| has_reset && is_firmware);
+    let buried = running.buried.as_ref().filter(|buried| buried.tests < MAX_BURIED_TESTS);
+    let buried = buried.map(|buried| (ReplWait::BuriedPrompt, buried.due.unwrap_or(c.sent_at())));
+    sooner(classify_line(c, running).or(buried), reset)
+}
+
+fn classify_line(c: &Conversation, running: &RunningCommand) -> Decision<ReplWait> {
     let (snapshot, editor) = (c.snapshot(), c.state::<LineEditor>());
     let (line, known) = (snapshot.line.as_str(), editor.prompt.as_str());
     if let Some(tested) = running.tested.as_ref().filter(|tested| is_still_at(c, tested)) {
@@ -55,16 +129,21 @@ pub(super) fn classify_idle(c: &Conversation, running: &RunningCommand) -> Decis
     let quiet = if snapshot.end == running.paged_at { c.scale(PAGER_RETRY) } else { PAGER_QUIET };
     let page = |key| c.after(quiet, ReplWait::Page(key));
     // `Router#` may follow `Router>`, but `>>>` is what damage leaves of `>>> `.
-    let is_as_familiar = editor.program == Program::Other || Program::at(line) != Program::Other;
+    let is_as_familiar = editor.profile.is_none() || c.session().profiles().at(line).is_some();
+    // While a firmware runs a command, the keys that test a prompt only wait.
+    let prompt_quiet =
+        if editor.echo_source == EchoSource::Firmware { KNOWN_PROMPT_QUIET } else { LIKELY_PROMPT_QUIET };
+    let is_own = editor.profile.as_ref().is_some_and(|profile| profile.is_prompt(line));
     let is_redrawn = !running.is_block_closed && !running.command.is_empty() && checks_every_echo(c);
     match snapshot.prompt {
         _ if snapshot.end <= running.answer => None,
-        _ if line == known && !known.is_empty() => c.after(LIKELY_PROMPT_QUIET, ReplWait::Prompt),
+        _ if line == known && !known.is_empty() => c.after(prompt_quiet, ReplWait::Prompt),
+        _ if is_own && editor.echo_source.tells_prompts() => c.after(LIKELY_PROMPT_QUIET, ReplWait::ChangedPrompt),
         _ if is_redrawn && c.has_new_line(running.answer) && line.strip_prefix(known) == Some(running.command) => {
             c.after(REDRAW_QUIET, ReplWait::NotEntered).filter(|_| !known.is_empty())
         }
         _ if may_continue(c, running) => {
-            let quiet = if editor.program == Program::Python { LIKELY_PROMPT_QUIET } else { DOUBTFUL_PROMPT_QUIET };
+            let quiet = if editor.is_python() { LIKELY_PROMPT_QUIET } else { DOUBTFUL_PROMPT_QUIET };
             c.after(quiet, ReplWait::Continuation)
         }
         Some(Prompt::Pager) if line.contains("c to continue") => page("c\r"),
@@ -81,13 +160,13 @@ pub(super) fn classify_idle(c: &Conversation, running: &RunningCommand) -> Decis
 
 /// Whether the unfinished line asks for more of the command.
 fn may_continue(c: &Conversation, running: &RunningCommand) -> bool {
-    let (snapshot, program) = (c.snapshot(), c.state::<LineEditor>().program);
+    let (snapshot, editor) = (c.snapshot(), c.state::<LineEditor>());
     // After a complete command, such a prompt is the command's own output, as with `input('... ')`.
-    let is_unfinished = program != Program::Python || is_python_block(running.command) || is_open(running.command);
+    let is_unfinished = !editor.is_python() || is_python_block(running.command) || is_open(running.command);
     let is_first_line = snapshot.line_start <= running.answer;
     // SQL's clients run the statements that are whole, and then ask for the rest.
-    let may_follow_output = program == Program::Other && c.state::<LineEditor>().echo_source.tells_prompts();
-    is_continuation(program, &snapshot.line) && is_unfinished && (is_first_line || may_follow_output)
+    let may_follow_output = editor.profile.is_none() && editor.echo_source.tells_prompts();
+    is_continuation(editor, &snapshot.line) && is_unfinished && (is_first_line || may_follow_output)
 }
 
 /// Whether the unfinished line, which looks like a prompt, may be the first prompt of a program.
@@ -95,9 +174,9 @@ fn is_new_prompt(c: &Conversation) -> bool {
     let (snapshot, editor) = (c.snapshot(), c.state::<LineEditor>());
     let same = editor.prompt.chars().zip(snapshot.line.chars()).take_while(|(a, b)| a == b).count();
     match snapshot.prompt {
-        _ if is_continuation(editor.program, &snapshot.line) => false,
+        _ if is_continuation(editor, &snapshot.line) => false,
         // Python keeps its prompt, so this one is a question from the command.
-        Some(Prompt::Unsure | Prompt::Continuation) if editor.program == Program::Python => false,
+        Some(Prompt::Unsure | Prompt::Continuation) if editor.is_python() => false,
         _ if editor.echo_source.tells_prompts() => true,
         // No test can tell it from output, so it must resemble the last prompt. A shell's prompt may start
         // with its folder, so there the ending counts.
@@ -116,14 +195,17 @@ pub(super) async fn test_prompt(
     idle: ReplWait,
     running: &mut RunningCommand<'_>,
 ) -> Result<Option<PromptCandidate>, Failure> {
+    if let (ReplWait::BuriedPrompt, Some(buried)) = (idle, &mut running.buried) {
+        return test_buried(c, buried).await;
+    }
     let (line, start) = (c.snapshot().line.clone(), c.transcript().unfinished_extent().0);
     let end = c.transcript().rest().line.end;
     let earlier = running.tested.take().filter(|tested| is_still_at(c, tested));
     let shown = (line.clone(), c.snapshot().line_start);
     let mut tested = earlier.unwrap_or(PromptCandidate { idle, line, start, end, shown, tests: 0 });
-    let (echo_source, program) = (c.state::<LineEditor>().echo_source, c.state::<LineEditor>().program);
+    let (echo_source, is_python) = (c.state::<LineEditor>().echo_source, c.state::<LineEditor>().is_python());
     // Nothing has run yet that could have printed it, and in Python 3.13 a backspace there joins the lines.
-    let is_sure = idle == ReplWait::Continuation && program == Program::Python && !running.is_block_closed;
+    let is_sure = idle == ReplWait::Continuation && is_python && !running.is_block_closed;
     if is_sure || !echo_source.tells_prompts() || answers_keys(c, echo_source).await? {
         // Text after the prompt comes from damage, unless someone has typed it.
         if idle == ReplWait::Prompt && !tested.line.ends_with(&c.state::<LineEditor>().prompt) {
@@ -143,10 +225,42 @@ pub(super) async fn test_prompt(
     Ok(None)
 }
 
-pub(super) fn end_at_prompt(c: &mut Conversation, prompt: &PromptCandidate, typed_at: Cursor) {
+/// A prompt that answers is returned only by the next call, since a later one may have come meanwhile.
+async fn test_buried(c: &mut Conversation, buried: &mut BuriedPrompt) -> Result<Option<PromptCandidate>, Failure> {
+    if buried.due.is_none() {
+        let (line, start) = (buried.prompt.clone(), buried.start);
+        let shown = Default::default();
+        return Ok(Some(PromptCandidate { idle: ReplWait::BuriedPrompt, line, start, end: start, shown, tests: 0 }));
+    }
+    let answers = match c.state::<LineEditor>().echo_source {
+        EchoSource::Firmware => {
+            let following = c.read_from(c.snapshot().line_start);
+            let answers = empty_line(c).await;
+            c.resume(following);
+            answers?
+        }
+        EchoSource::Editor => answers_keys(c, EchoSource::Editor).await?,
+        EchoSource::Tty | EchoSource::Untestable => true,
+    };
+    debug!("other text has followed what looks like the prompt; it answers keys: {answers}");
+    buried.tests += u32::from(!answers);
+    buried.due = (!answers).then(|| Instant::now() + REPL_RETEST * buried.tests.pow(2));
+    Ok(None)
+}
+
+/// Returns whether the prompt is that of the program which took the command.
+pub(super) async fn end_at_prompt(
+    c: &mut Conversation,
+    prompt: &PromptCandidate,
+    typed_at: Cursor,
+    has_restarted: bool,
+) -> Result<bool, Failure> {
     let known = c.state::<LineEditor>().prompt.clone();
-    let job_end = c.snapshot().end;
-    if prompt.line != known && prompt.line.ends_with(&known) && !known.is_empty() {
+    c.catch_up().await?;
+    // Text that has followed the prompt is left for the next reply.
+    let is_buried = c.transcript().unfinished_extent().0 > prompt.start;
+    let job_end = if is_buried { prompt.end } else { c.transcript().rest().line.end };
+    if prompt.idle == ReplWait::Prompt && prompt.line != known && prompt.line.ends_with(&known) && !known.is_empty() {
         c.end_output(prompt.end, &known, job_end);
     } else {
         c.end_output(prompt.start, "", job_end);
@@ -155,15 +269,25 @@ pub(super) fn end_at_prompt(c: &mut Conversation, prompt: &PromptCandidate, type
     let evidence = if is_unproven { "it cannot be tested with keys" } else { "it answers keys" };
     debug!("the command has ended at the prompt {:?}; {evidence}", prompt.line);
     c.job().update(|progress| (progress.executed, progress.is_end_unproven) = (Executed::Yes, is_unproven));
-    if prompt.idle == ReplWait::Prompt {
-        if !prompt.line.ends_with(&known) {
-            saw_damage(c);
-        }
-        c.session().confirm(State::Application, typed_at..prompt.end);
-        // The next command is typed at this line, whatever output or damage has made of it.
-        c.session().learn(&c.snapshot().line, Prompt::Application);
-        c.state_mut::<LineEditor>().line_start = Some(c.snapshot().line_start);
-        c.set_known_prompt(Some(c.snapshot().line.clone()));
-        c.set_dialect(&Repl);
+    if prompt.idle == ReplWait::NewPrompt || has_restarted {
+        return Ok(false);
     }
+    if prompt.idle == ReplWait::Prompt && !prompt.line.ends_with(&known) {
+        saw_damage(c);
+    } else if prompt.idle != ReplWait::Prompt {
+        c.state_mut::<LineEditor>().prompt = prompt.line.clone();
+    }
+    c.session().confirm(State::Application, typed_at..prompt.end);
+    // The next command is typed at this line, whatever output or damage has made of it.
+    let line = if is_buried { c.state::<LineEditor>().prompt.clone() } else { c.snapshot().line.clone() };
+    c.session().learn(&line, Prompt::Application);
+    c.set_known_prompt(Some(line));
+    stay_at_prompt(c);
+    Ok(true)
+}
+
+/// The prompt that is showing belongs to the same program as the last.
+pub(super) fn stay_at_prompt(c: &mut Conversation) {
+    c.state_mut::<LineEditor>().line_start = Some(c.snapshot().line_start);
+    c.set_dialect(&Repl);
 }

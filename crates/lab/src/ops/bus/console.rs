@@ -47,10 +47,10 @@ pub(super) async fn perform(
         return Ok((None, reply));
     }
     let console = BusConsole { cx, entry, extras: Mutex::default(), cut_short: Mutex::default() };
-    let site = match entry.console.dialect().and_then(|dialect| dialect.commands()) {
+    let site = match entry.console.commands() {
         Some(CommandSet::Posix) => BusTarget::Shell(&console),
         Some(CommandSet::Uboot) => BusTarget::Uboot(&console),
-        None => {
+        _ => {
             return Err(Error::new(Code::Unsupported, "this console is at neither a POSIX shell nor U-Boot")
                 .with_hint(Hint::EnterShell));
         }

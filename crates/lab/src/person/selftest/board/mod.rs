@@ -9,7 +9,7 @@ use boardhand_api::{Code, Error, JobReport, Reply, Status};
 use boardhand_config::{Board, ConsoleSettings, LinkKind};
 use boardhand_dialect::{CommandSet, Dialect};
 use boardhand_link::{LineErrors, Uart, wait_at_most};
-use boardhand_triage::State;
+use boardhand_triage::{Prompt, State};
 use tokio_util::sync::CancellationToken;
 
 use self::trial::{Runner, explain};
@@ -116,7 +116,7 @@ impl<'a> BoardTest<'a> {
         match self.reach_prompt(&entry).await {
             Ok(dialect) => {
                 errors_before = session.snapshot().link.uart().and_then(Uart::errors).unwrap_or_default();
-                self.is_at_bootloader = dialect.commands() == Some(CommandSet::Uboot);
+                self.is_at_bootloader = dialect.prompt() == Prompt::Bootloader;
                 self.check_commands(&entry, link, dialect, redactor, checks).await;
             }
             Err(reply) => {
@@ -153,10 +153,10 @@ impl<'a> BoardTest<'a> {
         redactor: &Redactor,
         checks: &mut Vec<Check>,
     ) {
-        let trials = match dialect.commands() {
+        let trials = match entry.console.commands() {
             Some(CommandSet::Posix) => commands::for_shell(self.console(link).encoding),
-            Some(CommandSet::Uboot) => commands::for_bootloader(),
-            None => Vec::new(),
+            Some(CommandSet::Uboot | CommandSet::Barebox) => commands::for_bootloader(),
+            Some(CommandSet::MicroPython) | None => Vec::new(),
         };
         let found = dialect.title();
         checks.push(Check::pass("prompt", found));

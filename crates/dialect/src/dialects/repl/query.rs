@@ -1,0 +1,39 @@
+//! A line of our own at a prompt whose editor has been tested.
+
+use boardhand_console::Line;
+use boardhand_session::{Cause, Failure};
+
+use super::prompt::stay_at_prompt;
+use crate::{
+    conversation::Conversation,
+    debug,
+    line_editor::{LineEditor, LineRules, TypedLine, enter_line},
+    timing::STEP,
+};
+
+/// Enters `text`, and returns the lines before the next prompt. History does not show the exchange,
+/// unless other text has come between.
+pub(super) async fn query(c: &mut Conversation, text: &str) -> Result<Vec<Line>, Failure> {
+    debug!("asking {text:?}");
+    c.catch_up().await?;
+    let (asked_at, was_at_prompt) = (c.snapshot().line_start, c.is_at_known_prompt());
+    let answer = enter_line(c, TypedLine::new(text, LineRules::TESTED)).await?;
+    let LineEditor { prompt, profile, .. } = c.state::<LineEditor>().clone();
+    let is_prompt = |text: &str| {
+        text.starts_with(&prompt) || profile.as_ref().is_some_and(|it| it.prompt_length(text.as_bytes()).is_some())
+    };
+    let answered = |c: &Conversation| Vec::from_iter(c.lines().iter().filter(|line| line.end > answer).cloned());
+    let is_back = |c: &Conversation| {
+        let is_showing = c.has_new_line(answer) && is_prompt(&c.snapshot().line);
+        c.now(()).filter(|_| is_showing || answered(c).iter().any(|line| is_prompt(&line.text)))
+    };
+    let no_prompt = || Failure::new(Cause::NoPrompt, format!("no prompt came after `{text}`"));
+    c.until(2 * STEP, is_back).await?.ok_or_else(no_prompt)?;
+    stay_at_prompt(c);
+    let lines = answered(c);
+    let count = lines.iter().take_while(|line| !is_prompt(&line.text)).count();
+    if was_at_prompt && count == lines.len() && lines.iter().filter(|line| !line.text.is_empty()).count() <= 1 {
+        c.session().annotate(asked_at..c.snapshot().line_start, None);
+    }
+    Ok(lines[..count].into())
+}
