@@ -81,7 +81,7 @@ impl Device {
                     }
                     Device::Program(argv) => {
                         line.set_kernel_running(true);
-                        shell::run(terminal, rootfs.command(argv)).await;
+                        shell::run(terminal, rootfs.command(argv), None).await;
                         line.set_kernel_running(false);
                     }
                 }
@@ -105,7 +105,9 @@ impl Device {
 }
 
 async fn run_board(board: &Board, start: Start, terminal: &mut Terminal<'_>, rootfs: &Rootfs) -> Event {
-    let shell = async |terminal: &mut Terminal<'_>| shell::run(terminal, rootfs.board_shell(&board.shell)).await;
+    let shell = async |terminal: &mut Terminal<'_>| {
+        shell::run(terminal, rootfs.board_shell(&board.shell), board.line_after_first_prompt.as_deref()).await;
+    };
     board.run_until_reset(start, terminal, &shell).await;
     Event::Reset
 }

@@ -18,6 +18,10 @@ pub enum Stage {
     Activate,
     Login,
     Password,
+    /// At systemd's "Give root password for maintenance".
+    Maintenance,
+    /// At one of the prompts of a forced password change.
+    PasswordChange,
     Cli,
     /// In PSH, before the challenge.
     Locked,
@@ -35,8 +39,10 @@ pub enum Stage {
 pub struct Record {
     /// The lines run by the bootloader, the vendor CLI and a locked PSH, blank ones excepted.
     pub commands: Vec<String>,
-    /// Every line entered at the login's password prompt.
+    /// Every line entered at one of the login's password prompts.
     pub passwords: Vec<String>,
+    /// What a forced change has made the password. It outlasts a reset.
+    pub new_password: Option<String>,
     /// Every challenge that PSH has shown.
     pub challenges: Vec<String>,
     /// Every line entered at PSH's key prompt.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::autoboot;
 use super::monitor::Monitor;
-use crate::terminal::Terminal;
+use crate::terminal::{CTRL_C, Terminal};
 
 #[derive(Clone, Debug)]
 pub struct Bootloader {
@@ -38,6 +38,16 @@ pub enum StopKey {
     Bytes(Vec<u8>),
 }
 
+impl StopKey {
+    pub fn enter() -> StopKey {
+        StopKey::Bytes(vec![b'\r'])
+    }
+
+    pub fn ctrl_c() -> StopKey {
+        StopKey::Bytes(vec![CTRL_C])
+    }
+}
+
 pub enum Exit {
     Boot,
     Reset,
@@ -58,6 +68,22 @@ impl Default for Bootloader {
 }
 
 impl Bootloader {
+    /// Prompts of vendors' U-Boot builds. They look like a shell's, or end in no blank.
+    pub const VENDOR_PROMPTS: [&str; 7] =
+        ["ast# ", "MT7621 # ", "Verdin AM62 # ", "Tegra210 (P2371-2180) # ", "ap135> ", "odroidc#", "gxl_p212_v1#"];
+
+    /// A vendor's U-Boot, whose countdown names its stop key.
+    pub fn vendor(prompt: &str, stop_key: StopKey) -> Bootloader {
+        let key = match &stop_key {
+            StopKey::Any => "any key".into(),
+            key if *key == StopKey::enter() => "Enter".into(),
+            key if *key == StopKey::ctrl_c() => "Ctrl-C".into(),
+            StopKey::Bytes(word) => format!("'{}'", word.escape_ascii()),
+        };
+        let countdown_text = Some(format!("Hit {key} to stop autoboot: "));
+        Bootloader { prompt: prompt.into(), countdown_text, stop_key, ..Bootloader::default() }
+    }
+
     pub fn barebox() -> Bootloader {
         Bootloader {
             flavour: Flavour::Barebox,

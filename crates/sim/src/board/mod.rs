@@ -40,6 +40,8 @@ pub struct Board {
     pub restricted_shell: RestrictedShell,
     /// The real shell, which gets `sim:~# ` as its PS1. When it exits, the login comes again.
     pub shell: Vec<String>,
+    /// Prints this line, with no stamp, right after each shell's first prompt.
+    pub line_after_first_prompt: Option<String>,
 }
 
 /// Where the first boot begins. Every later one begins at power-on.
@@ -76,6 +78,7 @@ impl Default for Board {
             login: Some(Login::default()),
             restricted_shell: RestrictedShell::None,
             shell: vec!["sh".into(), "-i".into()],
+            line_after_first_prompt: None,
         }
     }
 }
@@ -117,6 +120,11 @@ impl Board {
         shell: &impl AsyncFn(&mut Terminal<'_>),
         prompted: &Notify,
     ) {
+        if let Some(login) = self.login.as_ref().filter(|login| login.maintenance && start <= Start::Login)
+            && login.run_maintenance(terminal).await
+        {
+            shell(terminal).await;
+        }
         // Kept across logins: only the right key or a reboot gives attempts back.
         let mut wrong_keys = 0;
         loop {

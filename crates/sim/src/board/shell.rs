@@ -9,8 +9,8 @@ use crate::host::Process;
 use crate::record::Stage;
 use crate::terminal::Terminal;
 
-/// Returns when the program has ended, and with it whatever it started.
-pub async fn run(terminal: &mut Terminal<'_>, command: Command) {
+/// Returns when the program has ended, and with it whatever it started. `stray_line` follows its first prompt.
+pub async fn run(terminal: &mut Terminal<'_>, command: Command, mut stray_line: Option<&str>) {
     let process = match Process::spawn(command) {
         Ok(process) => process,
         Err(error) => {
@@ -34,6 +34,9 @@ pub async fn run(terminal: &mut Terminal<'_>, command: Command) {
             bytes = process.tty.read() => bytes.map_err(drop),
         } {
             line.write(&bytes).await;
+            if let Some(text) = stray_line.take_if(|_| bytes.ends_with(b"# ")) {
+                line.write(format!("{text}\r\n").as_bytes()).await;
+            }
             if let Some(stage) = first.take() {
                 line.recorder.enter(stage);
             }

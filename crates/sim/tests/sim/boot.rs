@@ -97,3 +97,53 @@ fn reboot_and_panic_act_on_the_simulation() {
     sim.reset();
     assert_eq!(console.until("U-Boot"), "\r\n\r\n");
 }
+
+#[test]
+fn a_vendors_stop_key_redraws_its_prompt() {
+    for (stop_key, key, answer) in [(StopKey::enter(), "\r", "\r\n"), (StopKey::ctrl_c(), "\x03", "<INTERRUPT>\r\n")] {
+        let bootloader = Bootloader { countdown: Some(90), ..Bootloader::vendor("odroidc#", stop_key) };
+        let (_sim, mut console) = start(Board { bootloader, ..Board::default() }, "autoboot: 90 ");
+        console.ask(&format!("x{key}"), "odroidc#");
+        assert_eq!(console.ask(key, "odroidc#"), answer);
+    }
+}
+
+#[test]
+fn an_expired_password_is_changed_once() {
+    let login = Login { password_expired: true, ..Login::default() };
+    let (sim, mut console) = start(Board { login: Some(login), ..at(Start::Login) }, "login: ");
+    let mut change = |answers, end| {
+        console.ask("root\r", "Password: ");
+        console.ask("root\r", "Current password: ");
+        console.ask(answers, end)
+    };
+    assert!(change("\x03", "login: ").contains("Authentication token manipulation error"));
+    assert!(change("root\rnew\rother\r", "login: ").contains("do not match"));
+    assert!(change("root\rroot\rroot\rnew\rnew\r", PROMPT).contains("has not been changed"));
+    assert_eq!(sim.record().new_password.as_deref(), Some("new"));
+    console.ask("exit\r", "login: ");
+    console.ask("root\r", "Password: ");
+    assert_eq!(console.ask("new\r", PROMPT), "\r\n");
+}
+
+#[test]
+fn maintenance_leads_to_a_shell_or_to_the_login() {
+    let asking = "Give root password for maintenance\r\n(or press Control-D to continue): ";
+    for (keys, end) in [("root\r", PROMPT), ("\x04", "sim login: ")] {
+        let login = Login { maintenance: true, ..Login::default() };
+        let (_sim, mut console) = start(Board { login: Some(login), ..at(Start::Login) }, asking);
+        assert_eq!(console.ask("\r", asking), "\r\nLogin incorrect\r\n\r\n");
+        console.ask(keys, end);
+    }
+}
+
+#[test]
+fn stray_lines_follow_the_prompts() {
+    let login = Some(Login { line_after_password_prompt: Some("eth0 up".into()), ..Login::default() });
+    let board = Board { login, line_after_first_prompt: Some("camd ready".into()), ..at(Start::Login) };
+    let (_sim, mut console) = start(board, "login: ");
+    assert_eq!(console.ask("root\r", "eth0 up\r\n"), "root\r\nPassword: ");
+    assert_eq!(console.ask("root\r", "camd ready\r\n"), format!("\r\n{PROMPT}"));
+    console.ask("\r", PROMPT);
+    assert_eq!(console.ask("true\r", PROMPT), "true\r\n");
+}
