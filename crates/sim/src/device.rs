@@ -6,6 +6,7 @@ use std::io;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::board::{Board, Start, kernel, shell};
+use crate::firmware::{Firmware, Logger, Logging};
 use crate::host::Rootfs;
 use crate::record::Stage;
 use crate::terminal::Terminal;
@@ -17,6 +18,7 @@ pub enum Device {
     /// A real program on an 80x24 PTY of its own. When it exits, the line goes silent.
     Program(Vec<String>),
     Board(Board),
+    Firmware(Firmware),
 }
 
 #[derive(Clone, Copy)]
@@ -39,10 +41,24 @@ impl Device {
                      which acts on the host",
             )),
             Device::Board(board) => Rootfs::check_installed(&board.shell),
+            Device::Firmware(_) => Ok(()),
         }
     }
 
-    pub(crate) async fn run(&self, mut terminal: Terminal<'_>, rootfs: &Rootfs, mut events: UnboundedReceiver<Event>) {
+    pub(crate) fn logging(&self) -> Logging {
+        match self {
+            Device::Firmware(firmware) => firmware.logging,
+            Device::Program(_) | Device::Board(_) => Logging::Off,
+        }
+    }
+
+    pub(crate) async fn run(
+        &self,
+        mut terminal: Terminal<'_>,
+        rootfs: &Rootfs,
+        logger: &Logger,
+        mut events: UnboundedReceiver<Event>,
+    ) {
         let line = terminal.line;
         let mut event = Event::FirstStart;
         loop {
@@ -57,13 +73,13 @@ impl Device {
             };
             // Dropping the losing branch is what kills the device's processes.
             event = tokio::select! {
-                next = self.follow(event, &mut terminal, rootfs) => next,
+                next = self.follow(event, &mut terminal, rootfs, logger) => next,
                 next = interruption => next,
             };
         }
     }
 
-    async fn follow(&self, event: Event, terminal: &mut Terminal<'_>, rootfs: &Rootfs) -> Event {
+    async fn follow(&self, event: Event, terminal: &mut Terminal<'_>, rootfs: &Rootfs, logger: &Logger) -> Event {
         let line = terminal.line;
         line.set_kernel_running(false);
         match event {
@@ -73,11 +89,15 @@ impl Device {
                     record.boots += 1;
                     record.stages.push(Stage::PowerOn);
                 });
+                let first = matches!(event, Event::FirstStart);
                 match self {
                     Device::Board(board) => {
-                        let first = matches!(event, Event::FirstStart);
                         let start = if first { board.starts_at } else { Start::PowerOn };
                         return run_board(board, start, terminal, rootfs).await;
+                    }
+                    Device::Firmware(firmware) => {
+                        firmware.run_until_reset(first, terminal, logger).await;
+                        return Event::Reset;
                     }
                     Device::Program(argv) => {
                         line.set_kernel_running(true);

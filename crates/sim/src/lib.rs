@@ -1,7 +1,7 @@
 //! A simulated board and a faulty wire, presented as a serial port.
 //!
-//! A [`Sim`] runs a [`Device`] behind a [`Wire`]. The device is a real program, or a [`Board`]: a
-//! bootloader, a boot log and a login in front of a real shell.
+//! A [`Sim`] runs a [`Device`] behind a [`Wire`]. The device is a real program, [`Firmware`] with a
+//! small shell, or a [`Board`]: a bootloader, a boot log and a login in front of a real shell.
 //!
 //! ```
 //! use boardhand_sim::{Board, Device, Sim, Stage, Start, Wire};
@@ -24,6 +24,8 @@ mod board;
 #[cfg(unix)]
 mod device;
 #[cfg(unix)]
+mod firmware;
+#[cfg(unix)]
 mod host;
 mod loopback;
 mod record;
@@ -38,6 +40,8 @@ pub use board::{
 };
 #[cfg(unix)]
 pub use device::Device;
+#[cfg(unix)]
+pub use firmware::{Firmware, FirmwareKind, Level, Logging};
 pub use loopback::LoopbackBoard;
 pub use record::{Record, Stage};
 #[cfg(unix)]

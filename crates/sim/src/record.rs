@@ -14,7 +14,7 @@ pub enum Stage {
     /// At the bootloader's prompt, or in one of its commands.
     Bootloader,
     Kernel,
-    /// At "Please press Enter to activate this console."
+    /// At "Please press Enter to activate this console.", or a router's words for that.
     Activate,
     Login,
     Password,
@@ -22,6 +22,7 @@ pub enum Stage {
     Maintenance,
     /// At one of the prompts of a forced password change.
     PasswordChange,
+    /// At a vendor's or firmware's prompt, or in one of its commands.
     Cli,
     /// In PSH, before the challenge.
     Locked,
@@ -37,7 +38,7 @@ pub enum Stage {
 /// Everything so far, oldest first.
 #[derive(Clone, Debug, Default)]
 pub struct Record {
-    /// The lines run by the bootloader, the vendor CLI and a locked PSH, blank ones excepted.
+    /// The lines run by the bootloader, the vendor CLI, a locked PSH and firmware, blank ones excepted.
     pub commands: Vec<String>,
     /// Every line entered at one of the login's password prompts.
     pub passwords: Vec<String>,
@@ -57,6 +58,8 @@ pub struct Record {
     pub damaged_output: usize,
     /// How many `sim_noise: tick N` lines the wire has injected. N counts from 1.
     pub noise_lines: usize,
+    /// The text of each background log line that firmware has printed.
+    pub log_lines: Vec<String>,
     pub stages: Vec<Stage>,
 }
 

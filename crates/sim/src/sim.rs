@@ -10,6 +10,7 @@ use tempfile::TempDir;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::device::{Device, Event};
+use crate::firmware::{Level, Logger, Logging};
 use crate::host::{self, PtyPort, Rootfs};
 use crate::record::{Record, Recorder, Stage};
 use crate::terminal::Terminal;
@@ -29,6 +30,8 @@ pub struct Sim {
 enum Control {
     Print(Vec<u8>),
     KernelLine(String),
+    Log(Level, String),
+    SetLogging(Logging),
     SetWire(Wire),
     ForgetOutput,
     Unplug,
@@ -89,6 +92,18 @@ impl Sim {
     /// Prints a kernel line with a live stamp.
     pub fn kernel_line(&self, text: &str) {
         self.control(Control::KernelLine(text.into()));
+    }
+
+    /// Has firmware log a line in its own way. Some systems print none until their command has ended.
+    pub fn log(&self, level: Level, text: &str) {
+        let next = self.recorder.read().log_lines.len();
+        self.control(Control::Log(level, text.into()));
+        self.recorder.wait_until("its log line", |record| record.log_lines[next..].iter().any(|line| line == text));
+    }
+
+    /// Changes how often firmware logs by itself. The setting outlasts a reset.
+    pub fn set_logging(&self, logging: Logging) {
+        self.control(Control::SetLogging(logging));
     }
 
     /// Replaces the wire, which starts its random sequences afresh.
@@ -176,19 +191,28 @@ impl Drop for Sim {
 async fn simulate(device: &Device, line: &Line, port: &PtyPort, rootfs: &Rootfs, requests: UnboundedReceiver<Request>) {
     let (typed, keys) = unbounded_channel();
     let (raise, events) = unbounded_channel();
+    let logger = Logger::new(device.logging());
     tokio::select! {
-        () = obey(requests, line, port, raise) => {}
+        () = obey(requests, line, port, &logger, raise) => {}
         () = line.carry(typed) => {}
-        () = device.run(Terminal::new(line, keys), rootfs, events) => {}
+        () = device.run(Terminal::new(line, keys), rootfs, &logger, events) => {}
     }
 }
 
-async fn obey(mut requests: UnboundedReceiver<Request>, line: &Line, port: &PtyPort, raise: UnboundedSender<Event>) {
+async fn obey(
+    mut requests: UnboundedReceiver<Request>,
+    line: &Line,
+    port: &PtyPort,
+    logger: &Logger,
+    raise: UnboundedSender<Event>,
+) {
     while let Some((control, reply)) = requests.recv().await {
         let mut result = Ok(());
         match control {
             Control::Print(bytes) => line.write(&bytes).await,
             Control::KernelLine(text) => line.printk(&text).await,
+            Control::Log(level, text) => logger.log(level, text),
+            Control::SetLogging(logging) => logger.set(logging),
             Control::SetWire(wire) => line.set_wire(wire),
             Control::ForgetOutput => result = port.forget_output(),
             Control::Unplug => port.unplug(),

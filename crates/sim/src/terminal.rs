@@ -11,7 +11,7 @@ use crate::record::{Record, Stage};
 use crate::wire::{Key, Line};
 
 pub const CTRL_C: u8 = 0x03;
-const CTRL_D: u8 = 0x04;
+pub const CTRL_D: u8 = 0x04;
 pub const CTRL_U: u8 = 0x15;
 pub const BACKSPACE: u8 = 0x08;
 pub const DELETE: u8 = 0x7f;

@@ -40,7 +40,7 @@ impl Parser<'_> {
         self.rest.peek().is_none()
     }
 
-    pub fn command(&mut self, env: &BTreeMap<String, String>, success: bool) -> Result<(Vec<String>, Then), OpenQuote> {
+    pub fn command(&mut self, env: &BTreeMap<String, String>, status: u8) -> Result<(Vec<String>, Then), OpenQuote> {
         let mut words = Vec::new();
         let mut word: Option<String> = None;
         let mut quote = None;
@@ -50,7 +50,7 @@ impl Parser<'_> {
                 _ if quote == Some(c) => quote = None,
                 (_, Some('\'')) => word.get_or_insert_default().push(c),
                 ('\\', _) => word.get_or_insert_default().extend(self.rest.next()),
-                ('$', _) => word.get_or_insert_default().push_str(&self.expansion(env, success)),
+                ('$', _) => word.get_or_insert_default().push_str(&self.expansion(env, status)),
                 (_, Some(_)) => word.get_or_insert_default().push(c),
                 ('\'' | '"', _) if self.hush || c == '\'' => {
                     quote = Some(c);
@@ -70,12 +70,12 @@ impl Parser<'_> {
         if self.hush && quote.is_some() { Err(OpenQuote) } else { Ok((words, then)) }
     }
 
-    fn expansion(&mut self, env: &BTreeMap<String, String>, success: bool) -> String {
+    fn expansion(&mut self, env: &BTreeMap<String, String>, status: u8) -> String {
         let in_name = |c: &char| c.is_ascii_alphanumeric() || *c == '_';
         let name: String = if self.rest.next_if_eq(&'{').is_some() {
             self.rest.by_ref().take_while(|&c| c != '}').collect()
         } else if self.hush && self.rest.next_if_eq(&'?').is_some() {
-            return u8::from(!success).to_string();
+            return status.to_string();
         } else if self.hush && self.rest.peek().is_some_and(in_name) {
             from_fn(|| self.rest.next_if(in_name)).collect()
         } else {
@@ -83,4 +83,14 @@ impl Parser<'_> {
         };
         env.get(&name).cloned().unwrap_or_default()
     }
+}
+
+pub fn has_open_quote(line: &str) -> bool {
+    let mut parser = Parser::new(line, true);
+    while !parser.is_done() {
+        if parser.command(&BTreeMap::new(), 0).is_err() {
+            return true;
+        }
+    }
+    false
 }

@@ -17,6 +17,8 @@ use tokio::sync::Notify;
 pub use bootloader::{Bootloader, Flavour, StopKey};
 pub use cli::{Cli, CliFlavour};
 pub(crate) use hush::Then;
+#[cfg(unix)]
+pub(crate) use hush::{Parser, has_open_quote};
 pub use login::Login;
 pub use psh::{Psh, PshForm, psh_key};
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use super::bootloader::{Bootloader, Exit, Flavour};
-use super::hush::{Parser, Then};
+use super::hush::{Parser, Then, has_open_quote};
 use crate::record::Stage;
 use crate::terminal::{CTRL_C, Editor, Terminal};
 
@@ -77,7 +77,7 @@ impl<'a, 'line> Monitor<'a, 'line> {
         let mut parser = Parser::new(line, self.settings.flavour != Flavour::Simple);
         let mut when = Then::Always;
         while !parser.is_done() {
-            let Ok((words, then)) = parser.command(&self.env, self.success) else {
+            let Ok((words, then)) = parser.command(&self.env, u8::from(!self.success)) else {
                 self.success = self.fail("syntax error").await;
                 break;
             };
@@ -164,16 +164,6 @@ impl<'a, 'line> Monitor<'a, 'line> {
         self.terminal.say(&format!("{message}\n")).await;
         false
     }
-}
-
-fn has_open_quote(line: &str) -> bool {
-    let mut parser = Parser::new(line, true);
-    while !parser.is_done() {
-        if parser.command(&BTreeMap::new(), true).is_err() {
-            return true;
-        }
-    }
-    false
 }
 
 fn hex(word: &str) -> u32 {

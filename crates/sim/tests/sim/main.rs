@@ -2,6 +2,8 @@
 #![cfg(unix)]
 
 mod boot;
+mod captures;
+mod firmware;
 mod gates;
 mod host;
 mod wire;
@@ -9,7 +11,7 @@ mod wire;
 use std::fs::File;
 use std::io::{self, Read, Write};
 
-use boardhand_sim::{Board, Device, Sim, Start, Wire};
+use boardhand_sim::{Board, Device, Firmware, FirmwareKind, Sim, Start, Wire};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
 
@@ -27,8 +29,8 @@ impl Console {
         Console { port, unread: Vec::new() }
     }
 
-    fn send(&mut self, text: &str) {
-        self.port.write_all(text.as_bytes()).unwrap();
+    fn send(&mut self, text: impl AsRef<[u8]>) {
+        self.port.write_all(text.as_ref()).unwrap();
     }
 
     fn read(&mut self) -> io::Result<usize> {
@@ -67,6 +69,12 @@ fn start(board: Board, prompt: &str) -> (Sim, Console) {
     let sim = Sim::start(Device::Board(board), Wire::default()).unwrap();
     let mut console = Console::open(&sim);
     console.until(prompt);
+    (sim, console)
+}
+
+fn start_firmware(firmware: Firmware) -> (Sim, Console) {
+    let sim = Sim::start(Device::Firmware(firmware), Wire::default()).unwrap();
+    let console = Console::open(&sim);
     (sim, console)
 }
 
