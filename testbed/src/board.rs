@@ -1,7 +1,6 @@
 //! A real U-Boot and Linux board under QEMU, as the `virtual-board` script builds it.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use serde_json::json;
@@ -19,8 +18,6 @@ pub struct Board {
     ssh_port: u16,
     telnet_port: u16,
     adb_port: u16,
-    /// The length of the console log at the last resume or reset.
-    mark: AtomicUsize,
 }
 
 impl Board {
@@ -33,7 +30,6 @@ impl Board {
             ssh_port: qemu.forwarded_port("22"),
             telnet_port: qemu.forwarded_port("23"),
             adb_port: qemu.forwarded_port("5555"),
-            mark: AtomicUsize::new(0),
             qemu,
         })
     }
@@ -41,7 +37,7 @@ impl Board {
     /// Lets the board run. A console that was opened before this call misses no byte.
     pub fn resume(&self) {
         thread::sleep(PTY_NOTICED);
-        self.run_from_here();
+        self.qemu.resume();
     }
 
     /// Freezes the board, which is then as silent as one that is off.
@@ -51,10 +47,7 @@ impl Board {
 
     /// Presses the reset button. The board then runs, even if it was paused.
     pub fn reset(&self) {
-        // Stopped first, so that nothing from the old boot lands after the mark.
-        self.pause();
-        self.qemu.execute("system_reset", json!({}));
-        self.run_from_here();
+        self.qemu.reset();
     }
 
     /// Sends a serial break, which a PTY cannot carry.
@@ -95,7 +88,7 @@ impl Board {
     /// Waits until the guest has printed `text` since the last resume or reset.
     #[track_caller]
     pub fn wait_for(&self, text: &str) {
-        self.qemu.wait_for(text, self.mark.load(Ordering::Relaxed));
+        self.qemu.wait_for(text);
     }
 
     /// Keeps the board running until QEMU exits, as it does when the guest powers off.
@@ -115,11 +108,6 @@ devices:
     ssh: {{host: 127.0.0.1, port: {ssh_port}, username: root, password: root}}
 "
         )
-    }
-
-    fn run_from_here(&self) {
-        self.mark.store(self.qemu.console_log().len(), Ordering::Relaxed);
-        self.qemu.execute("cont", json!({}));
     }
 }
 

@@ -1,4 +1,5 @@
-//! Real peers for tests: the QEMU [`Board`], OpenSSH ([`sshd`]), shells ([`program`]) and a client ([`mcp`]).
+//! Real peers for tests: the QEMU [`Board`] and [`Firmware`], OpenSSH ([`sshd`]), shells ([`program`])
+//! and a client ([`mcp`]).
 //! Other hosts for boardhand itself: the QEMU [`Pc`], and [`Wine`].
 //!
 //! What the host lacks is fetched once into `target/testbed`; nothing is installed. Where that
@@ -16,9 +17,11 @@ pub mod adb;
 mod board;
 mod cache;
 pub mod debian;
+mod firmware;
 pub mod labgrid;
 mod lan;
 pub mod mcp;
+mod meter;
 mod missing;
 mod node;
 mod pc;
@@ -33,6 +36,8 @@ mod wine;
 
 pub use board::Board;
 pub use cache::{folder, repository};
+pub use firmware::{Firmware, FirmwareKind};
+pub use meter::meter_elf;
 pub use missing::{Missing, require, take_skips};
 pub use node::node;
 pub use pc::{Adapter, Pc, Wiring};

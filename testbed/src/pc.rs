@@ -35,7 +35,7 @@ impl Pc {
     pub fn start(share: &Path) -> Result<Self, Missing> {
         let image = image()?;
         let qemu = Qemu::start("virtual-pc", &image, &[share]);
-        qemu.wait_for("The PC is up.", 0);
+        qemu.wait_for("The PC is up.");
         Ok(Self { ssh_port: qemu.forwarded_port("22"), qemu, image, plugs: AtomicUsize::new(0) })
     }
 

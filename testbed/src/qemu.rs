@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Condvar, Mutex};
 use std::thread;
@@ -30,6 +31,8 @@ pub(crate) struct Qemu {
     process: Child,
     qmp: Mutex<(ChildStdin, Receiver<Value>)>,
     logs: TempDir,
+    /// The length of the console log at the last resume or reset.
+    mark: AtomicUsize,
     _core: Core,
 }
 
@@ -79,7 +82,7 @@ impl Qemu {
             .spawn()
             .expect("the script runs");
         let qmp = (process.stdin.take().unwrap(), replies(process.stdout.take().unwrap()));
-        let qemu = Self { process, qmp: Mutex::new(qmp), logs, _core: core };
+        let qemu = Self { process, qmp: Mutex::new(qmp), logs, mark: AtomicUsize::new(0), _core: core };
         qemu.execute("qmp_capabilities", json!({}));
         qemu
     }
@@ -110,9 +113,22 @@ impl Qemu {
         fs::read(self.logs.path().join(CONSOLE_LOG)).expect("QEMU keeps a console log")
     }
 
-    /// Waits until the console's log holds `text` after its first `mark` bytes.
+    pub(crate) fn resume(&self) {
+        self.mark.store(self.console_log().len(), Ordering::Relaxed);
+        self.execute("cont", json!({}));
+    }
+
+    pub(crate) fn reset(&self) {
+        // Stopped first, so that nothing from the old boot lands after the mark.
+        self.execute("stop", json!({}));
+        self.execute("system_reset", json!({}));
+        self.resume();
+    }
+
+    /// Waits until the guest has printed `text` since the last resume or reset.
     #[track_caller]
-    pub(crate) fn wait_for(&self, text: &str, mark: usize) {
+    pub(crate) fn wait_for(&self, text: &str) {
+        let mark = self.mark.load(Ordering::Relaxed);
         let deadline = Instant::now() + WAIT_TIMEOUT;
         loop {
             let log = self.console_log();

@@ -23,6 +23,7 @@ const SHELL_SCRIPTS: &[&str] = &[
     "testbed/loopback-ser2net",
     "testbed/unpack-debs",
     "testbed/virtual-board",
+    "testbed/virtual-firmware",
     "testbed/virtual-pc",
     "testbed/virtual-sabre",
     "testbed/wine-prefix",

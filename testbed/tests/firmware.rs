@@ -1,0 +1,56 @@
+#![cfg(unix)]
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::thread;
+
+use boardhand_testbed::{Firmware, FirmwareKind, require};
+
+/// A running guest, and its console for typing at. What it prints is read from QEMU's log.
+fn start(kind: FirmwareKind) -> Option<(Firmware, File)> {
+    let firmware = require(Firmware::start(kind))?;
+    let console = File::options().read(true).write(true).open(firmware.serial()).unwrap();
+    let mut output = console.try_clone().unwrap();
+    thread::spawn(move || io::copy(&mut output, &mut io::sink()));
+    firmware.resume();
+    Some((firmware, console))
+}
+
+#[test]
+fn each_answers_and_resets() {
+    for (kind, ready, command, answer) in [
+        (FirmwareKind::MicroPython, ">>> ", "6 * 7\r", "\r\n42\r\n"),
+        (FirmwareKind::Uefi, "any other key to continue", " echo hi\r", "\r\nhi\r\n"),
+        (FirmwareKind::Grub, "grub> ", "echo hi\r", "\n\rhi\n\r"),
+        (FirmwareKind::Meter, "meter firmware v1.0\r\nmeter> ", "lines 2\r", "\r\nline 1\r\nline 2\r\n"),
+    ] {
+        let Some((firmware, mut console)) = start(kind) else { return };
+        firmware.wait_for(ready);
+        console.write_all(command.as_bytes()).unwrap();
+        firmware.wait_for(answer);
+        firmware.reset();
+        firmware.wait_for(ready);
+    }
+}
+
+#[test]
+fn the_meter_cuts_lines_logs_and_speaks_modbus() {
+    let Some((meter, mut console)) = start(FirmwareKind::Meter) else { return };
+    meter.wait_for("meter> ");
+    let mut ask = |keys: &[u8], answer: &str| {
+        console.write_all(keys).unwrap();
+        meter.wait_for(answer);
+    };
+    ask(format!("echo {}\r", "x".repeat(70)).as_bytes(), &format!("\r\n{}\r\n", "x".repeat(59)));
+    ask(b"nosuch\r", "\r\nERR 1 unknown command\r\n");
+    ask(b"log ready\r", "meter> [I/adc] ready\r\n");
+    ask(b"logs 10\r", "[I/adc] sample 3\r\n");
+    ask(b"modbus\r", "modbus mode\r\n");
+
+    let start = meter.console_log().len();
+    let (read, unknown) = (b"\x01\x03\x00\x00\x00\x02\xc4\x0b", b"\x01\x04\x00\x00\x00\x01\x31\xca");
+    let leave = b"\x01\x06\x00\xff\x00\x00\xb9\xfa";
+    ask(&[&read[..], unknown, leave, b"reset\r"].concat(), "reset\r\n\r\nmeter firmware v1.0");
+    let replies = [&b"\x01\x03\x04\x00\xe6\x00\x32\x9a\x11"[..], b"\x01\x84\x01\x82\xc0", leave].concat();
+    assert_eq!(meter.console_log()[start..][..replies.len()], replies);
+}
