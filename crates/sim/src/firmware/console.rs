@@ -42,19 +42,17 @@ impl<'a, 'line> Console<'a, 'line> {
     }
 
     pub async fn say(&self, text: &str) {
-        self.terminal.say(text).await;
-        self.let_logs_in().await;
+        self.write(text.replace('\n', "\r\n").as_bytes()).await;
     }
 
     pub async fn prompt(&self, text: &str) {
-        self.terminal.prompt(text, Stage::Cli).await;
-        self.let_logs_in().await;
+        self.say(text).await;
+        self.terminal.enter(Stage::Cli);
     }
 
     pub async fn echo(&self, bytes: impl AsRef<[u8]>) {
-        if self.settings.has_echo && !bytes.as_ref().is_empty() {
-            self.terminal.line.write(bytes.as_ref()).await;
-            self.let_logs_in().await;
+        if self.settings.has_echo {
+            self.write(bytes.as_ref()).await;
         }
     }
 
@@ -104,12 +102,15 @@ impl<'a, 'line> Console<'a, 'line> {
         self.terminal.note(|record| record.log_lines.push(text));
     }
 
-    async fn let_logs_in(&self) {
-        self.logger.count_write();
-        while !self.system.logs_only_when_idle
-            && let Some(entry) = self.logger.take()
-        {
-            self.print_log(entry, "", "").await;
+    async fn write(&self, bytes: &[u8]) {
+        for piece in bytes.chunks(self.logger.write_size()) {
+            self.terminal.line.write(piece).await;
+            self.logger.count_write();
+            while !self.system.logs_only_when_idle
+                && let Some(entry) = self.logger.take()
+            {
+                self.print_log(entry, "", "").await;
+            }
         }
     }
 }

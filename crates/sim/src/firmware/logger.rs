@@ -16,6 +16,8 @@ pub enum Logging {
     /// After this many writes, where a write is an echoed key, a line of output or a prompt. Unlike
     /// a timer, this is sure to strike inside echoes and outputs.
     AfterWrites(usize),
+    /// After this many bytes, and so inside words, as a log thread with a higher priority does.
+    AfterBytes(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,9 +70,16 @@ impl Logger {
         self.changed.notify_one();
     }
 
+    /// The most that may be written before a line can be due.
+    pub fn write_size(&self) -> usize {
+        if matches!(self.logging.get(), Logging::AfterBytes(_)) { 1 } else { usize::MAX }
+    }
+
     pub fn count_write(&self) {
         self.writes.update(|writes| writes + 1);
-        if self.logging.get() == Logging::AfterWrites(self.writes.get()) {
+        if let Logging::AfterWrites(count) | Logging::AfterBytes(count) = self.logging.get()
+            && count == self.writes.get()
+        {
             self.writes.set(0);
             self.queue_routine_line();
         }
@@ -101,7 +110,7 @@ impl Logger {
     fn next_tick(&self) -> Option<Instant> {
         match self.logging.get() {
             Logging::Every(interval) => Some(self.last_tick.get() + interval),
-            Logging::Off | Logging::AfterWrites(_) => None,
+            Logging::Off | Logging::AfterWrites(_) | Logging::AfterBytes(_) => None,
         }
     }
 

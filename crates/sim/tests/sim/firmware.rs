@@ -42,6 +42,7 @@ fn zephyr_redraws_its_line_and_logs_only_between_commands() {
     sim.log(Level::Error, "no sensor");
     assert_eq!(console.until("[00:"), "\x1b[18D\x1b[J");
     console.until(&format!("] \x1b[1;31m<err> app: no sensor\x1b[0m\r\n{ZEPHYR}args hello"));
+    assert_eq!(console.until("args hello"), format!("\x1b[18D\x1b[J{ZEPHYR}"));
     console.ask("\x15fail\r\n", ZEPHYR);
     assert_eq!(console.ask("retval\r", ZEPHYR), "retval\r\n-5\r\n");
 
@@ -58,6 +59,12 @@ fn msh_logs_wherever_the_cursor_is() {
     sim.set_logging(Logging::AfterWrites(3));
     let seen = console.ask("lines 2\r", "msh >");
     assert_eq!(seen, "lin[I/app] tick 1\r\nes [I/app] tick 2\r\n2\r\nline 1\r\n[I/app] tick 3\r\nline 2\r\n");
+
+    let (sim, mut console) = at_prompt(FirmwareKind::MshUlog, "msh >");
+    console.ask("count", "count");
+    sim.set_logging(Logging::AfterBytes(5));
+    assert_eq!(console.ask("\r", "\x1b[32m["), "\r\ncou");
+    console.until("] I/app: tick 1\r\r\n\x1b[0mnt 1\r");
 }
 
 #[test]
@@ -85,14 +92,22 @@ fn barebox_edits_inside_its_line_and_dies_of_u_boots_crc32() {
 
 #[test]
 fn esp_idf_edits_only_for_a_terminal_that_answers() {
-    let (_sim, mut console) = start_firmware(Firmware::new(FirmwareKind::EspIdf));
+    let (sim, mut console) = start_firmware(Firmware::new(FirmwareKind::EspIdf));
     assert!(console.until("esp32> ").contains("does not support escape sequences"));
     assert_eq!(console.ask("x\x15y\x08\r", "esp32> "), "xy\x08 \x08\r\nUnrecognized command\r\n");
 
-    console.ask("restart\r", "\x1b[5n");
-    console.ask("\x1b[0n", "auto-complete.\r\r\n");
+    // On a busy machine the answer can come too late, and then the next boot asks again.
+    let measuring = loop {
+        sim.reset();
+        console.until("\x1b[5n");
+        console.ask("\x1b[0n", "auto-complete.\r\r\n");
+        let seen = console.ask("\x1b[9;1R\x1b[9;80R", "esp32> ");
+        if !seen.contains("does not support") {
+            break seen;
+        }
+    };
+    assert_eq!(measuring, "\x1b[6n\0\x1b[999C\0\x1b[6n\0\x1b[79D\x1b[0;32m");
     let prompt = "\x1b[0;32mesp32> \x1b[0m";
-    assert_eq!(console.ask("\x1b[9;1R\x1b[9;80R", prompt), "\x1b[6n\0\x1b[999C\0\x1b[6n\0\x1b[79D");
     assert!(console.ask("echo hi\r", "\x1b[6n").ends_with(&format!("\r\x1b[0K{prompt}echo hi\r\x1b[14C\r\nhi\r\n")));
 }
 

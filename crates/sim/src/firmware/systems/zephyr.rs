@@ -28,13 +28,18 @@ fn log_line(uptime: Duration, level: Level, text: &str) -> String {
 
 pub async fn run(console: &mut Console<'_, '_>, shows_boot: bool) {
     let is_old = console.settings.kind == FirmwareKind::Zephyr2;
-    let (banner, version) = if is_old { ("version 2.5.0 ", "2.5.0") } else { ("build v3.7.0", "3.7.0") };
+    let version = if is_old { "2.5.0" } else { "3.7.0" };
     let mut editor = Editor::new(&console.settings.prompt);
     if shows_boot {
-        // The log thread's turn ends with a redraw that has no line to show.
         let (prompt, erase) = (&editor.prompt, editor.erase());
+        let banner = if is_old {
+            format!("*** Booting Zephyr OS version {version}  ***\n\n\n")
+        } else {
+            // The banner goes through the log, and so comes after a first prompt.
+            format!("\x1b[m\n{prompt}{erase}*** Booting Zephyr OS build v{version} ***\n")
+        };
         let started = log_line(Duration::ZERO, Level::Info, "app started");
-        console.say(&format!("*** Booting Zephyr OS {banner} ***\n\n\n{prompt}{erase}{started}{prompt}{erase}")).await;
+        console.say(&format!("{banner}{prompt}{erase}{started}{prompt}{erase}")).await;
     }
     let mut status = 0;
     loop {
@@ -112,10 +117,16 @@ impl Editor {
 
     async fn key(&self, console: &mut Console<'_, '_>) -> u8 {
         loop {
-            match console.input().await {
+            let mut batch = match console.input().await {
                 Input::Key(key) => return key,
-                Input::Log(entry) => console.print_log(entry, &self.erase(), &self.drawing()).await,
+                Input::Log(entry) => Some(entry),
+            };
+            while let Some(entry) = batch {
+                console.print_log(entry, &self.erase(), &self.drawing()).await;
+                batch = console.logger.take();
             }
+            // A batch ends with a redraw that has no line to show.
+            console.terminal.say(&(self.erase() + &self.drawing())).await;
         }
     }
 
