@@ -35,9 +35,7 @@ mod sim;
 mod terminal;
 mod wire;
 
-pub use board::{
-    Board, Bootloader, Cli, CliFlavour, Flavour, Login, Psh, PshForm, RestrictedShell, Start, StopKey, psh_key,
-};
+pub use board::{Board, Bootloader, Cli, Flavour, Login, Psh, PshForm, RestrictedShell, Start, StopKey, psh_key};
 #[cfg(unix)]
 pub use device::Device;
 #[cfg(unix)]

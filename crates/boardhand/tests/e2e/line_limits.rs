@@ -1,19 +1,14 @@
 //! Commands that a small shell cannot hold, or not as they are written.
 
-use boardhand_sim::{Board, Cli, Fault, RestrictedShell, Sim, Stage, Start, Wire};
+use boardhand_sim::FirmwareKind::{Msh, Nsh, Zephyr};
+use boardhand_sim::{Fault, Firmware, Sim, Wire};
 use boardhand_testbed::{program, require};
 use serde_json::json;
 
-use crate::rig::{LOCAL, Rig, behind, board_at, config, relay, sim};
+use crate::rig::{LOCAL, Rig, behind, config, firmware_at_prompt, relay};
 
-fn rtos(cli: Cli) -> Sim {
-    let sim = sim(Board { restricted_shell: RestrictedShell::Cli(cli), ..board_at(Start::RestrictedShell) });
-    sim.wait_for(Stage::Cli);
-    sim
-}
-
-fn renamed(cli: Cli) -> Cli {
-    Cli { prompt: "meter> ".into(), ..cli }
+fn renamed(firmware: Firmware) -> Firmware {
+    Firmware { prompt: "meter> ".into(), ..firmware }
 }
 
 const METER: &str = "prompt: '^meter> $'";
@@ -37,9 +32,9 @@ fn echo_of(length: usize) -> (String, String) {
 
 #[test]
 fn nsh_and_msh_refuse_what_does_not_fit_before_a_byte_is_typed() {
-    for (cli, limit) in [(Cli::nsh(), 78), (Cli::msh(), 79)] {
+    for (firmware, limit) in [(Firmware::new(Nsh), 78), (Firmware::new(Msh), 79)] {
         for is_serial in [true, false] {
-            let sim = rtos(cli.clone());
+            let sim = firmware_at_prompt(firmware.clone());
             let (mut rig, session) = linked(&sim, is_serial);
             let (longest, text) = echo_of(limit);
             rig.run_in(session, &longest).has(json!({"status": "done", "output": text}));
@@ -56,33 +51,38 @@ fn nsh_and_msh_refuse_what_does_not_fit_before_a_byte_is_typed() {
 
 #[test]
 fn a_limit_that_is_not_known_is_found_with_blanks() {
-    let small = |cli| Cli { line_buffer: 64, ..cli };
-    for cli in [small(Cli::nsh()), small(Cli::msh()), renamed(small(Cli::nsh())), renamed(small(Cli::msh()))] {
+    let small = |firmware| Firmware { line_buffer: 64, ..firmware };
+    for firmware in [
+        small(Firmware::new(Nsh)),
+        small(Firmware::new(Msh)),
+        renamed(small(Firmware::new(Nsh))),
+        renamed(small(Firmware::new(Msh))),
+    ] {
         for is_serial in [true, false] {
-            let sim = rtos(cli.clone());
+            let sim = firmware_at_prompt(firmware.clone());
             let (mut rig, session) = linked(&sim, is_serial);
             for length in [64, 75] {
                 rig.run_in(session, &echo_of(length).0).fails("line_too_long").has(json!({"executed": "no"}));
             }
             let (fitting, text) = echo_of(62);
             rig.run_in(session, &fitting).has(json!({"status": "done", "output": text}));
-            assert_eq!(sim.record().commands, [fitting], "{cli:?}");
+            assert_eq!(sim.record().commands, [fitting], "{firmware:?}");
         }
     }
 }
 
 #[test]
 fn a_prompt_during_the_typing_ends_it_and_the_rest_never_runs() {
-    let tiny = Cli { line_buffer: 20, ..renamed(Cli::nsh()) };
+    let tiny = Firmware { line_buffer: 20, ..renamed(Firmware::new(Nsh)) };
     for is_serial in [true, false] {
-        let sim = rtos(tiny.clone());
+        let sim = firmware_at_prompt(tiny.clone());
         let (mut rig, session) = linked(&sim, is_serial);
         rig.run_in(session, "rm         /tmp/cal.bak").fails("damaged_line").has(json!({"executed": "unknown"}));
         rig.run_in(session, "echo next").has(json!({"status": "done", "output": "next"}));
         assert_eq!(sim.record().commands, ["rm         /tmp/cal", "echo next"]);
     }
 
-    let sim = rtos(Cli { has_echo: false, ..renamed(Cli::nsh()) });
+    let sim = firmware_at_prompt(Firmware { has_echo: false, ..renamed(Firmware::new(Nsh)) });
     let mut rig = Rig::on(&sim, &format!("{METER}, echo: false"));
     let long = echo_of(300).0;
     rig.run(&long).fails("damaged_line").has(json!({"executed": "unknown"}));
@@ -93,7 +93,7 @@ fn a_prompt_during_the_typing_ends_it_and_the_rest_never_runs() {
 #[test]
 fn zephyr_runs_no_cut_line_and_loses_no_output_after_a_full_row() {
     for is_serial in [true, false] {
-        let sim = rtos(Cli::zephyr());
+        let sim = firmware_at_prompt(Firmware::new(Zephyr));
         let (mut rig, session) = linked(&sim, is_serial);
         let (full_row, text) = echo_of(72);
         rig.run_in(session, &full_row).has(json!({"status": "done", "output": text}));
@@ -134,8 +134,8 @@ fn a_tty_gets_whole_lines_of_any_characters_or_none() {
 
 #[test]
 fn a_damaged_line_is_erased_at_shells_that_know_only_backspace() {
-    for cli in [Cli::nsh(), Cli::msh(), renamed(Cli::msh())] {
-        let sim = rtos(cli);
+    for firmware in [Firmware::new(Nsh), Firmware::new(Msh), renamed(Firmware::new(Msh))] {
+        let sim = firmware_at_prompt(firmware);
         let mut rig = Rig::on(&sim, METER);
         let faults = [None, Some(b'9'), Some(0x10)].map(|replacement| Fault { sequence: b"0x80".into(), replacement });
         sim.set_wire(Wire { faults: faults.into(), ..Wire::default() });

@@ -2,13 +2,13 @@
 
 use std::process::Command;
 
-use boardhand_sim::{Board, Cli, Fault, RestrictedShell, Sim, Start, Wire};
+use boardhand_sim::{Board, Cli, Fault, Firmware, FirmwareKind, RestrictedShell, Sim, Start, Wire};
 use boardhand_testbed::{mcp::Reply, program, require};
 use serde_json::{Value, json};
 
 use crate::{
     host::eventually,
-    rig::{Rig, behind, board_at, shell, sim},
+    rig::{Rig, behind, board_at, firmware_at_prompt, shell, sim},
 };
 
 #[track_caller]
@@ -170,7 +170,7 @@ fn a_repl_that_a_command_started_is_spoken_to_and_left() {
 
 #[test]
 fn a_microcontrollers_shell() {
-    let sim = sim(Board { restricted_shell: RestrictedShell::Cli(Cli::zephyr()), ..board_at(Start::RestrictedShell) });
+    let sim = firmware_at_prompt(Firmware::new(FirmwareKind::Zephyr));
     let mut rig = Rig::on(&sim, "");
     answers(rig.run("kernel version"), "Zephyr version 3.7.0");
     answers(rig.run("nonsense"), "nonsense: command not found");

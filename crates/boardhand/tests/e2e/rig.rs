@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use boardhand_sim::{Board, Device, Sim, Stage, Start, Wire};
+use boardhand_sim::{Board, Device, Firmware, Sim, Stage, Start, Wire};
 use boardhand_testbed::{
     mcp::{Client, Reply},
     program, require,
@@ -187,6 +187,14 @@ impl Wicket {
 /// One board named `sim`, with more settings for its link and for the device.
 pub fn config(sim: &Sim, serial: &str, device: &str) -> String {
     format!("devices:\n  sim: {{serial: {{port: '{}', {serial}}}, {device}}}\n", sim.port().display())
+}
+
+/// Simulated firmware at its prompt, with no boot before it.
+pub fn firmware_at_prompt(firmware: Firmware) -> Sim {
+    let firmware = Firmware { starts_at_prompt: true, ..firmware };
+    let sim = Sim::start(Device::Firmware(firmware), Wire::default()).unwrap();
+    sim.wait_for(Stage::Cli);
+    sim
 }
 
 pub fn sim(board: Board) -> Sim {

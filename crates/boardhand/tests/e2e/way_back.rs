@@ -2,11 +2,11 @@
 
 use std::fs;
 
-use boardhand_sim::{Board as SimBoard, Bootloader, Cli, Fault, Flavour, RestrictedShell, Sim, Start, Wire};
+use boardhand_sim::{Board as SimBoard, Bootloader, Fault, Firmware, FirmwareKind, Flavour, Sim, Start, Wire};
 use boardhand_testbed::{Board, program, require};
 use serde_json::json;
 
-use crate::rig::{Home, Rig, behind, board_at, config, on_every_shell, sim, wire_to};
+use crate::rig::{Home, Rig, behind, board_at, config, firmware_at_prompt, on_every_shell, sim, wire_to};
 
 on_every_shell!(a_damaged_echo_of_enter_runs_it_once);
 
@@ -126,8 +126,8 @@ fn a_repl_runs_each_line_once_whatever_becomes_of_its_echo_and_prompt() {
 
 #[test]
 fn an_rtos_shell_holds_up_under_noise_on_the_way_back() {
-    for cli in [Cli::nsh(), Cli::msh(), Cli::zephyr()] {
-        let sim = sim(SimBoard { restricted_shell: RestrictedShell::Cli(cli), ..board_at(Start::RestrictedShell) });
+    for kind in [FirmwareKind::Nsh, FirmwareKind::Msh, FirmwareKind::Zephyr] {
+        let sim = firmware_at_prompt(Firmware::new(kind));
         let mut rig = Rig::on(&sim, "");
         rig.run("echo").has(json!({"status": "done"}));
         sim.set_wire(noisy(1));

@@ -8,14 +8,13 @@ pub(crate) mod kernel;
 mod login;
 mod monitor;
 mod psh;
-mod rtos;
 #[cfg(unix)]
 pub(crate) mod shell;
 
 use tokio::sync::Notify;
 
 pub use bootloader::{Bootloader, Flavour, StopKey};
-pub use cli::{Cli, CliFlavour};
+pub use cli::Cli;
 pub(crate) use hush::Then;
 #[cfg(unix)]
 pub(crate) use hush::{Parser, has_open_quote};
