@@ -54,3 +54,9 @@ fn the_meter_cuts_lines_logs_and_speaks_modbus() {
     let replies = [&b"\x01\x03\x04\x00\xe6\x00\x32\x9a\x11"[..], b"\x01\x84\x01\x82\xc0", leave].concat();
     assert_eq!(meter.console_log()[start..][..replies.len()], replies);
 }
+
+#[test]
+fn a_guest_can_start_at_its_prompt() {
+    let Some(grub) = require(Firmware::start_at_prompt(FirmwareKind::Grub)) else { return };
+    assert!(grub.console_log().ends_with(b"grub> "));
+}
