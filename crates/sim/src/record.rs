@@ -14,10 +14,15 @@ pub enum Stage {
     /// At the bootloader's prompt, or in one of its commands.
     Bootloader,
     Kernel,
-    /// At "Please press Enter to activate this console."
+    /// At "Please press Enter to activate this console.", or a router's words for that.
     Activate,
     Login,
     Password,
+    /// At systemd's "Give root password for maintenance".
+    Maintenance,
+    /// At one of the prompts of a forced password change.
+    PasswordChange,
+    /// At a vendor's or firmware's prompt, or in one of its commands.
     Cli,
     /// In PSH, before the challenge.
     Locked,
@@ -33,10 +38,12 @@ pub enum Stage {
 /// Everything so far, oldest first.
 #[derive(Clone, Debug, Default)]
 pub struct Record {
-    /// The lines run by the bootloader, the vendor CLI and a locked PSH, blank ones excepted.
+    /// The lines run by the bootloader, the vendor CLI, a locked PSH and firmware, blank ones excepted.
     pub commands: Vec<String>,
-    /// Every line entered at the login's password prompt.
+    /// Every line entered at one of the login's password prompts.
     pub passwords: Vec<String>,
+    /// What a forced change has made the password. It outlasts a reset.
+    pub new_password: Option<String>,
     /// Every challenge that PSH has shown.
     pub challenges: Vec<String>,
     /// Every line entered at PSH's key prompt.
@@ -51,6 +58,8 @@ pub struct Record {
     pub damaged_output: usize,
     /// How many `sim_noise: tick N` lines the wire has injected. N counts from 1.
     pub noise_lines: usize,
+    /// The text of each background log line that firmware has printed.
+    pub log_lines: Vec<String>,
     pub stages: Vec<Stage>,
 }
 
