@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use boardhand_profile::CommandSet;
+use boardhand_profile::{CommandSet, Stage};
 use boardhand_session::{Activity, Cause, Executed, Failure, Job, JobKind, Lease, Outcome, Session, lock};
 use boardhand_triage::State;
 use tokio::time::Instant;
@@ -140,7 +140,9 @@ impl Console {
             job.abandoned.cancel();
             job.ended().await;
             let mut memory = lock(&self.memory);
-            if job.progress().executed == Executed::Yes {
+            // A firmware starts no program that Ctrl-D would leave.
+            let typed_at = job.progress().output.and_then(|output| self.session.profiles().at(&output.prompt));
+            if job.progress().executed == Executed::Yes && typed_at.is_none_or(|it| it.stage == Stage::Program) {
                 memory.note_nested();
             }
             *memory.state_mut::<Option<LastShell>>() = None;

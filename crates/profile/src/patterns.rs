@@ -175,11 +175,11 @@ mod tests {
     #[test]
     fn a_match_that_may_still_come_is_open() {
         let form = Patterns::new([r"^\[[IE]\] ".to_owned()]);
-        let judge = |before, text: &str| (|it: Prefix| (it.is_sure, it.is_open))(form.prefix(before, text.as_bytes()));
+        let judge = |before, text: &str| form.prefix(before, text.as_bytes());
         assert_eq!(
-            [judge(None, "[I"), judge(None, "[X"), judge(Some(b'a'), "[I")].map(|it| it.1),
+            [judge(None, "[I"), judge(None, "[X"), judge(Some(b'a'), "[I")].map(|it| it.is_open),
             [true, false, false]
         );
-        assert_eq!([judge(None, "[I"), judge(None, "[I] up")].map(|it| it.0), [false, true]);
+        assert_eq!([judge(None, "[I"), judge(None, "[I] up")].map(|it| it.is_sure), [false, true]);
     }
 }

@@ -45,6 +45,8 @@ pub struct Profile {
     pub erase_key: Option<String>,
     /// A control key that comes sooner after another key is taken for pasted text.
     pub key_pause_ms: Option<usize>,
+    /// Whether it may ask where the cursor is before a prompt, and wait for the answer.
+    pub asks_cursor: bool,
     pub continuation_prompt: Patterns,
     /// The key that leaves that prompt, and does nothing else.
     pub cancel_key: Option<String>,

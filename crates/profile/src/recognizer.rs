@@ -49,6 +49,11 @@ impl Recognizer {
         self.is_proven || self.profiles.chosen().is_some()
     }
 
+    /// Whether its prompt has come since it started.
+    pub fn has_prompted(&self) -> bool {
+        self.prompt.is_some()
+    }
+
     /// Whether the last line has asked for Enter.
     pub fn awaits_enter(&self) -> bool {
         self.awaits_enter
@@ -67,21 +72,18 @@ impl Recognizer {
     /// Notes what has been sent to the console.
     pub fn input(&mut self, bytes: &[u8]) {
         self.awaits_enter &= !bytes.contains(&b'\r') && !bytes.contains(&b'\n');
-        let keys = str::from_utf8(bytes).ok().filter(|keys| keys.chars().all(char::is_control));
+        let keys = str::from_utf8(bytes).ok().filter(|keys| keys.len() == 1);
         self.has_banner_key = keys.zip(self.profile()).is_some_and(|(keys, it)| it.banner_commands.is_match(keys));
     }
 
     /// Looks at a line that has not ended.
     pub fn unfinished(&mut self, text: &str) {
-        if text.is_empty() {
-            return;
-        }
-        if self.profile().is_some_and(|profile| profile.is_prompt(text)) {
-            self.at_prompt(text);
-        } else if let Some(owner) = self.profiles.owner_of(text).cloned() {
+        if !self.profile().is_some_and(|profile| profile.is_prompt(text)) {
+            let Some(owner) = self.profiles.owner_of(text).cloned() else { return };
             self.adopt(owner, false);
-            self.at_prompt(text);
         }
+        self.at_prompt(text);
+        self.has_banner_key = false;
     }
 
     /// Returns the profile whose banner this is, if it begins a boot.
@@ -146,8 +148,9 @@ impl Recognizer {
         };
         let (profile, number) = own.or_else(|| self.profiles.is_telling(text).then(other)?)?;
         let (profile, banner) = (profile.clone(), (profile.name.clone(), number));
-        let is_printed = std::mem::take(&mut self.has_banner_key)
-            || self.command.as_ref().is_some_and(|command| profile.may_print_banner(command));
+        let has_banner_key = std::mem::take(&mut self.has_banner_key);
+        let command = self.command.as_ref().filter(|command| !command.trim().is_empty());
+        let is_printed = command.map_or(has_banner_key, |command| profile.may_print_banner(command));
         if !is_printed || self.profile().is_none_or(|last| last.name == profile.name || !self.is_proven) {
             self.adopt(profile.clone(), true);
         }

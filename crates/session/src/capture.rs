@@ -189,6 +189,7 @@ impl Capture {
         }
         self.announce_reset();
         self.screen.follow(&self.log, bytes);
+        self.answer_firmware(from..self.log.end());
         self.note_queries();
         self.text_at
     }

@@ -63,6 +63,8 @@ pub struct Progress {
     pub has_ended_shell: bool,
     /// Whether the console has said that the command failed, as its profile tells.
     pub has_failed: bool,
+    /// Whether the prompt that is showing has ended the command, so that it asks nothing.
+    pub is_concluding: bool,
     /// Whether lines that were lifted from its output may have been its own.
     pub may_own_kernel_lines: bool,
     /// Whether its end was taken from a prompt alone, which could not be told from output by pressing a key.

@@ -36,7 +36,11 @@ impl ProfileUse {
     /// Follows the board's phase, after a whole `line` or none.
     pub(crate) fn follow(&mut self, tracker: &Tracker, line: Option<&Line>, recognizer: &mut Recognizer) {
         self.is_shell_proven &= tracker.phase() == Phase::Settled(State::Shell);
-        if tracker.phase() == Phase::Kernel && line.is_some_and(|line| line.end == tracker.phase_at()) {
+        let has_begun_kernel =
+            tracker.phase() == Phase::Kernel && line.is_some_and(|line| line.end == tracker.phase_at());
+        let is_past = tracker.phase() == Phase::Settled(State::Login)
+            && recognizer.profile().is_some_and(|it| it.is_before_system());
+        if has_begun_kernel || is_past {
             recognizer.forget();
         }
     }
@@ -65,6 +69,11 @@ impl ProfileView<'_> {
     /// Whether more than a prompt has shown the one that is in use.
     pub fn is_proven(&self) -> bool {
         lock(&self.0.capture).scanner.analysis.recognizer.is_proven()
+    }
+
+    /// Whether the prompt of the one in use has come since it started.
+    pub fn has_prompted(&self) -> bool {
+        lock(&self.0.capture).scanner.analysis.recognizer.has_prompted()
     }
 
     /// The one whose prompt `line` would be, if the console showed it now.

@@ -3,8 +3,9 @@
 //! An answer is input. Given to a bootloader it stops the countdown, and given late, or for a query
 //! that a command merely printed, it lands in the next command's line or on its standard input.
 
-use std::sync::LazyLock;
+use std::{ops::Range, sync::LazyLock};
 
+use boardhand_console::Cursor;
 use boardhand_triage::{Phase, Prompt, State};
 use regex::bytes::Regex;
 
@@ -16,6 +17,10 @@ pub(crate) static ANSWERS: LazyLock<Regex> = LazyLock::new(|| {
     let reports = r"\x1b\[(\??[0-9]+;[0-9;]+R|\??[0-9;]+n|[?>=][0-9;]*c|\??[0-9;]+\$y|[0-9;]+t|\?[0-9]+u)";
     Regex::new(&format!(r"(?-u){reports}|\x1b[\]P][^\x07\x1b]*(\x07|\x1b\\)")).expect("valid")
 });
+
+/// linenoise's question, perhaps after its move to the right edge.
+static CURSOR_QUERY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\x1b\[999C\x00?)?\x1b\[6n").expect("valid"));
+const MEASURING_BYTES: Cursor = 16;
 
 #[derive(Default)]
 pub(crate) struct Queries {
@@ -33,6 +38,23 @@ impl Capture {
             if self.screen.modes().is_driven && !self.facts.may_lose_bytes {
                 self.answer();
             }
+        }
+    }
+
+    /// A firmware that asks before each prompt waits for ever, whatever its log prints meanwhile. It learns
+    /// its width from the second answer, and is given one at which it never wraps a line.
+    pub(crate) fn answer_firmware(&mut self, arrived: Range<Cursor>) {
+        if !self.scanner.analysis.recognizer.profile().is_some_and(|profile| profile.asks_cursor) {
+            return;
+        }
+        let (start, bytes) = self.log.read(arrived.start.saturating_sub(MEASURING_BYTES)..arrived.end);
+        let Some(asked) = CURSOR_QUERY.find_iter(&bytes).last().filter(|it| start + it.end() as Cursor > arrived.start)
+        else {
+            return;
+        };
+        self.screen.take_answers();
+        if let (LinkState::Up { writer, .. }, None) = (&self.link, &self.peers.guest) {
+            writer.post(if asked.as_bytes().starts_with(b"\x1b[999C") { b"\x1b[1;1000R" } else { b"\x1b[1;1R" });
         }
     }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use boardhand_console::{Cursor, Line};
-use boardhand_profile::Profile;
+use boardhand_profile::{Profile, ProfileDialect};
 use regex::{Regex, RegexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -117,6 +117,8 @@ pub struct Tracker {
     crash_restarts: u64,
     /// A ROM has told of the last reset, so the firmware's banner tells of no other.
     is_after_rom: bool,
+    /// What is starting has a prompt that its profile knows, and may start a kernel with no word.
+    has_known_firmware: bool,
 }
 
 impl Tracker {
@@ -134,6 +136,7 @@ impl Tracker {
             is_firmware_down: false,
             crash_restarts: 0,
             is_after_rom: false,
+            has_known_firmware: false,
         }
     }
 
@@ -217,6 +220,7 @@ impl Tracker {
         let is_told = std::mem::take(&mut self.is_after_rom) || self.phase == Phase::Firmware;
         if profile.is_before_system() {
             self.begin(Phase::Firmware, at);
+            self.has_known_firmware = profile.dialect != ProfileDialect::Uboot;
         } else {
             // A microcontroller has no phases worth telling apart: it is up a moment after this.
             self.restart(at, !is_told);
@@ -286,7 +290,7 @@ impl Tracker {
             self.untaken_reset = Some(at);
             self.countdown = None;
         }
-        (self.phase, self.phase_at, self.is_firmware_down) = (phase, at, false);
+        (self.phase, self.phase_at, self.is_firmware_down, self.has_known_firmware) = (phase, at, false, false);
     }
 
     /// What `line` asks for, in the light of what came before it.
@@ -294,7 +298,9 @@ impl Tracker {
         let known = self.known_prompt(line);
         Some(match (known.or_else(|| self.prompts.classify(line))?, self.phase) {
             (Prompt::Shell | Prompt::Unsure, Phase::Settled(State::Locked)) => Prompt::Locked,
-            (Prompt::Shell | Prompt::Unsure, Phase::Firmware) if known.is_none() => Prompt::Bootloader,
+            (Prompt::Shell | Prompt::Unsure, Phase::Firmware) if known.is_none() && !self.has_known_firmware => {
+                Prompt::Bootloader
+            }
             (prompt, _) => prompt,
         })
     }

@@ -31,6 +31,7 @@ mod own_machine;
 mod power;
 mod powershell;
 mod probe;
+mod profiles;
 mod prompts;
 mod protocol;
 mod pty_server;

@@ -79,6 +79,7 @@ fn profile(name: &str, section: &Section) -> Result<Profile> {
         basic_editor: switch("basicEditor", base.basic_editor)?,
         erase_key: key("eraseKey", base.erase_key)?,
         key_pause_ms: count("keyPauseMs", base.key_pause_ms)?,
+        asks_cursor: switch("asksCursor", base.asks_cursor)?,
         continuation_prompt: patterns("continuationPrompt", base.continuation_prompt)?,
         cancel_key: key("cancelKey", base.cancel_key)?,
         log_line: patterns("logLine", base.log_line)?,

@@ -1,6 +1,7 @@
 mod files;
 mod links;
 mod policy;
+mod profiles;
 mod reading;
 mod targets;
 mod trust;

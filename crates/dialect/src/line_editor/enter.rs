@@ -129,7 +129,7 @@ async fn echo_of_enter(
             }
             let is_marked = line.text.rfind('@').is_some_and(|at| at == 0 || is_marker(&line.text[at..]));
             // Zephyr draws a full row again after a log line.
-            if row.is_empty() && rules.has_tested_editor && line.text == [pressed.prompt, pressed.line.text].concat() {
+            if row.is_empty() && !line.text.is_empty() && line.text == [pressed.prompt, pressed.line.text].concat() {
                 continue;
             }
             // It adds no newline to the one with which it has ended a full row.

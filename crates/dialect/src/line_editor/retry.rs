@@ -9,7 +9,7 @@ use super::{
     clear::clear_attempt,
     echo::{has_dropped_non_ascii, missing_bytes, shown_text},
     pace::Pace,
-    room::{only_ascii, too_long},
+    room::{is_line_full, only_ascii, too_long},
 };
 use crate::{
     conversation::{Conversation, crashed},
@@ -71,18 +71,20 @@ pub(super) async fn prepare_retry(
     }
     let (shown, is_silent) = (shown_text(c), c.lines().is_empty() && c.row() == *prompt);
     let echo = shown.strip_prefix(&prompt.left).and_then(|echo| echo.strip_prefix(guard));
-    line.echoed.extend(echo.filter(|echo| line.text.starts_with(echo)).map(str::len));
+    let echoed = echo.filter(|echo| line.text.starts_with(echo)).map(str::len);
+    line.echoed.extend(echoed);
     line.filtered += usize::from(line.is_at_prompt() && has_dropped_non_ascii(c, &line.text[..line.sent], prompt));
     c.state_mut::<SilentAttempts>().0 = if is_silent { c.state::<SilentAttempts>().0 + 1 } else { 0 };
     if let Miss::Lost(bytes) = miss {
         c.state_mut::<Pace>().overran(bytes);
     }
+    let is_full = echoed >= Some(MIN_LIMIT) && is_line_full(c, line).await?;
     clear_attempt(c, line, prompt, is_silent).await?;
 
     let may_go_on =
         if matches!(miss, Miss::Garbled) { c.state_mut::<Pace>().garbled() } else { c.state_mut::<Pace>().failed() };
     let longest = line.echoed.iter().copied().max().unwrap_or(0);
-    let stops_at_limit = line.echoed.iter().filter(|echoed| **echoed == longest).count() >= SAME_RESULTS - 1;
+    let stops_at_limit = is_full || line.echoed.iter().filter(|echoed| **echoed == longest).count() >= SAME_RESULTS - 1;
     let what = if c.job().kind == JobKind::Command { "the command" } else { "a line" };
     Err(if c.state::<SilentAttempts>().0 > SAME_RESULTS {
         c.state_mut::<SilentAttempts>().0 = 0;

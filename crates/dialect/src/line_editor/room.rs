@@ -64,7 +64,7 @@ pub(crate) async fn test_line_length(c: &mut Conversation, length: usize) -> Res
     Ok(())
 }
 
-/// Presses Enter for a fresh prompt, if the row still shows blanks that the shell has dropped.
+/// Presses Enter for a fresh prompt, if the row shows something else though the line is empty.
 async fn draw_prompt(c: &mut Conversation) -> Result<(), Failure> {
     let prompt = c.state::<LineEditor>().prompt.clone();
     if c.snapshot().line != prompt {
@@ -122,6 +122,10 @@ pub(super) async fn backspace_command(c: &mut Conversation, line: &TypedLine<'_>
     if is_empty {
         c.mark_line_empty();
     }
+    // Erasing across a wrap leaves a row that hides the prompt. An unknown firmware might repeat its last command.
+    if has_erased && c.state::<LineEditor>().is_basic() && c.row() != *bare {
+        draw_prompt(c).await?;
+    }
     Ok(is_empty)
 }
 
@@ -131,6 +135,18 @@ fn ran_early(c: &mut Conversation) -> Failure {
     let message = "the shell took the start of the command for a whole line, as it may when its buffer is full; \
                    the rest was erased";
     Failure::new(Cause::DamagedLine, message)
+}
+
+/// Whether an editor that ignores what does not fit is full. One that has only missed some keys echoes the next.
+pub(super) async fn is_line_full(c: &mut Conversation, line: &TypedLine<'_>) -> Result<bool, Failure> {
+    let editor = c.state::<LineEditor>();
+    if !line.is_at_prompt() || editor.may_overflow() || editor.echo_source != EchoSource::Firmware {
+        return Ok(false);
+    }
+    let from = c.snapshot().end;
+    send_paced(c, b"  ").await?;
+    let is_echoed = |c: &Conversation| c.now(()).filter(|_| c.snapshot().end > from && c.row().left.ends_with(' '));
+    Ok(c.until(key_timeout(c), is_echoed).await?.is_none())
 }
 
 impl TypedLine<'_> {

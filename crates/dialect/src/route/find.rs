@@ -11,7 +11,7 @@ use super::{
     identify::identify,
     pipe::{check_line_is_empty, find_promptless_shell, promptless_silence},
     port_memory::{left_running, may_be_commands_own, still_running},
-    probe::{Reader, probe, take_likely_modem},
+    probe::{Reader, known_firmware, probe, take_likely_modem},
     unknown::suggest_profile,
 };
 use crate::{
@@ -280,7 +280,9 @@ fn time_to_probe(c: &Conversation, search: &Search) -> Decision<Finding> {
     if is_new_program || is_running || search.echoes >= MAX_ECHOES {
         return None;
     }
-    let latest = Some((Finding::Silence, search.started_at + BUSY_CONSOLE_LIMIT));
+    // A firmware's log may never pause, and a countdown has shown itself by then.
+    let limit = if known_firmware(c).is_some() { COUNTDOWN_SILENCE } else { BUSY_CONSOLE_LIMIT };
+    let latest = Some((Finding::Silence, search.started_at + limit));
     let (silence, due) = match snapshot.phase {
         Phase::Stopping | Phase::Firmware => c.after_silence(FIRMWARE_SILENCE, Finding::Silence),
         Phase::Kernel | Phase::Crashed => c.after_silence(KERNEL_SILENCE, Finding::Silence),

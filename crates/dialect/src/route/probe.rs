@@ -174,7 +174,7 @@ fn owner_of_echo(c: &Conversation, echo: &str) -> Option<Arc<Profile>> {
 }
 
 /// The firmware that the user has named, that has shown itself, or at whose prompt the port was left.
-fn known_firmware(c: &Conversation) -> Option<Arc<Profile>> {
+pub(super) fn known_firmware(c: &Conversation) -> Option<Arc<Profile>> {
     let port = c.session().port_memory();
     let left_at = port.profile.filter(|_| port.activity == Activity::AtPrompt);
     let profile = c.snapshot().profile.clone().or_else(|| c.session().profiles().all().named(&left_at?).cloned())?;

@@ -172,21 +172,24 @@ async fn certain_end(entry: &Entry, job: &Job) -> Cursor {
 /// Whether a command that is still running has come to rest at such a prompt.
 pub(crate) fn rests_at(entry: &Entry, is_such: impl Fn(Prompt) -> bool) -> bool {
     let snapshot = entry.session().snapshot();
-    let is_long = entry.running_job().is_some_and(|job| job.kind == JobKind::Command && job.has_outlived_wait());
+    let is_long = entry
+        .running_job()
+        .is_some_and(|job| job.kind == JobKind::Command && job.has_outlived_wait() && !job.progress().is_concluding);
     is_long && snapshot.prompt.is_some_and(is_such) && snapshot.text_at.elapsed() >= PROMPT_REST / 2
 }
 
 /// Returns once the job rests at a question that came after `seen`.
 async fn asks(entry: &Entry, job: &Job, seen: Cursor) {
+    let is_open = |job: &Job| job.progress().output.is_some() && !job.progress().is_concluding;
     let mut watch = Watch::new(entry.session(), seen);
     loop {
         watch.skip();
         let snapshot = &watch.snapshot;
         let is_repl = snapshot.prompt == Some(Prompt::Application) && !job.label.contains(snapshot.line.trim());
         let due = snapshot.text_at + if is_repl { PROMPT_REST } else { QUESTION_REST };
-        if !(is_asking(snapshot) && snapshot.end > seen && job.progress().output.is_some()) {
+        if !(is_asking(snapshot) && snapshot.end > seen && is_open(job)) {
             watch.changed().await;
-        } else if timeout_at(due, watch.changed()).await.is_err() {
+        } else if timeout_at(due, watch.changed()).await.is_err() && is_open(job) {
             return;
         }
     }

@@ -10,6 +10,7 @@ basicEditor: true
 eraseKey: "\b"
 # With one, it takes keys that are less than 30 ms apart for pasted text.
 keyPauseMs: 50
+asksCursor: true
 
 logLine: '[EWIDV] \((\d+|\d\d:\d\d:\d\d\.\d{3})\) [\w. /-]+:'
 

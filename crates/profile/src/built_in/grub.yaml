@@ -12,8 +12,10 @@ cancelKey: "\e"
 errors: '^error: '
 exitCodeCommand: echo $? $? $?
 
-# Its heading is no banner, since it is drawn again for each menu and command line.
-signs: '^\s*GNU GRUB +version \d'
-banner: '^Welcome to GRUB!'
+banner:
+  - '^Welcome to GRUB!'
+  - '^\s*GNU GRUB +version \d'
+# The second is the heading of each menu too.
+bannerCommands: '^([\x03\x1b\rce]$|\s*(normal|configfile|source)\b)'
 rebootCommand: reboot
 resetCommands: '^\s*(reboot|exit|halt)\b'

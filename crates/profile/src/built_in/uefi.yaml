@@ -13,8 +13,8 @@ errors:
   - '^''.*'' is not recognized as an internal or external command'
   - '^(Command Error Status: |\w+: (Unknown flag|Too (few|many) arguments|Invalid argument))'
 exitCodeCommand: echo %lasterror% %lasterror% %lasterror%
-# `echo` and the commands of scripts leave it as it was.
-exitCodeReset: stall 0
+# `echo`, `stall` and the commands of scripts leave it as it was.
+exitCodeReset: ver -s
 
 banner:
   - '^UEFI firmware \(version'

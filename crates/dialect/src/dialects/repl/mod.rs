@@ -119,6 +119,7 @@ async fn run_at_prompt(c: &mut Conversation, command: &str) -> Result<Option<i32
                     continue_command(c, &prompt, &mut running).await?
                 }
                 Ok(Some(prompt)) => {
+                    c.job().update(|progress| progress.is_concluding = true);
                     let is_restarted = has_restarted(c, &crash_watch, resets, prompt.start).await?;
                     let is_at_own_prompt = end_at_prompt(c, &prompt, typed_at, is_restarted).await?;
                     return match (is_restarted, resets) {

@@ -16,7 +16,7 @@ pub(crate) async fn recognise_profile(c: &mut Conversation) -> Result<(), Failur
     if let Some(proven) = c.snapshot().profile.clone().filter(|_| profiles.is_proven()) {
         // Products give a firmware's shell a prompt of their own.
         let may_be_renamed = all.chosen().is_some() || (proven.stage == Stage::Firmware && proven.language.is_none());
-        if may_be_renamed && !proven.is_prompt(&prompt) && !proven.is_promptless() && !prompt.is_empty() {
+        if may_be_renamed && !profiles.has_prompted() && !proven.is_promptless() && !prompt.is_empty() {
             debug!("{prompt:?} is taken for a prompt of `{}`", proven.name);
             profiles.prove(Arc::new(proven.with_prompt(&format!("^{}$", regex::escape(&prompt)))));
         }
