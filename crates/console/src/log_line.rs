@@ -1,6 +1,9 @@
 //! A firmware's log lines, which have no kernel's stamp, in the raw bytes of a line.
 
-use crate::row::{Row, escape_length};
+use crate::{
+    row::{Row, escape_length},
+    without_escapes,
+};
 
 const ESC: u8 = 0x1b;
 const ERASE_BELOW: &[u8] = b"\x1b[J";
@@ -85,7 +88,9 @@ impl ErasedRow {
 
     /// Whether `line` is this row again, or the prompt with other text.
     pub(crate) fn is_replaced_by(&self, form: &dyn LogForm, line: &[u8], has_ended: bool) -> bool {
-        let [old, new] = [&self.bytes, line].map(|bytes| Row::text(&String::from_utf8_lossy(bytes)));
+        let old = Row::text(&String::from_utf8_lossy(&self.bytes));
+        // Not as it is shown, since the row may have been drawn whole and then shortened.
+        let new = without_escapes(&String::from_utf8_lossy(line));
         let is_on_its_way = !has_ended && new.len() < old.len() && old.starts_with(&new);
         !is_on_its_way && form.is_redrawn(new.as_bytes())
     }

@@ -122,8 +122,10 @@ impl Cells {
                     self.go_to_start();
                 }
                 '\x08' => self.back(),
-                // One NUL after a colour is data, as from `grep --color -Z`.
-                ESC => match escape(chars).inspect(|_| skip_padding(chars, 2)) {
+                // One NUL after a colour is data, as from `grep --color -Z`. linenoise ends its queries with one.
+                ESC => match escape(chars)
+                    .inspect(|it| skip_padding(chars, if matches!(it, Escape::Control('C' | 'n', _)) { 1 } else { 2 }))
+                {
                     Some(Escape::Control(action, count)) if BETWEEN_LINES.contains(&action) => {
                         return Some((action, count));
                     }

@@ -228,7 +228,10 @@ async fn run(c: &mut Conversation, command: &Command, told: Option<LastTold>) ->
     // If there is an exit code, the board has not reset, and the command only printed a banner.
     let mut exit_code = result?;
     // The command's own output may have been the first to show the profile.
-    if let Some(profile) = profile.or_else(|| c.session().snapshot().profile.filter(|_| !dialect.is_shell())) {
+    let profile = profile.or_else(|| c.session().snapshot().profile.filter(|_| !dialect.is_shell()));
+    // The errors of a boot are not the command's.
+    let has_booted = c.snapshot().reset_signs != reset_signs || c.snapshot().state == State::Booting;
+    if let Some(profile) = profile.filter(|_| exit_code.is_some() || !has_booted) {
         exit_code = judge(c, &profile, exit_code);
     }
     if exit_code.is_some() || c.snapshot().reset_signs == reset_signs {

@@ -43,6 +43,8 @@ pub struct Profile {
     /// It may know no other key than Backspace, and echoes nothing while a command runs.
     pub basic_editor: bool,
     pub erase_key: Option<String>,
+    /// Draws the prompt on a new row, after a log line that has not ended its own.
+    pub redraw_key: Option<String>,
     /// A control key that comes sooner after another key is taken for pasted text.
     pub key_pause_ms: Option<usize>,
     /// Whether it may ask where the cursor is before a prompt, and wait for the answer.

@@ -78,6 +78,7 @@ fn profile(name: &str, section: &Section) -> Result<Profile> {
         hot_keys: text("hotKeys", base.hot_keys)?,
         basic_editor: switch("basicEditor", base.basic_editor)?,
         erase_key: key("eraseKey", base.erase_key)?,
+        redraw_key: key("redrawKey", base.redraw_key)?,
         key_pause_ms: count("keyPauseMs", base.key_pause_ms)?,
         asks_cursor: switch("asksCursor", base.asks_cursor)?,
         continuation_prompt: patterns("continuationPrompt", base.continuation_prompt)?,

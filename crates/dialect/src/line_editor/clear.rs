@@ -20,8 +20,8 @@ use crate::{
     conversation::Conversation,
     debug,
     timing::{
-        ECHO_SETTLE, ERASE_ECHO, ERASE_LIMIT, INTERRUPT_PROMPT, KNOWN_PROMPT_QUIET, LIKELY_PROMPT_QUIET, PROMPT_QUIET,
-        UNSURE_PROMPT_QUIET,
+        ECHO_SETTLE, ERASE_ECHO, ERASE_LIMIT, INTERRUPT_PROMPT, KEY_ECHO, KNOWN_PROMPT_QUIET, LIKELY_PROMPT_QUIET,
+        PROMPT_QUIET, UNSURE_PROMPT_QUIET,
     },
 };
 
@@ -81,6 +81,18 @@ async fn clear_line(c: &mut Conversation, rules: LineRules, prompt: &Row, is_sil
     }
     let buried = c.known_prompt().map(str::to_owned).filter(|_| prompt.left.is_empty());
     interrupt_line(c, &buried.unwrap_or(prompt.left.clone())).await
+}
+
+/// An echo behind a log line that never ends would be taken for a part of that line.
+pub(super) async fn leave_log_row(c: &mut Conversation) -> Result<(), Failure> {
+    let key = c.state::<LineEditor>().profile.as_ref().and_then(|profile| profile.redraw_key.clone());
+    if let Some(key) = key.filter(|_| c.transcript().rest().kernel.is_some()) {
+        debug!("a log line has not ended its row; drawing the prompt again");
+        c.send(key.as_bytes()).await?;
+        c.until(KEY_ECHO, |c| c.now(()).filter(|_| c.is_at_known_prompt())).await?;
+        c.catch_up().await?;
+    }
+    Ok(())
 }
 
 /// Counts in `retypes` a command that must be typed again, though its Enter seemed to arrive.

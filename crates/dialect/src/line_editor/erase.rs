@@ -1,7 +1,8 @@
 //! Emptying a firmware's line by the bytes that come back, where other text keeps its row from showing that.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
+use boardhand_profile::Profile;
 use boardhand_session::Failure;
 use regex::bytes::Regex;
 
@@ -14,9 +15,17 @@ const MAX_PIECES: usize = 32;
 /// How editors erase a character: by moving back, or by drawing a blank between two jumps.
 static ERASED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x08|\x1b\[1?D|H +\x1b\[").expect("valid"));
 
+/// The profile for whose editor keys are meant, while it has yet to show itself.
+#[derive(Clone, Default)]
+pub(crate) struct ExpectedProfile(pub(crate) Option<Arc<Profile>>);
+
+pub(super) fn keys_profile(c: &Conversation) -> Option<&Profile> {
+    c.state::<ExpectedProfile>().0.as_deref().or(c.snapshot().profile.as_deref())
+}
+
 /// The key that erases the last character.
 pub(crate) fn erase_key(c: &Conversation) -> Vec<u8> {
-    let own = c.snapshot().profile.as_ref().and_then(|profile| profile.erase_key.clone());
+    let own = keys_profile(c).and_then(|profile| profile.erase_key.clone());
     own.map_or(BACKSPACE.into(), String::into_bytes)
 }
 

@@ -25,7 +25,7 @@ use boardhand_session::{Cause, Failure};
 
 pub use self::clear::abandon_line;
 use self::{
-    clear::clear_attempt,
+    clear::{clear_attempt, leave_log_row},
     damage::{is_echo_hidden, note_any_damage},
     echo::shows,
     enter::press_enter,
@@ -45,14 +45,14 @@ pub(crate) use self::{
         EchoSource, LineEditor, MAX_TESTS, answers_keys, backspace, is_only_damage, select_editor, test_line_editor,
     },
     enter::{mark_not_executed, send_with_enter},
-    erase::empty_line,
+    erase::{ExpectedProfile, empty_line},
     listener::{check_repl_listens, is_foreign, is_standalone, prompt_changed},
     pace::row_margin,
     room::{only_ascii, test_line_length},
     rules::LineRules,
     send::{enter_secret, send_slowly},
 };
-use crate::{conversation::Conversation, debug, log::loggable};
+use crate::{conversation::Conversation, debug, log::loggable, timing::ECHO_SETTLE};
 
 /// Undoes a byte that the wire turned into Ctrl-S.
 const CTRL_Q: &[u8] = b"\x11";
@@ -111,6 +111,9 @@ pub(crate) async fn try_line(c: &mut Conversation, line: &mut TypedLine<'_>) -> 
         return Err(unwritable(encoding));
     }
     c.catch_up().await?;
+    if line.is_at_prompt() {
+        leave_log_row(c).await?;
+    }
     let prompt = c.row();
     check_listener(c, line, &prompt, "").await?;
     (line.sent, line.proven) = (0, 0);
@@ -129,6 +132,10 @@ pub(crate) async fn try_line(c: &mut Conversation, line: &mut TypedLine<'_>) -> 
     c.mark_line_typed();
     let typed_at = c.snapshot().end;
     let miss = if type_checked(c, &text, line, &prompt).await? {
+        // An editor may end a full row a moment after its last character, which is not the echo of Enter.
+        if line.is_at_prompt() && prompt.left.len() + text.len() + 2 >= usize::from(c.session().size().cols) {
+            c.until(2 * ECHO_SETTLE, |c| c.after(ECHO_SETTLE, ())).await?;
+        }
         let known = c.known_prompt().map(str::to_owned).filter(|known| resembles(&prompt.left, known));
         if !guard.is_empty() && !unguard(c, line.text, &prompt).await? {
             Miss::Garbled

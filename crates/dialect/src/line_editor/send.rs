@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use boardhand_session::{Cause, Failure};
 
-use super::pace::Pace;
+use super::{erase::keys_profile, pace::Pace};
 use crate::{conversation::Conversation, timing::FIFO_DRAIN};
 
 /// Sends `bytes` once the receiver has had its time for those before them.
 pub(super) async fn send_paced(c: &mut Conversation, bytes: &[u8]) -> Result<(), Failure> {
     await_pace(c).await?;
     c.state_mut::<Pace>().sent(bytes.len());
-    let pause = c.snapshot().profile.as_ref().and_then(|profile| profile.key_pause_ms);
+    let pause = keys_profile(c).and_then(|profile| profile.key_pause_ms);
     let Some(pause) = pause.filter(|_| bytes.iter().any(u8::is_ascii_control)) else { return c.send(bytes).await };
     for byte in bytes {
         c.pause(Duration::from_millis(pause as u64)).await?;

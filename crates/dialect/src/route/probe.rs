@@ -16,7 +16,7 @@ use crate::{
     BACKSPACE, CTRL_C, CTRL_D, CTRL_U,
     conversation::Conversation,
     debug,
-    line_editor::{LineRules, TypedLine, backspace, empty_line, enter_line, is_at_firmware},
+    line_editor::{ExpectedProfile, LineRules, TypedLine, backspace, empty_line, enter_line, is_at_firmware},
     settings::Probe,
     timing::{BRIEF_ECHO, ECHO_SETTLE, GETTY_RESPAWN, KEY_ECHO, PROBE_ECHO_END, STEP, Scaled},
 };
@@ -123,9 +123,6 @@ async fn probe_by_echo(c: &mut Conversation) -> Result<Reader, Failure> {
         };
     }
     if let Some(profile) = owner_of_echo(c, &echo) {
-        // Its erasing key may be another.
-        c.session().profiles().prove(profile.clone());
-        c.refresh();
         return draw_as(c, &profile).await;
     }
     if SCREEN.is_match(&echo) {
@@ -184,12 +181,15 @@ pub(super) fn known_firmware(c: &Conversation) -> Option<Arc<Profile>> {
 
 /// Draws the prompt of a firmware's shell, if an editor is listening. A comment does that by default, since
 /// unlike an empty line it cannot accept a question's default.
-async fn draw_as(c: &mut Conversation, profile: &Profile) -> Result<Reader, Failure> {
+async fn draw_as(c: &mut Conversation, profile: &Arc<Profile>) -> Result<Reader, Failure> {
     // A command that was left running there may be asking for a line.
     if left_running(c).is_some() {
         return Ok(if press_briefly(c, BACKSPACE).await?.is_empty() { Reader::Silent } else { Reader::Editor });
     }
-    if !(empty_line(c).await? || empty_line(c).await?) {
+    c.state_mut::<ExpectedProfile>().0 = Some(profile.clone());
+    let is_listening = empty_line(c).await;
+    c.state_mut::<ExpectedProfile>().0 = None;
+    if !is_listening? {
         return Ok(Reader::Silent);
     }
     let keys = profile.probe.clone().unwrap_or_else(|| format!("#{}", c.settings().enter));

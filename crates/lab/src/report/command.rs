@@ -49,13 +49,14 @@ impl Reporter<'_> {
         let (mut reader, unread, budget) = (self.reader(), self.entry.unread(self.caller), self.caller.output_chars());
         let mut excerpts = Excerpts { kernel: Excerpt::new(budget / KERNEL_SHARE), output: Excerpt::new(budget) };
         let mut diagnostics = Diagnostics::default();
-        let every = &reader.every_log_line();
-        let typed = &every.clone().behind_prompt_of(output.as_ref());
+        let before = &reader.every_log_line().behind_prompt_of(output.as_ref());
         let start = if output.is_some() { span.start } else { span.end };
-        excerpts.earlier(&mut self.reader(), unread..start, typed, output.is_none(), reply);
+        excerpts.earlier(&mut self.reader(), unread..start, before, output.is_none(), reply);
         let is_withheld = output.as_ref().is_some_and(|output| output.is_held) && outcome.is_none();
         if let Some(output) = output {
             let (from, end) = (from.max(span.start), output.range.end.min(span.end));
+            let every = &reader.every_log_line().around(output);
+            let typed = &every.clone().behind_prompt_of(Some(output));
             // The kernel's lines are told as they come, even while the output is not.
             let live = output.first_copy.clone().unwrap_or(output.range.start..end);
             reader.lines(from..live.start, typed, |line| excerpts.kernel_only(line));

@@ -26,6 +26,11 @@ pub(crate) struct Lifting {
 }
 
 impl Lifting {
+    /// For the exchange around `output`, whose command may hold text in a log line's form.
+    pub(super) fn around(self, output: &Output) -> Self {
+        Self { profile: output.profile.clone(), ..self }
+    }
+
     /// For what was typed for `output`, or came before that.
     pub(super) fn behind_prompt_of(self, output: Option<&Output>) -> Self {
         let prompt = output.filter(|_| self.profile.is_some()).map(|output| output.prompt.clone());

@@ -1,6 +1,7 @@
 # ESP-IDF's console: components/console and components/log. The ROM's `rst:` line begins its boots.
 prompt: '^esp(32\w*)?> ?$'
 signs: '^I \(\d+\) (app_init|cpu_start|main_task): '
+editorEcho: '^\x08 \x7f$'
 
 # With no terminal it runs a full buffer with no Enter, and only Ctrl-H erases.
 lineLimit: 254

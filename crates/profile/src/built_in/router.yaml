@@ -15,6 +15,9 @@ probe: "!\r"
 
 # It asks for help at once.
 hotKeys: '?'
+basicEditor: true
+# Cisco's log lines have their newline in front, so what is typed next follows on their row.
+redrawKey: "\f"
 
 logLine: '^(\d+: )?([*.]?\w{3} +\d+ [\d:.]+( \w+)?: |[\d:.]{8,}: )?%[A-Z\d_]+-\d-[A-Z\d_]+: '
 logCommands: '^\s*(do )?(sh\w*|dis\w*) +log'

@@ -26,7 +26,7 @@ use console::Console;
 /// | `log TEXT` | logs a line, which comes right after the next prompt |
 /// | `crash` | prints `working`, and then the board resets |
 ///
-/// A modem spells them `AT+ECHO=a,b`, `AT+FAIL` and so on.
+/// A router has no `echo`. A modem spells them `AT+ECHO=a,b`, `AT+FAIL` and so on.
 #[derive(Clone, Debug)]
 pub struct Firmware {
     pub kind: FirmwareKind,

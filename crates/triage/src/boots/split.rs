@@ -127,10 +127,11 @@ impl Boots {
         let position = LogPosition { cursor: line.start, received_ms, stamp: message.stamp };
         let is_midway =
             self.builders.is_empty() && message.stamp.is_some_and(|stamp| stamp.as_micros() < EARLY_STAMP_US);
-        let milestone = milestones::milestone(message.text)
-            .filter(|(milestone, _)| banner.is_none() || *milestone != Milestone::Login);
-        let milestone =
-            milestone.or(banner.map(milestones::of_banner)).or(is_midway.then_some((Milestone::Kernel, usize::MAX)));
+        // A banner may follow the last prompt on its line.
+        let prompt = banner.and_then(|profile| profile.prompt_length(message.text.as_bytes()));
+        let message = Message { text: message.text.get(prompt.unwrap_or(0)..).unwrap_or_default(), ..message };
+        let milestone = banner.map(milestones::of_banner).or_else(|| milestones::milestone(message.text));
+        let milestone = milestone.or(is_midway.then_some((Milestone::Kernel, usize::MAX)));
         let mut effect = LineEffect::default();
         match milestone {
             Some((milestone, number)) if milestone <= Milestone::Application => {

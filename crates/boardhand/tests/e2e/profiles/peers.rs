@@ -27,8 +27,8 @@ pub struct Spec {
     pub kind: Kind,
     pub profile: &'static str,
     pub state: &'static str,
-    /// What comes before and after a text in the command that prints it, and what follows it in the output.
-    pub echo: (&'static str, &'static str, &'static str),
+    /// What comes before and after a text in the command that prints it, and in that command's output.
+    pub echo: [&'static str; 4],
     /// The longest text whose output is exact.
     pub longest_text: usize,
     pub success: Option<i32>,
@@ -47,7 +47,7 @@ const fn spec(kind: Kind, profile: &'static str) -> Spec {
         kind,
         profile,
         state: "application",
-        echo: ("echo ", "", ""),
+        echo: ["echo ", "", "", ""],
         longest_text: 160,
         success: None,
         failure: ("nosuch", None),
@@ -62,7 +62,7 @@ const fn simulated(kind: Simulated, profile: &'static str) -> Spec {
     spec(Kind::Simulated(kind), profile)
 }
 
-const PRINT: (&str, &str, &str) = ("print('", "')", "");
+const PRINT: [&str; 4] = ["print('", "')", "", ""];
 
 pub const ZEPHYR_2: Spec =
     Spec { line_limit: Some(255), reboot: "kernel reboot cold", ..simulated(Simulated::Zephyr2, "zephyr") };
@@ -87,13 +87,13 @@ pub const BAREBOX: Spec = Spec {
     ..simulated(Simulated::Barebox, "barebox")
 };
 pub const MODEM: Spec = Spec {
-    echo: ("AT+ECHO=", "", "\n\nOK"),
+    echo: ["AT+ECHO=", "", "", "\n\nOK"],
     failure: ("AT+CPIN?", None),
     reboot: "AT+CFUN=1,1",
     crash: Some("AT+CRASH"),
     ..simulated(Simulated::Modem, "at")
 };
-pub const ROUTER: Spec = simulated(Simulated::Router, "router");
+pub const ROUTER: Spec = Spec { echo: ["args ", "", "[", "]"], ..simulated(Simulated::Router, "router") };
 pub const MICROPYTHON: Spec = Spec {
     echo: PRINT,
     failure: ("1 / 0", None),
@@ -115,13 +115,13 @@ pub const METER: Spec = Spec {
 };
 pub const PYTHON: Spec =
     Spec { echo: PRINT, failure: ("1 / 0", None), ..spec(Kind::Program("python3", &["-q"]), "python") };
-pub const GDB: Spec = Spec { echo: ("echo ", r"\n", ""), ..spec(Kind::Program("gdb", &["-q", "-nx"]), "gdb") };
+pub const GDB: Spec = Spec { echo: ["echo ", r"\n", "", ""], ..spec(Kind::Program("gdb", &["-q", "-nx"]), "gdb") };
 
 impl Spec {
     /// A command that prints `text`, and its output.
     pub fn echo(&self, text: &str) -> (String, String) {
-        let (before, after, trailer) = self.echo;
-        (format!("{before}{text}{after}"), format!("{text}{trailer}"))
+        let [before, after, header, trailer] = self.echo;
+        (format!("{before}{text}{after}"), format!("{header}{text}{trailer}"))
     }
 
     /// It has prompted before anyone listened.

@@ -129,7 +129,8 @@ impl Router<'_, '_, '_> {
             }
             (User | Privileged, ["show"]) => self.console.say("% Type \"show ?\" for a list of subcommands\n").await,
             (_, ["lines", _]) if number.is_some() => self.page(number.unwrap_or_default()).await,
-            _ => match app::run(self.console, &words).await {
+            // It has no `echo`, which would answer the question for a shell.
+            _ => match app::run(self.console, if words.first() == Some(&"echo") { &["?"] } else { &words }).await {
                 Outcome::Failed => self.console.say("% Incomplete command.\n\n").await,
                 Outcome::NotFound if words.len() == 1 && self.mode < Config => {
                     self.console.say(&format!("Translating \"{}\"\n{UNKNOWN_NAME}\n", words[0])).await;
