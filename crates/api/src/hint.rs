@@ -44,6 +44,7 @@ pub enum Hint {
     /// Another power or flash command is in the way.
     AwaitPowerJob,
     AwaitShell,
+    AwaitFirmware,
 
     // Input.
     AnswerOrInterrupt,
@@ -70,6 +71,7 @@ pub enum Hint {
 
     // Output.
     ReadFrom(Cursor),
+    ReadHexFrom(Cursor),
     ReadMeanwhile,
     /// Part of an output that could not be understood was quoted.
     ReadWholeOutput,

@@ -18,6 +18,10 @@ pub enum Note {
     PowerJobRunning {
         label: String,
     },
+    /// A power job has succeeded, and no pattern has matched.
+    FirmwareUnknown {
+        label: String,
+    },
     StillBooting,
     NoJob,
     DidNotEnd {
@@ -44,6 +48,15 @@ pub enum Note {
         count: usize,
         cursor: Cursor,
     },
+    /// Unread bytes on either side of a binary answer.
+    EarlierBytes {
+        count: u64,
+        cursor: Cursor,
+    },
+    LaterBytes {
+        count: u64,
+        cursor: Cursor,
+    },
     OutputWithheld,
     MayEndInSecret,
     Folded,
@@ -68,10 +81,12 @@ impl Note {
             Self::Waiting(reason) => return reason.hint(),
             Self::TransferRunning => Hint::FollowTransfer,
             Self::PowerJobRunning { .. } => Hint::FollowPowerJob,
+            Self::FirmwareUnknown { .. } => Hint::AwaitFirmware,
             Self::StillBooting => Hint::AwaitShell,
             Self::Locked { .. } => Hint::GiveKey,
             Self::AwaitsKeyFile => Hint::AwaitKeyFile,
             Self::EarlierLines { cursor, .. } => Hint::ReadFrom(*cursor),
+            Self::EarlierBytes { cursor, .. } | Self::LaterBytes { cursor, .. } => Hint::ReadHexFrom(*cursor),
             Self::OutputWithheld => Hint::ReadMeanwhile,
             Self::MayEndInSecret => Hint::AwaitRest,
             Self::RowsLeftOut { .. } => Hint::ReadLargerScreen,
@@ -88,6 +103,9 @@ impl fmt::Display for Note {
             Self::Waiting(reason) => reason.sentence(),
             Self::TransferRunning => "The transfer goes on.",
             Self::PowerJobRunning { label } => &format!("`{label}` is still running."),
+            Self::FirmwareUnknown { label } => {
+                &format!("`{label}` has succeeded, which says nothing of the firmware's result.")
+            }
             Self::StillBooting => "The board is still booting.",
             Self::NoJob => "No job is running.",
             Self::DidNotEnd { why } => &format!("The command did not end: {why}."),
@@ -107,6 +125,8 @@ impl fmt::Display for Note {
                 "The output arrived damaged or mixed with other text, and was fetched again from the board's copy."
             }
             Self::EarlierLines { count, .. } => &format!("Lines from before this command: {count}."),
+            Self::EarlierBytes { count, .. } => &format!("Unread bytes from before the send: {count}."),
+            Self::LaterBytes { count, .. } => &format!("Bytes that have come after these: {count}."),
             Self::OutputWithheld => "The output comes whole when the command ends and it has been checked.",
             Self::MayEndInSecret => "The output ends in what may be the start of a secret.",
             Self::Folded => "The earlier states of a line that was drawn again are left out; the log has them.",

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use tracing::{debug, trace};
 
 use crate::{
-    Board, Client, EventKind, LinkState, Options, QUEUE_LIMIT, Snapshot, Writer,
+    Binary, Board, Client, EventKind, LinkState, Options, QUEUE_LIMIT, Snapshot, Writer,
     clock::KernelClock,
     line_health::{LineHealth, consequence},
     port_memory::PortFile,
@@ -40,6 +40,8 @@ pub(crate) struct Capture {
     pub(crate) clients: VecDeque<Client>,
     pub(crate) inputs: u64,
     pub(crate) last_input: Option<u8>,
+    pub(crate) binary: Binary,
+    reset_at: Cursor,
     /// When the last job ended. Raw input clears it.
     pub(crate) job_ended_at: Option<Instant>,
     has_printed_unasked: bool,
@@ -89,6 +91,8 @@ impl Capture {
             clients: VecDeque::new(),
             inputs: 0,
             last_input: None,
+            binary: Binary::default(),
+            reset_at: 0,
             job_ended_at: None,
             has_printed_unasked: false,
             is_command_running: false,
@@ -169,6 +173,10 @@ impl Capture {
             if self.tracker.phase_at() != phase_at {
                 self.stale = self.transcript.unfinished_extent();
             }
+            if self.tracker.resets() != resets {
+                self.reset_at = line.start;
+                self.binary.forget();
+            }
             if self.tracker.resets() != resets && !self.is_command_running {
                 self.clock = KernelClock::default();
             }
@@ -222,7 +230,9 @@ impl Capture {
     fn prompt(&self, line: &str) -> Option<Prompt> {
         let is_stale =
             self.transcript.unfinished_extent() == self.stale && !matches!(self.tracker.phase(), Phase::Settled(_));
-        self.tracker.prompt(line).filter(|_| !is_stale)
+        // A binary answer can end in any bytes.
+        let is_data = self.binary.is_last(self.log.end()) && self.tracker.known_prompt(line).is_none();
+        self.tracker.prompt(line).filter(|_| !is_stale && !is_data)
     }
 
     /// Called when the console has paused. Its unfinished line may be a prompt, or the last thing that the board
@@ -269,6 +279,7 @@ impl Capture {
     }
 
     pub(crate) fn note_write(&mut self, bytes: &[u8]) {
+        self.binary.note_write(bytes);
         // Control keys and answers to queries, which start with an escape, put no text on the line.
         if !bytes.trim_ascii().is_empty() && !bytes.iter().any(u8::is_ascii_control) {
             self.typed_on = Some(self.transcript.unfinished_extent().0);
@@ -298,6 +309,7 @@ impl Capture {
         }
         let (by_itself, by_pattern) = (self.tracker.prompt_by_itself(line), self.options.prompts.classify(line));
         let why = match prompt {
+            None if self.binary.is_last(self.log.end()) => "it answers binary input",
             None if by_itself.is_some() => "it was there before the board went down",
             None => "it matches no prompt's pattern",
             _ if prompt != by_itself => "of what the board printed before it",
@@ -346,6 +358,7 @@ impl Capture {
     pub(crate) fn going_down(&mut self) -> Phase {
         let phase = self.tracker.phase();
         self.tracker.expect_reset(Cursor::MAX);
+        self.binary.forget();
         self.stale = self.transcript.unfinished_extent();
         phase
     }
@@ -379,6 +392,7 @@ impl Capture {
         }
         self.board.set_crashed(false);
         self.tracker.confirm(state, range.start, range.end);
+        self.binary.forget();
         // A microcontroller shows the same prompt after a real crash or restart.
         if matches!(state, State::Shell | State::Bootloader) {
             self.board.set_locked_up(false);
@@ -451,12 +465,14 @@ impl Capture {
             text_at: self.text_at,
             countdown: self.tracker.countdown().map(str::to_owned),
             reset_signs: self.tracker.resets(),
+            reset_at: self.reset_at,
             crash_restarts: self.tracker.crash_restarts(),
             // A serial line leads back to the same shell; any other link starts a new one.
             epoch: self.board.resets() + self.replacements + if self.facts.was_running { 0 } else { self.connections },
             connections: self.connections,
             inputs: self.inputs,
             last_input: self.last_input,
+            binary: self.binary,
             has_printed_unasked: self.has_printed_unasked,
             is_answering: self.tracker.is_answering(),
             modes: self.screen.modes(),

@@ -5,6 +5,7 @@
 //! cursor. Whoever wants to hold a conversation takes the [`Lease`], which makes it the [`Job`].
 
 mod attachment;
+mod binary;
 mod board;
 mod capture;
 mod clock;
@@ -28,6 +29,7 @@ mod watch;
 mod writer;
 
 pub use attachment::{Attachment, View, ViewUpdate};
+pub use binary::Binary;
 pub use board::Board;
 pub use failure::{Cause, Failure};
 pub use feed::{Alert, Event, EventKind, Feed, QUEUE_LIMIT, Unread};

@@ -60,8 +60,9 @@ impl Capture {
 
     fn answer(&mut self) {
         let answers = self.screen.take_answers();
-        // On a link with no terminal, what looks like a query is data.
-        if let (LinkState::Up { writer, .. }, true) = (&self.link, self.facts.has_terminal) {
+        // On a link with no terminal, and in a binary answer, what looks like a query is data.
+        let is_query = self.facts.has_terminal && !self.binary.is_last(self.log.end());
+        if let (LinkState::Up { writer, .. }, true) = (&self.link, is_query) {
             // A port's host answers for all who share it.
             if self.peers.guest.is_none() {
                 writer.post(answers.as_bytes());

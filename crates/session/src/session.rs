@@ -243,9 +243,17 @@ impl Session {
 
     /// Sends raw input. It needs no lease, so it reaches a running job, but never a person's line.
     pub async fn send(&self, bytes: &[u8]) -> Result<(), Failure> {
+        self.send_as(bytes, false).await
+    }
+
+    /// The same. If it `is_binary`, nothing in its answer is taken for a prompt or a terminal query.
+    pub async fn send_as(&self, bytes: &[u8], is_binary: bool) -> Result<(), Failure> {
         let writer = self.writer()?;
         self.leave_to_person()?;
         self.publish(input(bytes, false));
+        if is_binary {
+            self.publish(SessionUpdate::ExpectBinary);
+        }
         writer.write(bytes).await
     }
 

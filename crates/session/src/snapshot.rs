@@ -7,7 +7,7 @@ use boardhand_link::{Controls, Terminal, Uart};
 use boardhand_triage::{Phase, Prompt, State};
 use tokio::time::Instant;
 
-use crate::Writer;
+use crate::{Binary, Writer};
 
 #[derive(Clone)]
 pub enum LinkState {
@@ -63,6 +63,8 @@ pub struct Snapshot {
     pub countdown: Option<String>,
     /// Counts the signs of a reset on this console, which a command may merely have printed.
     pub reset_signs: u64,
+    /// The start of the last line that was such a sign.
+    pub reset_at: Cursor,
     /// Counts those resets with which a microcontroller has restarted after a crash.
     pub crash_restarts: u64,
     /// Goes up whenever the program on the console is known to be gone, as after a reset.
@@ -76,6 +78,7 @@ pub struct Snapshot {
     pub is_answering: bool,
     /// The last byte of raw input on this connection.
     pub last_input: Option<u8>,
+    pub binary: Binary,
     pub modes: Modes,
     /// Counts the answers to terminal queries. One that nobody read is in the shell's line.
     pub answers: u64,

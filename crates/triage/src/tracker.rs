@@ -286,7 +286,8 @@ impl Tracker {
         self.known_prompt(line).or_else(|| self.prompts.classify(line))
     }
 
-    fn known_prompt(&self, line: &str) -> Option<Prompt> {
+    /// What `line` is, if an answer has proven it to be a prompt.
+    pub fn known_prompt(&self, line: &str) -> Option<Prompt> {
         let learned = self.known.iter().find(|(text, _)| text == line).map(|(_, prompt)| *prompt);
         // A pattern that the user has added since counts for more than what was found out without it.
         learned.map(|learned| self.prompts.custom(line).unwrap_or(learned))

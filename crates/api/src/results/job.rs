@@ -23,6 +23,8 @@ pub struct JobReport {
     pub command: CommandStatus,
     /// How a file transfer stands.
     pub transfer: Option<TransferInfo>,
+    /// A power or flash command's, and not the firmware's.
+    pub program_exit_code: Option<i32>,
     /// The last 2,000 characters from a power or flash command.
     pub program_output: Option<Masked>,
     #[serde(flatten)]
@@ -115,7 +117,10 @@ impl OperationResult for JobReport {
     fn describe(&self, parts: &mut Parts) {
         parts.before_notes.extend(self.transfer.as_ref().map(TransferInfo::line));
         self.job.describe(parts);
-        self.command.describe(parts);
+        match self.program_exit_code {
+            Some(code) => parts.outcome.push(format!("host program's exit code {code}")),
+            None => self.command.describe(parts),
+        }
         parts.after_notes.extend(text::labelled("program", &self.program_output));
         self.output.describe(parts);
     }

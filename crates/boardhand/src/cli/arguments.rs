@@ -174,7 +174,7 @@ pub struct Triage {
     pub elf: Vec<PathBuf>,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     seconds
         .filter(|time| time.as_millis() <= boardhand_lab::limits::WAIT_MS.into())

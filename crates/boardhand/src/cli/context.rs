@@ -21,7 +21,7 @@ use crate::stderr::tell;
 
 /// The exit code when boardhand itself has failed, as with ssh; and when the time was up, as with timeout.
 pub const FAILED: u8 = 255;
-const TIMED_OUT: u8 = 124;
+pub const TIMED_OUT: u8 = 124;
 
 /// Output was evicted unread, or stdout has refused it as a full disk does, so no command may count as a success.
 pub static HAS_LOST_OUTPUT: AtomicBool = AtomicBool::new(false);

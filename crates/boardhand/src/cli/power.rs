@@ -1,6 +1,6 @@
 //! `power` and `flash`.
 
-use std::{env, io, process::ExitCode};
+use std::{env, io, process::ExitCode, time::Duration};
 
 use boardhand_api::Status;
 use boardhand_lab::{
@@ -13,8 +13,9 @@ use boardhand_lab::{
 use clap::Args;
 
 use super::{
+    arguments::seconds,
     choice::one_of,
-    context::{Cli, FAILED},
+    context::{Cli, FAILED, TIMED_OUT},
 };
 use crate::{signals::Signals, stderr::tell};
 
@@ -23,6 +24,8 @@ pub struct Power {
     board: String,
     #[arg(ignore_case = true, value_parser = one_of::<PowerAction>())]
     action: PowerAction,
+    #[command(flatten)]
+    awaited: Awaited,
 }
 
 #[derive(Args)]
@@ -33,17 +36,31 @@ pub struct Flash {
     /// [default: the board's only one]
     #[arg(long)]
     recipe: Option<String>,
+    #[command(flatten)]
+    awaited: Awaited,
+}
+
+#[derive(Args)]
+struct Awaited {
+    /// Exit with 0 only if the board prints this after its new start
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    wait_for: Option<String>,
+    /// Stop waiting for it this long after the command has ended, and exit with 124
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds, requires = "wait_for")]
+    timeout: Duration,
 }
 
 impl From<Power> for ops::power::Power {
-    fn from(Power { board, action }: Power) -> Self {
-        Self { board: Some(board), action, timeout_ms: Some(limits::WAIT_MS) }
+    fn from(Power { board, action, awaited: Awaited { wait_for, timeout } }: Power) -> Self {
+        let pattern_timeout_ms = Some(timeout.as_millis() as u64);
+        Self { board: Some(board), action, wait_for, pattern_timeout_ms, timeout_ms: Some(limits::WAIT_MS) }
     }
 }
 
 impl From<Flash> for ops::flash::Flash {
-    fn from(Flash { board, image, recipe }: Flash) -> Self {
-        Self { board: Some(board), recipe, image, timeout_ms: Some(limits::WAIT_MS) }
+    fn from(Flash { board, image, recipe, awaited: Awaited { wait_for, timeout } }: Flash) -> Self {
+        let pattern_timeout_ms = Some(timeout.as_millis() as u64);
+        Self { board: Some(board), recipe, image, wait_for, pattern_timeout_ms, timeout_ms: Some(limits::WAIT_MS) }
     }
 }
 
@@ -76,6 +93,10 @@ pub(super) async fn run(cli: &Cli, request: impl Operation<Output = PowerResult>
     cli.warn();
     let reply = cli.call(request).await;
     let exit_code = cli.conclude(&reply);
-    // The program's 0 must not hide a boot that has failed.
-    if reply.status == Some(Status::Crashed) { FAILED } else { exit_code }
+    match reply.status {
+        Some(Status::Matched) => 0,
+        Some(Status::Timeout) => TIMED_OUT,
+        Some(Status::Crashed) => FAILED,
+        _ => exit_code,
+    }
 }

@@ -51,7 +51,7 @@ fn the_port_is_lent_and_the_boot_is_captured() {
     relay.hear();
     sim.reset();
     rig.finish(call)
-        .has(json!({"status": "done", "exit_code": 0, "state": "login"}))
+        .has(json!({"status": "done", "program_exit_code": 0, "state": "login"}))
         .has(json!({"program_output": "Writing 100%\nHash of v3 verified"}))
         .mentions("output", "U-Boot 20");
     rig.run("echo new").gives("new", 0);

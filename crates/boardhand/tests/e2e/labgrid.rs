@@ -235,7 +235,7 @@ fn a_place_is_switched_and_recovered() {
     assert_eq!(bench.switched(), "001");
     rig.run_in("labgrid://cam", "echo alive").gives("alive", 0);
     let session = recovered["session"].as_str().unwrap();
-    power(&mut rig, session, "off").has(json!({"exit_code": 0, "session": session}));
+    power(&mut rig, session, "off").has(json!({"program_exit_code": 0, "session": session}));
     power(&mut rig, "labgrid://cam", "on").has(json!({"status": "done", "state": "login", "session": session}));
     assert_eq!(bench.switched(), "00101");
 

@@ -1,7 +1,9 @@
 //! The real binary, driven as its users drive it: over MCP on stdio, and from the command line.
 #![cfg(unix)]
 
+mod binary;
 mod boot;
+mod boot_pattern;
 mod breaks;
 mod builds;
 mod buses;

@@ -53,7 +53,7 @@ fn a_real_board_is_recovered_from_a_panic_and_from_a_hang() {
     rig.run_in("board/ssh", "pwd").gives("/root", 0);
 
     pressing(&mut rig, "board_power", json!({"action": "reset", "timeout_ms": 200_000}))
-        .has(json!({"status": "done", "exit_code": 0, "state": "login"}))
+        .has(json!({"status": "done", "program_exit_code": 0, "state": "login"}))
         .mentions("output", "U-Boot 20")
         .mentions("output", "login:");
     rig.run("uname -s").gives("Linux", 0);
@@ -98,7 +98,7 @@ fn a_port_that_the_board_powers_is_found_after_power_on() {
     let call = rig.begin("board_power", json!({"action": "on"}));
     relay.hear();
     sim.replug();
-    rig.finish(call).has(json!({"status": "done", "exit_code": 0, "session": "serial_1"}));
+    rig.finish(call).has(json!({"status": "done", "program_exit_code": 0, "session": "serial_1"}));
     rig.run("echo up").gives("up", 0);
     rig.call("board_power", json!({"action": "off"})).has(json!({"state": "unknown", "program_output": "Port 1: off"}));
     rig.call("board_power", json!({"action": "reset"}))
@@ -151,11 +151,13 @@ fn a_reset_by_modem_lines_captures_what_the_firmware_prints() {
     let power = "power: {reset: {lines: 'dtr=0 rts=1, 50ms, rts=0'}}";
     let mut rig = Rig::new(&format!("devices: {{esp: {{serial: {{port: '{port}'}}, {power}}}}}"));
     rig.call("board_power", json!({"action": "reset"}))
-        .has(json!({"status": "done", "exit_code": null, "state": "unknown"}))
+        .has(json!({"status": "done", "program_exit_code": null, "state": "unknown"}))
         .mentions("output", "POWERON_RESET)\nhello");
+    rig.call("board_power", json!({"action": "reset", "wait_for": "^hello", "timeout_ms": 120_000}))
+        .has(json!({"status": "matched", "notes": []}));
     rig.leave();
     // RFC 2217's words for DTR off, RTS on and RTS off.
-    assert_eq!(server.join().unwrap(), [9, 11, 12]);
+    assert_eq!(server.join().unwrap(), [9, 11, 12, 9, 11, 12]);
 }
 
 #[test]

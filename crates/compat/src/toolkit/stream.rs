@@ -96,7 +96,7 @@ pub async fn send_ctrl(toolkit: Arc<Toolkit>, kind: Kind, Ctrl { session_id, key
     let (session, byte) = (Some(session_id), key as u8);
     let send = Send {
         session: session.clone(),
-        hex: Some(format!("{byte:02x}")),
+        keys: Some(vec![format!("ctrl-{}", char::from(b'`' + byte))]),
         quiet_ms: Some(0),
         timeout_ms: Some(0),
         ..Send::default()

@@ -10,6 +10,7 @@ use boardhand_triage::State;
 use regex::Regex;
 use tokio::time::{Instant, sleep_until, timeout};
 
+use super::byte_search::ByteSearch;
 use crate::{context::Context, limits, registry::Entry, report::diagnose};
 
 /// How far back a pattern that names a newline can reach.
@@ -21,9 +22,12 @@ const FRAME_PAUSE: Duration = Duration::from_millis(50);
 
 pub(crate) struct Condition {
     pub(crate) pattern: Option<Regex>,
+    pub(crate) bytes: Option<ByteSearch>,
     pub(crate) quiet: Option<Duration>,
     /// What was typed, which must not match when it is echoed.
     pub(crate) echo: Option<String>,
+    /// The board has been reset, so a crash counts even if the caller knows of one.
+    pub(crate) is_after_reset: bool,
     pub(crate) timeout: Duration,
 }
 
@@ -32,9 +36,12 @@ impl Condition {
         Ok(Self {
             pattern: pattern.map(|(name, pattern)| limits::pattern(name, &pattern)).transpose()?,
             quiet: quiet_ms.map(|quiet_ms| limits::wait("quiet_ms", quiet_ms)).transpose()?,
-            echo: None,
-            timeout: limits::wait("timeout_ms", timeout_ms)?,
+            ..Self::within(limits::wait("timeout_ms", timeout_ms)?)
         })
+    }
+
+    pub(super) fn within(timeout: Duration) -> Self {
+        Self { pattern: None, bytes: None, quiet: None, echo: None, is_after_reset: false, timeout }
     }
 
     /// Takes the lines that have arrived, and returns the end of the first that matches.
@@ -77,20 +84,24 @@ fn without_echo<'a>(text: &'a str, echo: Option<&str>) -> &'a str {
 }
 
 /// Waits until `condition` is met by what arrives from `from` on, or the board crashes or is gone.
-pub(crate) async fn await_condition(
+/// Returns which of these it was, the end of the match or else `Cursor::MAX`, and the last look.
+pub(super) async fn watch_until(
     cx: &Context<'_>,
     entry: &Entry,
     from: Cursor,
-    mut condition: Condition,
-) -> Reply<JobReport> {
+    condition: &mut Condition,
+) -> (Status, Cursor, Watch) {
     let (session, started_at) = (entry.session(), Instant::now());
-    let knows_of_crash = entry.last_reported(cx.caller).is_some_and(|told| told.state == State::Crashed);
+    let reader = (!condition.is_after_reset).then_some(cx.caller.name.as_str());
+    let knows_of_crash =
+        !condition.is_after_reset && entry.last_reported(cx.caller).is_some_and(|told| told.state == State::Crashed);
     let (mut watch, mut window) = (Watch::new(session, from), String::new());
     watch.transcript = watch.transcript.parted();
     let mut fatal_at = None;
     let (status, upto) = loop {
         watch.look();
-        if let Some(end) = condition.find(&mut watch, &mut window, session.size().cols.into()) {
+        let line_end = condition.find(&mut watch, &mut window, session.size().cols.into());
+        if let Some(end) = line_end.or_else(|| condition.bytes.as_mut()?.find(session, watch.transcript.end())) {
             break (Status::Matched, end);
         }
         let (snapshot, job) = (&watch.snapshot, entry.running_job());
@@ -106,7 +117,7 @@ pub(crate) async fn await_condition(
                 Some((snapshot.heard_at + TRACE_PAUSE, Status::Crashed))
             }
             // A microcontroller is up again before anyone has seen it down.
-            _ if cx.lab.feed.has_fatal(&cx.caller.name, session.name(), from) => {
+            _ if cx.lab.feed.has_fatal(reader, session.name(), from) => {
                 Some((*fatal_at.get_or_insert_with(Instant::now) + TRACE_PAUSE, Status::Crashed))
             }
             LinkState::Ended { .. } => Some((started_at, Status::Closed)),
@@ -128,6 +139,18 @@ pub(crate) async fn await_condition(
             Some(()) = async { job?.ended().await; Some(()) } => {}
         }
     };
+    (status, upto, watch)
+}
+
+/// Waits as [`watch_until`] does, and reports what the caller has not seen.
+pub(crate) async fn await_condition(
+    cx: &Context<'_>,
+    entry: &Entry,
+    from: Cursor,
+    mut condition: Condition,
+) -> Reply<JobReport> {
+    let started_at = Instant::now();
+    let (status, upto, mut watch) = watch_until(cx, entry, from, &mut condition).await;
     let is_drawing = status == Status::Matched && watch.snapshot.modes.is_full_screen;
     if is_drawing {
         watch.skip();
@@ -182,10 +205,7 @@ pub(crate) async fn report_since(
         reply.notes.retain(|note| !matches!(note, Note::Waiting(_)));
         (reply.status, reply.result.job.reason) = (Some(status), None);
     }
-    if reply.status == Some(Status::Timeout) {
-        let reason = *reply.result.job.reason.insert(diagnose(entry.session(), waited));
-        reply.notes.push(Note::Waiting(reason));
-    }
+    explain_timeout(entry, waited, &mut reply);
     if let (LinkState::Ended { exit_code, .. }, Some(Status::Done | Status::Closed)) =
         (entry.session().snapshot().link, reply.status)
     {
@@ -194,4 +214,12 @@ pub(crate) async fn report_since(
         reply.status = Some(Status::Closed);
     }
     reply
+}
+
+/// Gives the reply its reason, if it is a timeout.
+pub(super) fn explain_timeout(entry: &Entry, waited: Duration, reply: &mut Reply<JobReport>) {
+    if reply.status == Some(Status::Timeout) {
+        let reason = *reply.result.job.reason.insert(diagnose(entry.session(), waited));
+        reply.notes.push(Note::Waiting(reason));
+    }
 }

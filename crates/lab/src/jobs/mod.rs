@@ -1,16 +1,21 @@
 //! Starting jobs and waiting for them, for the operations that do.
 
+mod boot_pattern;
+mod byte_search;
 mod condition;
 mod console;
+mod exchange;
 mod plan;
 mod power;
 mod recovery;
 
 pub use self::plan::PowerAction;
 pub(crate) use self::{
+    byte_search::{AnswerEnd, ByteSearch},
     condition::{Condition, await_condition, report_since},
     console::{approach, awaited_key, command, follow, leave_to_person, rests_at, session_of_transfer, start},
-    plan::{check_idle, plan, power_actions, power_plan, power_steps},
+    exchange::{QUIET_MS, await_answer, rest_of_answer},
+    plan::{awaited, check_idle, plan, power_actions, power_plan, power_steps},
     power::{follow_power_job, unreported_power_job},
     recovery::recovery,
 };

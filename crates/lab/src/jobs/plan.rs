@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use boardhand_api::Error;
+use boardhand_api::{Code, Error};
 use boardhand_config::{Board, PowerMethod};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     context::Context,
-    links,
-    power::{Claim, Effect, Plan, Step},
+    limits, links,
+    power::{Awaited, Claim, Effect, Plan, Step},
     registry::Entry,
 };
 
@@ -81,7 +81,16 @@ pub(crate) fn plan(
     let is_other =
         |entry: &Arc<Entry>| entry.origin.board() == Some(&board.name) && !entry.session().endpoint().was_running();
     let others = cx.registry().entries().into_iter().filter(is_other).collect();
-    Ok(Plan { board: board.name.clone(), label, steps, effect, console, others, claim: claim(cx, board)? })
+    Ok(Plan {
+        board: board.name.clone(),
+        label,
+        steps,
+        effect,
+        console,
+        others,
+        claim: claim(cx, board)?,
+        awaited: None,
+    })
 }
 
 pub(crate) fn power_plan(
@@ -97,6 +106,17 @@ pub(crate) fn power_plan(
         PowerAction::Cycle | PowerAction::Reset => Effect::Restarts,
     };
     plan(cx, board, format!("power {}", action.word()), effect, steps, console)
+}
+
+/// What `wait_for` asks of a power job on `board`.
+pub(crate) fn awaited(board: &Board, wait_for: Option<&str>, limit_ms: Option<u64>) -> Result<Option<Awaited>, Error> {
+    let Some(pattern) = wait_for else { return Ok(None) };
+    let pattern = limits::pattern("wait_for", pattern)?;
+    if board.serial.is_none() {
+        let message = format!("`wait_for` needs a serial console, and {} has none", board.name);
+        return Err(Error::new(Code::Unsupported, message).with_hint("Leave it out. Nothing has been done."));
+    }
+    Ok(Some(Awaited { pattern, limit: limits::wait("the timeout", limit_ms.unwrap_or(limits::WAIT_MS))? }))
 }
 
 fn claim(cx: &Context<'_>, board: &Board) -> Result<Option<Claim>, Error> {

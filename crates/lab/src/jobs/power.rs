@@ -5,12 +5,13 @@ use std::{
     time::Duration,
 };
 
-use boardhand_api::{Code, JobReport, Masked, Note, Reply, Status};
+use boardhand_api::{Code, JobReport, Masked, Note, Reason, Reply, Status};
 use boardhand_console::{Cursor, Excerpt};
-use boardhand_session::{Snapshot, Watch};
+use boardhand_session::{Job, Snapshot, Watch};
 use boardhand_triage::{Phase, Prompt, State};
 use tokio::time::{Instant, sleep, timeout_at};
 
+use super::boot_pattern::await_pattern;
 use crate::{
     boards,
     context::Context,
@@ -30,8 +31,14 @@ const TO_START: Duration = Duration::from_millis(250);
 /// The power job of the board that `name` stands for, unless its end is known.
 pub(crate) fn unreported_power_job(cx: &Context<'_>, name: Option<&str>) -> Option<Arc<PowerJob>> {
     let job = cx.lab.power_jobs.last(&boards::find(cx, name).ok()?.name)?;
-    let is_latest = |console: &Arc<Entry>| console.running_job().is_none() || job.ending().is_none();
+    let is_latest = |console: &Arc<Entry>| job.ending().is_none_or(|ending| !is_used_since(console, ending.at));
     (job.is_unreported.load(Relaxed) && job.plan.console.as_ref().is_none_or(is_latest)).then_some(job)
+}
+
+/// Whether the console has had a job or a binary exchange since `time`, which a wait is then about.
+fn is_used_since(console: &Entry, time: Instant) -> bool {
+    let is_later = |job: Arc<Job>| job.is_running() || job.progress().committed_at.is_some_and(|at| at > time);
+    console.session().job().is_some_and(is_later) || console.session().snapshot().binary.is_expected()
 }
 
 pub(crate) async fn follow_power_job(cx: &mut Context<'_>, job: &PowerJob, deadline: Instant) -> Reply<JobReport> {
@@ -46,23 +53,70 @@ pub(crate) async fn follow_power_job(cx: &mut Context<'_>, job: &PowerJob, deadl
         Reply { result: JobReport { program_output, ..JobReport::default() }, ..Reply::of(Status::Running) };
     let Some(ending) = ending else { return reply.note(Note::PowerJobRunning { label: job.plan.label.clone() }) };
     (reply.status, reply.error) = (ending.error.is_none().then_some(Status::Done), ending.error.clone());
-    reply.result.command.exit_code = ending.exit_code;
+    reply.result.program_exit_code = ending.exit_code;
+    // A program's failure is the call's result. Its success is not, since the firmware may yet fail.
+    reply.result.command.exit_code = ending.exit_code.filter(|code| *code != 0);
+    let (label, awaited) = (job.plan.label.clone(), job.plan.awaited.as_ref());
     let boots = ending.failure().is_none() && job.plan.effect != Effect::SwitchesOff;
-    if let Some(console) = console_after(cx, job, boots, deadline).await {
-        if boots {
-            reply.notes.extend(await_boot(&console, job, ending.at, deadline).await);
+    let deadline = awaited.map_or(deadline, |awaited| deadline.min(ending.at + awaited.limit));
+    match console_after(cx, job, boots, deadline).await {
+        Some(console) if boots => follow_boot(cx, &console, job, ending.at, deadline, &mut reply).await,
+        Some(console) => show(cx, &console, Cursor::MAX, &mut reply),
+        None if boots && awaited.is_some() => {
+            (reply.status, reply.result.job.reason) = (Some(Status::Timeout), Some(Reason::Disconnected));
+            reply.notes.push("The console could not be opened.".into());
         }
-        let has_crashed = boots && console.state() == State::Crashed;
-        reply.status = reply.status.map(|status| if has_crashed { Status::Crashed } else { status });
-        let excerpt = if has_crashed {
-            Excerpt::tail(cx.caller.output_chars() / 2)
-        } else {
-            Excerpt::new(cx.caller.output_chars() / 3)
-        };
-        cx.reporter(&console).show_history(console.unread(cx.caller)..Cursor::MAX, excerpt, &mut reply);
+        None => {}
     }
-    job.is_unreported.store(false, Relaxed);
-    reply
+    job.is_unreported.store(reply.status == Some(Status::Timeout), Relaxed);
+    match (reply.status, awaited) {
+        (Some(Status::Done), None) if boots => reply.note(Note::FirmwareUnknown { label }),
+        (Some(Status::Timeout | Status::Closed), _) => {
+            reply.notes.insert(0, format!("`{label}` has succeeded, but the awaited pattern has not come.").into());
+            reply
+        }
+        (_, Some(_)) if !boots => reply.note(format!("`{label}` has failed, so the pattern was not waited for.")),
+        _ => reply,
+    }
+}
+
+/// Waits for the job's pattern, or else until the boot has come to something.
+async fn follow_boot(
+    cx: &Context<'_>,
+    console: &Entry,
+    job: &PowerJob,
+    ended_at: Instant,
+    deadline: Instant,
+    reply: &mut Reply<JobReport>,
+) {
+    let (session, mut upto) = (console.session(), Cursor::MAX);
+    match &job.plan.awaited {
+        Some(awaited) => upto = await_pattern(cx, console, job, &awaited.pattern, deadline, reply).await,
+        None => reply.notes.extend(await_boot(console, job, ended_at, deadline).await),
+    }
+    // Nothing that is known has come, so whatever is there now is not on its way down any more.
+    let Snapshot { phase, end, .. } = session.snapshot();
+    if !reply.notes.contains(&Note::StillBooting) && phase == Phase::Stopping && end > job.since {
+        session.confirm(State::Unknown, end..end);
+    }
+    // A microcontroller is up again at once, and may then even print the pattern.
+    if console.state() == State::Crashed || cx.lab.feed.has_fatal(None, session.name(), job.start(console).at) {
+        (reply.status, reply.result.job.reason, upto) = (Some(Status::Crashed), None, Cursor::MAX);
+        reply.notes.retain(|note| !matches!(note, Note::Waiting(_)));
+    }
+    show(cx, console, upto, reply);
+}
+
+fn show(cx: &Context<'_>, console: &Entry, upto: Cursor, reply: &mut Reply<JobReport>) {
+    let budget = cx.caller.output_chars();
+    let excerpt = match reply.status {
+        Some(Status::Crashed) => Excerpt::tail(budget / 2),
+        // This may be a test's report.
+        Some(Status::Matched | Status::Timeout) => Excerpt::new(budget),
+        _ => Excerpt::new(budget / 3),
+    };
+    let unread = console.unread(cx.caller);
+    cx.reporter(console).show_history(unread..upto.max(unread), excerpt, reply);
 }
 
 /// A port that is powered by its board comes only with the boot.
@@ -70,7 +124,8 @@ async fn console_after(cx: &mut Context<'_>, job: &PowerJob, boots: bool, deadli
     if job.plan.console.is_some() || !boots {
         return job.plan.console.clone();
     }
-    let (board, deadline) = (boards::find(cx, Some(&job.plan.board)).ok()?, deadline.min(Instant::now() + LISTEN));
+    let board = boards::find(cx, Some(&job.plan.board)).ok()?;
+    let deadline = if job.plan.awaited.is_some() { deadline } else { deadline.min(Instant::now() + LISTEN) };
     loop {
         match boards::console(cx, &board).await {
             Err(error) if error.code == Code::NotFound && Instant::now() < deadline => sleep(PROMPT_REST / 6).await,
@@ -81,21 +136,15 @@ async fn console_after(cx: &mut Context<'_>, job: &PowerJob, boots: bool, deadli
 
 /// Waits until the boot has come to something. Returns a note if it has not.
 async fn await_boot(console: &Entry, job: &PowerJob, from: Instant, deadline: Instant) -> Option<Note> {
-    let (session, since) = (console.session(), job.since);
-    let mut watch = Watch::new(session, since);
-    let remark = loop {
+    let mut watch = Watch::new(console.session(), job.since);
+    loop {
         watch.skip();
-        let (due, remark) = outlook(&watch.snapshot, since, from);
+        let (due, remark) = outlook(&watch.snapshot, job.since, from);
         if due.min(deadline) <= Instant::now() {
-            break if due <= deadline { remark.map(Note::from) } else { Some(Note::StillBooting) };
+            return if due <= deadline { remark.map(Note::from) } else { Some(Note::StillBooting) };
         }
         _ = timeout_at(due.min(deadline), watch.changed()).await;
-    };
-    // Nothing that is known has come, so whatever is there now is not on its way down any more.
-    if Instant::now() < deadline && watch.snapshot.phase == Phase::Stopping && watch.snapshot.end > since {
-        session.confirm(State::Unknown, watch.snapshot.end..watch.snapshot.end);
     }
-    remark
 }
 
 /// When to stop waiting unless more arrives, and what to say then.

@@ -55,7 +55,16 @@ pub(crate) async fn recovery(
     {
         let (board, label) = (entry.session().board().name().to_owned(), "SysRq b".to_owned());
         let (steps, console) = (vec![Step::SysRqReboot], Some(entry.clone()));
-        plans.push(Plan { board, label, steps, effect: Effect::Restarts, console, others: Vec::new(), claim: None });
+        plans.push(Plan {
+            board,
+            label,
+            steps,
+            effect: Effect::Restarts,
+            console,
+            others: Vec::new(),
+            claim: None,
+            awaited: None,
+        });
     }
     let means = |plan: Plan| -> Reset {
         let power_jobs = cx.lab.power_jobs.clone();

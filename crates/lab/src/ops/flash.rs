@@ -18,7 +18,7 @@ use crate::{
     jobs::{self, PowerAction, power_steps},
     limits,
     operation::Operation,
-    power::{Effect, Step},
+    power::{Effect, Plan, Step},
 };
 
 const IMAGE: &str = "{image}";
@@ -32,6 +32,11 @@ pub struct Flash {
     pub recipe: Option<String>,
     /// A local file, if the recipe takes one.
     pub image: Option<String>,
+    /// Regex to wait for in what the board prints from its new start.
+    pub wait_for: Option<String>,
+    /// Ends the wait for that this long after the command's end, for a caller who waits out the command.
+    #[serde(skip)]
+    pub pattern_timeout_ms: Option<u64>,
     /// Ends the wait, not the flasher. Default 45000.
     pub timeout_ms: Option<u64>,
 }
@@ -42,11 +47,12 @@ impl Operation for Flash {
     type Output = PowerResult;
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<PowerResult>, Error> {
-        let Self { board, recipe, image, timeout_ms } = self;
+        let Self { board, recipe, image, wait_for, pattern_timeout_ms, timeout_ms } = self;
         let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(45_000))?;
         cx.check_config()?;
         let board = boards::find(cx, board.as_deref())?;
         let recipe = find(&board, recipe.as_deref())?;
+        let awaited = jobs::awaited(&board, wait_for.as_deref(), pattern_timeout_ms)?;
         let command = recipe.command.clone().map_err(Error::untrusted)?;
         let image = image_path(cx, &command, image.as_deref())?;
         let after = if recipe.resets { reset_steps(&board)? } else { Vec::new() };
@@ -71,6 +77,8 @@ impl Operation for Flash {
         }
         let flashing = if recipe.releases_port { Step::Lend(command) } else { Step::Run(command) };
         let plan = jobs::plan(cx, &board, label, Effect::Rewrites, [vec![flashing], after].concat(), console)?;
+        let plan = Plan { awaited, ..plan };
+        plan.prepare().await;
         let job = cx.lab.power_jobs.start(plan, lease)?;
         Ok(jobs::follow_power_job(cx, &job, deadline).await.map(Into::into))
     }

@@ -2,8 +2,8 @@
 
 use async_trait::async_trait;
 use boardhand_api::{
-    Code, Error, JobReport, Masked, Note, OperationResult, Output, Reply,
-    text::{Parts, labelled},
+    Code, Error, JobReport, Masked, Note, OperationResult, Output, Reason, Reply,
+    text::{Parts, labelled, word},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,13 @@ use serde_with::skip_serializing_none;
 use tokio::time::Instant;
 
 pub use crate::jobs::PowerAction;
-use crate::{boards, context::Context, jobs, limits, operation::Operation, power::Step};
+use crate::{
+    boards,
+    context::Context,
+    jobs, limits,
+    operation::Operation,
+    power::{Plan, Step},
+};
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Power {
@@ -19,6 +25,11 @@ pub struct Power {
     pub board: Option<String>,
     /// cycle is off, a pause, and on.
     pub action: PowerAction,
+    /// Regex to wait for in what the board prints from its new start.
+    pub wait_for: Option<String>,
+    /// Ends the wait for that this long after the command's end, for a caller who waits out the command.
+    #[serde(skip)]
+    pub pattern_timeout_ms: Option<u64>,
     /// Ends the wait for the boot. Default 45000.
     pub timeout_ms: Option<u64>,
 }
@@ -26,7 +37,11 @@ pub struct Power {
 #[skip_serializing_none]
 #[derive(Default, Serialize, JsonSchema)]
 pub struct PowerResult {
-    /// That of the last power or flash command that ran.
+    /// Why `wait_for` has not come.
+    pub reason: Option<Reason>,
+    /// That of the last power or flash command that ran, and not the firmware's.
+    pub program_exit_code: Option<i32>,
+    /// The same, but only if that command has failed.
     pub exit_code: Option<i32>,
     /// The last 2,000 characters that those commands printed.
     pub program_output: Option<Masked>,
@@ -41,10 +56,14 @@ impl Operation for Power {
     type Output = PowerResult;
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<PowerResult>, Error> {
-        let Self { board, action, timeout_ms } = self;
+        let Self { board, action, wait_for, pattern_timeout_ms, timeout_ms } = self;
         let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(45_000))?;
         cx.check_config()?;
         let board = boards::find(cx, board.as_deref())?;
+        if action == PowerAction::Off && wait_for.is_some() {
+            return Err(Error::invalid("`wait_for` does not go with off, after which a board prints nothing"));
+        }
+        let awaited = jobs::awaited(&board, wait_for.as_deref(), pattern_timeout_ms)?;
         let steps = jobs::power_steps(&board, action)?.ok_or_else(|| {
             if cx.config.board(&board.name).is_none() {
                 return Error::new(Code::Unsupported, "a labgrid place has no reset").with_hint("Use cycle.");
@@ -65,7 +84,9 @@ impl Operation for Power {
             console => console?,
         };
         console.iter().try_for_each(|console| jobs::leave_to_person(cx, console))?;
-        let job = cx.lab.power_jobs.start(jobs::power_plan(cx, &board, action, steps, console)?, None)?;
+        let plan = Plan { awaited, ..jobs::power_plan(cx, &board, action, steps, console)? };
+        plan.prepare().await;
+        let job = cx.lab.power_jobs.start(plan, None)?;
         let mut reply = jobs::follow_power_job(cx, &job, deadline).await;
         reply.notes.splice(..0, note.map(Note::from));
         Ok(reply.map(Into::into))
@@ -74,7 +95,8 @@ impl Operation for Power {
 
 impl OperationResult for PowerResult {
     fn describe(&self, parts: &mut Parts) {
-        parts.outcome.extend(self.exit_code.map(|code| format!("exit code {code}")));
+        parts.outcome.extend(self.reason.map(word));
+        parts.outcome.extend(self.program_exit_code.map(|code| format!("host program's exit code {code}")));
         parts.after_notes.extend(labelled("program", &self.program_output));
         self.output.describe(parts);
     }
@@ -85,7 +107,7 @@ impl OperationResult for PowerResult {
 }
 
 impl From<JobReport> for PowerResult {
-    fn from(JobReport { command, program_output, output, .. }: JobReport) -> Self {
-        Self { exit_code: command.exit_code, program_output, output }
+    fn from(JobReport { job, command, program_exit_code, program_output, output, .. }: JobReport) -> Self {
+        Self { reason: job.reason, program_exit_code, exit_code: command.exit_code, program_output, output }
     }
 }

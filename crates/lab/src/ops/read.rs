@@ -101,10 +101,10 @@ impl Operation for Read {
         let budget = if self.save_to.is_some() { usize::MAX } else { budget };
         let mut reply = Reply::<ReadResult>::of(Status::Done);
         let (mut reader, range) = (cx.reporter(&entry).reader(), from.max(oldest)..newest);
-        reader.lost_bytes = if view == View::Screen { 0 } else { oldest.saturating_sub(from) };
+        reader.lost_bytes = if view == View::Text { oldest.saturating_sub(from) } else { 0 };
         let end = match view {
             View::Screen => cx.reporter(&entry).show_screen(budget, &mut reply),
-            View::Hex => read_hex(cx, &mut reader, range, selection.tail, budget, &mut reply),
+            View::Hex => read_hex(cx, &entry, from..newest, selection.tail, budget, &mut reply),
             View::Text if self.cursor.is_some() && !searches => {
                 read_page(cx, &entry, &mut reader, range, &selection, budget, &mut reply)
             }
@@ -226,21 +226,16 @@ fn save(cx: &Context<'_>, path: &Path, reply: &mut Reply<ReadResult>) -> Result<
 
 fn read_hex(
     cx: &Context<'_>,
-    reader: &mut LogReader,
+    entry: &Entry,
     range: Range<Cursor>,
     tail: Option<usize>,
     budget: usize,
     reply: &mut Reply<ReadResult>,
 ) -> Cursor {
-    let wanted = tail.map_or(0, |tail| range.end.saturating_sub(tail as Cursor));
-    reader.lost_bytes = reader.lost_bytes.min(range.start.saturating_sub(wanted));
-    let start = wanted.max(range.start);
-    let end = range.end.min(start.saturating_add(budget as Cursor / 2));
-    let mut digits = String::new();
-    reader.bytes(start..end, |_, bytes| digits += &hex::encode(bytes));
-    reply.result.output = Output::of(digits, &cx.secrets());
-    set_rest(reply, end..range.end);
-    end
+    let start = tail.map_or(0, |tail| range.end.saturating_sub(tail as Cursor)).max(range.start);
+    let rest = cx.reporter(entry).show_hex(start..range.end, budget, reply);
+    set_rest(reply, rest.clone());
+    rest.start
 }
 
 /// Says that `rest` is still to be read after this page.

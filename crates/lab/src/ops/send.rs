@@ -11,7 +11,7 @@ use tokio::time::{Duration, Instant, sleep_until, timeout};
 
 use crate::{
     context::Context,
-    jobs::{self, Condition},
+    jobs::{self, AnswerEnd, ByteSearch, Condition},
     limits,
     operation::Operation,
     registry::Entry,
@@ -31,7 +31,7 @@ pub struct Send {
     pub text: Option<String>,
     /// Keys, sent after any text: enter, tab, esc, up, pagedown, f1, ctrl-c, shift-tab, ...
     pub keys: Option<Vec<String>>,
-    /// Bytes as hex digits.
+    /// Bytes as hex digits. Without wait_for, the answer is in hex too.
     pub hex: Option<String>,
     /// Text to keep out of the log; or loginPassword or ssh.password, to send that configured secret at a password prompt.
     pub secret: Option<String>,
@@ -39,7 +39,11 @@ pub struct Send {
     pub enter: Option<bool>,
     /// Regex to wait for in the answer.
     pub wait_for: Option<String>,
-    /// Return after this much silence. Default 300, without wait_for.
+    /// Or bytes, in hex, that end a binary answer.
+    pub wait_hex: Option<String>,
+    /// Or that answer's length in bytes.
+    pub wait_length: Option<u64>,
+    /// Return after this much silence. Default 300, if nothing is waited for.
     pub quiet_ms: Option<u64>,
     /// Default 30000 with wait_for or quiet_ms, else 5000.
     pub timeout_ms: Option<u64>,
@@ -52,7 +56,8 @@ impl Operation for Send {
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<JobReport>, Error> {
         let is_conditional = self.wait_for.is_some() || self.quiet_ms.is_some();
-        let quiet_ms = self.quiet_ms.or(self.wait_for.is_none().then_some(300));
+        let answer_end = answer_end(&self)?;
+        let quiet_ms = self.quiet_ms.or((self.wait_for.is_none() && answer_end.is_none()).then_some(jobs::QUIET_MS));
         let timeout_ms = self.timeout_ms.unwrap_or(if is_conditional { 30_000 } else { 5000 });
         let mut condition =
             Condition::new(self.wait_for.clone().map(|pattern| ("wait_for", pattern)), quiet_ms, timeout_ms)?;
@@ -82,15 +87,42 @@ impl Operation for Send {
             condition.echo = Some(line.to_owned()).filter(|_| bytes.iter().any(|byte| b"\r\n".contains(byte)));
         }
         let (snapshot, sent_at) = (session.snapshot(), Instant::now());
-        deliver(session, &bytes, condition.timeout).await?;
+        let is_binary = answer_end.is_some() || self.hex.is_some() && !self.is_typing(&bytes, snapshot.state);
+        deliver_as(session, &bytes, is_binary, condition.timeout).await?;
         condition.timeout =
             condition.timeout.saturating_sub(sent_at.elapsed()).max(condition.timeout.min(Duration::from_secs(1)));
-        Ok(jobs::await_condition(cx, &entry, snapshot.end, condition).await)
+        condition.bytes = answer_end.map(|awaited| ByteSearch::new(awaited, snapshot.end));
+        Ok(if condition.bytes.is_some() || self.hex.is_some() && self.wait_for.is_none() {
+            jobs::await_answer(cx, &entry, snapshot.end, condition).await
+        } else {
+            jobs::await_condition(cx, &entry, snapshot.end, condition).await
+        })
+    }
+}
+
+impl Send {
+    /// Hex also serves to press keys, after which a console's prompts and queries are real.
+    fn is_typing(&self, bytes: &[u8], state: State) -> bool {
+        let is_console = state != State::Unknown || self.wait_for.is_some();
+        is_console && str::from_utf8(bytes).is_ok_and(|text| !text.contains('\0'))
+    }
+}
+
+fn answer_end(Send { wait_for, wait_hex, wait_length, .. }: &Send) -> Result<Option<AnswerEnd>, Error> {
+    match (wait_for, wait_hex, wait_length) {
+        (_, None, None) => Ok(None),
+        (None, Some(digits), None) => AnswerEnd::sequence("wait_hex", from_hex("wait_hex", digits)?).map(Some),
+        (None, None, Some(length)) => AnswerEnd::length("wait_length", *length).map(Some),
+        _ => Err(Error::invalid("give only one of `wait_for`, `wait_hex` and `wait_length`")),
     }
 }
 
 /// Sends `bytes`, unless the link stalls for longer than `patience`.
 pub async fn deliver(session: &Session, bytes: &[u8], patience: Duration) -> Result<(), Error> {
+    deliver_as(session, bytes, false, patience).await
+}
+
+async fn deliver_as(session: &Session, bytes: &[u8], is_binary: bool, patience: Duration) -> Result<(), Error> {
     let limit = patience.max(MIN_WRITE_TIME) + wire_time(session, bytes);
     let stalled = |_| {
         let ms = limit.as_millis();
@@ -99,7 +131,7 @@ pub async fn deliver(session: &Session, bytes: &[u8], patience: Duration) -> Res
             format!("the link did not take all of the input within {ms} ms; some may have arrived"),
         )
     };
-    Ok(timeout(limit, session.send(bytes)).await.map_err(stalled)??)
+    Ok(timeout(limit, session.send_as(bytes, is_binary)).await.map_err(stalled)??)
 }
 
 /// The secret that `name` stands for. Any text but a configured secret's name stands for itself.
@@ -143,18 +175,30 @@ fn raw_input(Send { text, keys, hex, secret, enter, .. }: &Send, modes: Modes) -
         0 | 1 => {}
         _ => return Err(Error::invalid("give only one of `text`, `hex` and `secret`")),
     }
-    let words = hex
-        .iter()
-        .flat_map(|hex| hex.split([' ', ',', ':', '\n']))
-        .map(|word| word.trim_start_matches("0x").trim_start_matches("0X"));
-    let (mut bytes, malformed) = (Vec::new(), |error| format!("`hex` takes two hex digits a byte: {error}"));
-    for word in words {
-        bytes.extend(hex::decode(word).map_err(|error| Error::invalid(malformed(error)))?);
-    }
+    let mut bytes = from_hex("hex", hex.as_deref().unwrap_or_default())?;
     for name in keys.iter().flatten() {
         let unknown =
             || Error::invalid(format!("there is no key `{name}`")).with_hint(format!("The keys are {KEY_NAMES}."));
         bytes.extend(key_in(name, modes).ok_or_else(unknown)?.bytes());
+    }
+    Ok(bytes)
+}
+
+/// The bytes that the argument `name` gives as `digits`.
+fn from_hex(name: &str, digits: &str) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    for word in digits.split(|char: char| char.is_whitespace() || ",:".contains(char)) {
+        let word = word.trim_start_matches("0x").trim_start_matches("0X");
+        let malformed = |_| {
+            let fault = match word.chars().find(|char| !char.is_ascii_hexdigit()) {
+                Some(char) => format!("{char:?} is not a hex digit"),
+                None => format!("the group at byte {} has an odd number of digits", bytes.len() + 1),
+            };
+            Error::invalid(format!("`{name}` takes two hex digits a byte: {fault}"))
+                .with_hint("Write it as 0103c4, 01 03 c4 or 0x01 0x03 0xc4.")
+        };
+        let group = hex::decode(word).map_err(malformed)?;
+        bytes.extend(group);
     }
     Ok(bytes)
 }

@@ -45,6 +45,9 @@ impl Operation for Wait {
         let session = if is_for_job { jobs::session_of_transfer(cx, session) } else { session };
         let entry = sessions::find(cx, session.as_deref(), Need::Log).await?;
         let unread = entry.unread(cx.caller);
+        if let Some(rest) = jobs::rest_of_answer(cx, &entry, &condition) {
+            return Ok(jobs::await_answer(cx, &entry, unread, rest).await);
+        }
         if !is_for_job {
             return Ok(jobs::await_condition(cx, &entry, unread, condition).await);
         }

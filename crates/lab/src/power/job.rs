@@ -2,7 +2,7 @@
 
 use std::{
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
     time::Duration,
@@ -11,11 +11,17 @@ use std::{
 use boardhand_api::{Code, Error, Hint};
 use boardhand_config::{HostCommand, LineSequence};
 use boardhand_console::Cursor;
-use boardhand_session::{EventKind, Feed};
+use boardhand_session::{EventKind, Feed, lock};
+use regex::Regex;
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use super::{claim::Claim, files::Files, program};
+use super::{
+    claim::Claim,
+    files::Files,
+    program,
+    start::{self, Start},
+};
 use crate::registry::Entry;
 
 /// What a job leaves the board as.
@@ -39,6 +45,28 @@ pub(crate) struct Plan {
     pub(crate) console: Option<Arc<Entry>>,
     pub(crate) others: Vec<Arc<Entry>>,
     pub(crate) claim: Option<Claim>,
+    pub(crate) awaited: Option<Awaited>,
+}
+
+/// What the board is to print after its new start.
+pub(crate) struct Awaited {
+    pub(crate) pattern: Regex,
+    /// How long after the job's end any wait for it ends.
+    pub(crate) limit: Duration,
+}
+
+impl Plan {
+    /// The console, if it is captured while one command resets the board at a moment of its own choosing.
+    pub(super) fn console_in_doubt(&self) -> Option<&Arc<Entry>> {
+        self.console.as_ref().filter(|_| matches!(self.steps[..], [Step::Run(_) | Step::Farm(_)]))
+    }
+
+    /// Gathers what will tell the old firmware's output from the new one's, if a pattern depends on that.
+    pub(crate) async fn prepare(&self) {
+        if let Some(console) = self.console_in_doubt().filter(|_| self.awaited.is_some()) {
+            start::listen_to_old_firmware(console.session()).await;
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -59,13 +87,14 @@ pub(crate) struct PowerJob {
     pub(crate) plan: Plan,
     /// Where the console's log ended at the start.
     pub(crate) since: Cursor,
+    pub(super) start: Mutex<Start>,
     pub(crate) cancelled: CancellationToken,
     pub(super) leaving: CancellationToken,
     /// From the moment that it switches the board off, until it has switched it on again.
     pub(super) is_cycling: AtomicBool,
     pub(super) files: Files,
     pub(super) ending: watch::Sender<Option<Ending>>,
-    /// A caller has been told that it is running, and not how it ended.
+    /// A caller has been told that it is running, and not how it ended; or its pattern is still to come.
     pub(crate) is_unreported: AtomicBool,
 }
 
@@ -87,6 +116,14 @@ impl Ending {
 impl PowerJob {
     pub(crate) fn is_cycling(&self) -> bool {
         self.is_cycling.load(Relaxed)
+    }
+
+    /// Where the board's new start is in the log of `console`, which may have been opened only afterwards.
+    pub(crate) fn start(&self, console: &Entry) -> Start {
+        match self.plan.console {
+            Some(_) => lock(&self.start).clone(),
+            None => Start::certain(console.session().history_end()),
+        }
     }
 
     pub(crate) fn ending(&self) -> Option<Ending> {

@@ -78,6 +78,7 @@ impl PowerJobs {
         })?;
         let job = Arc::new(PowerJob {
             since: plan.console.as_ref().map_or(0, |console| console.session().snapshot().end),
+            start: Mutex::default(),
             cancelled: CancellationToken::new(),
             leaving: self.leaving.clone(),
             is_cycling: AtomicBool::new(false),

@@ -9,13 +9,14 @@ mod finisher;
 mod job;
 mod jobs;
 mod program;
+mod start;
 mod steps;
 
 pub use self::finisher::{FINISHER_COMMAND, finish_cycle};
 pub(crate) use self::{
     claim::{CLIENT, Claim},
     files::Files,
-    job::{Effect, Plan, PowerJob, Step},
+    job::{Awaited, Effect, Plan, PowerJob, Step},
     jobs::PowerJobs,
     steps::play,
 };

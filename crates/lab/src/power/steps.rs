@@ -9,7 +9,8 @@ use std::{
 use boardhand_api::{Code, Error, Hint};
 use boardhand_config::LineSequence;
 use boardhand_link::{Hold, OrLog, Uart};
-use boardhand_session::{FileLock, JobKind, Lease, Outcome, Session, record};
+use boardhand_session::{FileLock, JobKind, Lease, Outcome, Session, lock, record};
+use boardhand_triage::Phase;
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -20,6 +21,7 @@ use super::{
     finisher::Finisher,
     job::{Effect, Ending, PowerJob, Step},
     program,
+    start::Start,
 };
 use crate::limits::BREAK_MS;
 
@@ -63,7 +65,8 @@ impl PowerJob {
         Ok(async move {
             let mut ending = Ending { at: Instant::now(), exit_code: None, error: None };
             let mut steps_done = 0;
-            ending.error = self.run_all(&output, &turn, &mut ending.exit_code, &mut steps_done).await.err();
+            let steps = self.run_all(&output, &turn, &mut ending.exit_code, &mut steps_done);
+            ending.error = self.finding_start(steps).await.err();
             if self.is_cycling.swap(false, Relaxed) || ending.failure().is_none() {
                 // It exists only if this job, or an earlier one, was a cycle.
                 _ = fs::remove_file(&self.files.cycle);
@@ -100,10 +103,27 @@ impl PowerJob {
         self.plan.console.as_ref().map(|console| &**console.session())
     }
 
+    async fn finding_start<T>(&self, steps: impl Future<Output = T>) -> T {
+        let Some(console) = self.plan.console_in_doubt() else { return steps.await };
+        let (result, start) = Start::during(console.session(), self.plan.effect == Effect::Rewrites, steps).await;
+        *lock(&self.start) = start;
+        result
+    }
+
+    /// Nothing that has arrived so far is from the board's new start.
+    fn mark_start(&self) {
+        *lock(&self.start) = Start::certain(self.console().map_or(0, |console| console.snapshot().end));
+    }
+
     /// Whatever ran on the board is gone, though no link may ever say so.
     async fn mark_board_down(&self, comes_back: bool) {
         if let Some(console) = self.console() {
             console.went_down(comes_back);
+            // The old firmware may have crashed while the command ran.
+            if console.snapshot().phase == Phase::Crashed {
+                let start = lock(&self.start).at;
+                console.expect_reset(start);
+            }
             console.job().filter(|job| job.kind == JobKind::Command).inspect(|job| job.abandoned.cancel());
         }
         for other in &self.plan.others {
@@ -188,6 +208,7 @@ impl PowerJob {
             let message = format!("this needs the board's serial port, but {}", why.unwrap_or("its link has no lines"));
             link.as_ref().and_then(|link| link.uart()).ok_or(Error::new(Code::Unsupported, message))
         };
+        self.mark_start();
         match (step, self.console()) {
             (Step::Lend(command), console) => {
                 // Others hold it only for as long as they look.
@@ -199,6 +220,7 @@ impl PowerJob {
                 };
                 if let Some(console) = console {
                     console.release().await;
+                    self.mark_start();
                 }
                 let ran = program::run(command, &[], output, &loan, cancelled).await;
                 loan.end();
@@ -220,7 +242,13 @@ impl PowerJob {
                 *exit_code = None;
                 *exit_code = Some(program::run(&command, CLIENT_VARIABLES, output, turn, cancelled).await?);
             }
-            (Step::Pulse(sequence), _) => play(uart()?, sequence, &self.leaving).await?,
+            (Step::Pulse(LineSequence(states)), _) => {
+                // The first state holds the board in reset, while the old firmware's last bytes arrive.
+                let (hold, rest) = states.split_at(usize::from(states.len() > 1));
+                play(uart()?, &LineSequence(hold.into()), &self.leaving).await?;
+                self.mark_start();
+                play(uart()?, &LineSequence(rest.into()), &self.leaving).await?;
+            }
             (Step::Pause(time), _) => sleep(*time).await,
             (Step::SysRqReboot, console) => {
                 uart()?.send_break(Duration::from_millis(BREAK_MS)).await?;

@@ -34,6 +34,13 @@ pub(crate) fn diagnose(session: &Session, waited: Duration) -> Reason {
         (State::Disconnected, _) => Reason::Disconnected,
         // Garbage can end as a prompt does.
         _ if rate == Some(WrongRate::Reported) => Reason::WrongBaud,
+        _ if snapshot.binary.is_expected() => {
+            if is_printing {
+                Reason::StillPrinting
+            } else {
+                Reason::Silent
+            }
+        }
         (_, Some(Prompt::Pager)) => Reason::InPager,
         (_, Some(Prompt::Login | Prompt::Activate)) | (State::Login, Some(Prompt::Password)) => Reason::AtLogin,
         _ if snapshot.modes.is_full_screen => Reason::FullScreen,
@@ -51,7 +58,7 @@ pub(crate) fn diagnose(session: &Session, waited: Duration) -> Reason {
 enum WrongRate {
     /// By a stream of framing errors.
     Reported,
-    /// The bytes are no text, and the driver does not say otherwise.
+    /// The bytes are no text, and neither the driver nor our own input says otherwise.
     Likely,
 }
 
@@ -70,7 +77,9 @@ fn wrong_rate(session: &Session, snapshot: &Snapshot) -> Option<WrongRate> {
     if misframed >= STREAM_ERRORS.max(line.len() as u64 / STREAM_BYTES_EACH) && is_own {
         return Some(WrongRate::Reported);
     }
+    let is_unexplained = |&(at, byte): &(u64, &u8)| at >= snapshot.binary.end() && !snapshot.binary.may_be_echo(*byte);
+    let unexplained = Vec::from_iter((start..).zip(line).filter(is_unexplained).map(|(_, byte)| *byte));
     let is_garbage = !line.windows(2).any(|pair| pair == b"\x1b[")
-        && text_share(line, session.options().encoding).is_some_and(|share| share < MIN_TEXT);
+        && text_share(&unexplained, session.options().encoding).is_some_and(|share| share < MIN_TEXT);
     (is_garbage && (misframed > 0 || !snapshot.link.uart()?.sees_framing())).then_some(WrongRate::Likely)
 }

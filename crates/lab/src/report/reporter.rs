@@ -42,6 +42,32 @@ impl<'a> Reporter<'a> {
         self.entry.mark_read(self.caller, end);
     }
 
+    /// Makes as much of `range` the reply's output as fits in `budget` characters. Returns what is left.
+    pub(crate) fn show_hex(
+        &self,
+        range: Range<Cursor>,
+        budget: usize,
+        reply: &mut Reply<impl AsMut<Output>>,
+    ) -> Range<Cursor> {
+        let session = self.entry.session();
+        let start = range.start.max(session.with_log(|log| log.start())).min(range.end);
+        let end = range.end.min(start.saturating_add(budget as Cursor / 2));
+        let (_, unmasked) = session.with_log(|log| log.read(start..end));
+        let (mut reader, mut digits) = (self.reader(), String::new());
+        reader.bytes(range.start..end, |_, bytes| digits += &hex::encode(bytes));
+        let output = reply.result.as_mut();
+        *output = Output::of(digits, &self.secrets);
+        if end < range.end {
+            (output.omitted, output.omitted_cursor) = (Some(range.end - end), Some(end));
+        }
+        // In hex, a mask looks like any other bytes.
+        if !hex::encode(unmasked).ends_with(output.as_str()) {
+            reply.notes.push("A secret among these bytes is masked.".into());
+        }
+        reply.set_lost(reader.lost_bytes);
+        end..range.end
+    }
+
     /// Makes the screen the reply's output, in as many whole rows as fit. Returns where the log ends.
     pub fn show_screen(&self, budget: usize, reply: &mut Reply<impl AsMut<Output>>) -> Cursor {
         let (mut screen, end) = self.entry.session().screen();

@@ -48,6 +48,8 @@ pub(super) struct BoardAlert {
     pub(super) alert: Alert,
     /// It has stopped the board and no job is running to report that, so it ends any wait.
     ends_waits: bool,
+    /// The cursor of its latest repeat.
+    last_cursor: Cursor,
     raised_at: Instant,
     /// Until when more of its lines are expected.
     grows_until: Option<Instant>,
@@ -81,6 +83,7 @@ impl Feed {
                 earlier.alert.count += 1;
                 earlier.alert.printed = false;
                 earlier.ends_waits |= ends_waits;
+                earlier.last_cursor = cursor;
                 known.and_then(|at| queues.alerts.remove(at));
             }
             (Some(at), _) => {
@@ -91,7 +94,14 @@ impl Feed {
             }
             (None, _) => {
                 tracing::debug!(session = alert.session, "{:?} raises the alert {}", alert.detail, alert.pattern);
-                let new = BoardAlert { board: board.into(), alert, ends_waits, raised_at: now, grows_until };
+                let new = BoardAlert {
+                    board: board.into(),
+                    alert,
+                    ends_waits,
+                    last_cursor: cursor,
+                    raised_at: now,
+                    grows_until,
+                };
                 if enqueue(&mut queues.alerts, new, |it| it.alert.severity) {
                     queues.post(Event::overflow("an alert was dropped unread; its line is in the log"));
                 }
@@ -109,10 +119,11 @@ impl Feed {
     }
 
     /// Whether the session has shown a fatal alert from `since` on, of which `caller` has not been told.
-    pub fn has_fatal(&self, caller: &str, session: &str, since: Cursor) -> bool {
+    /// With no `caller`, one that has been read counts too.
+    pub fn has_fatal(&self, caller: Option<&str>, session: &str, since: Cursor) -> bool {
         lock(&self.queues).alerts.iter().any(|entry @ Entry { item, .. }| {
             let is_meant = item.ends_waits && !item.alert.printed && item.alert.session == session;
-            is_meant && item.alert.cursor >= since && entry.is_new_to(caller)
+            is_meant && item.last_cursor >= since && caller.is_none_or(|caller| entry.is_new_to(caller))
         })
     }
 

@@ -19,6 +19,8 @@ pub(crate) enum SessionUpdate {
         interrupts: bool,
         is_persons: bool,
     },
+    /// That input was binary, and so its answer will be.
+    ExpectBinary,
     /// A secret is about to be typed. This goes only to the host, which masks the echo for all.
     Mask(Vec<u8>),
     ExpectEcho {
@@ -109,7 +111,9 @@ impl Capture {
                 self.take_input(enters);
                 self.last_input = last.or(self.last_input);
                 self.input(enters);
+                self.binary.input(false, self.log.end());
             }
+            SessionUpdate::ExpectBinary => self.binary.input(true, self.log.end()),
             SessionUpdate::Mask(secret) => {
                 self.mask = self.peers.guest.is_none().then(|| EchoMask::new(&secret));
                 self.timeline.expect_secret(&secret, self.writes());
@@ -117,6 +121,7 @@ impl Capture {
             SessionUpdate::ExpectEcho { text, until } => self.scanner.expect_echo(&text, &until),
             SessionUpdate::JobStarted => {
                 self.peers.jobs_started += 1;
+                self.binary.input(false, self.log.end());
                 self.port_file.awaits_prompt = false;
                 // Another process's job may change what reads the console. It also clears any half-typed line
                 // itself.

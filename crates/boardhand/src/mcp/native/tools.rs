@@ -82,7 +82,7 @@ pub fn declarations() -> Vec<Declaration> {
             "Flash a board",
             Acts,
             "Lend the board's port to one of its configured flash commands, then get that command's output and exit \
-             code, and the boot.",
+             code, and the boot. Only wait_for checks the firmware.",
         ),
         Declaration::of::<ops::transfer::Transfer>(
             "board_transfer",

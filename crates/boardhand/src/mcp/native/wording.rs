@@ -41,6 +41,7 @@ impl Reader for Model {
             Hint::AwaitPowerJob => {
                 "Wait for it with console_wait. console_control interrupt ends it, which may leave the flash half written."
             }
+            Hint::AwaitFirmware => "Read the output, or give `wait_for` a line that shows it.",
             Hint::AwaitShell => "board_enter waits for its shell.",
             Hint::AnswerOrInterrupt => "Answer it with console_send, or leave it with console_control interrupt.",
             Hint::AnswerOrRun => "console_send answers it; at a REPL's prompt, so does console_run.",
@@ -72,6 +73,7 @@ impl Reader for Model {
                 "Do not guess. board_enter without a key draws a new challenge for the user to answer."
             }
             Hint::ReadFrom(cursor) => &format!("console_read has them from cursor {cursor}."),
+            Hint::ReadHexFrom(cursor) => &format!("console_read with view hex has them from cursor {cursor}."),
             Hint::ReadMeanwhile => "console_read shows it meanwhile.",
             Hint::ReadWholeOutput => "console_read has all of it. A noisy line or another program may have damaged it.",
             Hint::AwaitRest => "console_wait gives that once more has come.",

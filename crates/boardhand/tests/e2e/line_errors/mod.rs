@@ -231,6 +231,16 @@ fn framing_errors_decide_whether_the_rate_is_wrong() {
     assert_eq!(reason_after(&mut server, &mut board, &[0; 5]), "wrong_baud");
 }
 
+#[test]
+fn framing_errors_count_in_a_binary_answer_too() {
+    let (mut board, port) = pty();
+    let mut bench = Bench::on(&port);
+    let mut server = bench.serve();
+    server.call("console_send", json!({"hex": "01 03 00 00 00 02 c4 0b", "wait_length": 9, "timeout_ms": 0}));
+    bench.report([0, 6, 0, 0]);
+    assert_eq!(reason_after(&mut server, &mut board, b"\x80\xf8\x00\x78\x80\x80"), "wrong_baud");
+}
+
 /// The real servers here have only PTYs and loops behind them, which make no errors.
 #[test]
 fn a_terminal_server_is_asked_for_its_errors() {

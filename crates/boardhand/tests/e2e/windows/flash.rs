@@ -46,7 +46,7 @@ fn a_recipe_is_found_understood_and_ended_whole() {
     let printed = format!("word[{image}]\nword[program {} verify]\noem[é]\nutf8[é]", image.replace('\\', "/"));
     server
         .call("board_flash", json!({"board": "aux", "recipe": "dotted", "image": "app.bin", "timeout_ms": 120_000}))
-        .has(json!({"status": "done", "exit_code": 0, "program_output": printed}));
+        .has(json!({"status": "done", "program_exit_code": 0, "program_output": printed}));
     assert!(windows.path("state/commands/%61%75%78.log").exists());
     server
         .call("board_flash", json!({"board": "aux", "recipe": "copy", "image": "a&b.bin"}))
