@@ -1,11 +1,11 @@
-//! Binary protocols. The test is the device on a PTY, since it must say where an answer is split.
+//! Binary protocols. Where it matters how an answer is split, the test is the device on a PTY.
 
 use std::{
     fs::File,
     io::{Read, Write},
 };
 
-use boardhand_testbed::mcp::Reply;
+use boardhand_testbed::{Firmware, FirmwareKind, mcp::Reply, require};
 use serde_json::{Value, json};
 
 use crate::{
@@ -67,6 +67,24 @@ impl Bench {
     fn wait(&mut self, timeout_ms: u64) -> Reply {
         self.rig.call("console_wait", json!({"timeout_ms": timeout_ms}))
     }
+}
+
+#[test]
+fn real_firmware_speaks_modbus_between_two_commands() {
+    let Some(meter) = require(Firmware::start_at_prompt(FirmwareKind::Meter)) else { return };
+    let port = meter.serial().display();
+    let mut rig = Rig::new(&format!("devices: {{meter: {{serial: {{port: '{port}', prompt: '^meter> $'}}}}}}"));
+    let mut send = |mut arguments: Value| {
+        arguments["timeout_ms"] = 120_000.into();
+        rig.call("console_send", arguments).has(json!({"status": "matched"}))
+    };
+    send(json!({"text": "modbus", "enter": true, "wait_for": r"modbus mode\n"}));
+    send(json!({"hex": REQUEST, "wait_length": 9})).has(json!({"output": "01030400e600329a11", "notes": []}));
+    send(json!({"hex": "01040000000131ca", "wait_hex": "82c0"})).has(json!({"output": "01840182c0"}));
+    let leave = "010600ff0000b9fa";
+    send(json!({"hex": leave, "wait_hex": hex::encode("meter> ")})).mentions("output", leave);
+    send(json!({"enter": true, "wait_for": "^meter> $"}));
+    rig.run("echo back").has(json!({"status": "done", "output": "back"}));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! `wait_for` in `board_flash` and `board_power`. The test is the firmware, since it must say when that prints.
+//! `wait_for` in `board_flash` and `board_power`. Where the order of events matters, the test is the firmware.
 
 use std::{
     io::{Read, Write},
@@ -6,7 +6,7 @@ use std::{
 };
 
 use boardhand_sim::{Stage, Start};
-use boardhand_testbed::mcp::Reply;
+use boardhand_testbed::{Firmware, FirmwareKind, mcp::Reply, require};
 use serde_json::json;
 
 use crate::{
@@ -43,6 +43,19 @@ fn ended(bench: &mut Bench) -> Reply {
             return reply;
         }
     }
+}
+
+#[test]
+fn real_firmware_is_awaited_after_a_flash_and_its_reset() {
+    let Some(meter) = require(Firmware::start_at_prompt(FirmwareKind::Meter)) else { return };
+    let means = "flash: {app: {command: ['true'], reset: true}}, power: {reset: [sh, -c, 'echo >relay']}";
+    let mut rig =
+        Rig::new(&format!("devices: {{meter: {{serial: {{port: '{}'}}, {means}}}}}", meter.serial().display()));
+    let relay = Wicket::new(&rig.home, "relay");
+    let call = rig.begin("board_flash", json!({"wait_for": r"^meter firmware v1\.0", "timeout_ms": 120_000}));
+    relay.hear();
+    meter.reset();
+    rig.finish(call).has(json!({"status": "matched", "program_exit_code": 0})).mentions("output", "firmware v1.0");
 }
 
 #[test]
