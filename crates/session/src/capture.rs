@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use tracing::{debug, trace};
 
 use crate::{
-    Board, Client, EventKind, LinkState, Options, QUEUE_LIMIT, Snapshot, Writer,
+    Binary, Board, Client, EventKind, LinkState, Options, QUEUE_LIMIT, Snapshot, Writer,
     clock::KernelClock,
     line_health::{LineHealth, consequence},
     port_memory::PortFile,
@@ -42,6 +42,8 @@ pub(crate) struct Capture {
     pub(crate) clients: VecDeque<Client>,
     pub(crate) inputs: u64,
     pub(crate) last_input: Option<u8>,
+    pub(crate) binary: Binary,
+    reset_at: Cursor,
     /// When the last job ended. Raw input clears it.
     pub(crate) job_ended_at: Option<Instant>,
     has_printed_unasked: bool,
@@ -94,6 +96,8 @@ impl Capture {
             clients: VecDeque::new(),
             inputs: 0,
             last_input: None,
+            binary: Binary::default(),
+            reset_at: 0,
             job_ended_at: None,
             has_printed_unasked: false,
             is_command_running: false,
@@ -227,6 +231,10 @@ impl Capture {
             if self.tracker.phase_at() != phase_at {
                 self.stale = self.transcript.unfinished_extent();
             }
+            if self.tracker.resets() != resets {
+                self.reset_at = line.start;
+                self.binary.forget();
+            }
             if self.tracker.resets() != resets && !self.is_command_running {
                 self.clock = KernelClock::default();
             }
@@ -281,8 +289,10 @@ impl Capture {
     fn prompt(&self, line: &str) -> Option<Prompt> {
         let is_stale =
             self.transcript.unfinished_extent() == self.stale && !matches!(self.tracker.phase(), Phase::Settled(_));
+        // A binary answer can end in any bytes.
+        let is_data = self.binary.is_last(self.log.end()) && self.tracker.known_prompt(line).is_none();
         let awaits_enter = line.is_empty() && self.scanner.analysis.recognizer.awaits_enter();
-        self.tracker.prompt(line).or(awaits_enter.then_some(Prompt::Activate)).filter(|_| !is_stale)
+        self.tracker.prompt(line).or(awaits_enter.then_some(Prompt::Activate)).filter(|_| !is_stale && !is_data)
     }
 
     /// Called when the console has paused. Its unfinished line may be a prompt, or the last thing that the board
@@ -330,6 +340,7 @@ impl Capture {
     }
 
     pub(crate) fn note_write(&mut self, bytes: &[u8]) {
+        self.binary.note_write(bytes);
         self.scanner.analysis.recognizer.input(bytes);
         // Control keys and answers to queries, which start with an escape, put no text on the line.
         if !bytes.trim_ascii().is_empty() && !bytes.iter().any(u8::is_ascii_control) {
@@ -360,6 +371,7 @@ impl Capture {
         }
         let (by_itself, by_pattern) = (self.tracker.prompt_by_itself(line), self.options.prompts.classify(line));
         let why = match prompt {
+            None if self.binary.is_last(self.log.end()) => "it answers binary input",
             None if by_itself.is_some() => "it was there before the board went down",
             None => "it matches no prompt's pattern",
             _ if prompt != by_itself => "of what the board printed before it",
@@ -408,6 +420,7 @@ impl Capture {
     pub(crate) fn going_down(&mut self) -> Phase {
         let phase = self.tracker.phase();
         self.tracker.expect_reset(Cursor::MAX);
+        self.binary.forget();
         self.stale = self.transcript.unfinished_extent();
         phase
     }
@@ -442,6 +455,7 @@ impl Capture {
         }
         self.board.set_crashed(false);
         self.tracker.confirm(state, range.start, range.end);
+        self.binary.forget();
         self.profile_use.confirm(state, &mut self.scanner.analysis.recognizer);
         self.follow_profile();
         // A microcontroller shows the same prompt after a real crash or restart.
@@ -518,12 +532,14 @@ impl Capture {
             text_at: self.text_at,
             countdown: self.tracker.countdown().map(str::to_owned),
             reset_signs: self.tracker.resets(),
+            reset_at: self.reset_at,
             crash_restarts: self.tracker.crash_restarts(),
             // A serial line leads back to the same shell; any other link starts a new one.
             epoch: self.board.resets() + self.replacements + if self.facts.was_running { 0 } else { self.connections },
             connections: self.connections,
             inputs: self.inputs,
             last_input: self.last_input,
+            binary: self.binary,
             has_printed_unasked: self.has_printed_unasked,
             is_answering: self.tracker.is_answering(),
             modes: self.screen.modes(),
