@@ -24,6 +24,11 @@ fn linked(sim: &Sim, is_serial: bool) -> (Rig, &'static str) {
     (rig, "pty_1")
 }
 
+/// What the firmware has run, but for the questions about exit codes.
+fn commands(sim: &Sim) -> Vec<String> {
+    sim.record().commands.into_iter().filter(|command| command != "retval" && !command.contains("$?")).collect()
+}
+
 /// An `echo` of `length` bytes in all, and its output.
 fn echo_of(length: usize) -> (String, String) {
     let text = "0123456789".repeat(length)[..length - "echo ".len()].to_owned();
@@ -44,7 +49,7 @@ fn nsh_and_msh_refuse_what_does_not_fit_before_a_byte_is_typed() {
             }
             assert_eq!(sim.record().received, typed);
             rig.run_in(session, "echo next").has(json!({"status": "done", "output": "next"}));
-            assert_eq!(sim.record().commands, [&longest, "echo next"]);
+            assert_eq!(commands(&sim), [&longest, "echo next"]);
         }
     }
 }
@@ -66,7 +71,7 @@ fn a_limit_that_is_not_known_is_found_with_blanks() {
             }
             let (fitting, text) = echo_of(62);
             rig.run_in(session, &fitting).has(json!({"status": "done", "output": text}));
-            assert_eq!(sim.record().commands, [fitting], "{firmware:?}");
+            assert_eq!(commands(&sim), [fitting], "{firmware:?}");
         }
     }
 }
@@ -79,7 +84,7 @@ fn a_prompt_during_the_typing_ends_it_and_the_rest_never_runs() {
         let (mut rig, session) = linked(&sim, is_serial);
         rig.run_in(session, "rm         /tmp/cal.bak").fails("damaged_line").has(json!({"executed": "unknown"}));
         rig.run_in(session, "echo next").has(json!({"status": "done", "output": "next"}));
-        assert_eq!(sim.record().commands, ["rm         /tmp/cal", "echo next"]);
+        assert_eq!(commands(&sim), ["rm         /tmp/cal", "echo next"]);
     }
 
     let sim = firmware_at_prompt(Firmware { has_echo: false, ..renamed(Firmware::new(Nsh)) });
@@ -87,7 +92,7 @@ fn a_prompt_during_the_typing_ends_it_and_the_rest_never_runs() {
     let long = echo_of(300).0;
     rig.run(&long).fails("damaged_line").has(json!({"executed": "unknown"}));
     rig.run("echo next").has(json!({"status": "done"}));
-    assert_eq!(sim.record().commands, [&long[..79], "echo next"]);
+    assert_eq!(commands(&sim), [&long[..79], "echo next"]);
 }
 
 #[test]
@@ -103,7 +108,7 @@ fn zephyr_runs_no_cut_line_and_loses_no_output_after_a_full_row() {
             .mentions("error", "255");
         rig.run_in(session, "echo 25°").fails("invalid_argument").has(json!({"executed": "no"}));
         rig.run_in(session, "echo next").has(json!({"status": "done", "output": "next"}));
-        assert_eq!(sim.record().commands, [&full_row, "echo next"]);
+        assert_eq!(commands(&sim), [&full_row, "echo next"]);
     }
 }
 
@@ -140,6 +145,6 @@ fn a_damaged_line_is_erased_at_shells_that_know_only_backspace() {
         let faults = [None, Some(b'9'), Some(0x10)].map(|replacement| Fault { sequence: b"0x80".into(), replacement });
         sim.set_wire(Wire { faults: faults.into(), ..Wire::default() });
         rig.run("echo 0x80000").has(json!({"status": "done", "output": "0x80000"}));
-        assert_eq!((sim.record().commands, sim.record().damaged), (vec!["echo 0x80000".into()], 3));
+        assert_eq!((commands(&sim), sim.record().damaged), (vec!["echo 0x80000".into()], 3));
     }
 }

@@ -172,9 +172,9 @@ fn a_repl_that_a_command_started_is_spoken_to_and_left() {
 fn a_microcontrollers_shell() {
     let sim = firmware_at_prompt(Firmware::new(FirmwareKind::Zephyr));
     let mut rig = Rig::on(&sim, "");
-    answers(rig.run("kernel version"), "Zephyr version 3.7.0");
-    answers(rig.run("nonsense"), "nonsense: command not found");
-    assert_eq!(sim.record().commands, ["kernel version", "nonsense"]);
+    rig.run("kernel version").has(json!({"status": "done", "output": "Zephyr version 3.7.0", "exit_code": 0}));
+    rig.run("nonsense").has(json!({"status": "done", "output": "nonsense: command not found", "failed": true}));
+    assert_eq!(sim.record().commands, ["kernel version", "retval", "nonsense", "retval"]);
 }
 
 #[test]

@@ -135,6 +135,7 @@ fn an_rtos_shell_holds_up_under_noise_on_the_way_back() {
         for command in &commands {
             rig.follow(command).0.has(json!({"status": "done", "executed": "yes"}));
         }
-        assert!(sim.record().commands[1..] == commands && sim.record().damaged_output > 10);
+        let run = sim.record().commands.into_iter().filter(|command| command.starts_with("echo sensor"));
+        assert!(run.eq(commands) && sim.record().damaged_output > 10);
     }
 }

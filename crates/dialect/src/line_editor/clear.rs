@@ -85,14 +85,27 @@ async fn clear_line(c: &mut Conversation, rules: LineRules, prompt: &Row, is_sil
 
 /// An echo behind a log line that never ends would be taken for a part of that line.
 pub(super) async fn leave_log_row(c: &mut Conversation) -> Result<(), Failure> {
-    let key = c.state::<LineEditor>().profile.as_ref().and_then(|profile| profile.redraw_key.clone());
-    if let Some(key) = key.filter(|_| c.transcript().rest().kernel.is_some()) {
-        debug!("a log line has not ended its row; drawing the prompt again");
-        c.send(key.as_bytes()).await?;
-        c.until(KEY_ECHO, |c| c.now(()).filter(|_| c.is_at_known_prompt())).await?;
+    if redraw_after_log(c, Conversation::is_at_known_prompt).await? {
         c.catch_up().await?;
     }
     Ok(())
+}
+
+/// Has the line drawn on a new row while a log line is on the last. Tells whether it then `is_drawn`.
+pub(super) async fn redraw_after_log(
+    c: &mut Conversation,
+    is_drawn: impl Fn(&Conversation) -> bool + Send + Sync,
+) -> Result<bool, Failure> {
+    let key = c.state::<LineEditor>().profile.as_ref().and_then(|profile| profile.redraw_key.clone());
+    for _ in 0..ATTEMPTS {
+        let Some(key) = key.as_ref().filter(|_| c.transcript().rest().kernel.is_some()) else { break };
+        debug!("a log line has not ended its row; drawing the prompt again");
+        c.send(key.as_bytes()).await?;
+        if c.until(KEY_ECHO, |c| c.now(()).filter(|_| is_drawn(c))).await?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Counts in `retypes` a command that must be typed again, though its Enter seemed to arrive.

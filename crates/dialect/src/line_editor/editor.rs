@@ -13,7 +13,7 @@ use super::{
     damage::saw_damage,
     echo::{MAX_DEBRIS, is_damaged_prompt},
     echo_timeout,
-    erase::erase_key,
+    erase::{empty_line, erase_key},
     pace::{FIRST_PIECE, Pace},
     send::send_paced,
 };
@@ -127,7 +127,16 @@ pub(crate) async fn test_line_editor(c: &mut Conversation) -> Result<(), Failure
 async fn find_echoer(c: &mut Conversation) -> Result<Option<EchoSource>, Failure> {
     c.catch_up().await?;
     if c.state::<LineEditor>().is_basic() {
-        return Ok(Some(EchoSource::Firmware));
+        let (before, from) = (c.row(), c.snapshot().end);
+        if empty_line(c).await? {
+            return Ok(Some(EchoSource::Firmware));
+        }
+        // Another program has this prompt, and its tty has kept the firmware's Backspace.
+        if c.echo_since(from).ends_with(b"^H") {
+            c.state_mut::<LineEditor>().echo_source = EchoSource::Tty;
+            backspace(c, 0, &before).await?;
+            return Ok(Some(EchoSource::Tty));
+        }
     }
     let (mut erases, mut kept_blanks) = (false, 0);
     for attempt in 0..ATTEMPTS {

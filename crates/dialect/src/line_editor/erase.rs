@@ -6,7 +6,7 @@ use boardhand_profile::Profile;
 use boardhand_session::Failure;
 use regex::bytes::Regex;
 
-use super::{editor::key_timeout, pace::FIRST_PIECE, send::send_paced};
+use super::{editor::{EchoSource, LineEditor, key_timeout}, pace::FIRST_PIECE, send::send_paced};
 use crate::{BACKSPACE, conversation::Conversation, timing::ERASE_ECHO};
 
 /// No firmware's line is longer than this many pieces.
@@ -25,7 +25,8 @@ pub(super) fn keys_profile(c: &Conversation) -> Option<&Profile> {
 
 /// The key that erases the last character.
 pub(crate) fn erase_key(c: &Conversation) -> Vec<u8> {
-    let own = keys_profile(c).and_then(|profile| profile.erase_key.clone());
+    let is_tty = c.state::<LineEditor>().echo_source == EchoSource::Tty;
+    let own = keys_profile(c).filter(|_| !is_tty).and_then(|profile| profile.erase_key.clone());
     own.map_or(BACKSPACE.into(), String::into_bytes)
 }
 

@@ -25,7 +25,7 @@ use boardhand_session::{Cause, Failure};
 
 pub use self::clear::abandon_line;
 use self::{
-    clear::{clear_attempt, leave_log_row},
+    clear::{clear_attempt, leave_log_row, redraw_after_log},
     damage::{is_echo_hidden, note_any_damage},
     echo::shows,
     enter::press_enter,
@@ -193,6 +193,10 @@ async fn type_checked(
             false => c.after(timeout, false),
         });
         if is_echoed.await? != Some(true) {
+            if line.is_at_prompt() && redraw_after_log(c, |c| c.row().left == expected).await? {
+                line.proven = line.sent;
+                continue;
+            }
             note_any_damage(c, &expected);
             return Ok(false);
         }

@@ -8,6 +8,7 @@ use boardhand_session::{Cause, Executed, Failure};
 
 use super::{
     CTRL_Q, TypedLine,
+    damage::saw_damage,
     echo::shown_text,
     editor::{EchoSource, LineEditor, backspace, count_blanks, key_timeout},
     erase::{empty_line, erase_key},
@@ -27,6 +28,37 @@ pub(crate) async fn test_line_length(c: &mut Conversation, length: usize) -> Res
     if length <= editor.room.max(SHORT_LINE) || editor.echo_source == EchoSource::Untestable {
         return Ok(());
     }
+    let mut rehearsal = rehearse(c, length).await?;
+    // Damage to the echo of a Backspace also leaves a few blanks, but not twice the same.
+    if matches!(rehearsal, Rehearsal::Dropped(_)) && c.may_lose_bytes() {
+        let first = rehearsal;
+        rehearsal = rehearse(c, length).await?;
+        if rehearsal != first {
+            saw_damage(c);
+        }
+    }
+    match rehearsal {
+        Rehearsal::Held(room) => c.state_mut::<LineEditor>().room = c.state::<LineEditor>().room.max(room),
+        Rehearsal::Dropped(_) if c.session().is_damaging() => {}
+        Rehearsal::Dropped(_) | Rehearsal::Overflowed => {
+            let message = format!("the command has {length} bytes, and a line of as many blanks overflowed this shell");
+            return Err(Failure::new(Cause::LineTooLong, message));
+        }
+    }
+    Ok(())
+}
+
+/// What has become of a line of blanks.
+#[derive(Clone, Copy, PartialEq)]
+enum Rehearsal {
+    /// This many were echoed, and erased again.
+    Held(usize),
+    /// A few were echoed, and could not be erased.
+    Dropped(usize),
+    Overflowed,
+}
+
+async fn rehearse(c: &mut Conversation, length: usize) -> Result<Rehearsal, Failure> {
     debug!("typing {length} blanks, to see whether the line can hold the command");
     c.catch_up().await?;
     c.mark_line_typed();
@@ -53,15 +85,14 @@ pub(crate) async fn test_line_length(c: &mut Conversation, length: usize) -> Res
     has_run |= has_prompted_again(c, &bare, &blanks, 0)
         && shown_text(c).starts_with(&(bare.left.clone() + &blanks[..SHORT_LINE]));
     // Blanks that could not be erased were no longer in the buffer.
-    let dropped = c.row().left.len().saturating_sub(bare.left.len());
-    let most_stray = if c.session().is_damaging() { SHORT_LINE } else { 0 };
-    if has_run || (dropped > most_stray && c.lines().is_empty()) {
-        draw_prompt(c).await?;
-        let message = format!("the command has {length} bytes, and a line of as many blanks overflowed this shell");
-        return Err(Failure::new(Cause::LineTooLong, message));
-    }
-    c.state_mut::<LineEditor>().room = c.state::<LineEditor>().room.max(echoed);
-    Ok(())
+    let dropped = if c.lines().is_empty() { c.row().left.len().saturating_sub(bare.left.len()) } else { 0 };
+    let rehearsal = match dropped {
+        _ if has_run || dropped > SHORT_LINE => Rehearsal::Overflowed,
+        1.. if !c.session().is_damaging() => Rehearsal::Dropped(dropped),
+        _ => return Ok(Rehearsal::Held(echoed)),
+    };
+    draw_prompt(c).await?;
+    Ok(rehearsal)
 }
 
 /// Presses Enter for a fresh prompt, if the row shows something else though the line is empty.

@@ -102,7 +102,7 @@ async fn run_at_prompt(c: &mut Conversation, command: &str) -> Result<Option<i32
                 running.buried = BuriedPrompt::in_line(c, &line, running.buried.as_ref()).or(running.buried);
             }
             Ok(Event::Idle(ReplWait::Reset)) => return Err(reset()),
-            Ok(Event::Idle(ReplWait::Booting) | Event::WentDown) => return Ok(None),
+            Ok(Event::Idle(ReplWait::Booting) | Event::WentDown) => return Ok(c.exit_code_of_link()),
             Ok(Event::Idle(ReplWait::Page(key))) => {
                 debug!("a pager is waiting; sending {key:?}");
                 running.paged_at = c.snapshot().end;
