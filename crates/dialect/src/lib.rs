@@ -22,7 +22,7 @@ pub use baud::find_baud;
 pub use boardhand_profile::CommandSet;
 pub use console::{Command, Console, Goal, JobContext, LastTold};
 pub use conversation::{Conversation, crashed, reset};
-pub use dialects::{CommandOutput, Dialect, DialectName, dialect_of, run_internal};
+pub use dialects::{CommandOutput, Dialect, DialectName, dialect_of, python_literal, run_internal};
 pub use line_editor::abandon_line;
 pub use lock::{Key, KeySource, Lock, Step};
 pub use log::{job_kind, job_session, loggable};

@@ -21,10 +21,23 @@ pub(crate) async fn prepare_for(c: &mut Conversation, commands: CommandSet) -> R
     let epoch = c.snapshot().epoch;
     c.allow(FIND_PROMPT);
     let dialect = reach_prompt(c, None).await?;
-    if dialect.commands(c.snapshot().profile.as_deref()) != Some(commands) || c.snapshot().epoch != epoch {
+    let found = dialect.commands(c.snapshot().profile.as_deref());
+    // A bootloader passes for U-Boot until its profile is known, which its answer to `version` may or may not make it.
+    let is_bootloader = |commands| matches!(commands, CommandSet::Uboot | CommandSet::Barebox);
+    let is_same = found.is_some_and(|found| found == commands || (is_bootloader(found) && is_bootloader(commands)));
+    if !is_same || c.snapshot().epoch != epoch {
         return Err(Failure::new(Cause::Changed, "the console has changed state during the transfer"));
     }
     c.job().update(|progress| (progress.executed, progress.output) = (Executed::No, None));
     remember_running(c, "a file transfer", dialect);
     Ok(dialect)
+}
+
+/// Whether the console is still at the transfer's prompt after `failure`, so that a partial file can be removed.
+pub(crate) fn may_tidy_up(failure: &Failure) -> bool {
+    use Cause::{Cancelled, InvalidCommand, LineTooLong, NotFound, PermissionDenied, TransferFailed, Unsupported};
+    matches!(
+        failure.cause,
+        Cancelled | InvalidCommand | LineTooLong | NotFound | PermissionDenied | TransferFailed | Unsupported
+    )
 }

@@ -46,6 +46,10 @@ impl EndMark {
         format!(r"printf '\n@%s\n' {0} {0}", &self.0[1..])
     }
 
+    pub(super) fn in_python(&self) -> String {
+        format!(r"print(('\n@'+'{}')*2)", &self.0[1..])
+    }
+
     pub(super) fn in_bootloader(&self) -> String {
         format!("echo {}", self.0)
     }

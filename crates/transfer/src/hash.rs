@@ -8,6 +8,7 @@ use sha2::Digest;
 use crate::protocol::CRC32;
 
 static CKSUM: Crc<u32> = Crc::<u32>::new(&CRC_32_CKSUM);
+const ADLER_MODULUS: u32 = 65_521;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Hash {
@@ -15,8 +16,10 @@ pub enum Hash {
     Sha256,
     Sha1,
     Cksum,
-    /// U-Boot's.
+    /// A bootloader's, and MicroPython's.
     Crc32,
+    /// Short enough to write in Python, for a MicroPython that has no other.
+    Adler32,
 }
 
 impl Hash {
@@ -30,6 +33,7 @@ impl Hash {
             Self::Sha1 => "sha1sum",
             Self::Cksum => "cksum",
             Self::Crc32 => "crc32",
+            Self::Adler32 => "adler32",
         }
     }
 
@@ -57,6 +61,15 @@ impl Hash {
             Self::Crc32 => {
                 let mut crc = CRC32.digest();
                 feed(input, |bytes| crc.update(bytes)).map(|_| format!("{:08x}", crc.finalize()))
+            }
+            Self::Adler32 => {
+                let add = |(a, b): (u32, u32), byte: &u8| {
+                    let a = (a + u32::from(*byte)) % ADLER_MODULUS;
+                    (a, (b + a) % ADLER_MODULUS)
+                };
+                let mut sums = (1, 0);
+                feed(input, |bytes| sums = bytes.iter().fold(sums, add))?;
+                Ok(format!("{:04x}{:04x}", sums.1, sums.0))
             }
         }
     }

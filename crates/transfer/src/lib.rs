@@ -1,13 +1,17 @@
 //! Copying one file to or from a board, by the best way that both sides have.
 //!
 //! `shell` copies files, through a connection's channels or over the console; `memory` copies to and
-//! from a bootloader's addresses. Over the console, a `protocol` is driven by `exchange`.
+//! from U-Boot's addresses; `barebox` and `micropython` copy files with what those have. Over the console, a
+//! `protocol` is driven by `exchange`.
 
+mod barebox;
+mod bootloader;
 mod command;
 mod exchange;
 mod hash;
 mod local;
 mod memory;
+mod micropython;
 mod progress;
 mod protocol;
 mod shell;
@@ -23,7 +27,10 @@ use boardhand_session::{Cause, Direction, Executed, Failure, Job, JobKind, LinkS
 use tokio::time::{Instant, sleep};
 
 use self::{
+    barebox::copy_at_barebox,
+    bootloader::is_barebox,
     memory::copy_memory,
+    micropython::copy_at_repl,
     progress::report,
     shell::ShellTransfer,
     timing::{CLEANUP_LIMIT, CONSOLE_IDLE_LIMIT},
@@ -139,8 +146,10 @@ async fn copy(c: &mut Conversation, request: &mut TransferRequest, told: Option<
     report(c, |progress| progress.console_cursor = Some(c.snapshot().line_start));
     match dialect.commands(c.snapshot().profile.as_deref()) {
         Some(CommandSet::Posix) => ShellTransfer::new(c, None, request).run().await,
-        Some(CommandSet::Uboot) => copy_memory(c, request).await,
-        _ => Err(unsupported("a transfer needs a POSIX shell or U-Boot, and this console has neither")),
+        Some(CommandSet::Uboot) if !is_barebox(c).await? => copy_memory(c, request).await,
+        Some(CommandSet::Uboot | CommandSet::Barebox) => copy_at_barebox(c, request).await,
+        Some(CommandSet::MicroPython) => copy_at_repl(c, request).await,
+        None => Err(unsupported("a transfer needs a POSIX shell, U-Boot, barebox or MicroPython, and this is none")),
     }
 }
 

@@ -2,7 +2,6 @@
 
 use boardhand_sim::FirmwareKind::{Msh, Nsh, Zephyr};
 use boardhand_sim::{Fault, Firmware, Sim, Wire};
-use boardhand_testbed::{program, require};
 use serde_json::json;
 
 use crate::rig::{LOCAL, Rig, behind, config, firmware_at_prompt, relay};
@@ -109,15 +108,10 @@ fn zephyr_runs_no_cut_line_and_loses_no_output_after_a_full_row() {
 
 #[test]
 fn characters_that_a_prompt_drops_are_refused() {
-    let Some(micropython) = require(program("micropython")) else { return };
-    let (_sim, mut rig) = behind(Wire::default(), micropython.clone());
-    rig.run("x = '25°'").fails("invalid_argument").has(json!({"executed": "no"}));
-    rig.run("x").mentions("output", "NameError");
-
-    let mut rig = Rig::local();
-    rig.call("console_open", json!({"target": "pty", "command": micropython}));
-    rig.run_in("pty_1", "x = '25°'").fails("invalid_argument").has(json!({"executed": "no"}));
-    rig.run_in("pty_1", "x").mentions("output", "NameError");
+    let sim = firmware_at_prompt(Firmware::new(Zephyr));
+    let mut rig = Rig::on(&sim, "");
+    rig.run("echo 25°").fails("invalid_argument").has(json!({"executed": "no"}));
+    assert!(!sim.record().commands.iter().any(|command| command.contains("25")));
 }
 
 #[test]

@@ -34,6 +34,7 @@ mod probe;
 mod prompts;
 mod protocol;
 mod pty_server;
+mod python;
 mod qemu;
 mod queries;
 mod recorded_input;

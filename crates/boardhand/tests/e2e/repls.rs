@@ -30,7 +30,7 @@ fn speaks_python(name: &str) {
     answers(rig.run(""), "");
     answers(rig.run(&format!("len('{}')", "x".repeat(200))), "200");
     rig.run("1 / 0").has(json!({"status": "done", "exit_code": null})).mentions("output", "ZeroDivisionError");
-    rig.run("a\nb").fails("invalid_argument").has(json!({"executed": "no"}));
+    answers(rig.run("x += 1\nx"), "463");
     assert!(was_sent_no_marker(&sim) && sim.record().damaged == 1);
 
     let mut rig = Rig::local();

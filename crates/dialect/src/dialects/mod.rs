@@ -31,6 +31,7 @@ pub(crate) use self::{
 pub use self::{
     internal::{CommandOutput, run_internal},
     name::DialectName,
+    repl::python_literal,
 };
 use crate::{console::Command, conversation::Conversation, line_editor::LineRules};
 

@@ -19,7 +19,7 @@ use crate::{
 pub struct Run {
     /// A session or a board. Default: the default board.
     pub session: Option<String>,
-    /// Any shell text; one line for a bootloader or REPL.
+    /// Any shell or Python text; one line for a bootloader or another REPL.
     pub command: String,
     /// Ends the wait, not the command. Default 30000.
     pub timeout_ms: Option<u64>,

@@ -36,9 +36,9 @@ pub struct Transfer {
     pub direction: Direction,
     /// A file on this machine.
     pub local: String,
-    /// A file or folder on the board. In U-Boot an address, or to pull ADDRESS+LENGTH.
+    /// A file or folder on the board. Only in U-Boot an address, or to pull ADDRESS+LENGTH.
     pub remote: String,
-    /// Default auto. console needs only BusyBox.
+    /// Default auto. console needs only BusyBox or MicroPython.
     pub method: Option<Method>,
     /// Ends the wait, not the copy. Default 45000.
     pub timeout_ms: Option<u64>,

@@ -39,6 +39,8 @@ pub struct Firmware {
     pub logging: Logging,
     /// Skips the first boot.
     pub starts_at_prompt: bool,
+    /// The commands that this build of barebox was configured without.
+    pub missing_commands: Vec<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +58,7 @@ pub enum FirmwareKind {
     /// ESP-IDF's console, with `version` and `restart`. It edits with escape sequences only if the
     /// terminal answered its question during the boot.
     EspIdf,
-    /// With nothing to boot, so its countdown ends at the prompt. It has `$?`, `version` and `reset`.
+    /// With nothing to boot, so its countdown ends at the prompt. It has `$?`, `version`, `reset` and files.
     Barebox,
     /// It has no prompt, and reboots with `AT+CFUN=1,1`.
     Modem,
@@ -74,6 +76,7 @@ impl Firmware {
             has_echo: true,
             logging: Logging::Off,
             starts_at_prompt: false,
+            missing_commands: Vec::new(),
         }
     }
 

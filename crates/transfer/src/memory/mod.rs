@@ -2,29 +2,20 @@
 
 mod network;
 
-use std::io::Write;
-
 use boardhand_dialect::{CommandOutput, CommandSet, Conversation};
 use boardhand_session::{Cause, Direction, Failure, Method};
 
 use self::network::load_by_tftp;
 use crate::{
     TransferRequest,
+    bootloader::{NO_COMMAND, TRIES, exchange_with_bootloader, has_crc, lacks, read_dump},
     command::run_step,
-    exchange::{EndMark, Exchange, run_exchange},
     failed,
     hash::Hash,
     local,
-    progress::{begin_method, check_interrupted, may_fall_back, report, report_verified},
-    protocol::{Protocol, Source, dump::Dump, xmodem},
-    unsupported,
+    progress::{begin_method, may_fall_back, report, report_verified},
+    protocol::{Source, xmodem},
 };
-
-const NO_COMMAND: &str = "Unknown command";
-/// Its dump takes 1.5 s at 115200 baud, and cannot be cancelled sooner.
-const DUMP_BYTES: u64 = 4096;
-/// How often a CRC that does not fit is blamed on the wire.
-const TRIES: u32 = 4;
 
 pub(crate) async fn copy_memory(c: &mut Conversation, request: &mut TransferRequest) -> Result<(), Failure> {
     let remote = request.remote.clone();
@@ -90,8 +81,11 @@ async fn load_by_modem(
     let name = if method == Method::Ymodem { "loady" } else { "loadx" };
     let source = Source::new(local::rewound(&request.local)?).map_err(local::failed)?;
     let mut sender = xmodem::Sender::new(source, method == Method::Ymodem);
-    match exchange_with_bootloader(c, &format!("{name} {address:#x}"), &mut sender, request, 0).await {
-        Err(failure) if failure.message.contains(&format!("{NO_COMMAND} '{name}'")) => Err(lacks(name)),
+    match exchange_with_bootloader(c, CommandSet::Uboot, &format!("{name} {address:#x}"), &mut sender, request, 0).await
+    {
+        Err(failure) if failure.message.contains(&format!("{NO_COMMAND} '{name}'")) => {
+            Err(lacks(CommandSet::Uboot, name))
+        }
         result => result.map(drop),
     }
 }
@@ -119,44 +113,12 @@ async fn dump_memory(
     length: u64,
 ) -> Result<(), Failure> {
     begin_method(c, request.choose(&[Method::Console], "out of U-Boot")?[0])?;
-    report(c, |progress| progress.total_bytes = Some(length));
-    let (mut file, mut arrived, mut tries) = (local::emptied(&request.local)?, 0, 0);
-    while arrived < length {
-        let (start, count) = (address + arrived, (DUMP_BYTES >> (2 * tries)).min(length - arrived));
-        let mut dump = Dump::new(count as usize);
-        let command = format!("md.b {start:#x} {count:#x}; crc32 {start:#x} {count:#x}");
-        let output = exchange_with_bootloader(c, &command, &mut dump, request, arrived).await?;
-        if output.mentions(NO_COMMAND) {
-            return Err(lacks("md or crc32"));
-        } else if has_crc(&output, &Hash::Crc32.of(&dump.bytes[..]).map_err(local::failed)?) {
-            file.write_all(&dump.bytes).map_err(local::failed)?;
-            (arrived, tries) = (arrived + count, 0);
-        } else if tries + 1 == TRIES {
-            return Err(output.explain(Cause::TransferFailed, &format!("the dump of {start:#x} never had its CRC")));
-        } else {
-            tries += 1;
-            report(c, |progress| progress.retries += 1);
-        }
-        check_interrupted(c)?;
-    }
-    let sum = local::sum(&file, Hash::Crc32).await?;
+    let command = |offset, count| format!("md.b {0:#x} {count:#x}; crc32 {0:#x} {count:#x}", address + offset);
+    read_dump(c, request, CommandSet::Uboot, length, command).await?;
+    let sum = local::sum(&request.local, Hash::Crc32).await?;
     request.complete(0o644).await?;
     report_verified(c, length, Some(Hash::Crc32.label(&sum)));
     Ok(())
-}
-
-/// `earlier` bytes of the file have come before.
-async fn exchange_with_bootloader(
-    c: &mut Conversation,
-    command: &str,
-    protocol: &mut dyn Protocol,
-    request: &TransferRequest,
-    earlier: u64,
-) -> Result<CommandOutput, Failure> {
-    let end = EndMark::new(c);
-    let command = &format!("{command}; {}", end.in_bootloader());
-    let (idle_limit, scale) = (request.idle_limit(), &|position| earlier + position);
-    run_exchange(c, Exchange { commands: CommandSet::Uboot, command, end: &end, protocol, idle_limit, scale }).await
 }
 
 /// As U-Boot reads a number.
@@ -168,12 +130,4 @@ fn hex(text: &str) -> Option<u64> {
 /// From what `printenv` has printed.
 fn variable<'a>(output: &'a CommandOutput, name: &str) -> Option<&'a str> {
     output.lines.iter().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix('=')?.trim()))
-}
-
-fn has_crc(output: &CommandOutput, sum: &str) -> bool {
-    output.mentions(&format!("==> {sum}"))
-}
-
-fn lacks(command: &str) -> Failure {
-    unsupported(format!("this U-Boot has no {command}"))
 }

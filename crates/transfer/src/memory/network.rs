@@ -64,7 +64,7 @@ pub(super) async fn load_by_tftp(c: &mut Conversation, request: &TransferRequest
     };
     match failure {
         Some(failure) => Err(failure),
-        None if output.mentions(NO_COMMAND) => Err(lacks("tftpboot")),
+        None if output.mentions(NO_COMMAND) => Err(lacks(CommandSet::Uboot, "tftpboot")),
         None if served.is_complete || output.mentions("Bytes transferred") => Ok(()),
         None => Err(output.explain(Cause::TransferFailed, "U-Boot did not fetch the file")),
     }

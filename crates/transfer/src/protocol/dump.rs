@@ -1,4 +1,4 @@
-//! Reading what U-Boot's `md.b` prints. Its column of text is the file's, and stays out of the log.
+//! Reading what a bootloader's `md` prints as bytes. Its column of text is the file's, and stays out of the log.
 
 use std::io;
 
@@ -25,7 +25,7 @@ impl Dump {
     fn row(&self) -> Option<Vec<u8>> {
         let line = String::from_utf8_lossy(&self.line);
         let (_, cells) = line.split_once(": ").filter(|(address, _)| u64::from_str_radix(address, 16).is_ok())?;
-        let cells = cells.split(' ').take(ROW_BYTES.min(self.length - self.bytes.len()));
+        let cells = cells.split_whitespace().take(ROW_BYTES.min(self.length - self.bytes.len()));
         Some(cells.map_while(|cell| u8::from_str_radix(cell, 16).ok()).collect())
     }
 }

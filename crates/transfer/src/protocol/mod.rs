@@ -4,6 +4,7 @@ pub(crate) mod chunks;
 pub(crate) mod dump;
 #[cfg(test)]
 mod fuzz;
+pub(crate) mod pieces;
 pub(crate) mod tftp;
 mod throttle;
 pub(crate) mod xmodem;

@@ -1,4 +1,4 @@
-//! Sending by XMODEM or YMODEM, with CRCs, to U-Boot's `loadx` and `loady`.
+//! Sending by XMODEM or YMODEM, with CRCs, to a bootloader's `loadx` and `loady`.
 //!
 //! A block is raw bytes, which a prompt would take for commands. So one goes out only when the
 //! receiver has just asked for it, and never because an answer is overdue.
@@ -21,11 +21,15 @@ const SHORT: usize = 128;
 const LONG: usize = 1024;
 /// U-Boot leaves after 20, having asked once more.
 const MAX_TRIES: u32 = 16;
+/// barebox does so after 10.
+const MAX_BAREBOX_TRIES: u32 = 8;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Stage {
     Waiting,
     Naming,
+    /// barebox has the name, and has yet to ask for the file.
+    Named,
     Sending,
     Ending,
     /// YMODEM ends with the header of no file.
@@ -36,6 +40,8 @@ enum Stage {
 pub struct Sender<F> {
     source: Source<F>,
     is_ymodem: bool,
+    /// The file that barebox is to write. U-Boot takes no name.
+    barebox_path: Option<String>,
     stage: Stage,
     throttle: Throttle,
     /// What awaits its ACK. It keeps its size however often it fails, as it may have arrived.
@@ -51,7 +57,11 @@ impl<F: Read + Seek> Sender<F> {
     pub fn new(source: Source<F>, is_ymodem: bool) -> Self {
         let (block, number, tries, arrived, sent, is_in_text) = Default::default();
         let (stage, throttle) = (Stage::Waiting, Throttle::new(SHORT / 2, LONG));
-        Self { source, is_ymodem, stage, throttle, block, number, tries, arrived, sent, is_in_text }
+        Self { source, is_ymodem, barebox_path: None, stage, throttle, block, number, tries, arrived, sent, is_in_text }
+    }
+
+    pub fn for_barebox(source: Source<F>, path: &str) -> Self {
+        Self { barebox_path: Some(path.into()), ..Self::new(source, true) }
     }
 
     fn load(&mut self, mut data: Vec<u8>, padding: u8) {
@@ -78,11 +88,16 @@ impl<F: Read + Seek> Sender<F> {
     fn answer(&mut self, signal: u8, out: &mut StepOutput) -> io::Result<bool> {
         match (self.stage, signal) {
             (Stage::Waiting, WANT) if self.is_ymodem => {
-                self.load(format!("file\0{} ", self.source.length).into(), 0);
+                let name = self.barebox_path.as_deref().unwrap_or("file");
+                self.load(format!("{name}\0{} ", self.source.length).into(), 0);
                 self.stage = Stage::Naming;
             }
+            (Stage::Naming, ACK) if self.barebox_path.is_some() => {
+                self.stage = Stage::Named;
+                return Ok(false);
+            }
             // U-Boot does not ask again after the header, as other receivers do.
-            (Stage::Waiting, WANT) | (Stage::Naming | Stage::Sending, ACK) => {
+            (Stage::Waiting, WANT) | (Stage::Named, WANT | NAK) | (Stage::Naming | Stage::Sending, ACK) => {
                 self.throttle.succeeded();
                 self.load_next()?;
             }
@@ -98,8 +113,8 @@ impl<F: Read + Seek> Sender<F> {
                 self.throttle.failed();
                 self.tries += 1;
                 out.retries += 1;
-                if self.tries == MAX_TRIES {
-                    return Err(io::Error::other(format!("one block failed {MAX_TRIES} times")));
+                if self.tries == if self.barebox_path.is_some() { MAX_BAREBOX_TRIES } else { MAX_TRIES } {
+                    return Err(io::Error::other(format!("one block failed {} times", self.tries)));
                 }
             }
             _ => return Ok(false),
@@ -129,6 +144,10 @@ impl<F: Read + Seek + Send> Protocol for Sender<F> {
         let signals = self.filter(bytes, &mut out.text);
         if signals.ends_with(&[CAN, CAN]) {
             return Err(io::Error::other("the bootloader gave up"));
+        }
+        // It would take our next block for the name of another file.
+        if self.barebox_path.is_some() && self.stage == Stage::Sending && self.arrived > 0 && signals.contains(&WANT) {
+            return Err(io::Error::other("barebox took a damaged block for the end of the file"));
         }
         out.is_answered |= !signals.is_empty();
         for signal in signals {

@@ -10,7 +10,7 @@ pub(super) const PREFIX: &str = "@has";
 pub(super) const LINK: &str = ",link";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Absent,
     File,
     Folder,

@@ -10,8 +10,9 @@ use boardhand_dialect::{CommandOutput, CommandSet, Conversation, debug};
 use boardhand_link::Channels;
 use boardhand_session::{Cause, Direction, Failure, Method};
 
+pub(crate) use self::info::Kind;
 use self::{
-    info::{Kind, RemoteInfo},
+    info::RemoteInfo,
     script::{IN_PLACE, MISMATCH, NO_FOLDER, NO_MODE, NO_RIGHT, RemoteFile},
 };
 use crate::{

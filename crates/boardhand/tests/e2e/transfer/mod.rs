@@ -1,8 +1,10 @@
 //! File transfer: against the real board, real shells and servers, and a wire that damages bytes.
 
+mod barebox;
 mod board;
 mod console;
 mod files;
+mod micropython;
 mod modes;
 mod network;
 
@@ -48,18 +50,28 @@ impl Rig {
         self.call("board_transfer", arguments)
     }
 
-    /// Pushes `bytes` to `remote` and pulls them back, with no news of any kind. Returns both replies.
+    /// The same as [`copy_both_ways`](Self::copy_both_ways), by one `method`, on a board whose files have modes.
     #[track_caller]
     fn round_trip(&mut self, way: &Value, method: &str, bytes: &[u8], remote: &str) -> [Reply; 2] {
+        let replies = self.copy_both_ways(way, method, bytes, remote);
+        assert_eq!(replies[1]["transfer"]["method"], method);
+        assert_eq!(mode(&self.home.path().join("back")), 0o751, "{method}");
+        replies
+    }
+
+    /// Pushes `bytes` to `remote` by `method` and pulls them back, with no news of any kind. Returns both replies.
+    #[track_caller]
+    fn copy_both_ways(&mut self, way: &Value, method: &str, bytes: &[u8], remote: &str) -> [Reply; 2] {
         self.has_file("out", bytes);
         fs::remove_file(self.home.path().join("back")).ok();
-        let transfer = json!({"method": method, "bytes": bytes.len(), "total_bytes": bytes.len()});
+        let transfer = json!({"bytes": bytes.len(), "total_bytes": bytes.len()});
         let done = json!({"status": "done", "transfer": transfer, "alerts": [], "events": [], "output": null});
-        let pushed = self.transfer(way, "push", "out", remote).has(done.clone());
+        let pushed =
+            self.transfer(way, "push", "out", remote).has(done.clone()).has(json!({"transfer": {"method": method}}));
         let pulled = self.transfer(way, "pull", "back", remote).has(done);
         let back = self.home.path().join("back");
         assert!(fs::read(&back).unwrap() == bytes, "{method}");
-        assert_eq!((mode(&back), leftovers(self.home.path())), (0o751, vec![]), "{method}");
+        assert_eq!(leftovers(self.home.path()), [""; 0], "{method}");
         assert!(pushed["transfer"]["checksum"].is_string());
         assert_eq!(pushed["transfer"]["checksum"], pulled["transfer"]["checksum"]);
         [pushed, pulled]

@@ -5,6 +5,7 @@
 
 mod exit_code;
 mod prompt;
+mod python;
 mod query;
 mod reboot;
 mod recognise;
@@ -12,9 +13,11 @@ mod recognise;
 use boardhand_console::Cursor;
 use boardhand_session::{Cause, Executed, Failure};
 
+pub use self::python::python_literal;
 use self::{
     exit_code::{ask_exit_code, reset_exit_code},
     prompt::{BuriedPrompt, PromptCandidate, ReplWait, classify_idle, end_at_prompt, hold_back_prompt, test_prompt},
+    python::{note_script_started, store_script},
     reboot::has_restarted,
 };
 pub(crate) use self::{reboot::reboot_at_prompt, recognise::recognise_profile};
@@ -78,14 +81,20 @@ impl Dialect for Repl {
 }
 
 async fn run_at_prompt(c: &mut Conversation, command: &str) -> Result<Option<i32>, Failure> {
-    let command = command.trim_end_matches(['\r', '\n']);
+    let text = command.trim_end_matches(['\r', '\n']);
+    let script_line = store_script(c, text).await?;
+    let command = script_line.as_deref().unwrap_or(text);
     prepare_prompt(c, command).await?;
     reset_exit_code(c).await?;
     let (typed_at, profile) = (c.transcript().rest().line.end, c.state::<LineEditor>().profile.clone());
-    let resets = profile.as_ref().is_some_and(|profile| profile.resets(command));
+    let resets = profile.as_ref().is_some_and(|profile| profile.resets(text));
     let mut crash_watch = CrashWatch::new(c, resets);
     c.job().update(|progress| progress.span.start = typed_at);
+    let line_start = c.snapshot().line_start;
     let answer = start_at_prompt(c, command).await?;
+    if script_line.is_some() {
+        note_script_started(c, text, line_start, answer);
+    }
     let mut running =
         RunningCommand { command, answer, is_block_closed: false, retypes: 0, paged_at: 0, tested: None, buried: None };
     loop {

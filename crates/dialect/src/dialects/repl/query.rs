@@ -15,6 +15,11 @@ use crate::{
 /// unless other text has come between.
 pub(super) async fn query(c: &mut Conversation, text: &str) -> Result<Vec<Line>, Failure> {
     debug!("asking {text:?}");
+    enter_own_line(c, text).await
+}
+
+/// The same for a line that holds the caller's text, which stays out of the debug log.
+pub(super) async fn enter_own_line(c: &mut Conversation, text: &str) -> Result<Vec<Line>, Failure> {
     c.catch_up().await?;
     let (asked_at, was_at_prompt) = (c.snapshot().line_start, c.is_at_known_prompt());
     let answer = enter_line(c, TypedLine::new(text, LineRules::TESTED)).await?;
@@ -27,7 +32,7 @@ pub(super) async fn query(c: &mut Conversation, text: &str) -> Result<Vec<Line>,
         let is_showing = c.has_new_line(answer) && is_prompt(&c.snapshot().line);
         c.now(()).filter(|_| is_showing || answered(c).iter().any(|line| is_prompt(&line.text)))
     };
-    let no_prompt = || Failure::new(Cause::NoPrompt, format!("no prompt came after `{text}`"));
+    let no_prompt = || Failure::new(Cause::NoPrompt, format!("no prompt came after `{text:.40}`"));
     c.until(2 * STEP, is_back).await?.ok_or_else(no_prompt)?;
     stay_at_prompt(c);
     let lines = answered(c);

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
+use super::barebox_files::Files;
 use super::{CTRL_A, CTRL_E, CTRL_L, System};
 use crate::board::{Parser, Then, has_open_quote};
 use crate::firmware::Level;
@@ -56,7 +57,7 @@ pub async fn run(console: &mut Console<'_, '_>, shows_boot: bool) {
     if shows_boot {
         boot(console).await;
     }
-    let (mut variables, mut status) = (BTreeMap::new(), 0);
+    let (mut variables, mut files, mut status) = (BTreeMap::new(), Files::default(), 0);
     loop {
         let Some(line) = read_command(console).await else {
             console.say("<INTERRUPT>\n").await;
@@ -68,7 +69,9 @@ pub async fn run(console: &mut Console<'_, '_>, shows_boot: bool) {
             && let Ok((words, then)) = parser.command(&variables, status)
         {
             if when.is_due(status == 0) && !words.is_empty() {
-                let Some(code) = run_command(console, &app::borrowed(&words), &mut variables).await else { return };
+                let Some(code) = run_command(console, &app::borrowed(&words), &mut variables, &mut files).await else {
+                    return;
+                };
                 status = code;
             }
             when = then;
@@ -93,12 +96,19 @@ async fn run_command(
     console: &mut Console<'_, '_>,
     words: &[&str],
     variables: &mut BTreeMap<String, String>,
+    files: &mut Files,
 ) -> Option<u8> {
     if let Some((name, value)) = words[0].split_once('=') {
         variables.insert(name.into(), value.into());
         return Some(0);
     }
+    let is_missing = console.settings.missing_commands.contains(&words[0]);
+    if !is_missing && let Some(result) = files.run(console, words).await {
+        console.say(result.as_ref().unwrap_or_else(|error| error)).await;
+        return Some(u8::from(result.is_err()));
+    }
     let (text, status) = match *words {
+        _ if is_missing => (format!("{}: Command not found\n", words[0]), Some(NOT_FOUND)),
         ["true", ..] => return Some(0),
         ["false", ..] => return Some(1),
         ["reset", ..] => return None,

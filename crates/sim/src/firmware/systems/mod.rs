@@ -1,6 +1,7 @@
 //! One file for each system: its boot, its line editor and its own commands.
 
 mod barebox;
+mod barebox_files;
 mod esp_idf;
 mod modem;
 mod msh;

@@ -10,6 +10,7 @@ mod push;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 
+pub(super) use self::line_filter::LineFilter;
 pub(crate) use self::{pull::Pull, push::Push};
 use super::{StepOutput, throttle::Throttle};
 use crate::hash::Hash;

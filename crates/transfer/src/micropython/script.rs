@@ -1,0 +1,176 @@
+//! The board's side of a transfer, in the Python that even a micro:bit has.
+//!
+//! Its 8 KB heap must hold each script while that is compiled, so they are terse.
+
+use boardhand_dialect::python_literal;
+
+use crate::{exchange::EndMark, hash::Hash, protocol::pieces::Modules};
+
+/// Starts each copy of an answer, and the report of an exception.
+pub(super) const ANSWER: &str = "answer: ";
+pub(super) const RAISED: &str = "raised: ";
+
+const OS: &str = "try:import os\nexcept ImportError:import uos as os";
+const BINASCII: &str = "try:import binascii as B\nexcept ImportError:import ubinascii as B";
+
+/// `h` gives the checksum of a sequence of byte strings. Adler's needs no integer beyond 31 bits.
+const CRC32: &str = "\
+def h(s):
+ c=0
+ for d in s:c=B.crc32(d,c)
+ return '%08x'%c";
+const ADLER32: &str = "\
+def h(s):
+ a=1;b=0
+ for d in s:
+  for x in d:a=(a+x)%65521;b=(b+a)%65521
+ return '%04x%04x'%(b,a)";
+
+/// Prints the path's kind and size, and what the board has.
+pub(super) fn inspect(path: &str) -> String {
+    let (path, binascii) = (python_literal(path), indent(BINASCII));
+    let body = format!(
+        "\
+{OS}
+import sys
+t=[n for m,n in((os,'stat'),(os,'rename'),(sys,'stdin'))if hasattr(m,n)]
+try:
+{binascii}
+ if B.a2b_base64('YQ==')==b'a':t+=['base64']
+ if '%08x'%B.crc32(b'a')=='e8b7be43':t+=['crc32']
+except Exception:pass
+p={path};k='file';n=0
+try:
+ if 'stat' in t:s=os.stat(p);n=s[6];k={{4:'folder',8:k}}.get(s[0]>>12,'other')
+ else:n=os.size(p)
+except OSError as e:
+ if e.args[0]not in(2,'file not found'):raise
+ k='absent'"
+    );
+    answering(&body, "' '.join([k,str(n)]+t)")
+}
+
+/// Prints the checksum of a file that should have `length` bytes.
+pub(super) fn sum(modules: Modules, path: &str, length: u64) -> String {
+    let (tools, path) = (tools(modules), python_literal(path));
+    answering(&format!("{tools}\nwith open({path},'rb')as f:t=h(f.read(256)for i in range({}))", length / 256 + 1), "t")
+}
+
+/// Some file systems rename over no file.
+pub(super) fn rename(from: &str, to: &str) -> String {
+    let (from, to) = (python_literal(from), python_literal(to));
+    let body = format!(
+        "\
+{OS}
+a={from};b={to}
+try:os.rename(a,b)
+except OSError as e:
+ if e.args[0]!=17:raise
+ os.remove(b);os.rename(a,b)"
+    );
+    answering(&body, "'done'")
+}
+
+pub(super) fn copy(from: &str, to: &str, length: u64) -> String {
+    let (from, to, count) = (python_literal(from), python_literal(to), length.div_ceil(64));
+    let body = format!("with open({from},'rb')as f,open({to},'wb')as g:\n for i in range({count}):g.write(f.read(64))");
+    answering(&body, "'done'")
+}
+
+pub(super) fn remove(path: &str) -> String {
+    answering(&format!("{OS}\ntry:os.remove({})\nexcept OSError:pass", python_literal(path)), "'done'")
+}
+
+pub(super) fn receive(modules: Modules, path: &str, length: u64, end: &EndMark) -> String {
+    let decode = match modules.has_base64 {
+        true => "B.a2b_base64(t.replace('.','C'))",
+        false => "bytes(int(t[i:i+2],16)for i in range(0,len(t),2))",
+    };
+    let (lines, path) = (lines(modules), python_literal(path));
+    let body = format!(
+        "\
+{lines}
+with open({path},'wb')as f:
+ n=0;print('#')
+ while n<{length}:
+  o,t=r()
+  if int(o)==n:
+   d={decode}
+   if f.write(d)!=len(d):raise OSError(28)
+   n+=len(d)
+  w(n,'')"
+    );
+    function(&body, &end.in_python())
+}
+
+/// A micro:bit cannot seek, so what may be asked for again is kept in `d`.
+pub(super) fn send(modules: Modules, path: &str, end: &EndMark) -> String {
+    let encode = match modules.has_base64 {
+        true => "str(B.b2a_base64(t),'utf8').strip()",
+        false => "'%02x'*len(t)%tuple(t)",
+    };
+    let (lines, path) = (lines(modules), python_literal(path));
+    let body = format!(
+        "\
+{lines}
+with open({path},'rb')as f:
+ n=0;d=b'';print('#')
+ while 1:
+  o,c=r();o=int(o);c=int(c);d=d[o-n:];n=o
+  if len(d)<c:d+=f.read(c-len(d))
+  t=d[:c]
+  if not t:break
+  w(n,{encode})"
+    );
+    function(&body, &end.in_python())
+}
+
+/// Defines `h`, and imports `B` if the board has it.
+fn tools(modules: Modules) -> String {
+    let hash = if modules.hash == Hash::Crc32 { CRC32 } else { ADLER32 };
+    if modules.has_base64 { format!("{BINASCII}\n{hash}") } else { hash.into() }
+}
+
+/// Defines `r`, which reads our next whole line, and `w`, which answers. The `#` before a line marks its echo.
+fn lines(modules: Modules) -> String {
+    let (tools, read) = (tools(modules), if modules.has_stdin { "__import__('sys').stdin.readline" } else { "input" });
+    format!(
+        "\
+{tools}
+s=lambda t:h([bytes(t,'utf8')])
+def w(n,t):t='%d:%s'%(n,t);print('#'+t,s(t),sep=':')
+def r():
+ for i in range(99):
+  print(end='#')
+  try:
+   t={read}().strip()
+   if s(t[:-10])==t[-9:-1]:return t[:-10].split(':')
+  except Exception:pass
+  print('#')
+ raise EOFError"
+    )
+}
+
+/// Prints `answer` three times, so that two copies outlast a damaged byte.
+fn answering(body: &str, answer: &str) -> String {
+    function(&format!("{body}\nprint(('{ANSWER}%s\\n'%({answer}))*3)"), "")
+}
+
+/// All its names are local, and it removes its own. It prints no traceback, which would be an alert.
+fn function(body: &str, at_end: &str) -> String {
+    format!(
+        "\
+def _boardhand():
+ del globals()['_boardhand']
+ try:
+{}
+ except BaseException as e:print('\\n{RAISED}'+repr(e))
+ {at_end}
+_boardhand()",
+        indent(&indent(body))
+    )
+}
+
+fn indent(text: &str) -> String {
+    format!(" {}", text.replace('\n', "\n "))
+}
