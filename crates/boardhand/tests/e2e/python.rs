@@ -43,10 +43,7 @@ fn runs_scripts(rig: &mut Rig) {
         .mentions("output", "SyntaxError");
     prints(rig, &format!("len(s)\nlen(s), {OUR_NAMES}"), "(5, [])");
     let history = rig.call("console_read", json!({"cursor": 0}));
-    assert!(
-        history.output().contains(">>> def f(x):...\n2 'a") && !history.output().contains("_boardhand["),
-        "{history}"
-    );
+    assert!(history.output().contains(">>> def f(x):...\n2 'a") && !history.output().contains("exec("), "{history}");
 }
 
 fn runs_scripts_behind_a_faulty_wire(name: &str) {

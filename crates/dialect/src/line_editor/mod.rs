@@ -47,7 +47,7 @@ pub(crate) use self::{
     enter::{mark_not_executed, send_with_enter},
     erase::empty_line,
     listener::{check_repl_listens, is_foreign, is_standalone, prompt_changed},
-    pace::row_margin,
+    pace::{limit_bursts, row_margin},
     room::{only_ascii, test_line_length},
     rules::LineRules,
     send::{enter_secret, send_slowly},

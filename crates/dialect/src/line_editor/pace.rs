@@ -26,6 +26,7 @@ const SPEED_UP_AFTER: u32 = 8;
 pub(super) struct Pace {
     /// How many bytes go out before their echo is awaited.
     pub(super) piece: usize,
+    widest_piece: usize,
     /// See [`row_margin`].
     /// An editor that counts its prompt's colours as text runs out of room early.
     margin: Option<usize>,
@@ -49,10 +50,17 @@ pub(crate) fn row_margin(c: &Conversation) -> Option<usize> {
     c.state::<Pace>().margin
 }
 
+/// From here on, no more than `bytes` go out before their echo is awaited.
+pub(crate) fn limit_bursts(c: &mut Conversation, bytes: usize) {
+    let pace = c.state_mut::<Pace>();
+    (pace.piece, pace.widest_piece) = (pace.piece.min(bytes), bytes);
+}
+
 impl Default for Pace {
     fn default() -> Self {
         Self {
             piece: FIRST_PIECE,
+            widest_piece: WIDEST_PIECE,
             margin: None,
             is_careful: false,
             failures: 0,
@@ -89,7 +97,7 @@ impl Pace {
         (self.failures, self.timeouts) = (0, 0);
         self.clean += 1;
         if !self.is_careful || self.clean.is_multiple_of(SPEED_UP_AFTER) {
-            self.piece = (2 * self.piece).min(WIDEST_PIECE);
+            self.piece = (2 * self.piece).min(self.widest_piece);
             self.byte_time = if self.byte_time > MIN_BYTE_TIME { self.byte_time / 2 } else { Duration::ZERO };
         }
         self.margin.take_if(|_| self.clean >= WIDEN_LINES_AFTER);

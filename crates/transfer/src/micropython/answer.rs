@@ -6,6 +6,8 @@ use boardhand_session::{Cause, Failure};
 use super::script::{ANSWER, RAISED};
 use crate::{hash::Hash, protocol::pieces::Modules, shell::Kind};
 
+pub(super) const NO_MEMORY: &str =
+    "the board has too little free memory for a transfer; delete some names, or reset it";
 const NO_SPACE: &str = "the board's file system has no space left";
 
 /// What a path is, and what the board can do.
@@ -55,7 +57,7 @@ pub(super) fn check(output: &CommandOutput, what: &str) -> Result<(), Failure> {
             "the file system is read-only. CircuitPython's is, unless boot.py remounts it: copy to its USB drive",
         ),
         ("ImportError" | "NameError" | "AttributeError", _) => (Cause::Unsupported, "this build has no file system"),
-        ("MemoryError", _) => (Cause::TransferFailed, "the board has too little free memory; a reset frees it"),
+        ("MemoryError", _) => (Cause::TransferFailed, NO_MEMORY),
         _ => return Err(output.explain(Cause::TransferFailed, &format!("cannot {what}"))),
     };
     Err(Failure::new(cause, format!("cannot {what}: {why}")))

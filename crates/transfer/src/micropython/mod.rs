@@ -6,7 +6,7 @@ mod script;
 use boardhand_dialect::{CommandSet, Conversation, debug, loggable};
 use boardhand_session::{Cause, Direction, Failure, Method};
 
-use self::answer::{RemoteInfo, answer, check, is_out_of_space};
+use self::answer::{NO_MEMORY, RemoteInfo, answer, check, is_out_of_space};
 use crate::{
     TransferRequest,
     command::{may_tidy_up, run_step},
@@ -21,6 +21,11 @@ use crate::{
 const MAX_QUERIES: usize = 4;
 
 pub(crate) async fn copy_at_repl(c: &mut Conversation, request: &mut TransferRequest) -> Result<(), Failure> {
+    let is_too_long = |failure: &Failure| failure.cause == Cause::LineTooLong;
+    copy(c, request).await.map_err(|failure| if is_too_long(&failure) { failed(NO_MEMORY) } else { failure })
+}
+
+async fn copy(c: &mut Conversation, request: &mut TransferRequest) -> Result<(), Failure> {
     let method = request.choose(&[Method::Console], "at MicroPython")?[0];
     let (path, info) = resolve(c, request).await?;
     report(c, |progress| progress.remote = path.clone());

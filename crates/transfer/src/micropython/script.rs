@@ -1,6 +1,7 @@
 //! The board's side of a transfer, in the Python that even a micro:bit has.
 //!
-//! Its 8 KB heap must hold each script while that is compiled, so they are terse.
+//! Its heap is 8 KB, so the scripts are terse, and made of short statements that can be compiled one by one.
+//! Its stack has room for three nested calls. The dialect keeps the scripts' names out of the REPL's.
 
 use boardhand_dialect::python_literal;
 
@@ -28,32 +29,34 @@ def h(s):
 
 /// Prints the path's kind and size, and what the board has.
 pub(super) fn inspect(path: &str) -> String {
-    let (path, binascii) = (python_literal(path), indent(BINASCII));
-    let body = format!(
+    let path = python_literal(path);
+    let modules = format!(
         "\
-{OS}
-import sys
-t=[n for m,n in((os,'stat'),(os,'rename'),(sys,'stdin'))if hasattr(m,n)]
+t=[]
 try:
-{binascii}
+{}
  if B.a2b_base64('YQ==')==b'a':t+=['base64']
  if '%08x'%B.crc32(b'a')=='e8b7be43':t+=['crc32']
 except Exception:pass
-p={path};k='file';n=0
-try:
- if 'stat' in t:s=os.stat(p);n=s[6];k={{4:'folder',8:k}}.get(s[0]>>12,'other')
- else:n=os.size(p)
-except OSError as e:
- if e.args[0]not in(2,'file not found'):raise
- k='absent'"
+if hasattr(__import__('sys'),'stdin'):t+=['stdin']",
+        indent(BINASCII)
     );
-    answering(&body, "' '.join([k,str(n)]+t)")
+    let look = "\
+def l(p):
+ try:
+  if 'stat'not in t:return 'file %d'%os.size(p)
+  s=os.stat(p);return '%s %d'%({4:'folder',8:'file'}.get(s[0]>>12),s[6])
+ except OSError as e:
+  if e.args[0]in(2,'file not found'):return 'absent 0'
+  raise";
+    let body = format!("{OS}\nt+=[n for n in('stat','rename')if hasattr(os,n)]");
+    answering(&[&modules, look], &body, &format!("' '.join([l({path})]+t)"))
 }
 
 /// Prints the checksum of a file that should have `length` bytes.
 pub(super) fn sum(modules: Modules, path: &str, length: u64) -> String {
-    let (tools, path) = (tools(modules), python_literal(path));
-    answering(&format!("{tools}\nwith open({path},'rb')as f:t=h(f.read(256)for i in range({}))", length / 256 + 1), "t")
+    let (path, count) = (python_literal(path), length / 256 + 1);
+    answering(&[&tools(modules)], &format!("with open({path},'rb')as f:t=h(f.read(256)for i in range({count}))"), "t")
 }
 
 /// Some file systems rename over no file.
@@ -68,17 +71,17 @@ except OSError as e:
  if e.args[0]!=17:raise
  os.remove(b);os.rename(a,b)"
     );
-    answering(&body, "'done'")
+    answering(&[], &body, "'done'")
 }
 
 pub(super) fn copy(from: &str, to: &str, length: u64) -> String {
     let (from, to, count) = (python_literal(from), python_literal(to), length.div_ceil(64));
     let body = format!("with open({from},'rb')as f,open({to},'wb')as g:\n for i in range({count}):g.write(f.read(64))");
-    answering(&body, "'done'")
+    answering(&[], &body, "'done'")
 }
 
 pub(super) fn remove(path: &str) -> String {
-    answering(&format!("{OS}\ntry:os.remove({})\nexcept OSError:pass", python_literal(path)), "'done'")
+    answering(&[], &format!("{OS}\ntry:os.remove({})\nexcept OSError:pass", python_literal(path)), "'done'")
 }
 
 pub(super) fn receive(modules: Modules, path: &str, length: u64, end: &EndMark) -> String {
@@ -86,10 +89,9 @@ pub(super) fn receive(modules: Modules, path: &str, length: u64, end: &EndMark) 
         true => "B.a2b_base64(t.replace('.','C'))",
         false => "bytes(int(t[i:i+2],16)for i in range(0,len(t),2))",
     };
-    let (lines, path) = (lines(modules), python_literal(path));
+    let path = python_literal(path);
     let body = format!(
         "\
-{lines}
 with open({path},'wb')as f:
  n=0;print('#')
  while n<{length}:
@@ -100,7 +102,7 @@ with open({path},'wb')as f:
    n+=len(d)
   w(n,'')"
     );
-    function(&body, &end.in_python())
+    command(&[&tools(modules), &lines(modules)], &body, &end.in_python())
 }
 
 /// A micro:bit cannot seek, so what may be asked for again is kept in `d`.
@@ -109,10 +111,9 @@ pub(super) fn send(modules: Modules, path: &str, end: &EndMark) -> String {
         true => "str(B.b2a_base64(t),'utf8').strip()",
         false => "'%02x'*len(t)%tuple(t)",
     };
-    let (lines, path) = (lines(modules), python_literal(path));
+    let path = python_literal(path);
     let body = format!(
         "\
-{lines}
 with open({path},'rb')as f:
  n=0;d=b'';print('#')
  while 1:
@@ -122,7 +123,7 @@ with open({path},'rb')as f:
   if not t:break
   w(n,{encode})"
     );
-    function(&body, &end.in_python())
+    command(&[&tools(modules), &lines(modules)], &body, &end.in_python())
 }
 
 /// Defines `h`, and imports `B` if the board has it.
@@ -133,10 +134,9 @@ fn tools(modules: Modules) -> String {
 
 /// Defines `r`, which reads our next whole line, and `w`, which answers. The `#` before a line marks its echo.
 fn lines(modules: Modules) -> String {
-    let (tools, read) = (tools(modules), if modules.has_stdin { "__import__('sys').stdin.readline" } else { "input" });
+    let read = if modules.has_stdin { "__import__('sys').stdin.readline" } else { "input" };
     format!(
         "\
-{tools}
 s=lambda t:h([bytes(t,'utf8')])
 def w(n,t):t='%d:%s'%(n,t);print('#'+t,s(t),sep=':')
 def r():
@@ -152,23 +152,14 @@ def r():
 }
 
 /// Prints `answer` three times, so that two copies outlast a damaged byte.
-fn answering(body: &str, answer: &str) -> String {
-    function(&format!("{body}\nprint(('{ANSWER}%s\\n'%({answer}))*3)"), "")
+fn answering(definitions: &[&str], body: &str, answer: &str) -> String {
+    command(definitions, &format!("{body}\nprint(('{ANSWER}%s\\n'%({answer}))*3)"), "")
 }
 
-/// All its names are local, and it removes its own. It prints no traceback, which would be an alert.
-fn function(body: &str, at_end: &str) -> String {
-    format!(
-        "\
-def _boardhand():
- del globals()['_boardhand']
- try:
-{}
- except BaseException as e:print('\\n{RAISED}'+repr(e))
- {at_end}
-_boardhand()",
-        indent(&indent(body))
-    )
+/// `body` prints no traceback, which would be an alert.
+fn command(definitions: &[&str], body: &str, at_end: &str) -> String {
+    let (definitions, body) = (definitions.join("\n"), indent(body));
+    format!("{definitions}\ntry:\n{body}\nexcept BaseException as e:print('\\n{RAISED}'+repr(e))\n{at_end}")
 }
 
 fn indent(text: &str) -> String {

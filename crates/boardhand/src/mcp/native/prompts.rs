@@ -76,7 +76,7 @@ Use `{command}` to find the cause of this: {problem}
 
 1. Call console_open with the target pty, and the program and its arguments as the list `command`. The prompts of GHCi, \
 Python, pdb and gdb are recognised; give any other as `prompt`. GHCi's changes at a breakpoint, so for it give `ghci> $`.
-2. Evaluate one line at a time with console_run. A REPL has no exit codes, so read each answer for errors.
+2. Evaluate with console_run: a whole script at Python, and one line at a time elsewhere. A REPL has no exit codes, so read each answer for errors.
 3. Load the code, and reproduce the fault with the smallest input that shows it.
 4. Stop where you suspect it, and compare the values there with what they should be. In GHCi that takes :break, :trace, \
 :show bindings, :step and :history; :force shows a value that has not been evaluated.

@@ -41,9 +41,12 @@ fn files_cross_a_damaging_wire_and_nothing_else_runs() {
 
     // `AAAA` is base64 for zeros, and stands in none of our scripts.
     let faults = vec![Fault::drop("AAAA"), Fault::replace("AAAAAAAAAAAA", b'\r')];
-    sim.set_wire(Wire { faults, output_faults: vec![Fault::replace("AAAA", b'Q')], ..Wire::default() });
-    let replies = rig.copy_both_ways(&way, "console", &[0; 3000], file.to_str().unwrap());
-    assert!(replies.iter().all(|reply| retries(reply) > 0));
+    sim.set_wire(Wire { faults, ..Wire::default() });
+    let [pushed, _] = rig.copy_both_ways(&way, "console", &[0; 3000], file.to_str().unwrap());
+    sim.set_wire(Wire { output_faults: vec![Fault::replace("AAAA", b'Q')], ..Wire::default() });
+    let pulled = rig.transfer(&way, "pull", "back", file.to_str().unwrap()).has(json!({"status": "done"}));
+    assert!(retries(&pushed) > 0 && retries(&pulled) > 0);
+    assert_eq!(pushed["transfer"]["checksum"], pulled["transfer"]["checksum"]);
 
     sim.set_wire(Wire { pace_baud: Some(115_200), ..Wire::default() });
     rig.has_file("big", &binary(1_000_000));

@@ -174,6 +174,10 @@ async fn run_in_bootloader(c: &mut Conversation, command: &str) -> Result<Option
                 return Err(cancel_entry(c, CTRL_C, is_open(command)).await);
             }
             BootloaderWait::Prompt if is_listening(c).await? => {
+                if is_in_other_folder(&seen.line, c.known_prompt().unwrap_or_default()) {
+                    c.session().learn(&seen.line, Prompt::Bootloader);
+                    c.set_known_prompt(Some(seen.line.clone()));
+                }
                 let prompt = c.known_prompt().unwrap_or_default().to_owned();
                 let at = seen.line.rfind(prompt.trim_end());
                 if at.is_none() && c.session().classify(&seen.line) != Some(Prompt::Bootloader) {
@@ -246,6 +250,7 @@ fn classify_idle(
         _ if line == prompt || snapshot.prompt == Some(Prompt::Bootloader) => {
             c.after(LIKELY_PROMPT_QUIET, BootloaderWait::Prompt)
         }
+        _ if is_in_other_folder(&snapshot.line, known) => c.after(DOUBTFUL_PROMPT_QUIET, BootloaderWait::Prompt),
         _ if is_first_line && resembles(&snapshot.line, CONTINUATION) && may_continue_in_hush(command) => {
             c.after(DOUBTFUL_PROMPT_QUIET, BootloaderWait::Continuation)
         }
@@ -266,6 +271,13 @@ fn classify_idle(
         }
         _ => None,
     }
+}
+
+/// Whether `line` is barebox's `known` prompt after a `cd`. No pattern can allow a blank in the folder's name,
+/// since it would then match a half-typed command too.
+fn is_in_other_folder(line: &str, known: &str) -> bool {
+    let stem = |prompt: &str| prompt.strip_suffix(' ')?.split_once(":/").map(|(stem, _)| stem.to_owned());
+    line != known && stem(line).is_some() && stem(line) == stem(known)
 }
 
 /// Whether a blank is echoed. A running command discards it, even if its output looks like a prompt.

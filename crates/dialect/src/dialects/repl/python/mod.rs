@@ -3,44 +3,36 @@
 //! Its text is stored in a list, by lines of ours that hold string literals, and one more line runs it. So no
 //! editor indents it or drops a character, and nothing runs before all of it has arrived.
 
+mod plan;
 mod source;
 
 use boardhand_console::Cursor;
 use boardhand_profile::{CommandSet, Language, Profile};
-use boardhand_session::{Cause, Failure, abridge};
+use boardhand_session::{Cause, Executed, Failure, JobKind, abridge};
 
+use self::plan::{DROP_LIST, Names, Plan};
 pub use self::source::python_literal;
 use super::{
     MAX_LINE, prepare_prompt,
     query::{enter_own_line, query},
 };
-use crate::{conversation::Conversation, debug, dialects::CommandOutput, line_editor::LineEditor};
+use crate::{
+    conversation::Conversation,
+    debug,
+    dialects::CommandOutput,
+    line_editor::{LineEditor, abandon_line, limit_bursts},
+};
 
-const LIST: &str = "_boardhand";
-/// Gives the list, and removes its name before the script can see it.
-const TAKE_LIST: &str = "globals().pop('_boardhand')";
-const DROP_LIST: &str = "_boardhand=0;del _boardhand";
-/// A damaged line is typed again whole, and MicroPython keeps the last eight lines on its heap.
-const PIECE: usize = 100;
+/// Less than the 64 bytes that a micro:bit buffers.
+const MICROPYTHON_BURST: usize = 48;
+const FREE_HEAP: &str = "print([__import__('gc').collect(),__import__('gc').mem_free()][1])";
 
 /// What each REPL calls to show a value. With no banner, MicroPython may pass for Python.
 const MICROPYTHON_SHOW: &str = "__repl_print__";
 const PYTHON_SHOW: &str = "(getattr(__import__('sys'),'displayhook',0)or __repl_print__)";
 
-const FREE_HEAP: &str = "print([__import__('gc').collect(),__import__('gc').mem_free()][1])";
-/// About how much heap MicroPython needs to compile one byte of a script.
-const HEAP_PER_BYTE: usize = 8;
-/// The least that is compiled at once, where the heap is too small for all.
-const PART: usize = 200;
-/// Runs the list `t` in the parts `p`, each a count of pieces and the number of lines before it. A micro:bit
-/// has no `compile`, so the syntax is checked first by running each later part behind a line that fails.
-const RUN_PARTS: &str = "\
-a=0
-for c,n in p:
- try:exec('1//0'+'\\n'*n+''.join(t[a:a+c]) if n else '')
- except ZeroDivisionError:pass
- a+=c
-for c,n in p:exec('\\n'*n+''.join(t.pop(0) for a in range(c)),g)";
+/// A line that the wire has cut short by an Enter does nothing, so it is typed again.
+const ATTEMPTS: usize = 5;
 
 /// Whether a script that never ran has left its list behind.
 #[derive(Clone, Default)]
@@ -50,6 +42,9 @@ struct IsListLeft(bool);
 pub(super) async fn store_script(c: &mut Conversation, command: &str) -> Result<Option<String>, Failure> {
     let profile = c.session().profiles().at(c.known_prompt().unwrap_or(&c.snapshot().line));
     let Some(profile) = profile.filter(|profile| profile.language == Some(Language::Python)) else { return Ok(None) };
+    if is_micropython(&profile) {
+        limit_bursts(c, MICROPYTHON_BURST);
+    }
     if c.state::<IsListLeft>().0 {
         prepare_prompt(c, DROP_LIST).await?;
         drop_list(c).await?;
@@ -58,23 +53,21 @@ pub(super) async fn store_script(c: &mut Conversation, command: &str) -> Result<
     if is_typable && !command.contains(char::is_control) && command.len() <= MAX_LINE {
         return Ok(None);
     }
-    // No line of ours is longer than a piece and its assignment.
-    prepare_prompt(c, &assignment(command.len(), &" ".repeat(PIECE))).await?;
+    prepare_prompt(c, FREE_HEAP).await?;
     let script = prepare_script(command, &profile);
-    let parts = cut_for_heap(c, &script, &profile).await?;
-    let (mut pieces, mut plan, mut lines) = (Vec::new(), String::new(), 0);
-    for part in &parts {
-        let own = source::pieces(part, PIECE);
-        plan += &format!("({},{lines}),", own.len());
-        lines += part.matches('\n').count();
-        pieces.extend(own);
+    // Any other job's script is our own.
+    let names = if c.job().kind == JobKind::Command { Names::Shared } else { Names::Private };
+    let free = if is_micropython(&profile) { free_heap(c).await? } else { None };
+    let Plan { lines, start } = match free {
+        Some(free) => Plan::for_heap(&script, names, free).ok_or_else(no_memory)?,
+        None => Plan::whole(&script, names),
+    };
+    debug!("storing a script of {} bytes by {} lines; the free heap is {free:?}", script.len(), lines.len());
+    c.state_mut::<IsListLeft>().0 = true;
+    for line in lines {
+        store(c, &line, &profile).await?;
     }
-    debug!("storing a script of {} bytes, in {} pieces and {} parts", script.len(), pieces.len(), parts.len());
-    store_pieces(c, &pieces, &profile).await?;
-    Ok(Some(match parts.len() {
-        1 => format!("exec(''.join({TAKE_LIST}))"),
-        _ => format!("exec({},{{'p':({plan}),'t':{TAKE_LIST},'g':globals()}})", python_literal(RUN_PARTS)),
-    }))
+    Ok(Some(start))
 }
 
 /// Has history show `command` in place of the line that has started it, from `typed_at` to `answer`.
@@ -97,42 +90,37 @@ fn prepare_script(command: &str, profile: &Profile) -> String {
     script + "\n"
 }
 
-/// The script as one part, unless only several can be compiled in the board's free heap.
-async fn cut_for_heap<'a>(c: &mut Conversation, script: &'a str, profile: &Profile) -> Result<Vec<&'a str>, Failure> {
-    let parts = source::parts(script, PART);
-    // A `const` whose name starts with `_` is known only within what is compiled with it.
-    if is_micropython(profile) && parts.len() > 2 && !script.contains("const(") {
-        let free = query(c, FREE_HEAP).await?.iter().find_map(|line| line.text.parse::<usize>().ok());
-        if free.is_some_and(|free| free < HEAP_PER_BYTE * script.len()) {
-            return Ok(parts);
+async fn free_heap(c: &mut Conversation) -> Result<Option<usize>, Failure> {
+    Ok(query(c, FREE_HEAP).await?.iter().find_map(|line| line.text.parse().ok()))
+}
+
+async fn store(c: &mut Conversation, line: &str, profile: &Profile) -> Result<(), Failure> {
+    let mut attempt = 1;
+    let lines = loop {
+        let result = enter_own_line(c, line).await;
+        c.job().update(|progress| progress.executed = Executed::No);
+        match result {
+            Err(failure) if failure.cause == Cause::DamagedLine && attempt < ATTEMPTS => abandon_line(c).await?,
+            Err(failure) if failure.cause == Cause::DamagedLine => {
+                return Err(Failure::new(Cause::NoisyLine, "the script never arrived as typed, so none of it has run"));
+            }
+            result => break result?,
         }
-    }
-    Ok(vec![script])
+        attempt += 1;
+    };
+    let answer = CommandOutput { exit_code: None, lines: lines.into_iter().map(|line| line.text).collect() };
+    let failure = if answer.mentions("MemoryError") {
+        no_memory()
+    } else if answer.lines.iter().any(|line| profile.errors.is_match(line)) {
+        answer.explain(Cause::Changed, "the script could not be stored on the board")
+    } else {
+        return Ok(());
+    };
+    drop_list(c).await.and(Err(failure))
 }
 
-/// A piece that is missing leaves a 0 in the list, which then cannot be joined.
-async fn store_pieces(c: &mut Conversation, pieces: &[&str], profile: &Profile) -> Result<(), Failure> {
-    c.state_mut::<IsListLeft>().0 = true;
-    let mut lines = vec![format!("{LIST}=[0]*{}", pieces.len())];
-    lines.extend(pieces.iter().enumerate().map(|(index, piece)| assignment(index, piece)));
-    for line in lines {
-        let lines = Vec::from_iter(enter_own_line(c, &line).await?.into_iter().map(|line| line.text));
-        let has_error = lines.iter().any(|line| profile.errors.is_match(line));
-        let answer = CommandOutput { exit_code: None, lines };
-        let failure = if answer.mentions("MemoryError") {
-            Failure::new(Cause::LineTooLong, "the board has too little free memory to hold the script")
-        } else if has_error {
-            answer.explain(Cause::Changed, "the script could not be stored on the board")
-        } else {
-            continue;
-        };
-        return drop_list(c).await.and(Err(failure));
-    }
-    Ok(())
-}
-
-fn assignment(index: usize, piece: &str) -> String {
-    format!("{LIST}[{index}]={}", python_literal(piece))
+fn no_memory() -> Failure {
+    Failure::new(Cause::LineTooLong, "the board has too little free memory to hold the script")
 }
 
 async fn drop_list(c: &mut Conversation) -> Result<(), Failure> {

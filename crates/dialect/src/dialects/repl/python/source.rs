@@ -60,6 +60,17 @@ pub(super) fn dedent(text: &str) -> String {
     text
 }
 
+/// Every statement keeps its line number.
+pub(super) fn without_comments(text: &str) -> String {
+    let (mut code, mut end) = (String::new(), 0);
+    for line in logical_lines(text) {
+        code.extend(text[end..line.start].matches('\n'));
+        code += &text[line.start..line.code.end];
+        end = line.code.end;
+    }
+    if code.is_empty() { text.into() } else { code + "\n" }
+}
+
 /// Where the last statement is, if it is an expression in no block.
 pub(super) fn last_expression(text: &str) -> Option<Range<usize>> {
     let line = logical_lines(text).pop().filter(|line| line.is_outermost() && !line.outline.contains(':'))?;
@@ -170,6 +181,11 @@ mod tests {
     fn shared_indentation_goes_but_not_from_strings() {
         assert_eq!(dedent("\n# a\n\tif x:\n\t\ts = '''\n\tb'''\n \n\ty"), "\n# a\nif x:\n\ts = '''\n\tb'''\n \ny");
         assert_eq!(dedent("  x\ny"), "  x\ny");
+    }
+
+    #[test]
+    fn comments_go_and_their_lines_stay() {
+        assert_eq!(without_comments("# a\nif x:  # b\n  # c\n  y = '#'\n# d"), "\nif x:\n\n  y = '#'\n");
     }
 
     #[test]
