@@ -8,6 +8,7 @@ use super::{
     CRC16, Protocol, Source, StepOutput,
     chunks::{BoardTools, Coding, Pull, Push},
     dump::Dump,
+    pieces::{Modules, Pieces},
     tftp, xmodem,
 };
 use crate::hash::Hash;
@@ -65,6 +66,21 @@ fn no_answer_to_console_chunks_has_more_than_comments_typed() {
         let sent = [play(&mut push, input, random), play(&mut pull, input, random)].concat().concat();
         assert!(sent.split(|byte| *byte == b'\n').all(|line| line.is_empty() || line.starts_with(b"#")));
         assert!(push.position() <= file.len() as u64);
+    });
+}
+
+#[test]
+fn no_answer_of_micropythons_has_python_typed_or_a_byte_near_ctrl_c() {
+    fuzz(3000, &["#\r\n##22::0137009f\r\n##\r\n#0:QUJD:0563019f\r\n"], |input, random| {
+        let (file, is_push) = (file(random), random.bool());
+        let modules = Modules { hash: Hash::Adler32, has_base64: random.bool(), has_stdin: random.bool() };
+        let length = file.len() as u64;
+        let mut pieces = Pieces::new(Cursor::new(file), length, is_push, modules);
+        for line in play(&mut pieces, input, random).iter().filter(|line| !line.is_empty()) {
+            assert!(line.ends_with(b":\r") && !line.iter().any(|byte| (byte ^ 0x03).is_power_of_two()));
+            assert!(modules.has_stdin || line.len() < 64);
+        }
+        assert!(pieces.position() <= length);
     });
 }
 

@@ -137,7 +137,8 @@ impl<F: Read + Write + Seek + Send> Protocol for Pieces<F> {
         false
     }
 
+    /// A micro:bit's `input` heeds Ctrl-C only once its line has ended.
     fn abort(&self) -> &'static [u8] {
-        b"\x03"
+        if self.modules.has_stdin { b"\x03" } else { b"\x03\r" }
     }
 }

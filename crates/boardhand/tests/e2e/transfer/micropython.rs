@@ -22,8 +22,13 @@ fn a_microbit_takes_and_gives_files() {
     rig.transfer(&way, "pull", "none", "none").fails("not_found");
     rig.has_file("big", &binary(20_000));
     rig.cancel_transfer(&way, "push", "big", "main.py");
-    prints(&mut rig, "import os\nwith open('full', 'wb') as f:\n  for n in range(150): f.write(bytes(200))", "");
+    // Its 15 KB then hold the old file and a new one, but not the new one twice.
+    prints(&mut rig, "import os\nwith open('full', 'wb') as f:\n  for n in range(63): f.write(bytes(200))", "");
     rig.transfer(&way, "push", "big", "main.py").fails("transfer_failed").mentions("error", "no space");
+    rig.transfer(&way, "pull", "back", "main.py").has(json!({"transfer": {"bytes": bytes.len()}}));
+    let bytes = binary(1500);
+    let [pushed, _] = rig.copy_both_ways(&way, "console", &bytes, "main.py");
+    pushed.mentions("notes", "sent again");
     let state = format!("sorted(os.listdir()), os.size('main.py'), {OUR_NAMES}");
     prints(&mut rig, &state, &format!("(['full', 'main.py'], {}, [])", bytes.len()));
 }
