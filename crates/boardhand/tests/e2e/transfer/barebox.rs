@@ -36,3 +36,10 @@ fn a_barebox_with_u_boots_prompt_and_no_loady_is_asked_what_it_is() {
     rig.copy_both_ways(&way, "ymodem", b"", "file");
     assert_eq!((sim.record().commands[0].as_str(), sim.record().boots), ("version", 1));
 }
+
+#[test]
+fn a_barebox_with_a_shells_prompt_is_found_out() {
+    let sim = firmware_at_prompt(Firmware { prompt: "meter# ".into(), ..Firmware::new(FirmwareKind::Barebox) });
+    Rig::on(&sim, "").copy_both_ways(&json!({}), "ymodem", b"text", "file");
+    assert_eq!(sim.record().boots, 1);
+}

@@ -23,10 +23,10 @@ fn a_microbit_takes_and_gives_files() {
     rig.has_file("big", &binary(20_000));
     rig.cancel_transfer(&way, "push", "big", "main.py");
     // Its 15 KB then hold the old file and a new one, but not the new one twice.
-    prints(&mut rig, "import os\nwith open('full', 'wb') as f:\n  for n in range(63): f.write(bytes(200))", "");
+    prints(&mut rig, "import os\nwith open('full', 'wb') as f:\n  for n in range(55): f.write(bytes(200))", "");
     rig.transfer(&way, "push", "big", "main.py").fails("transfer_failed").mentions("error", "no space");
     rig.transfer(&way, "pull", "back", "main.py").has(json!({"transfer": {"bytes": bytes.len()}}));
-    let bytes = binary(1500);
+    let bytes = binary(2300);
     let [pushed, _] = rig.copy_both_ways(&way, "console", &bytes, "main.py");
     pushed.mentions("notes", "sent again");
     let state = format!("sorted(os.listdir()), os.size('main.py'), {OUR_NAMES}");

@@ -47,6 +47,8 @@ const MAX_UNCHECKED_LINE: usize = 250;
 const MAX_TESTS: u32 = 4;
 /// Hush's prompt for the rest of a command.
 const CONTINUATION: &str = "> ";
+/// What barebox makes of the POSIX shell's question: it expands variables, and has no arithmetic.
+const HUSH_ANSWER: &str = "$((6*7))@";
 
 static RESETS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(^|[;&]) *(reset|poweroff)( +-[a-z]+)*[ ;]*$").expect("valid"));
@@ -105,8 +107,11 @@ impl Dialect for Bootloader {
         if c.snapshot().state == State::Locked {
             return Ok(Identity::Locked);
         }
+        // A prompt in a shell's form that has rested for a moment has already been taken for a shell's.
+        let may_be_bootloader =
+            clues.may_be_bootloader || clues.shell_answer.iter().any(|line| line.text == HUSH_ANSWER);
         // A router's errors start with `%`. It would take `version` for a host to connect to.
-        if !clues.may_be_bootloader || clues.shell_answer.iter().any(|line| line.text.starts_with('%')) {
+        if !may_be_bootloader || clues.shell_answer.iter().any(|line| line.text.starts_with('%')) {
             return Ok(Identity::No);
         }
         if !(ask(c, "version").await? && c.lines().iter().any(|line| is_banner(&line.text))) {
