@@ -37,6 +37,7 @@ mod profiles;
 mod prompts;
 mod protocol;
 mod pty_server;
+mod python;
 mod qemu;
 mod queries;
 mod recorded_input;

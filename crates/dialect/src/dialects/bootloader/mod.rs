@@ -47,6 +47,8 @@ const MAX_UNCHECKED_LINE: usize = 250;
 const MAX_TESTS: u32 = 4;
 /// Hush's prompt for the rest of a command.
 const CONTINUATION: &str = "> ";
+/// What barebox makes of the POSIX shell's question: it expands variables, and has no arithmetic.
+const HUSH_ANSWER: &str = "$((6*7))@";
 
 static RESETS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(^|[;&]) *(reset|poweroff)( +-[a-z]+)*[ ;]*$").expect("valid"));
@@ -105,8 +107,11 @@ impl Dialect for Bootloader {
         if c.snapshot().state == State::Locked {
             return Ok(Identity::Locked);
         }
+        // A prompt in a shell's form that has rested for a moment has already been taken for a shell's.
+        let may_be_bootloader =
+            clues.may_be_bootloader || clues.shell_answer.iter().any(|line| line.text == HUSH_ANSWER);
         // A router's errors start with `%`. It would take `version` for a host to connect to.
-        if !clues.may_be_bootloader || clues.shell_answer.iter().any(|line| line.text.starts_with('%')) {
+        if !may_be_bootloader || clues.shell_answer.iter().any(|line| line.text.starts_with('%')) {
             return Ok(Identity::No);
         }
         if !(ask(c, "version").await? && c.lines().iter().any(|line| is_banner(&line.text))) {
@@ -174,6 +179,10 @@ async fn run_in_bootloader(c: &mut Conversation, command: &str) -> Result<Option
                 return Err(cancel_entry(c, CTRL_C, is_open(command)).await);
             }
             BootloaderWait::Prompt if is_listening(c).await? => {
+                if is_in_other_folder(&seen.line, c.known_prompt().unwrap_or_default()) {
+                    c.session().learn(&seen.line, Prompt::Bootloader);
+                    c.set_known_prompt(Some(seen.line.clone()));
+                }
                 let prompt = c.known_prompt().unwrap_or_default().to_owned();
                 let at = seen.line.rfind(prompt.trim_end());
                 if at.is_none() && c.session().classify(&seen.line) != Some(Prompt::Bootloader) {
@@ -246,6 +255,7 @@ fn classify_idle(
         _ if line == prompt || snapshot.prompt == Some(Prompt::Bootloader) => {
             c.after(LIKELY_PROMPT_QUIET, BootloaderWait::Prompt)
         }
+        _ if is_in_other_folder(&snapshot.line, known) => c.after(DOUBTFUL_PROMPT_QUIET, BootloaderWait::Prompt),
         _ if is_first_line && resembles(&snapshot.line, CONTINUATION) && may_continue_in_hush(command) => {
             c.after(DOUBTFUL_PROMPT_QUIET, BootloaderWait::Continuation)
         }
@@ -266,6 +276,13 @@ fn classify_idle(
         }
         _ => None,
     }
+}
+
+/// Whether `line` is barebox's `known` prompt after a `cd`. No pattern can allow a blank in the folder's name,
+/// since it would then match a half-typed command too.
+fn is_in_other_folder(line: &str, known: &str) -> bool {
+    let stem = |prompt: &str| prompt.strip_suffix(' ')?.split_once(":/").map(|(stem, _)| stem.to_owned());
+    line != known && stem(line).is_some() && stem(line) == stem(known)
 }
 
 /// Whether a blank is echoed. A running command discards it, even if its output looks like a prompt.
