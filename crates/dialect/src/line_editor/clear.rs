@@ -85,10 +85,7 @@ async fn clear_line(c: &mut Conversation, rules: LineRules, prompt: &Row, is_sil
 
 /// An echo behind a log line that never ends would be taken for a part of that line.
 pub(super) async fn leave_log_row(c: &mut Conversation) -> Result<(), Failure> {
-    if redraw_after_log(c, Conversation::is_at_known_prompt).await? {
-        c.catch_up().await?;
-    }
-    Ok(())
+    redraw_after_log(c, Conversation::is_at_known_prompt).await.map(drop)
 }
 
 /// Has the line drawn on a new row while a log line is on the last. Tells whether it then `is_drawn`.
@@ -101,7 +98,10 @@ pub(super) async fn redraw_after_log(
         let Some(key) = key.as_ref().filter(|_| c.transcript().rest().kernel.is_some()) else { break };
         debug!("a log line has not ended its row; drawing the prompt again");
         c.send(key.as_bytes()).await?;
-        if c.until(KEY_ECHO, |c| c.now(()).filter(|_| is_drawn(c))).await?.is_some() {
+        let is_drawn = c.until(KEY_ECHO, |c| c.now(()).filter(|_| is_drawn(c))).await?.is_some();
+        // The prompts above are no sign that a line has run.
+        c.catch_up().await?;
+        if is_drawn {
             return Ok(true);
         }
     }

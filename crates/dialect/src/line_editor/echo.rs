@@ -15,7 +15,8 @@ pub(super) fn shown_text(c: &Conversation) -> String {
 
 /// Whether all of `typed` has come back but for its characters beyond ASCII, of which it has some.
 pub(super) fn has_dropped_non_ascii(c: &Conversation, typed: &str, prompt: &Row) -> bool {
-    !typed.is_ascii() && shown_text(c) == prompt.left.clone() + &typed.replace(|char: char| !char.is_ascii(), "")
+    let ascii = prompt.left.clone() + &typed.replace(|char: char| !char.is_ascii(), "");
+    !typed.is_ascii() && shows_with(c, &ascii, false)
 }
 
 /// Whether the unfinished line may be `prompt` with damage.
@@ -35,12 +36,16 @@ pub(crate) fn still_shows(c: &Conversation, text: &str) -> bool {
 /// Whether the console shows `expected`: on one row, or on several that an editor has wrapped
 /// or another program has printed between.
 pub(super) fn shows(c: &Conversation, expected: &str, line: &TypedLine) -> bool {
-    let verbatim = c.transcript().unfinished_verbatim(c.session().size().cols.into());
     // Another program's output could by chance start with the very byte that was lost. That risk is taken
     // only for a command that the shell also counts, for our own lines, which are harmless, and on a line
     // that has never lost a byte, where a firmware's chatter would keep any long command from being entered.
     let is_sound = line.is_at_prompt() && is_standalone(c) && !c.session().is_damaging();
-    let allows_chatter = line.rules.verifies_command || !line.is_command || is_sound;
+    shows_with(c, expected, line.rules.verifies_command || !line.is_command || is_sound)
+}
+
+fn shows_with(c: &Conversation, expected: &str, allows_chatter: bool) -> bool {
+    // What was typed may end like the start of a log line.
+    let verbatim = c.transcript().unfinished_verbatim(c.session().size().cols.into());
     let above = || c.lines().iter().map(|line| line.text.as_str());
     [c.row().left, verbatim.left]
         .iter()

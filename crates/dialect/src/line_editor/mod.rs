@@ -33,7 +33,7 @@ use self::{
     listener::check_listener,
     pace::{FIRST_PIECE, Pace},
     retry::{Miss, diagnose_miss, prepare_retry},
-    room::may_overflow,
+    room::{has_prompted_again, may_overflow},
     send::send_paced,
     unchecked::type_unchecked,
 };
@@ -193,7 +193,8 @@ async fn type_checked(
             false => c.after(timeout, false),
         });
         if is_echoed.await? != Some(true) {
-            if line.is_at_prompt() && redraw_after_log(c, |c| c.row().left == expected).await? {
+            let may_redraw = line.is_at_prompt() && !has_prompted_again(c, prompt, text, line.proven);
+            if may_redraw && redraw_after_log(c, |c| c.row().left == expected).await? {
                 line.proven = line.sent;
                 continue;
             }

@@ -137,7 +137,7 @@ pub(super) async fn backspace_command(c: &mut Conversation, line: &TypedLine<'_>
     }
     let mut has_erased = backspace(c, typed.len(), bare).await?;
     // Other text has parted the line from its row, which then shows no erasing.
-    if echo_source == EchoSource::Firmware && !c.lines().is_empty() {
+    if echo_source == EchoSource::Firmware && (!c.lines().is_empty() || c.transcript().rest().kernel.is_some()) {
         has_erased |= empty_line(c).await?;
     }
     if !has_erased && echo_source != EchoSource::Firmware {

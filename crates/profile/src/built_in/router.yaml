@@ -16,6 +16,7 @@ probe: "!\r"
 # It asks for help at once.
 hotKeys: '?'
 basicEditor: true
+overflows: false
 # Cisco's log lines have their newline in front, so what is typed next follows on their row.
 redrawKey: "\f"
 

@@ -2,13 +2,14 @@
 
 use boardhand_console::Line;
 use boardhand_session::{Cause, Failure};
+use boardhand_triage::Prompt;
 
 use super::prompt::stay_at_prompt;
 use crate::{
     conversation::Conversation,
     debug,
-    line_editor::{LineEditor, LineRules, TypedLine, enter_line},
-    timing::STEP,
+    line_editor::{LineEditor, LineRules, TypedLine, enter_line, is_damaged_prompt, saw_damage},
+    timing::{DOUBTFUL_PROMPT_QUIET, STEP},
 };
 
 /// Enters `text`, and returns the lines before the next prompt. History does not show the exchange,
@@ -30,10 +31,20 @@ pub(super) async fn enter_own_line(c: &mut Conversation, text: &str) -> Result<V
     let answered = |c: &Conversation| Vec::from_iter(c.lines().iter().filter(|line| line.end > answer).cloned());
     let is_back = |c: &Conversation| {
         let is_showing = c.has_new_line(answer) && is_prompt(&c.snapshot().line);
-        c.now(()).filter(|_| is_showing || answered(c).iter().any(|line| is_prompt(&line.text)))
+        let is_damaged = is_damaged_prompt(c, &prompt) || c.snapshot().line.ends_with(&prompt);
+        match is_showing || answered(c).iter().any(|line| is_prompt(&line.text)) {
+            true => c.now(false),
+            false => c.after(DOUBTFUL_PROMPT_QUIET, true).filter(|_| is_damaged && c.snapshot().end > answer),
+        }
     };
     let no_prompt = || Failure::new(Cause::NoPrompt, format!("no prompt came after `{text:.40}`"));
-    c.until(2 * STEP, is_back).await?.ok_or_else(no_prompt)?;
+    let is_damaged = c.until(2 * STEP, is_back).await?.ok_or_else(no_prompt)?;
+    if is_damaged {
+        saw_damage(c);
+        let line = c.snapshot().line.clone();
+        c.session().learn(&line, Prompt::Application);
+        c.set_known_prompt(Some(line));
+    }
     stay_at_prompt(c);
     let lines = answered(c);
     let count = lines.iter().take_while(|line| !is_prompt(&line.text)).count();
