@@ -8,6 +8,7 @@ use crate::{hash::Hash, protocol::pieces::Modules, shell::Kind};
 
 pub(super) const NO_MEMORY: &str =
     "the board has too little free memory for a transfer; delete some names, or reset it";
+pub(super) const MEMORY_ERROR: &str = "MemoryError";
 const NO_SPACE: &str = "the board's file system has no space left";
 
 /// What a path is, and what the board can do.
@@ -45,7 +46,7 @@ pub(super) fn answer(output: &CommandOutput) -> Option<&str> {
 /// Fails if the script has raised an exception, or could not be compiled. `what` is what it was to do.
 pub(super) fn check(output: &CommandOutput, what: &str) -> Result<(), Failure> {
     let raised = output.lines.iter().find_map(|line| line.strip_prefix(RAISED));
-    let Some(raised) = raised.or(output.mentions("MemoryError").then_some("MemoryError")) else { return Ok(()) };
+    let Some(raised) = raised.or(output.mentions(MEMORY_ERROR).then_some(MEMORY_ERROR)) else { return Ok(()) };
     let mut words = raised.split(['(', ',', ')']);
     let (cause, why) = match (words.next().unwrap_or_default(), words.next().unwrap_or_default()) {
         ("OSError", "2" | "20" | "'file not found'") => (Cause::NotFound, "there is no such file or folder"),
@@ -57,7 +58,7 @@ pub(super) fn check(output: &CommandOutput, what: &str) -> Result<(), Failure> {
             "the file system is read-only. CircuitPython's is, unless boot.py remounts it: copy to its USB drive",
         ),
         ("ImportError" | "NameError" | "AttributeError", _) => (Cause::Unsupported, "this build has no file system"),
-        ("MemoryError", _) => (Cause::TransferFailed, NO_MEMORY),
+        (MEMORY_ERROR, _) => (Cause::TransferFailed, NO_MEMORY),
         _ => return Err(output.explain(Cause::TransferFailed, &format!("cannot {what}"))),
     };
     Err(Failure::new(cause, format!("cannot {what}: {why}")))

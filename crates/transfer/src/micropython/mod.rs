@@ -6,7 +6,7 @@ mod script;
 use boardhand_dialect::{CommandSet, Conversation, debug, loggable};
 use boardhand_session::{Cause, Direction, Failure, Method};
 
-use self::answer::{NO_MEMORY, RemoteInfo, answer, check, is_out_of_space};
+use self::answer::{MEMORY_ERROR, NO_MEMORY, RemoteInfo, answer, check, is_out_of_space};
 use crate::{
     TransferRequest,
     command::{may_tidy_up, run_step},
@@ -17,7 +17,7 @@ use crate::{
     shell::Kind,
 };
 
-/// How often the board is asked again when its answer arrives damaged.
+/// How often a script is run, if its answer arrives damaged or the heap happens to be too fragmented for it.
 const MAX_QUERIES: usize = 4;
 
 pub(crate) async fn copy_at_repl(c: &mut Conversation, request: &mut TransferRequest) -> Result<(), Failure> {
@@ -170,7 +170,15 @@ async fn exchange(
     what: &str,
 ) -> Result<(), Failure> {
     let (commands, idle_limit, scale) = (CommandSet::MicroPython, request.idle_limit(), &|position| position);
-    check(&run_exchange(c, Exchange { commands, command, end, protocol, idle_limit, scale }).await?, what)
+    let mut tries = 1;
+    loop {
+        match run_exchange(c, Exchange { commands, command, end, protocol, idle_limit, scale }).await {
+            // It could not be compiled, so it has not begun.
+            Err(failure) if failure.message.contains(MEMORY_ERROR) && tries < MAX_QUERIES => tries += 1,
+            Err(failure) if failure.message.contains(MEMORY_ERROR) => return Err(failed(NO_MEMORY)),
+            output => return check(&output?, what),
+        }
+    }
 }
 
 /// Runs a script that must not run twice.
@@ -186,8 +194,10 @@ async fn ask(c: &mut Conversation, script: &str, what: &str) -> Result<String, F
     let mut tries = 0;
     loop {
         let output = run_step(c, CommandSet::MicroPython, script).await?;
-        check(&output, what)?;
         tries += 1;
+        if tries == MAX_QUERIES || !output.mentions(MEMORY_ERROR) {
+            check(&output, what)?;
+        }
         match answer(&output) {
             Some(answer) => return Ok(answer.into()),
             None if tries == MAX_QUERIES => {

@@ -86,44 +86,41 @@ pub(super) fn remove(path: &str) -> String {
 
 pub(super) fn receive(modules: Modules, path: &str, length: u64, end: &EndMark) -> String {
     let decode = match modules.has_base64 {
-        true => "B.a2b_base64(t.replace('.','C'))",
-        false => "bytes(int(t[i:i+2],16)for i in range(0,len(t),2))",
+        true => "def u(t):return B.a2b_base64(t.replace('.','C'))",
+        false => "def u(t):\n d=bytearray()\n while t:x=int(t[:2],16);d.append(x);t=t[2:]\n return d",
     };
-    let path = python_literal(path);
-    let body = format!(
+    let serve = format!(
         "\
-with open({path},'wb')as f:
- n=0;print('#')
+def m(f,n=0):
+ print('#')
  while n<{length}:
   o,t=r()
-  if int(o)==n:
-   d={decode}
+  if o==n:
+   d=u(t);n+=len(d)
    if f.write(d)!=len(d):raise OSError(28)
-   n+=len(d)
   w(n,'')"
     );
-    command(&[&tools(modules), &lines(modules)], &body, &end.in_python())
+    let body = format!("with open({},'wb')as f:m(f)", python_literal(path));
+    command(&[&tools(modules), &lines(modules), decode, &serve], &body, &end.in_python())
 }
 
 /// A micro:bit cannot seek, so what may be asked for again is kept in `d`.
 pub(super) fn send(modules: Modules, path: &str, end: &EndMark) -> String {
     let encode = match modules.has_base64 {
-        true => "str(B.b2a_base64(t),'utf8').strip()",
-        false => "'%02x'*len(t)%tuple(t)",
+        true => "def u(d):return str(B.b2a_base64(d),'utf8').strip()",
+        false => "def u(d):return '%02x'*len(d)%tuple(d)",
     };
-    let path = python_literal(path);
-    let body = format!(
-        "\
-with open({path},'rb')as f:
- n=0;d=b'';print('#')
+    let serve = "\
+def m(f,n=0,d=b''):
+ print('#')
  while 1:
-  o,c=r();o=int(o);c=int(c);d=d[o-n:];n=o
-  if len(d)<c:d+=f.read(c-len(d))
+  o,t=r();c=int(t);d=d[o-n:];n=o;k=c-len(d)
+  if k>0:d+=f.read(k)
   t=d[:c]
   if not t:break
-  w(n,{encode})"
-    );
-    command(&[&tools(modules), &lines(modules)], &body, &end.in_python())
+  w(n,u(t))";
+    let body = format!("with open({},'rb')as f:m(f)", python_literal(path));
+    command(&[&tools(modules), &lines(modules), encode, serve], &body, &end.in_python())
 }
 
 /// Defines `h`, and imports `B` if the board has it.
@@ -137,14 +134,13 @@ fn lines(modules: Modules) -> String {
     let read = if modules.has_stdin { "__import__('sys').stdin.readline" } else { "input" };
     format!(
         "\
-s=lambda t:h([bytes(t,'utf8')])
-def w(n,t):t='%d:%s'%(n,t);print('#'+t,s(t),sep=':')
+def w(n,t):t='%d:%s'%(n,t);d=bytes(t,'utf8');s=h([d]);print('#'+t,s,sep=':')
 def r():
  for i in range(99):
   print(end='#')
   try:
-   t={read}().strip()
-   if s(t[:-10])==t[-9:-1]:return t[:-10].split(':')
+   o,t,s,d={read}().split(':');d=bytes(o+':'+t,'utf8')
+   if h([d])==s:return int(o),t
   except Exception:pass
   print('#')
  raise EOFError"

@@ -16,6 +16,8 @@ use crate::{
 fn a_microbit_takes_and_gives_files() {
     let Some((_board, mut rig)) = microbit() else { return };
     let (way, bytes) = (json!({}), [TRAP, &binary(600)].concat());
+    // A program's names take up some of the heap.
+    prints(&mut rig, &String::from_iter((0..10).map(|n| format!("def f{n}(x):\n  return x + {n}\n"))), "");
     rig.copy_both_ways(&way, "console", b"", "/main.py");
     rig.copy_both_ways(&way, "console", &bytes, "main.py");
 

@@ -70,7 +70,7 @@ impl Rig {
             self.transfer(way, "push", "out", remote).has(done.clone()).has(json!({"transfer": {"method": method}}));
         let pulled = self.transfer(way, "pull", "back", remote).has(done);
         let back = self.home.path().join("back");
-        assert!(fs::read(&back).unwrap() == bytes, "{method}");
+        assert!(fs::read(back).unwrap() == bytes, "{method}");
         assert_eq!(leftovers(self.home.path()), [""; 0], "{method}");
         assert!(pushed["transfer"]["checksum"].is_string());
         assert_eq!(pushed["transfer"]["checksum"], pulled["transfer"]["checksum"]);

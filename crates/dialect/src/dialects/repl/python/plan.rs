@@ -26,24 +26,25 @@ const HEAP_PER_PIECE: usize = 30;
 const HISTORY_LINES: usize = 8;
 
 /// Yields the arguments of `exec` for each part of the list `t`, whose counts of pieces are `p`. The REPL itself
-/// calls that, since a micro:bit's stack has room for few calls. It has no `compile` either, so the syntax is
-/// checked first by running each later part behind a statement that fails. Newlines keep the line numbers.
-const EACH_PART: &str = "\
-def _boardhand(t,p,g):
- del globals()['_boardhand'];a=n=0;f=__import__('gc').collect
+/// calls that, since a micro:bit's stack has room for few calls. Newlines keep the line numbers.
+const EACH_PART: [&str; 2] = [
+    "def _boardhand(t,p,g):\n del globals()['_boardhand'];f=__import__('gc').collect\n",
+    " n=0\n for c in p:s='\\n'*n+''.join(t[:c]);del t[:c];n=s.count('\\n');f();yield s,g\n",
+];
+/// Goes between those two. A micro:bit has no `compile`, so each later part is run behind a statement that fails.
+const CHECK_SYNTAX: &str = " a=n=0
  for c in p:
   f()
   try:n and exec('1//0'+'\\n'*n+''.join(t[a:a+c]))
   except ZeroDivisionError:pass
   while c:n+=t[a].count('\\n');a+=1;c-=1
- n=0
- for c in p:s='\\n'*n+''.join(t[:c]);del t[:c];n=s.count('\\n');f();yield s,g
 ";
 
 /// Where a script's names go.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Names {
     Shared,
+    /// For a script of our own. It is short and its syntax is sound, so it is compiled in the least heap.
     Private,
 }
 
@@ -65,22 +66,26 @@ impl Plan {
             return Some(Self::whole(script, names));
         }
         let script = without_comments(script);
-        let parts = parts(&script, PART);
+        let parts = parts(&script, if names == Names::Private { 1 } else { PART });
         // A `const` whose name starts with `_` is known only within what is compiled with it.
-        let is_cut = free < HEAP_PER_BYTE * script.len() && parts.len() > 2 && !script.contains("const(");
+        let is_large = names == Names::Private || free < HEAP_PER_BYTE * script.len();
+        let is_cut = is_large && parts.len() > 2 && !script.contains("const(");
         let (mut plan, joined) =
             if is_cut { (Self::in_parts(&parts, names), 0) } else { (Self::whole(&script, names), script.len()) };
         plan.lines.iter_mut().for_each(|line| *line += COLLECT);
         let history: usize = plan.lines.iter().rev().take(HISTORY_LINES).map(String::len).sum();
-        (script.len() + HEAP_PER_PIECE * plan.lines.len() + history + joined + RESERVE <= free).then_some(plan)
+        let needed = script.len() + HEAP_PER_PIECE * plan.lines.len() + history + joined + RESERVE;
+        // Short comments take the place of the long lines in that history, which lie scattered over the heap.
+        plan.lines.extend((1..HISTORY_LINES).map(|number| format!("#{number}")).chain([COLLECT[1..].into()]));
+        (needed <= free).then_some(plan)
     }
 
     fn in_parts(parts: &[&str], names: Names) -> Self {
         let parts = Vec::from_iter(parts.iter().map(|part| pieces(part, PIECE)));
         let counts = String::from_iter(parts.iter().map(|part| format!("{},", part.len())));
-        let globals = if names == Names::Private { "{}" } else { "globals()" };
+        let (globals, check) = if names == Names::Private { ("{}", "") } else { ("globals()", CHECK_SYNTAX) };
         // The generator comes first, while there is room to compile it, and then waits at the list's end.
-        let Self { mut lines, start } = Self::whole(EACH_PART, Names::Shared);
+        let Self { mut lines, start } = Self::whole(&EACH_PART.join(check), Names::Shared);
         lines.push(start);
         lines.extend(fill_list(&parts.concat(), "+[_boardhand]"));
         let start = format!("for _boardhand in _boardhand.pop()(_boardhand,({counts}),{globals}):exec(*{TAKE})");
