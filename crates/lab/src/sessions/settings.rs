@@ -115,11 +115,11 @@ impl<'a> ResolvedSettings<'a> {
             probe: match &console.probe {
                 config::Probe::BuiltIn => Probe::BuiltIn,
                 config::Probe::Forbidden => Probe::Forbidden,
-                config::Probe::Text(text) => Probe::Text(text.clone()),
+                config::Probe::Text(text) => Probe::Text(boardhand_console::spelt_keys(text)),
             },
             credentials: console.login_username.clone().map(|user| Credentials { user, password: password() }),
             locks: self.locks(),
-            stop_key: console.uboot.stop_key.clone().map(|name| boardhand_console::key(&name).unwrap_or(name)),
+            stop_key: console.uboot.stop_key.as_deref().map(boardhand_console::spelt_keys),
             boot_command: console.uboot.boot_command.clone(),
             verify_env_keys: console.uboot.verify_env_keys.clone(),
             reboot_command: self.board.and_then(|board| board.reboot_command.clone()),
