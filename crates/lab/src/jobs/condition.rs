@@ -10,7 +10,7 @@ use boardhand_triage::State;
 use regex::Regex;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::byte_search::ByteSearch;
+use super::{boot::BootEnd, byte_search::ByteSearch};
 use crate::{context::Context, limits, registry::Entry, report::diagnose};
 
 /// How far back a pattern that names a newline can reach.
@@ -24,6 +24,7 @@ pub(crate) struct Condition {
     pub(crate) pattern: Option<Regex>,
     pub(crate) bytes: Option<ByteSearch>,
     pub(crate) quiet: Option<Duration>,
+    pub(crate) boot_end: Option<BootEnd>,
     /// What was typed, which must not match when it is echoed.
     pub(crate) echo: Option<String>,
     /// The board has been reset, so a crash counts even if the caller knows of one.
@@ -41,7 +42,7 @@ impl Condition {
     }
 
     pub(super) fn within(timeout: Duration) -> Self {
-        Self { pattern: None, bytes: None, quiet: None, echo: None, is_after_reset: false, timeout }
+        Self { pattern: None, bytes: None, quiet: None, boot_end: None, echo: None, is_after_reset: false, timeout }
     }
 
     /// Takes the lines that have arrived, and returns the end of the first that matches.
@@ -121,7 +122,7 @@ pub(super) async fn watch_until(
                 Some((*fatal_at.get_or_insert_with(Instant::now) + TRACE_PAUSE, Status::Crashed))
             }
             LinkState::Ended { .. } => Some((started_at, Status::Closed)),
-            _ => quiet,
+            _ => quiet.or(condition.boot_end.as_mut().and_then(|end| end.due(snapshot))),
         };
         let deadline = started_at + condition.timeout;
         let (due, status) = end.filter(|(due, _)| *due <= deadline).unwrap_or((deadline, Status::Timeout));

@@ -1,4 +1,4 @@
-//! Waiting for the running job, a pattern or quiet.
+//! Waiting for the running job, a boot, a pattern or quiet.
 
 use std::time::Duration;
 
@@ -51,8 +51,19 @@ impl Operation for Wait {
         if !is_for_job {
             return Ok(jobs::await_condition(cx, &entry, unread, condition).await);
         }
-        if let Some(job) = entry.unreported_job(cx.caller).or(entry.running_job()) {
-            return Ok(jobs::follow(cx, &entry, &job, unread, Instant::now(), condition.timeout).await);
+        let asked_at = Instant::now();
+        let job = entry.unreported_job(cx.caller).or(entry.running_job());
+        if let Some(job) = &job {
+            // A caller who streams a command wants only that command.
+            tokio::select! {
+                biased;
+                () = jobs::leaves_booting(job, entry.session()), if !cx.caller.streams => {}
+                reply = jobs::follow(cx, &entry, job, unread, asked_at, condition.timeout) => return Ok(reply),
+            }
+        }
+        if job.is_some() || jobs::is_booting(&entry.session().snapshot()) {
+            let timeout = condition.timeout.saturating_sub(asked_at.elapsed());
+            return Ok(jobs::follow_boot(cx, &entry, job, timeout).await);
         }
         // A program on pipes, or a command by ADB, is its session's job.
         if entry.origin.request.command.is_some() && !entry.origin.has_terminal && entry.session().job().is_none() {

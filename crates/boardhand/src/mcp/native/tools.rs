@@ -41,7 +41,7 @@ pub fn declarations() -> Vec<Declaration> {
             "console_wait",
             "Wait on a console",
             Looks,
-            "Wait for the running job to end, or else for a pattern or for quiet, and get what has arrived since the \
+            "Wait for the running job or a boot to end, or else for a pattern or for quiet, and get what has arrived since the \
              last reply. A crash ends the wait.",
         ),
         Declaration::of::<ops::read::Read>(
