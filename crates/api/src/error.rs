@@ -89,7 +89,7 @@ impl Code {
             }
             Self::NeedsInput => return Hint::AnswerOrInterrupt,
             Self::NoEcho => {
-                "Check the transmit wire and the baud rate. If this console has no echo, set `echo: false` in its config."
+                "If the echo is off, as after `stty -echo`, send `stty sane` and Ctrl-J, or set `echo: false` in the config. If the board answers nothing at all, check the link."
             }
             Self::NoisyLine => "Check the wiring and the baud rate, and whether a program is printing to the console.",
             Self::DamagedLine => "That much may have run. Check what it did, and the wiring, before you go on.",

@@ -118,7 +118,7 @@ impl Mask for boardhand_session::AccessStep {
             Self::Lock { profile, challenge, resumed: _ } => {
                 [profile, challenge].into_iter().for_each(|text| secrets.mask(text))
             }
-            Self::OpenLock => {}
+            Self::OpenLock | Self::Maintenance => {}
         }
     }
 }

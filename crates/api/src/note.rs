@@ -38,6 +38,7 @@ pub enum Note {
 
     // What is unsure about a command.
     NoEcho,
+    EchoRestored,
     EndUnproven,
     MayOwnKernelLines,
     OutputUnchecked,
@@ -113,6 +114,9 @@ impl fmt::Display for Note {
             Self::Locked { why } => &format!("Locked: {why}."),
             Self::AwaitsKeyFile => "The shell is locked, and its key file is being watched.",
             Self::Unlocked => "The shell is unlocked now. The command was not run.",
+            Self::EchoRestored => {
+                "The shell's echo was off, so `stty echo` was run first: commands are checked by their echo."
+            }
             Self::NoEcho => "Unverified: this console has no echo to check the command against.",
             Self::EndUnproven => "Unproven: this REPL has no line editor, so its prompt alone shows the command's end.",
             Self::MayOwnKernelLines => {

@@ -5,6 +5,7 @@
 //! `line_editor` types so that no damaged line is entered, and one of the `dialects` follows the answer.
 
 mod baud;
+mod buried;
 mod console;
 mod conversation;
 mod dialects;
@@ -13,6 +14,7 @@ mod line_editor;
 mod lock;
 mod log;
 mod login;
+mod prompt_shape;
 mod route;
 mod settings;
 mod timing;

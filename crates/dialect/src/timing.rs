@@ -103,6 +103,10 @@ pub(crate) const DAMAGED_PROMPT_QUIET: Duration = ms(500);
 pub(crate) const QUESTION_QUIET: Duration = ms(500);
 /// A line of no known form, for which silence is the only evidence.
 pub(crate) const UNKNOWN_PROMPT_QUIET: Duration = ms(1000);
+/// The same for one that shows the time, and so may never rest for a whole second.
+pub(crate) const CLOCK_PROMPT_QUIET: Duration = ms(500);
+/// A line that starts as a prompt does. If it is mere text, the real prompt follows it.
+pub(crate) const BURIED_PROMPT_QUIET: Duration = ms(1000);
 /// How long a shell that has just finished a line may take to prompt.
 pub(crate) const NEXT_PROMPT: Scaled = Scaled(ms(1000));
 /// A prompt without the expected answer. It may be the old prompt, with the answer still to come.
@@ -206,6 +210,8 @@ pub(crate) const LOCK_ERROR_QUIET: Duration = ms(200);
 pub(crate) const STOP_KEY_INTERVAL: Duration = ms(20);
 /// Stop keys that were on their way are echoed after the bootloader's prompt.
 pub(crate) const STOP_KEY_ECHO: Scaled = Scaled(ms(150));
+/// At a low baud rate, the bootloader may take this long to answer all of them.
+pub(crate) const STOP_KEY_BACKLOG: Scaled = Scaled(ms(5000));
 /// A line that stands this long after the countdown may be a prompt of no known form.
 pub(crate) const AFTER_COUNTDOWN: Duration = ms(4000);
 /// How long a board is given to go down and come up.

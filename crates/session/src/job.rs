@@ -56,6 +56,8 @@ pub struct Progress {
     pub output: Option<Output>,
     /// Whether the command was sent where it could be damaged and with no echo to check.
     pub is_unverified: bool,
+    /// Whether the shell's echo was found off, and has been switched on.
+    pub has_restored_echo: bool,
     /// Whether the output crossed a line that has shown damage, with no checksum.
     pub is_output_unchecked: bool,
     /// The command's, from the moment that it is known. The job may still fail.
@@ -92,6 +94,8 @@ pub enum AccessStep {
     },
     /// A lock that an earlier job has opened.
     OpenLock,
+    /// The shell is a maintenance shell: the boot has not completed.
+    Maintenance,
     /// `verified` if the prompt was unfamiliar, and `printenv` has proven it.
     Autoboot {
         key: String,

@@ -16,6 +16,7 @@
 mod alerts;
 mod analysis;
 mod boots;
+mod buried;
 mod crash;
 mod diagnostics;
 mod finding;
@@ -35,6 +36,7 @@ mod tracker;
 pub use alerts::Severity;
 pub use analysis::Analysis;
 pub use boots::{BOOT_LOOP, Boot, BootLines, BootLog, Boots, Comparison, Outcome, SlowerStage, Stage, StageName};
+pub use buried::leading_prompt;
 pub use diagnostics::{Diagnostic, Diagnostics};
 pub use finding::{Crash, Finding, Frame, Report};
 pub use noise::text_share;

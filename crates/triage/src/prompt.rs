@@ -42,7 +42,7 @@ pub const POWERSHELL_PROMPT: &str = r"(^|[)\]:] )PS( [^<>]*)?>+ $";
 pub const CMD_PROMPT: &str = r"^(\([^<>]*\) ?|[^<>@]+@[^ <>]+ )*[A-Za-z]:\\[^<>|]*>$";
 
 /// The forms that no profile has for its own. The first that matches counts.
-const BUILT_IN: [(Prompt, &str); 13] = [
+const BUILT_IN: [(Prompt, &str); 14] = [
     (Prompt::Shell, POWERSHELL_PROMPT),
     (Prompt::Shell, CMD_PROMPT),
     (
@@ -52,6 +52,8 @@ const BUILT_IN: [(Prompt, &str); 13] = [
     (Prompt::Activate, r"(?i)press enter to activate this console\W*$"),
     (Prompt::Login, r"(?i)^\s*(\S+ ){0,4}(login|user ?name): ?$"),
     (Prompt::Password, r"(?i)\b(password|passphrase)( for [^:]*)?: ?$|^key> ?$|\benter (key|code|pin)\b[^:]*: ?$"),
+    // sulogin's, which also hides what is typed.
+    (Prompt::Password, r"(?i)\(or (press|type) (control|ctrl)-d (to continue|for normal startup)\): ?$"),
     (Prompt::Locked, r"^locked> ?$"),
     (
         Prompt::Pager,

@@ -8,7 +8,7 @@ use regex::{Regex, RegexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Prompt, Prompts};
+use crate::{Prompt, Prompts, buried::end_of_boot};
 
 /// How many proven prompts are remembered: a shell's changes with its folder.
 const KNOWN_PROMPTS: usize = 8;
@@ -262,6 +262,7 @@ impl Tracker {
                 Phase::Settled(State::Shell)
             }
             (None, _) if matches_any(&self.prompts.locked) => Phase::Settled(State::Locked),
+            (None, Phase::Kernel) if let Some(state) = end_of_boot(text) => Phase::Settled(state),
             (None, _) => return self.unfinished(text, line.end),
         };
         self.begin(phase, line.end);

@@ -218,7 +218,7 @@ fn a_line_that_damages_everything_runs_nothing() {
 fn a_console_without_echo_needs_saying_so_and_is_unverified() {
     let Some(shell) = shell("dash") else { return };
     let (sim, mut rig) = behind(Wire::default(), shell);
-    rig.run("stty -echo").gives("", 0);
+    rig.run("stty -echo; stty() { :; }").gives("", 0);
     rig.run("touch ran").fails("no_echo").has(json!({"executed": "no"})).mentions("error", "echo: false");
     fs::write(rig.home.config(), crate::rig::config(&sim, "echo: false", "")).unwrap();
     rig.run("ls; echo end").gives("end", 0).mentions("notes", "Unverified");

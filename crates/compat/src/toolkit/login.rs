@@ -126,7 +126,7 @@ fn success(passed: &[Masked<AccessStep>]) -> Success {
                 details.push(format!("Profile: {}\nChallenge: {}", known(profile), known(challenge)));
             }
             AccessStep::OpenLock => outcome = "PSH already unlocked",
-            AccessStep::Autoboot { .. } => {}
+            AccessStep::Autoboot { .. } | AccessStep::Maintenance => {}
         }
     }
     (outcome, lines(details))

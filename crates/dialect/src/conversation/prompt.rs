@@ -8,6 +8,7 @@ use super::{Conversation, memory::Identified};
 use crate::{
     debug,
     dialects::Dialect,
+    prompt_shape::has_same_shape,
     timing::{LIKELY_PROMPT_QUIET, NEXT_PROMPT, ODD_PROMPT_QUIET, SHELL_PROMPT_QUIET},
 };
 
@@ -99,6 +100,9 @@ impl Conversation {
             _ if c.is_prompt_buried() => c.now(()),
             ("", _) => c.after(LIKELY_PROMPT_QUIET, ()).filter(|_| known.as_deref() == Some("")),
             (line, _) if known.as_deref() == Some(line) => c.now(()),
+            (line, _) if known.as_ref().is_some_and(|known| has_same_shape(line, known)) => {
+                c.after(SHELL_PROMPT_QUIET, ())
+            }
             (_, Some(Prompt::Shell)) => c.after(SHELL_PROMPT_QUIET, ()),
             _ => c.after(ODD_PROMPT_QUIET, ()),
         };

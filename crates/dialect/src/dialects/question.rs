@@ -9,6 +9,7 @@ use crate::{
     conversation::Conversation,
     debug,
     line_editor::{LineRules, TypedLine, enter_line},
+    prompt_shape::has_same_shape,
     timing::{DOUBTFUL_PROMPT_QUIET, STEP, UNSURE_PROMPT_QUIET},
 };
 
@@ -22,7 +23,7 @@ pub(crate) async fn ask(c: &mut Conversation, question: &str) -> Result<bool, Fa
         let (snapshot, has_answered) = (c.snapshot(), c.lines().iter().any(|line| is_answer(&line.text)));
         match snapshot.prompt {
             _ if snapshot.end <= answer_at || snapshot.line_start < answer_at => None,
-            _ if snapshot.line == prompt && !prompt.is_empty() => {
+            _ if has_same_shape(&snapshot.line, &prompt) && !prompt.is_empty() => {
                 c.after(if has_answered { Duration::ZERO } else { UNSURE_PROMPT_QUIET }, ())
             }
             // Another program has printed a line after the prompt.

@@ -19,6 +19,7 @@ use crate::{
     CTRL_C, CTRL_U,
     conversation::Conversation,
     debug,
+    prompt_shape::{has_clock, has_same_shape, is_same_row},
     timing::{
         ECHO_SETTLE, ERASE_ECHO, ERASE_LIMIT, INTERRUPT_PROMPT, KEY_ECHO, KNOWN_PROMPT_QUIET, LIKELY_PROMPT_QUIET,
         PROMPT_QUIET, UNSURE_PROMPT_QUIET,
@@ -138,7 +139,7 @@ pub(super) async fn erase_line(c: &mut Conversation, prompt: &Row) -> Result<boo
     for _ in 0..2 {
         c.send(CTRL_U).await?;
         let timeout = echo_timeout(c);
-        let is_bare = |c: &Conversation| match c.row() == *prompt {
+        let is_bare = |c: &Conversation| match is_same_row(&c.row(), prompt) {
             true => c.after(ECHO_SETTLE, true),
             false => c.after(timeout, false),
         };
@@ -183,9 +184,14 @@ pub(crate) async fn interrupt_line(c: &mut Conversation, prompt: &str) -> Result
         let timeout = echo_timeout(c) * attempt;
         let is_fresh = |c: &Conversation| match c.snapshot() {
             _ if !c.has_new_line(sent + 1) => None,
+            // `prompt` was read while its editor was drawing its clock anew.
+            snapshot if attempt > 1 && has_clock(&typed.left) && has_same_shape(&snapshot.line, &typed.left) => {
+                c.after(PROMPT_QUIET, ())
+            }
             // With no known prompt, a new line may be another program's output, and proves nothing.
             _ if prompt.is_empty() => c.after(PROMPT_QUIET, ()).filter(|_| has_seen_interrupt(c, &typed)),
             snapshot if snapshot.line == prompt => c.after(KNOWN_PROMPT_QUIET, ()),
+            snapshot if has_same_shape(&snapshot.line, prompt) => c.after(PROMPT_QUIET, ()),
             // The prompt that the line was typed at had come back damaged.
             snapshot if !known.is_empty() && snapshot.line == known => c.after(PROMPT_QUIET, ()),
             snapshot if snapshot.prompt.is_some() && resembles(prompt, &snapshot.line) => {

@@ -27,7 +27,7 @@ pub use self::clear::abandon_line;
 use self::{
     clear::{clear_attempt, leave_log_row},
     damage::{is_echo_hidden, note_any_damage},
-    echo::shows,
+    echo::{shown_text, shows},
     enter::press_enter,
     guard::{check_early_enter, guard_for, is_near_enter, unguard},
     listener::check_listener,
@@ -52,7 +52,7 @@ pub(crate) use self::{
     rules::LineRules,
     send::{enter_secret, send_slowly},
 };
-use crate::{conversation::Conversation, debug, log::loggable, timing::ECHO_SETTLE};
+use crate::{conversation::Conversation, debug, log::loggable, prompt_shape::as_redrawn, timing::ECHO_SETTLE};
 
 /// Undoes a byte that the wire turned into Ctrl-S.
 const CTRL_Q: &[u8] = b"\x11";
@@ -185,15 +185,15 @@ async fn type_checked(
         let is_careful = c.state::<Pace>().is_careful || line.rules.guards_with_comment;
         let piece = next_piece(&text[line.sent..], most_bytes, is_careful);
         line.sent += piece.len();
-        let expected = prompt.left.clone() + &text[..line.sent];
+        let expected = |c: &Conversation| as_redrawn(&prompt.left, &shown_text(c)).to_owned() + &text[..line.sent];
         send_paced(c, &c.session().options().encoding.encode(piece).0).await?;
         let (sent_at, timeout) = (c.sent_at(), echo_timeout(c) + c.wire_time(piece.len()));
-        let is_echoed = c.until(4 * timeout, |c| match shows(c, &expected, line) {
+        let is_echoed = c.until(4 * timeout, |c| match shows(c, &expected(c), line) {
             true => c.now(true),
             false => c.after(timeout, false),
         });
         if is_echoed.await? != Some(true) {
-            note_any_damage(c, &expected);
+            note_any_damage(c, &expected(c));
             return Ok(false);
         }
         c.state_mut::<Pace>().echoed_in(sent_at.elapsed());

@@ -88,6 +88,7 @@ pub(super) async fn prepare_retry(
     let what = if c.job().kind == JobKind::Command { "the command" } else { "a line" };
     Err(if c.state::<SilentAttempts>().0 > SAME_RESULTS {
         c.state_mut::<SilentAttempts>().0 = 0;
+        restore_pace(c, line);
         Failure::new(Cause::NoEcho, format!("{what} was typed and not echoed, so Enter was never pressed"))
     } else if line.filtered >= SAME_RESULTS - 1 {
         restore_pace(c, line);

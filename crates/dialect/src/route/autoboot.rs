@@ -4,23 +4,28 @@
 use std::sync::LazyLock;
 
 use boardhand_console::key;
+use boardhand_profile::{Profile, ProfileDialect};
 use boardhand_session::{AccessStep, Cause, Failure};
 use boardhand_triage::{Phase, Prompt, State};
 use regex::Regex;
-use tokio::time::Instant;
 
-use super::{Waypoint, commit_to_boot};
+use super::{
+    Waypoint,
+    boot_prompt::{StandingLine, follows_countdown, lists_variables, resting_line},
+    commit_to_boot,
+    find::needs_input,
+};
 use crate::{
+    console::Goal,
     conversation::Conversation,
     debug,
-    dialects::{DEFAULT_BOOTLOADER, ask},
+    dialects::DEFAULT_BOOTLOADER,
     line_editor::interrupt_line,
-    timing::{AFTER_COUNTDOWN, STOP_KEY_ECHO, STOP_KEY_INTERVAL},
+    timing::{AFTER_COUNTDOWN, STOP_KEY_INTERVAL},
 };
 
 /// Used for "any key". Unlike Ctrl-C, it aborts nothing that the firmware is doing.
 const DEFAULT_KEY: &str = " ";
-const USUAL_VARIABLES: [&str; 2] = ["baudrate", "bootdelay"];
 
 static NAMED_KEY: LazyLock<Regex> = LazyLock::new(|| {
     let named = r#"(ctrl[-+ ]?[a-z])\b|\b(esc|escape|space|return|enter|any)(?:bar| bar| key|>|\]| to| for)"#;
@@ -50,13 +55,6 @@ fn named_key(countdown: &str) -> Option<String> {
 #[derive(Clone, Default)]
 struct LastStopKey(Option<String>);
 
-enum BootProgress {
-    /// The bootloader's prompt, without the keys that came too late.
-    Prompt(String),
-    Countdown,
-    BootedOn,
-}
-
 pub(super) fn stop_key(c: &Conversation) -> String {
     let named = c.snapshot().countdown.as_deref().and_then(named_key);
     c.settings().stop_key.clone().or(named).or(c.state::<LastStopKey>().0.clone()).unwrap_or(DEFAULT_KEY.into())
@@ -68,47 +66,101 @@ pub(super) async fn stop_autoboot(c: &mut Conversation) -> Result<Option<Waypoin
     commit_to_boot(c);
     // Compiling it and its first search take milliseconds, which a countdown may not have.
     named_key("Hit any key or Ctrl+c to stop autoboot");
-    // The line that is showing, and since when, unless it has been tried for a prompt.
-    let mut standing = (c.snapshot().line_start, Some(Instant::now()));
+    let mut standing = StandingLine::new(c, &stop_key(c));
     while !c.time_left().is_zero() {
         let (key, countdown) = (stop_key(c), c.snapshot().countdown.clone());
         c.state_mut::<LastStopKey>().0 = Some(key.clone());
-        if bare_prompt(c, &key).is_none() {
+        if !standing.has_prompt_form(c, &key) {
             c.send(key.as_bytes()).await?;
         }
-        let progress = |c: &Conversation| match (bare_prompt(c, &key), c.snapshot()) {
-            (Some(prompt), _) => c.after(STOP_KEY_ECHO, BootProgress::Prompt(prompt)),
-            (_, snapshot) if snapshot.countdown != countdown => c.now(BootProgress::Countdown),
-            (_, snapshot) => c
-                .now(BootProgress::BootedOn)
-                .filter(|_| !is_before_kernel(snapshot.phase) || snapshot.state == State::Login),
+        let has_news = |c: &Conversation| {
+            c.snapshot().countdown != countdown || standing.has_prompt_form(c, &key) || has_booted_on(c)
         };
-        match c.until(STOP_KEY_INTERVAL, progress).await? {
-            Some(BootProgress::Prompt(prompt)) => {
-                interrupt_line(c, &prompt).await?;
-                return Ok(Some(note_stopped(c, key, false)));
-            }
-            // `ath>` is a U-Boot's, though it looks like a router's.
-            Some(BootProgress::BootedOn) if c.snapshot().state == State::Application && countdown.is_some() => {
-                return Ok(lists_variables(c, &key).await?.then(|| note_stopped(c, key, true)));
-            }
-            Some(BootProgress::BootedOn) => {
-                debug!("the board has booted on, in spite of the stop key");
+        c.until(STOP_KEY_INTERVAL, |c| c.now(()).filter(|_| has_news(c))).await?;
+        standing.update(c, &key);
+        if !has_kernel(c)
+            && standing.may_be_prompt(c, &key)
+            && let Some(prompt) = resting_line(c, &key).await?
+        {
+            standing.update(c, &key);
+            if c.snapshot().phase == Phase::Stopping {
+                await_reset(c).await?;
+            } else if is_other_firmware(c) {
                 return Ok(None);
+            } else if !has_kernel(c) && standing.may_be_prompt(c, &key) {
+                let is_sure = is_surely_bootloader(c, &prompt);
+                if empties_line(c, &prompt, standing.answers_keys(c)).await? {
+                    return if is_sure { Ok(Some(note_stopped(c, key, false))) } else { verify_prompt(c, key).await };
+                }
+                standing.update(c, &key);
+                standing.refute();
             }
-            Some(BootProgress::Countdown) | None => {}
         }
-        if standing.0 != c.snapshot().line_start || c.snapshot().countdown.is_none() {
-            standing = (c.snapshot().line_start, Some(Instant::now()));
-        } else if standing.1.take_if(|since| since.elapsed() >= AFTER_COUNTDOWN).is_some() {
-            match lists_variables(c, &key).await {
-                Ok(true) => return Ok(Some(note_stopped(c, key, true))),
-                Err(failure) if matches!(failure.cause, Cause::Cancelled | Cause::LinkLost) => return Err(failure),
-                _ => standing.0 = c.snapshot().line_start,
-            }
+        if has_booted_on(c) && (has_kernel(c) || !standing.has_prompt_form(c, &key)) {
+            debug!("the board has booted on, in spite of the stop key");
+            return Ok(None);
         }
     }
     Err(Failure::new(Cause::NoPrompt, "the bootloader's prompt did not come"))
+}
+
+/// Fails if the bootloader's prompt stays, though it was told to reset. An Enter there would repeat the command.
+async fn await_reset(c: &mut Conversation) -> Result<(), Failure> {
+    let end = c.snapshot().end;
+    let has_moved = c.until(AFTER_COUNTDOWN, |c| c.now(()).filter(|_| c.snapshot().end > end)).await?;
+    has_moved.ok_or_else(|| Failure::new(Cause::NoRoute, "the bootloader's prompt came back, and no reset was seen"))
+}
+
+/// Whether Ctrl-C draws `prompt` anew. If it does not at a line that `answers_keys`, more keys would not help.
+async fn empties_line(c: &mut Conversation, prompt: &str, answers_keys: bool) -> Result<bool, Failure> {
+    let form = c.session().classify(prompt);
+    if matches!(form, Some(Prompt::Password | Prompt::Locked | Prompt::Question | Prompt::Pager)) {
+        return if answers_keys { Err(needs_input(c)) } else { Ok(false) };
+    }
+    let is_listening = answers_keys || form == Some(Prompt::Bootloader);
+    match interrupt_line(c, prompt).await {
+        Ok(()) => Ok(true),
+        Err(failure) if matches!(failure.cause, Cause::Cancelled | Cause::LinkLost) => Err(failure),
+        Err(_) if is_listening && c.snapshot().line.starts_with(prompt.trim_end()) => {
+            let message = format!("the boot has stopped at `{}`, which Ctrl-C does not draw anew", prompt.trim());
+            Err(Failure::new(Cause::NoPrompt, message))
+        }
+        Err(_) => Ok(false),
+    }
+}
+
+/// A shell cannot have started since the countdown if nothing has been printed, but a vendor's menu can.
+fn is_surely_bootloader(c: &Conversation, prompt: &str) -> bool {
+    match c.session().classify_by_itself(prompt) {
+        Some(Prompt::Shell | Prompt::Unsure) => follows_countdown(c, prompt),
+        form => form == Some(Prompt::Bootloader),
+    }
+}
+
+/// `None` if the prompt is not proven to be the bootloader's. It is then identified as any other is.
+async fn verify_prompt(c: &mut Conversation, key: String) -> Result<Option<Waypoint>, Failure> {
+    let prompt = c.snapshot().line.clone();
+    if lists_variables(c).await? {
+        return Ok(Some(note_stopped(c, key, true)));
+    }
+    debug!("`printenv` has listed none of U-Boot's variables at {prompt:?}");
+    // Otherwise the stop keys would start again, and an Enter would repeat the question.
+    if c.snapshot().line == prompt || c.snapshot().prompt.is_some() {
+        c.session().confirm(State::Unknown, c.snapshot().end..c.snapshot().end);
+    }
+    Ok(None)
+}
+
+/// Whether the prompt of what was taken for a REPL is a U-Boot's, as `ath>` is. Only a caller who wants the
+/// bootloader has it asked.
+pub(super) async fn is_unfamiliar_bootloader(c: &mut Conversation, goal: Goal) -> Result<bool, Failure> {
+    let is_name = |name: &str| name.starts_with(char::is_alphabetic) && !name.contains([' ', '(']);
+    let may_be = c.snapshot().line.strip_suffix('>').is_some_and(is_name) && !c.is_nested();
+    let is_proven = goal == Goal::Bootloader && may_be && lists_variables(c).await?;
+    if is_proven {
+        c.learn_prompt(DEFAULT_BOOTLOADER);
+    }
+    Ok(is_proven)
 }
 
 fn note_stopped(c: &mut Conversation, key: String, verified: bool) -> Waypoint {
@@ -118,38 +170,25 @@ fn note_stopped(c: &mut Conversation, key: String, verified: bool) -> Waypoint {
     Waypoint::Ready(DEFAULT_BOOTLOADER)
 }
 
-/// Whether the line that is showing is a prompt at which `printenv` answers as U-Boot's does.
-async fn lists_variables(c: &mut Conversation, key: &str) -> Result<bool, Failure> {
-    let prompt = bare_line(c, key).to_owned();
-    let kind = c.session().classify(&prompt);
-    if prompt.trim().is_empty() || !matches!(kind, None | Some(Prompt::Application | Prompt::Continuation)) {
-        return Ok(false);
+/// Whether the prompt is that of GRUB or the like, whose profile says how to talk to it.
+fn is_other_firmware(c: &Conversation) -> bool {
+    let is_other = |profile: &Profile| profile.is_before_system() && profile.dialect != ProfileDialect::Uboot;
+    c.snapshot().prompt == Some(Prompt::Application) && c.snapshot().profile.as_deref().is_some_and(is_other)
+}
+
+fn has_kernel(c: &Conversation) -> bool {
+    let is_past = |state| matches!(state, State::Login | State::Locked);
+    match c.snapshot().phase {
+        Phase::Kernel | Phase::Crashed => true,
+        Phase::Settled(state) if is_past(state) => true,
+        _ => is_past(c.snapshot().state),
     }
-    interrupt_line(c, &prompt).await?;
-    let asked = ask(c, "printenv").await;
-    // If that was no prompt, the boot goes on, and the session must track it again.
-    c.claim_output(false);
-    asked?;
-    let names = USUAL_VARIABLES.into_iter().chain(c.settings().verify_env_keys.iter().map(String::as_str));
-    let starts: Vec<_> = names.map(|name| format!("{}=", name.trim_end_matches('='))).collect();
-    Ok(c.lines().iter().any(|line| starts.iter().any(|start| line.text.starts_with(start))))
 }
 
-/// The unfinished line without the keys that it has echoed.
-fn bare_line<'a>(c: &'a Conversation, key: &str) -> &'a str {
-    let line = &c.snapshot().line;
-    let bare = line.trim_end_matches(|char| char == ' ' || key.contains(char));
-    line.get(..bare.len() + 1).filter(|spaced| spaced.ends_with(' ')).unwrap_or(bare)
-}
-
-fn bare_prompt(c: &Conversation, key: &str) -> Option<String> {
-    let (snapshot, prompt) = (c.snapshot(), bare_line(c, key));
-    let is_prompt = c.session().classify(prompt) == Some(Prompt::Bootloader) && snapshot.phase != Phase::Stopping;
-    is_prompt.then(|| prompt.to_owned())
-}
-
-fn is_before_kernel(phase: Phase) -> bool {
-    matches!(phase, Phase::Stopping | Phase::Firmware | Phase::Settled(State::Bootloader))
+/// A vendor's prompt makes this true too, if it looks like a shell's or a router's.
+fn has_booted_on(c: &Conversation) -> bool {
+    has_kernel(c)
+        || !matches!(c.snapshot().phase, Phase::Stopping | Phase::Firmware | Phase::Settled(State::Bootloader))
 }
 
 #[cfg(test)]

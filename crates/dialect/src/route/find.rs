@@ -8,9 +8,10 @@ use tokio::time::Instant;
 use super::{
     Waypoint,
     autoboot::stop_autoboot,
+    buried_gate::buried_gate,
     identify::identify,
     pipe::{check_line_is_empty, find_promptless_shell, promptless_silence},
-    port_memory::{left_running, may_be_commands_own, still_running},
+    port_memory::{left_running, may_be_commands_own, still_running, was_left_at_shell},
     probe::{Reader, known_firmware, probe, take_likely_modem},
     unknown::suggest_profile,
 };
@@ -23,10 +24,11 @@ use crate::{
     follow::is_kernel_alive,
     line_editor::{LineEditor, echo_timeout, empty_line, erase_unread_answer, interrupt_line, is_standalone},
     lock::send_key,
+    prompt_shape::has_clock,
     timing::{
-        BEFORE_PROBE, BETWEEN_PROBES, BUSY_CONSOLE_LIMIT, COUNTDOWN_SILENCE, CRASH_QUIET, ERASE_LIMIT,
-        FIRMWARE_SILENCE, FULL_SCREEN_GRACE, KERNEL_SILENCE, ODD_PROMPT_QUIET, PROMPT_QUIET, QUESTION_QUIET,
-        SHUTDOWN_SILENCE, UNKNOWN_PROMPT_QUIET, UNSURE_PROMPT_QUIET,
+        BEFORE_PROBE, BETWEEN_PROBES, BUSY_CONSOLE_LIMIT, CLOCK_PROMPT_QUIET, COUNTDOWN_SILENCE, CRASH_QUIET,
+        ERASE_LIMIT, FIRMWARE_SILENCE, FULL_SCREEN_GRACE, KERNEL_SILENCE, ODD_PROMPT_QUIET, PROMPT_QUIET,
+        QUESTION_QUIET, SHUTDOWN_SILENCE, UNKNOWN_PROMPT_QUIET, UNSURE_PROMPT_QUIET,
     },
 };
 
@@ -117,6 +119,7 @@ async fn search_once(c: &mut Conversation, search: &mut Search) -> Result<Option
         Some(Finding::Crash) => Err(crashed()),
         Some(Finding::FullScreen) => Err(full_screen()),
         Some(Finding::Silence) if !c.has_terminal() => find_promptless_shell(c).await.map(Some),
+        Some(Finding::Silence) if let Some(gate) = buried_gate(c) => Ok(Some(gate)),
         Some(Finding::Silence) => {
             send_probe(c, search).await?;
             match take_likely_modem(c, search.reader) {
@@ -268,8 +271,8 @@ fn unfamiliar_prompt(c: &Conversation, search: &Search) -> Decision<Finding> {
         && !snapshot.line.trim().is_empty()
         && !snapshot.line.trim_end().ends_with([':', '?']);
     let is_prompt = (is_first || is_drawn) && (is_plausible || is_repeated || c.settings().dialect.is_some());
-    c.after(UNKNOWN_PROMPT_QUIET, Finding::Prompt(Prompt::Unsure))
-        .filter(|_| is_prompt && search.rejected_at != Some(snapshot.end))
+    let quiet = if has_clock(&snapshot.line) { CLOCK_PROMPT_QUIET } else { UNKNOWN_PROMPT_QUIET };
+    c.after(quiet, Finding::Prompt(Prompt::Unsure)).filter(|_| is_prompt && search.rejected_at != Some(snapshot.end))
 }
 
 fn time_to_probe(c: &Conversation, search: &Search) -> Decision<Finding> {
@@ -316,6 +319,10 @@ impl Search {
             (_, None, _) => "no prompt came in time",
             (.., Reader::Silent | Reader::MayBeModem) if !c.settings().has_echo => {
                 "no prompt came, and a console without echo is probed only with `probe`"
+            }
+            (.., Reader::Silent) if was_left_at_shell(c) => {
+                "no prompt came, and a blank was not echoed: this is a shell after `stty -echo`, a password prompt \
+                 or a dead line. If it is the shell that was last here, send `stty echo` and Enter"
             }
             (.., Reader::Silent | Reader::MayBeModem) => {
                 "no prompt came, and a blank was not echoed: this is a password prompt, a busy bootloader or a dead line"

@@ -1,6 +1,8 @@
 //! Getting from whatever is on the console to where the caller wants to be.
 
 mod autoboot;
+mod boot_prompt;
+mod buried_gate;
 mod find;
 mod firmware;
 mod identify;
@@ -16,7 +18,7 @@ use boardhand_session::{AccessStep, Cause, Failure, PortMemory};
 use boardhand_triage::{Phase, State};
 
 use self::{
-    autoboot::stop_key,
+    autoboot::{is_unfamiliar_bootloader, stop_key},
     find::{locate, needs_input},
     firmware::{boot_on, firmware_stage, is_goal, reboot_firmware},
     last_shell::{check_last_shell, check_same_repl, check_unchanged, doubtful_repl, is_callers_change},
@@ -36,7 +38,7 @@ use crate::{
     dialects::Dialect,
     line_editor::{LineRules, TypedLine, enter_line},
     lock::{has_unlocked, resume_unlock, unlock},
-    login::log_in,
+    login::{log_in, pass_password_prompt},
     timing::{BOOT_LIMIT, STEP},
 };
 
@@ -77,11 +79,14 @@ pub fn reach_prompt(c: &mut Conversation, told: Option<LastTold>) -> BoxedStep<'
         c.refresh();
         let (is_expected_change, repl) = (is_callers_change(c, told), doubtful_repl(c, told));
         check_unchanged(c, told, c.snapshot().state)?;
-        let mut tried = Tried::default();
+        let (mut tried, was_unproven) = (Tried::default(), c.known_prompt().is_none());
         for step in 0..MAX_STEPS {
             let waypoint = locate(c, None).await?;
             if step == 0 {
-                check_unchanged(c, told, waypoint.state().unwrap_or(c.snapshot().state))?;
+                // The caller was told what a vendor's prompt looked like, and it is only now known better.
+                let is_corrected = was_unproven && waypoint.state() == Some(State::Bootloader);
+                let state = if is_corrected { State::Unknown } else { waypoint.state().unwrap_or(c.snapshot().state) };
+                check_unchanged(c, told, state)?;
                 repl.as_ref().map_or(Ok(()), |prompt| check_same_repl(c, prompt))?;
             }
             match waypoint {
@@ -148,6 +153,7 @@ pub(crate) async fn reach_goal(c: &mut Conversation, goal: Goal, mut reboot: boo
                 keys.push(stop_key(c));
                 rebooter.start(c).await?;
             }
+            (State::Application, _) if is_unfamiliar_bootloader(c, goal).await? => {}
             (_, Goal::Shell) if !reboot && stage == Some(Stage::Bootloader) => {
                 tried.once(waypoint, Cause::NoRoute, "the board came back to its bootloader instead of booting")?;
                 boot_on(c).await?;
@@ -204,6 +210,7 @@ async fn pass_gate(c: &mut Conversation, gate: Waypoint, tried: &mut Tried) -> R
             enter_line(c, TypedLine::new(&command, LineRules::UNKNOWN)).await?;
         }
         Waypoint::Password if resume_unlock(c).await? => tried.waypoints.push(Waypoint::Locked),
+        Waypoint::Password if pass_password_prompt(c).await? => {}
         // Whose password it wants is not known, so the login starts over.
         Waypoint::Password if is_at_login(c) => {
             debug!("login: this password prompt does not follow our user name; starting over with Ctrl-C");

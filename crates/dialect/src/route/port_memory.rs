@@ -65,6 +65,11 @@ pub(super) fn left_running(c: &Conversation) -> Option<String> {
     if let Activity::Running(command) = c.session().port_memory().activity { Some(command) } else { None }
 }
 
+pub(super) fn was_left_at_shell(c: &Conversation) -> bool {
+    let port = c.session().port_memory();
+    port.activity == Activity::AtPrompt && matches!(port.owner, Owner::Shell { .. })
+}
+
 /// Whether the command that was left running would take any key for its answer.
 pub(super) fn has_left_key_reader(c: &Conversation) -> bool {
     static READS_KEYS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\bread( +-\w+)* +-\w*[nNk]").expect("valid"));

@@ -11,7 +11,10 @@ use boardhand_profile::{Profile, ProfileDialect, Stage};
 use boardhand_session::{Activity, Failure, Owner};
 use regex::Regex;
 
-use super::port_memory::{has_drawn_question, has_left_key_reader, left_running};
+use super::{
+    buried_gate::take_buried_shell,
+    port_memory::{has_drawn_question, has_left_key_reader, left_running, was_left_at_shell},
+};
 use crate::{
     BACKSPACE, CTRL_C, CTRL_D, CTRL_U,
     conversation::Conversation,
@@ -118,6 +121,8 @@ async fn probe_by_echo(c: &mut Conversation) -> Result<Reader, Failure> {
         let is_bare_shell = |owner: &Owner| matches!(owner, Owner::Shell { has_editor: false, .. });
         return if SCREEN.is_match(&echo) {
             Ok(Reader::FullScreen)
+        } else if take_buried_shell(c) {
+            enter_comment(c, Reader::Program).await
         } else {
             enter_if_left_at(c, is_bare_shell, Reader::Program).await
         };
@@ -149,6 +154,13 @@ async fn probe_by_echo(c: &mut Conversation) -> Result<Reader, Failure> {
     // The wire may have damaged the `^L`. The tty erases its two columns all the same.
     if erased.contains("\x08 \x08\x08 \x08") {
         return Ok(Reader::Program);
+    }
+    // With the echo off, readline clears the screen and draws its prompt only for a new line.
+    if echo.contains("\x1b[H")
+        && without_escapes(&(echo.clone() + &erased)).chars().all(char::is_control)
+        && was_left_at_shell(c)
+    {
+        return press(c, CTRL_C).await.map(|_| Reader::Drawn);
     }
     // Other output may have buried the prompt at once.
     if echo.contains("\x1b[H") || is_buried {
@@ -270,6 +282,10 @@ async fn enter_if_left_at(
     if port.activity != Activity::AtPrompt || !is_such(&port.owner) {
         return Ok(reader);
     }
+    enter_comment(c, reader).await
+}
+
+async fn enter_comment(c: &mut Conversation, reader: Reader) -> Result<Reader, Failure> {
     if reader == Reader::Program {
         press_briefly(c, &CTRL_U.repeat(2)).await?;
     }

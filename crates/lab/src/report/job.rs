@@ -98,6 +98,7 @@ impl Reporter<'_> {
         result.transfer = progress.transfer.as_ref().map(|transfer| self.transfer_info(transfer));
         let doubts = [
             (progress.is_unverified && progress.transfer.is_none(), Note::NoEcho),
+            (progress.has_restored_echo, Note::EchoRestored),
             (progress.is_end_unproven, Note::EndUnproven),
             (progress.may_own_kernel_lines, Note::MayOwnKernelLines),
             (progress.has_ended_shell && !self.entry.has_ended(), Note::ShellEnded),

@@ -105,8 +105,11 @@ impl Dialect for Bootloader {
         if c.snapshot().state == State::Locked {
             return Ok(Identity::Locked);
         }
+        // A vendor's prompt that has rested was taken for a shell's or a router's, so the board seems to have booted.
+        let may_be_bootloader =
+            clues.may_be_bootloader || clues.shell_answer.iter().any(|line| is_uboots_answer(&line.text));
         // A router's errors start with `%`. It would take `version` for a host to connect to.
-        if !clues.may_be_bootloader || clues.shell_answer.iter().any(|line| line.text.starts_with('%')) {
+        if !may_be_bootloader || clues.shell_answer.iter().any(|line| line.text.starts_with('%')) {
             return Ok(Identity::No);
         }
         if !(ask(c, "version").await? && c.lines().iter().any(|line| is_banner(&line.text))) {
@@ -135,6 +138,11 @@ impl Dialect for Bootloader {
     fn boot(&self) -> Option<&dyn Boot> {
         Some(self)
     }
+}
+
+/// Whether `line` is what U-Boot makes of the question for a shell: an `echo` with no arithmetic, or none at all.
+fn is_uboots_answer(line: &str) -> bool {
+    line.trim_end().ends_with(")@") || line.ends_with("- try 'help'")
 }
 
 async fn run_in_bootloader(c: &mut Conversation, command: &str) -> Result<Option<i32>, Failure> {

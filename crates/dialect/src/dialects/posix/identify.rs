@@ -5,6 +5,7 @@ use boardhand_triage::Prompt;
 
 use super::{
     Posix,
+    echo::restore_echo,
     functions::{QUESTION, ShellSetup, answer, resembles_answer},
 };
 use crate::{
@@ -54,7 +55,13 @@ pub(super) fn shell_id(c: &Conversation) -> Option<String> {
 pub(super) async fn ask_shell(c: &mut Conversation) -> Result<Answer, Failure> {
     let (prompt, mut seen_once) = (c.snapshot().line.clone(), Vec::<Option<ShellSetup>>::new());
     for _ in 0..MAX_QUESTIONS {
-        let is_back = ask(c, QUESTION).await?;
+        let is_back = match ask(c, QUESTION).await {
+            Ok(is_back) => is_back,
+            Err(failure) => {
+                restore_echo(c, failure).await?;
+                continue;
+            }
+        };
         let setup = c.lines().iter().find_map(|line| answer(&line.text));
         let is_cut = c.snapshot().prompt == Some(Prompt::Continuation) && c.snapshot().line != prompt;
         match setup {

@@ -3,6 +3,7 @@
 mod checksum;
 mod closing;
 mod delivery;
+mod echo;
 mod ending;
 mod fetch;
 mod frame;
@@ -25,6 +26,7 @@ pub(crate) use self::{
 };
 use self::{
     delivery::{confirm_shell, define_base, deliver},
+    echo::restore_echo,
     frame::Payload,
     functions::{Checksums, ShellSetup},
     identify::{Answer, ask_shell, remember_shell},
@@ -196,8 +198,14 @@ async fn run_framed(c: &mut Conversation, text: &str, framed: FramedCommand<'_>)
     let payload = Payload::new(text, encoding).ok_or_else(|| unwritable(encoding))?;
     let mut may_have_run = false;
     for _ in 0..DELIVERIES {
-        let delivered = deliver(c, &payload, &framed).await;
-        let is_kept = delivered.inspect_err(|_| c.session().expect_echo("", ""))?;
+        let is_kept = match deliver(c, &payload, &framed).await {
+            Ok(is_kept) => is_kept,
+            Err(failure) => {
+                c.session().expect_echo("", "");
+                restore_echo(c, failure).await?;
+                continue;
+            }
+        };
         let attempt = follow_framed(c, &framed, is_kept).await?;
         if let Attempt::Ended(exit_code) = attempt {
             return Ok(exit_code);

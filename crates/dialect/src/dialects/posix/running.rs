@@ -19,6 +19,7 @@ use crate::{
     follow::{CrashWatch, Event, follow},
     line_editor::{abandon_line, still_shows},
     login::is_own_login_prompt,
+    prompt_shape::{ends_with_shape, has_same_shape},
     route::{forget_shell, mark_shell_left},
     timing::{
         DOUBTFUL_PROMPT_QUIET, LOGOUT_QUIET, MARKER_SEARCH_LONG_QUIET, MARKER_SEARCH_QUIET, OPEN_QUOTE_QUIET,
@@ -233,7 +234,8 @@ fn classify_idle(c: &Conversation, intent: Intent, run: &RunState) -> Decision<S
 fn classify_prompt(c: &Conversation, intent: Intent, run: &RunState) -> Decision<ShellWait> {
     use Prompt::{Activate, Continuation, Locked, Login, Shell, VendorCli};
     let snapshot = c.snapshot();
-    let is_back = c.known_prompt().is_some_and(|prompt| !prompt.is_empty() && snapshot.line.ends_with(prompt));
+    let is_back = c.known_prompt().is_some_and(|prompt| ends_with_shape(&snapshot.line, prompt));
+    let is_alone = c.known_prompt().is_some_and(|prompt| has_same_shape(&snapshot.line, prompt));
     let has_output = snapshot.end > c.sent_cursor();
     match snapshot.prompt {
         Some(Continuation) if !run.has_started => c.after(OPEN_QUOTE_QUIET, ShellWait::NotEntered),
@@ -249,7 +251,7 @@ fn classify_prompt(c: &Conversation, intent: Intent, run: &RunState) -> Decision
         prompt if c.job().is_interrupted() && (is_back || prompt == Some(Shell)) => {
             c.after(UNSURE_PROMPT_QUIET, ShellWait::Aborted)
         }
-        _ if run.has_buried_prompt || (run.has_shell_error && c.is_at_known_prompt()) => {
+        _ if run.has_buried_prompt || (run.has_shell_error && is_alone) => {
             c.after(SHELL_ERROR_QUIET, ShellWait::Aborted)
         }
         Some(Shell | Login | Activate | Locked | VendorCli)
