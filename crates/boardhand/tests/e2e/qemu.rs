@@ -18,7 +18,7 @@ use crate::{
 const PANIC: &str = "echo c >/proc/sysrq-trigger";
 
 /// A board at its shell, captured from its first byte.
-fn at_shell() -> Option<(Board, Rig)> {
+pub fn at_shell() -> Option<(Board, Rig)> {
     let board = require(Board::start())?;
     let mut rig = Rig::new(&(board.config() + "allow: {local: true}"));
     rig.call("console_open", json!({})).has(json!({"session": "serial_1"}));

@@ -2,6 +2,7 @@
 
 use std::{
     ffi::OsStr,
+    fmt::Debug,
     fs,
     ops::{Deref, DerefMut},
     path::{Path, PathBuf},
@@ -242,6 +243,15 @@ pub fn behind(wire: Wire, argv: Vec<String>) -> (Sim, Rig) {
     sim.wait_for(Stage::Shell);
     let rig = Rig::on(&sim, "");
     (sim, rig)
+}
+
+/// Runs `test` on all `cases` at once. A failure names its case.
+pub fn side_by_side<T: Debug + Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+    std::thread::scope(|scope| {
+        for case in cases {
+            std::thread::Builder::new().name(format!("{case:?}")).spawn_scoped(scope, || test(case)).unwrap();
+        }
+    });
 }
 
 /// Makes a test for each shell of each function that takes the shell's command line.
