@@ -25,7 +25,7 @@ use boardhand_session::{Cause, Failure};
 
 pub use self::clear::abandon_line;
 use self::{
-    clear::{clear_attempt, leave_log_row},
+    clear::{clear_attempt, leave_log_row, redraw_after_log},
     damage::{is_echo_hidden, note_any_damage},
     echo::{shown_text, shows},
     enter::press_enter,
@@ -33,7 +33,7 @@ use self::{
     listener::check_listener,
     pace::{FIRST_PIECE, Pace},
     retry::{Miss, diagnose_miss, prepare_retry},
-    room::may_overflow,
+    room::{has_prompted_again, may_overflow},
     send::send_paced,
     unchecked::type_unchecked,
 };
@@ -47,7 +47,7 @@ pub(crate) use self::{
     enter::{mark_not_executed, send_with_enter},
     erase::{ExpectedProfile, empty_line},
     listener::{check_repl_listens, is_foreign, is_standalone, prompt_changed},
-    pace::row_margin,
+    pace::{limit_bursts, row_margin},
     room::{only_ascii, test_line_length},
     rules::LineRules,
     send::{enter_secret, send_slowly},
@@ -193,6 +193,11 @@ async fn type_checked(
             false => c.after(timeout, false),
         });
         if is_echoed.await? != Some(true) {
+            let may_redraw = line.is_at_prompt() && !has_prompted_again(c, prompt, text, line.proven);
+            if may_redraw && redraw_after_log(c, |c| c.row().left == expected(c)).await? {
+                line.proven = line.sent;
+                continue;
+            }
             note_any_damage(c, &expected(c));
             return Ok(false);
         }
