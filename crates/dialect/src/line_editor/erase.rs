@@ -6,7 +6,11 @@ use boardhand_profile::Profile;
 use boardhand_session::Failure;
 use regex::bytes::Regex;
 
-use super::{editor::{EchoSource, LineEditor, key_timeout}, pace::FIRST_PIECE, send::send_paced};
+use super::{
+    editor::{EchoSource, LineEditor, key_timeout},
+    pace::FIRST_PIECE,
+    send::send_paced,
+};
 use crate::{BACKSPACE, conversation::Conversation, timing::ERASE_ECHO};
 
 /// No firmware's line is longer than this many pieces.

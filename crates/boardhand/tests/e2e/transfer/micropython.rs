@@ -24,15 +24,18 @@ fn a_microbit_takes_and_gives_files() {
     rig.transfer(&way, "pull", "none", "none").fails("not_found");
     rig.has_file("big", &binary(20_000));
     rig.cancel_transfer(&way, "push", "big", "main.py");
-    // Its 15 KB then hold the old file and a new one, but not the new one twice.
-    prints(&mut rig, "import os\nwith open('full', 'wb') as f:\n  for n in range(55): f.write(bytes(200))", "");
-    rig.transfer(&way, "push", "big", "main.py").fails("transfer_failed").mentions("error", "no space");
-    rig.transfer(&way, "pull", "back", "main.py").has(json!({"transfer": {"bytes": bytes.len()}}));
-    let bytes = binary(2300);
-    let [pushed, _] = rig.copy_both_ways(&way, "console", &bytes, "main.py");
-    pushed.mentions("notes", "sent again");
-    let state = format!("sorted(os.listdir()), os.size('main.py'), {OUR_NAMES}");
-    prints(&mut rig, &state, &format!("(['full', 'main.py'], {}, [])", bytes.len()));
+    let state = format!("import os\nos.listdir(), os.size('main.py'), {OUR_NAMES}");
+    prints(&mut rig, &state, &format!("(['main.py'], {}, [])", bytes.len()));
+}
+
+/// On a board of its own: under QEMU, the firmware damages its files when it reclaims the space of removed ones.
+#[test]
+fn a_full_microbit_keeps_the_old_file() {
+    let Some((_board, mut rig)) = microbit() else { return };
+    prints(&mut rig, "import os\nwith open('old', 'wb') as f:\n  for n in range(70): f.write(bytes(200))", "");
+    rig.has_file("new", &binary(5000));
+    rig.transfer(&json!({}), "push", "new", "old").fails("transfer_failed").mentions("error", "no space");
+    prints(&mut rig, "os.listdir(), os.size('old')", "(['old'], 14000)");
 }
 
 #[test]
