@@ -47,8 +47,6 @@ const MAX_UNCHECKED_LINE: usize = 250;
 const MAX_TESTS: u32 = 4;
 /// Hush's prompt for the rest of a command.
 const CONTINUATION: &str = "> ";
-/// What barebox makes of the POSIX shell's question: it expands variables, and has no arithmetic.
-const HUSH_ANSWER: &str = "$((6*7))@";
 
 static RESETS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(^|[;&]) *(reset|poweroff)( +-[a-z]+)*[ ;]*$").expect("valid"));
@@ -107,9 +105,9 @@ impl Dialect for Bootloader {
         if c.snapshot().state == State::Locked {
             return Ok(Identity::Locked);
         }
-        // A prompt in a shell's form that has rested for a moment has already been taken for a shell's.
+        // A vendor's prompt that has rested was taken for a shell's or a router's, so the board seems to have booted.
         let may_be_bootloader =
-            clues.may_be_bootloader || clues.shell_answer.iter().any(|line| line.text == HUSH_ANSWER);
+            clues.may_be_bootloader || clues.shell_answer.iter().any(|line| is_bootloaders_answer(&line.text));
         // A router's errors start with `%`. It would take `version` for a host to connect to.
         if !may_be_bootloader || clues.shell_answer.iter().any(|line| line.text.starts_with('%')) {
             return Ok(Identity::No);
@@ -140,6 +138,11 @@ impl Dialect for Bootloader {
     fn boot(&self) -> Option<&dyn Boot> {
         Some(self)
     }
+}
+
+/// Whether `line` is what a bootloader makes of the question for a shell: an `echo` with no arithmetic, or none at all.
+fn is_bootloaders_answer(line: &str) -> bool {
+    line.trim_end().ends_with(")@") || line.ends_with("- try 'help'")
 }
 
 async fn run_in_bootloader(c: &mut Conversation, command: &str) -> Result<Option<i32>, Failure> {
