@@ -12,6 +12,8 @@
 //! ```
 
 mod built_in;
+#[cfg(test)]
+mod fuzz;
 mod log_form;
 mod patterns;
 mod profile;

@@ -93,6 +93,8 @@ pub enum Stage {
     /// At the end of its boot.
     #[default]
     Firmware,
+    /// At a vendor's command line, behind which there may be a shell.
+    Cli,
     /// On its way to a system.
     Bootloader,
     /// Either, as the caller wishes: a shell that a system may yet follow.

@@ -48,6 +48,7 @@ fn profile(name: &str, section: &Section) -> Result<Profile> {
     let dialects = [("prompt", ProfileDialect::Prompt), ("uboot", ProfileDialect::Uboot)];
     let stages = [
         ("firmware", Stage::Firmware),
+        ("cli", Stage::Cli),
         ("bootloader", Stage::Bootloader),
         ("preboot", Stage::Preboot),
         ("program", Stage::Program),

@@ -20,11 +20,11 @@ pub(super) fn firmware_stage(c: &Conversation) -> Option<Stage> {
     stage.filter(|stage| *stage != Stage::Program && !c.is_nested())
 }
 
-/// A board that comes back to a bootloader by itself has no other end to its boot.
+/// A board that comes back to a bootloader or a CLI by itself has no other end to its boot.
 pub(super) fn is_goal(stage: Stage, goal: Goal, has_rebooted: bool) -> bool {
     match (stage, goal) {
-        (Stage::Bootloader, Goal::Shell) => has_rebooted,
-        (Stage::Firmware, Goal::Bootloader) => false,
+        (Stage::Bootloader | Stage::Cli, Goal::Shell) => has_rebooted,
+        (Stage::Firmware | Stage::Cli, Goal::Bootloader) => false,
         _ => true,
     }
 }
@@ -33,7 +33,8 @@ pub(super) async fn reboot_firmware(c: &mut Conversation) -> Result<(), Failure>
     let own = c.snapshot().profile.as_ref().and_then(|profile| profile.reboot_command.clone());
     let configured = c.settings().reboot_command.clone();
     // Above a bootloader, the device's command is meant for its system.
-    let command = if firmware_stage(c) == Some(Stage::Firmware) { configured.or(own) } else { own };
+    let command =
+        if matches!(firmware_stage(c), Some(Stage::Firmware | Stage::Cli)) { configured.or(own) } else { own };
     let unknown = || Failure::new(Cause::NoRoute, "no command that reboots this console is known: set `rebootCommand`");
     let command = command.ok_or_else(unknown)?;
     debug!("rebooting with {command:?}");

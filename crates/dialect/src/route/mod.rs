@@ -158,7 +158,7 @@ pub(crate) async fn reach_goal(c: &mut Conversation, goal: Goal, mut reboot: boo
                 tried.once(waypoint, Cause::NoRoute, "the board came back to its bootloader instead of booting")?;
                 boot_on(c).await?;
             }
-            _ if stage.is_some() => {
+            _ if stage.is_some_and(|stage| reboot || stage != Stage::Cli) => {
                 tried = Tried::default();
                 keys.push(stop_key(c));
                 reboot_firmware(c).await?;

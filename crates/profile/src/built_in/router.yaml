@@ -1,4 +1,5 @@
 # Routers' and switches' command lines, in the styles of Cisco, Juniper, Huawei and MikroTik.
+stage: cli
 prompt:
   - '^[A-Za-z][\w.-]*\(config[\w-]*\)# ?$'
   - '^\[[\w.-]+@[\w .-]+\] (/[\w /-]*)?> $'
