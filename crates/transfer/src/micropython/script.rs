@@ -149,13 +149,14 @@ def r():
 
 /// Prints `answer` three times, so that two copies outlast a damaged byte.
 fn answering(definitions: &[&str], body: &str, answer: &str) -> String {
-    command(definitions, &format!("{body}\nprint(('{ANSWER}%s\\n'%({answer}))*3)"), "")
+    command(definitions, &format!("{body}\nprint(('{ANSWER}%s\\n'%({answer}))*3)"), "pass")
 }
 
-/// `body` prints no traceback, which would be an alert.
+/// `body` prints no traceback, which would be an alert. It is the last statement, so that nothing is left to
+/// compile once it has run.
 fn command(definitions: &[&str], body: &str, at_end: &str) -> String {
     let (definitions, body) = (definitions.join("\n"), indent(body));
-    format!("{definitions}\ntry:\n{body}\nexcept BaseException as e:print('\\n{RAISED}'+repr(e))\n{at_end}")
+    format!("{definitions}\ntry:\n{body}\nexcept BaseException as e:print('\\n{RAISED}'+repr(e))\nfinally:{at_end}")
 }
 
 fn indent(text: &str) -> String {

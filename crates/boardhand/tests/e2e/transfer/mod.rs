@@ -55,7 +55,7 @@ impl Rig {
     fn round_trip(&mut self, way: &Value, method: &str, bytes: &[u8], remote: &str) -> [Reply; 2] {
         let replies = self.copy_both_ways(way, method, bytes, remote);
         assert_eq!(replies[1]["transfer"]["method"], method);
-        assert_eq!(mode(&self.home.path().join("back")), 0o751, "{method}");
+        assert_eq!(mode(self.home.path().join("back")), 0o751, "{method}");
         replies
     }
 
