@@ -1,7 +1,7 @@
 //! A file to or from barebox's file system, checked with its `crc32`.
 //!
 //! barebox cannot rename. So a pushed file goes to its root folder, which is in RAM, and is copied from
-//! there once it is whole.
+//! there once it is whole. The old file waits there too, in case that copy fails.
 
 use std::io::Read;
 
@@ -56,29 +56,63 @@ async fn push(c: &mut Conversation, request: &TransferRequest, mut path: String)
     }
     let length = local::length(&request.local)?;
     report(c, |progress| (progress.remote, progress.total_bytes) = (path.clone(), Some(length)));
-    if !has_file(c, &path).await?
+    let has_old = has_file(c, &path).await?;
+    if !has_old
         && let Some(at) = path.rfind('/')
         && !test(c, "-d", &path[..=at]).await?
     {
         return Err(Failure::new(Cause::NotFound, format!("the board has no folder {}", &path[..=at])));
     }
     let temporary = format!("/boardhand_{}.part", c.new_id());
+    let mut backup = has_old.then(|| temporary.replace(".part", ".old"));
     let installed = async {
         load(c, request, &temporary, &methods).await?;
         verify(c, request, &temporary).await?;
         check_interrupted(c)?;
-        run(c, &format!("cp {temporary} {}", quote(&path)), &format!("write {path}")).await?;
-        verify(c, request, &path).await
+        if let Some(backup) = &backup {
+            copy(c, &path, backup).await?;
+        }
+        let written = async {
+            copy(c, &temporary, &path).await?;
+            verify(c, request, &path).await
+        }
+        .await;
+        if written.as_ref().is_err_and(may_tidy_up) && undo(c, &path, backup.as_deref()).await.is_err() {
+            let kept = backup.take().map(|backup| format!(" Its old content is in {backup} until the board resets."));
+            report(c, |progress| progress.notes.push(format!("{path} is cut short.{}", kept.unwrap_or_default())));
+        }
+        written
     }
     .await;
-    if installed.as_ref().err().is_none_or(may_tidy_up)
-        && let Err(failure) = run_step(c, Barebox, &format!("rm {temporary}")).await
-    {
-        debug!("could not remove the temporary file: {:?}", loggable(&failure));
-        report(c, |progress| progress.notes.push(format!("{temporary} may be left on the board.")));
+    if installed.as_ref().err().is_none_or(may_tidy_up) {
+        for file in backup.iter().chain([&temporary]) {
+            remove(c, file).await;
+        }
     }
     report_verified(c, length, Some(installed?));
     Ok(())
+}
+
+/// Brings `path` back to the content of `backup`, or to not being there.
+async fn undo(c: &mut Conversation, path: &str, backup: Option<&str>) -> Result<(), Failure> {
+    match backup {
+        Some(backup) if length_and_crc(c, path).await? != length_and_crc(c, backup).await? => {
+            copy(c, backup, path).await
+        }
+        None if test(c, "-f", path).await? => run(c, &format!("rm {}", quote(path)), "remove it").await.map(drop),
+        _ => Ok(()),
+    }
+}
+
+async fn copy(c: &mut Conversation, from: &str, to: &str) -> Result<(), Failure> {
+    run(c, &format!("cp {} {}", quote(from), quote(to)), &format!("write {to}")).await.map(drop)
+}
+
+async fn remove(c: &mut Conversation, path: &str) {
+    if let Err(failure) = run_step(c, Barebox, &format!("rm {}", quote(path))).await {
+        debug!("could not remove a temporary file: {:?}", loggable(&failure));
+        report(c, |progress| progress.notes.push(format!("{path} may be left on the board.")));
+    }
 }
 
 /// Creates `file` by the first of `methods` that this build has the command for.

@@ -28,6 +28,20 @@ fn barebox_takes_and_gives_files() {
 }
 
 #[test]
+fn a_full_destination_keeps_its_old_file_and_gets_no_cut_one() {
+    let sim = firmware_at_prompt(Firmware::new(FirmwareKind::Barebox));
+    let (mut rig, way) = (Rig::on(&sim, ""), json!({}));
+    rig.copy_both_ways(&way, "ymodem", &binary(300), "/flash/old");
+    let sum = rig.run("crc32 -f /flash/old")["output"].clone();
+    rig.has_file("big", &binary(2000));
+    for remote in ["/flash/old", "/flash/new"] {
+        rig.transfer(&way, "push", "big", remote).fails("transfer_failed").mentions("error", "No space");
+    }
+    rig.run("ls -R").has(json!({"output": "/flash/old"}));
+    rig.run("crc32 -f /flash/old").has(json!({"output": sum}));
+}
+
+#[test]
 fn a_barebox_with_u_boots_prompt_and_no_loady_is_asked_what_it_is() {
     let (prompt, missing_commands) = ("=> ".into(), vec!["loady"]);
     let sim = firmware_at_prompt(Firmware { prompt, missing_commands, ..Firmware::new(FirmwareKind::Barebox) });

@@ -1,5 +1,5 @@
-//! barebox's files, and the commands that a transfer uses on them. Its folders are `/` and `/tmp`, and the
-//! working directory is `/`.
+//! barebox's files, and the commands that a transfer uses on them. Its folders are `/`, `/tmp` and a small
+//! `/flash`, and the working directory is `/`.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -19,7 +19,9 @@ const FLUSH_TIME: Duration = Duration::from_millis(250);
 const MAX_RETRIES: u32 = 10;
 const CANS_TO_ABORT: u32 = 7;
 
-const FOLDERS: [&str; 2] = ["", "tmp"];
+const FOLDERS: [&str; 3] = ["", "tmp", "flash"];
+/// The largest file in `/flash`.
+const FLASH_BYTES: usize = 1024;
 const DEVICE: &str = "dev/mem";
 
 #[derive(Default)]
@@ -84,6 +86,10 @@ impl Files {
         let (file, end) = (self.0.entry(key(path).into()).or_default(), offset + bytes.len());
         file.resize(if truncates { end } else { end.max(file.len()) }, 0);
         file[offset..end].copy_from_slice(bytes);
+        if key(path).starts_with("flash/") && end > FLASH_BYTES {
+            file.truncate(FLASH_BYTES);
+            return Err("write: No space left on device\n".into());
+        }
         Ok(String::new())
     }
 
