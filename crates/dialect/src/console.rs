@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use boardhand_console::has_stamp;
 use boardhand_profile::{CommandSet, Stage};
 use boardhand_session::{Activity, Cause, Executed, Failure, Job, JobKind, Lease, Outcome, Session, lock};
 use boardhand_triage::State;
@@ -217,9 +218,11 @@ async fn run(c: &mut Conversation, command: &Command, told: Option<LastTold>) ->
     let reset_signs = c.snapshot().reset_signs;
     debug!("running it in the `{}` dialect", dialect.name());
     let profile = c.session().snapshot().profile.filter(|_| !dialect.is_shell());
-    c.session().profiles().keep_log_lines(profile.as_ref().is_some_and(|profile| profile.shows_log(&command.text)));
+    // A shell's frame hides the stamps of a command from its echo.
+    let keeps_stamps = !dialect.is_shell() && has_stamp(&command.text);
+    c.keep_log_lines(profile.as_ref().is_some_and(|profile| profile.shows_log(&command.text)), keeps_stamps);
     let result = dialect.run(c, command).await;
-    c.session().profiles().keep_log_lines(false);
+    c.session().profiles().keep_log_lines(false, false);
     if !dialect.has_exact_output() {
         let is_doubtful = c.session().is_damaging();
         c.job().update(|progress| progress.is_output_unchecked = is_doubtful);

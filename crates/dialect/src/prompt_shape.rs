@@ -12,6 +12,12 @@ pub(crate) fn ends_with_shape(line: &str, prompt: &str) -> bool {
     !prompt.is_empty() && shape(line).ends_with(&shape(prompt))
 }
 
+/// Whether `line` ends in `prompt` or in its start, but for its numbers.
+pub(crate) fn may_end_in_prompt(line: &str, prompt: &str) -> bool {
+    let (line, prompt) = (shape(line), shape(prompt));
+    line.is_empty() || (1..=prompt.len()).any(|length| line.ends_with(&prompt[..length]))
+}
+
 /// Whether `row` is the bare `prompt`, of which an editor may have redrawn the clock.
 pub(crate) fn is_same_row(row: &Row, prompt: &Row) -> bool {
     as_redrawn(&prompt.left, &row.left) == row.left && has_same_shape(&row.right, &prompt.right)
@@ -44,6 +50,10 @@ mod tests {
         assert!(has_same_shape("[10:00:00 127] ", "[9:59:59 0] ") && ends_with_shape("out[12] ", "[9] "));
         assert!(!has_same_shape("[10:00] ", "[10:00]: ") && !has_same_shape("cam1> ", "cam> "));
         assert!(!ends_with_shape("out", ""));
+        assert_eq!(
+            ["outcl", "cli[12", "outcli[3]> ", "out"].map(|line| may_end_in_prompt(line, "cli[9]> ")),
+            [true, true, true, false]
+        );
     }
 
     #[test]

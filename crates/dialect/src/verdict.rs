@@ -55,6 +55,12 @@ pub(crate) fn judge(c: &Conversation, profile: &Profile, exit_code: Option<i32>)
 
 /// A line is tried as it is shown, and with its colours.
 fn has_error(c: &Conversation, profile: &Profile, output: &Output) -> bool {
+    // Where an answer ends in a result, the lines before that are data.
+    if profile.is_promptless() {
+        let tail = output.range.end.saturating_sub(STRIDE).max(output.range.start)..output.range.end;
+        let text = String::from_utf8_lossy(&c.session().with_log(|log| log.read(tail)).1).into_owned();
+        return text.trim_end().lines().next_back().is_some_and(|result| profile.errors.is_match(result.trim()));
+    }
     let [mut shown, mut verbatim] = [(); 2].map(|()| c.session().transcript(output.range.start));
     verbatim = verbatim.verbatim();
     let is_error = |line: Line| !line.is_kernel() && profile.errors.is_match(line.text.trim_end_matches('\r'));

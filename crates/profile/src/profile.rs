@@ -62,6 +62,8 @@ pub struct Profile {
     pub exit_code_command: Option<String>,
     /// Sets the exit code to 0, where some commands leave it as it was.
     pub exit_code_reset: Option<String>,
+    /// Commands that only their sequel may follow, so that no exit code can be asked for.
+    pub open_commands: Patterns,
     /// With no prompt: the lines that end an answer, and the form of its commands.
     pub results: Patterns,
     pub command_form: Patterns,
@@ -121,7 +123,7 @@ pub enum CommandSet {
 
 /// Commands of these names print a banner on most consoles.
 static TELLS_VERSION: LazyLock<Patterns> =
-    LazyLock::new(|| Patterns::new([r"(?i-u)\b(ver|version|about|info|help|banner)\b".to_owned()]));
+    LazyLock::new(|| Patterns::new([r"(?i-u)\b(ver|version|about|info|help|banner|history)\b".to_owned()]));
 
 impl Profile {
     /// Whether `line` is its prompt, with nothing typed.

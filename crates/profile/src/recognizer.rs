@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use crate::{Profile, Profiles};
 
+/// This much of a command says what it prints.
+const MAX_TYPED: usize = 256;
+
 #[derive(Default)]
 pub struct Recognizer {
     profiles: Profiles,
@@ -18,6 +21,8 @@ pub struct Recognizer {
     awaits_enter: bool,
     /// The last input was a key that prints the banner.
     has_banner_key: bool,
+    /// What has been sent since the last Enter to a console with no prompt.
+    typed: Vec<u8>,
 }
 
 impl Recognizer {
@@ -74,6 +79,13 @@ impl Recognizer {
         self.awaits_enter &= !bytes.contains(&b'\r') && !bytes.contains(&b'\n');
         let keys = str::from_utf8(bytes).ok().filter(|keys| keys.len() == 1);
         self.has_banner_key = keys.zip(self.profile()).is_some_and(|(keys, it)| it.banner_commands.is_match(keys));
+        if self.profile().is_some_and(|profile| profile.is_promptless()) {
+            self.typed.extend(bytes.iter().take(MAX_TYPED - self.typed.len()));
+            if bytes.iter().any(|byte| b"\r\n".contains(byte)) {
+                let typed = String::from_utf8_lossy(&std::mem::take(&mut self.typed)).trim().to_owned();
+                self.command = Some(typed).filter(|typed| !typed.is_empty()).or(self.command.take());
+            }
+        }
     }
 
     /// Looks at a line that has not ended.
@@ -96,6 +108,9 @@ impl Recognizer {
             let restarted = self.banner(rest, true);
             self.command = restarted.is_none().then(|| rest.to_owned());
             return restarted;
+        }
+        if self.profile().is_some_and(|profile| profile.results.is_match(text)) {
+            self.command = None;
         }
         let is_telling = self.profiles.is_telling(text);
         if is_telling {

@@ -128,9 +128,13 @@ impl Capture {
 
     pub(crate) fn transcript_from(&self, start: Cursor) -> Transcript {
         let mut transcript = Transcript::new(self.options.encoding, start).on_screen_of(self.options.size.cols);
-        transcript.lift_kernel_lines(self.options.lifts_kernel_lines.then_some(Stamp::ZERO));
+        transcript.lift_kernel_lines(self.lifts_kernel_lines().then_some(Stamp::ZERO));
         transcript.lift_log_lines(log_form(self.lifted.as_ref()));
         transcript
+    }
+
+    pub(crate) fn lifts_kernel_lines(&self) -> bool {
+        self.options.lifts_kernel_lines && !self.profile_use.keeps_stamps
     }
 
     /// Makes the transcript anew for the profile in use. The lines in `scanned` have been scanned already.
@@ -151,6 +155,7 @@ impl Capture {
     /// Call it when all lines have been scanned, and the profile may have changed.
     pub(crate) fn follow_profile(&mut self) {
         self.profile_use.follow(&self.tracker, None, &mut self.scanner.analysis.recognizer);
+        self.transcript.lift_kernel_lines(self.lifts_kernel_lines().then_some(Stamp::ZERO));
         if self.lifts_other_lines() {
             self.read_again(self.transcript.unfinished_extent().0..self.log.end());
         }

@@ -15,6 +15,8 @@ pub(crate) struct ProfileUse {
     is_shell_proven: bool,
     /// The running command has lines of its own in the log's form.
     keeps_log_lines: bool,
+    /// The same for the kernel's form.
+    pub(crate) keeps_stamps: bool,
 }
 
 impl ProfileUse {
@@ -97,9 +99,10 @@ impl ProfileView<'_> {
         });
     }
 
-    pub fn keep_log_lines(&self, keeps: bool) {
+    /// Leaves lines in the profile's form, and those with a kernel's stamp, where they are.
+    pub fn keep_log_lines(&self, keeps: bool, keeps_stamps: bool) {
         self.0.change(|capture| {
-            capture.profile_use.keeps_log_lines = keeps;
+            (capture.profile_use.keeps_log_lines, capture.profile_use.keeps_stamps) = (keeps, keeps_stamps);
             capture.follow_profile();
         });
     }

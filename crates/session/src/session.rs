@@ -372,7 +372,8 @@ impl Session {
 
     /// The earliest stamp of a kernel line that is live, when the board has been up for `uptime`.
     pub fn kernel_floor(&self, uptime: Option<Stamp>) -> Option<Stamp> {
-        lock(&self.capture).clock.floor(uptime).filter(|_| self.options.lifts_kernel_lines)
+        let capture = lock(&self.capture);
+        capture.clock.floor(uptime).filter(|_| capture.lifts_kernel_lines())
     }
 
     /// Records the stamp of a line that a job has found to be live.

@@ -31,6 +31,7 @@ fn speaks_python(name: &str) {
     answers(rig.run(&format!("len('{}')", "x".repeat(200))), "200");
     rig.run("1 / 0").has(json!({"status": "done", "exit_code": null})).mentions("output", "ZeroDivisionError");
     answers(rig.run("x += 1\nx"), "463");
+    rig.run("print('Connecting...', end=''); 1 / 0").has(json!({"failed": true}));
     assert!(was_sent_no_marker(&sim) && sim.record().damaged == 1);
 
     let mut rig = Rig::local();

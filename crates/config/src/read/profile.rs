@@ -90,6 +90,7 @@ fn profile(name: &str, section: &Section) -> Result<Profile> {
         errors: patterns("errors", base.errors)?,
         exit_code_command: text("exitCodeCommand", base.exit_code_command)?,
         exit_code_reset: text("exitCodeReset", base.exit_code_reset)?,
+        open_commands: patterns("openCommands", base.open_commands)?,
         results: patterns("results", base.results)?,
         command_form: patterns("commandForm", base.command_form)?,
         banner: patterns("banner", base.banner)?,
@@ -102,7 +103,11 @@ fn profile(name: &str, section: &Section) -> Result<Profile> {
 }
 
 fn line_pattern(text: &str) -> Result<String, String> {
-    if pattern(text)?.is_match("") {
+    if text.contains('\x08') {
+        Err(r"has a backspace, which double quotes make of `\b`; put the pattern in single quotes".into())
+    } else if text.contains('\u{a0}') {
+        Err(r"has a no-break space; write a blank, or `\u{a0}` if that is meant".into())
+    } else if pattern(text)?.is_match("") {
         Err("matches an empty line, so it says nothing about any other".into())
     } else {
         Ok(text.into())

@@ -13,6 +13,14 @@ impl Conversation {
         self.lease.set_command_running(is_claimed);
     }
 
+    /// Says that the command has lines of its own in the form of its profile's log, or with a kernel's stamp.
+    pub(crate) fn keep_log_lines(&mut self, keeps: bool, keeps_stamps: bool) {
+        self.session.profiles().keep_log_lines(keeps, keeps_stamps);
+        if keeps_stamps {
+            self.watch.transcript.lift_kernel_lines(None);
+        }
+    }
+
     /// Records that `command` is running, and has history show it in place of what we `typed`.
     pub(crate) fn begin_command(&mut self, command: &str, typed: Range<Cursor>, kernel_floor: Option<Stamp>) {
         self.job().update(|progress| progress.executed = Executed::Yes);

@@ -48,7 +48,12 @@ pub(super) fn is_python_block(command: &str) -> bool {
 }
 
 pub(super) fn may_continue_in_hush(command: &str) -> bool {
-    is_open(command) || HUSH_BLOCK.is_match(command)
+    is_open_in_hush(command) || HUSH_BLOCK.is_match(command)
+}
+
+/// In barebox's hush, an apostrophe opens a quote even between double quotes.
+pub(super) fn is_open_in_hush(command: &str) -> bool {
+    is_open(command) || command.matches('\'').count() % 2 == 1
 }
 
 /// Whether `command` ends inside quotes or brackets, or with a backslash. A `#` after a blank starts a comment.
@@ -117,6 +122,11 @@ mod tests {
         for command in ["f('(')", "s = '''it's'''", "x = '' # it's", "echo \\\"", "print(\"温\\温\")", "a)"] {
             assert!(!is_open(command), "{command}");
         }
+    }
+
+    #[test]
+    fn hush_may_take_any_apostrophe_for_a_quote() {
+        assert_eq!([r#"echo "it's""#, "echo 'a'"].map(may_continue_in_hush), [true, false]);
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use boardhand_console::Cursor;
 use boardhand_profile::Profile;
-use boardhand_session::{Cause, Executed, Failure};
+use boardhand_session::{Activity, Cause, Executed, Failure};
 use boardhand_triage::State;
 
 use super::{Dialect, continuation::awaits_rest};
@@ -62,10 +62,12 @@ impl Dialect for Modem {
         c.forget_dialect();
         c.begin_output(answer, None);
         let (has_reset, mut has_text) = (crash_watch.reset_test(), false);
-        loop {
+        // A result follows an empty line. Without one it may be a message's text, and counts only if nothing follows.
+        let (mut is_set_off, mut doubtful_end) = (true, None);
+        let end = loop {
             let is_stopped = |c: &Conversation| {
                 let asks = profile.continuation_prompt.is_match(&c.snapshot().line);
-                c.after(DOUBTFUL_PROMPT_QUIET, asks).filter(|_| asks || has_reset(c))
+                c.after(DOUBTFUL_PROMPT_QUIET, asks).filter(|_| asks || has_reset(c) || doubtful_end.is_some())
             };
             match follow(c, &mut crash_watch, is_stopped).await? {
                 // Its echo and the empty line before an answer are no output.
@@ -73,24 +75,29 @@ impl Dialect for Modem {
                     c.state_mut::<Habits>().is_mute &= line.text.trim().is_empty();
                     c.begin_output(line.end, None);
                 }
+                Event::Line(line) if line.text.trim().is_empty() => is_set_off = true,
                 Event::Line(line) => {
                     has_text = true;
                     c.job().update(|progress| progress.executed = Executed::Yes);
-                    if profile.results.is_match(line.text.trim()) {
-                        c.end_output(line.end, "", line.end);
-                        c.session().confirm(State::Application, line.end..line.end);
-                        c.set_dialect(&Self);
-                        return Ok(None);
+                    doubtful_end = profile.results.is_match(line.text.trim()).then_some(line.end);
+                    if doubtful_end.is_some() && is_set_off {
+                        break line.end;
                     }
+                    is_set_off = false;
                 }
                 Event::Idle(true) => {
                     c.job().update(|progress| progress.executed = Executed::Unknown);
                     return Err(awaits_rest(c));
                 }
+                Event::Idle(false) if let Some(end) = doubtful_end => break end,
                 Event::Idle(false) if !profile.resets(command) => return Err(reset()),
                 Event::Idle(false) | Event::WentDown => return Ok(None),
             }
-        }
+        };
+        c.end_output(end, "", end);
+        c.session().confirm(State::Application, end..end);
+        c.set_dialect(&Self);
+        Ok(None)
     }
 }
 
@@ -119,6 +126,10 @@ pub(crate) async fn greet_modem(
             if c.until(MODEM_ANSWER, has_result).await?.is_none() {
                 continue;
             }
+        }
+        // That may have been the result of an earlier command, with ours still to come.
+        if matches!(c.session().port_memory().activity, Activity::Running(_)) {
+            c.until(MODEM_ANSWER, |c| c.after(DOUBTFUL_PROMPT_QUIET, ())).await?;
         }
         *c.state_mut() = habits;
         c.session().annotate(from..c.snapshot().line_start, None);

@@ -194,7 +194,7 @@ async fn type_checked(
         });
         if is_echoed.await? != Some(true) {
             let may_redraw = line.is_at_prompt() && !has_prompted_again(c, prompt, text, line.proven);
-            if may_redraw && redraw_after_log(c, |c| c.row().left == expected(c)).await? {
+            if may_redraw && redraw_after_log(c, |c| shows(c, &expected(c), line)).await? {
                 line.proven = line.sent;
                 continue;
             }

@@ -21,6 +21,7 @@ pub fn remember_running(c: &mut Conversation, command: &str, dialect: &'static d
     let activity = Activity::Running(abridge(command, LABEL_CHARS));
     c.session().remember(|port| {
         (port.activity, port.prompt) = (activity, c.known_prompt().map(str::to_owned));
+        port.profile = c.snapshot().profile.as_ref().map(|profile| profile.name.clone());
         if dialect.shell_id().is_none() {
             port.owner = Owner::Other;
         }

@@ -61,8 +61,12 @@ pub(crate) fn intend(c: &mut Conversation, command: &str) {
 /// The profile with no prompt that this console may have.
 fn likely_modem(c: &mut Conversation) -> Option<Arc<Profile>> {
     let (Intent { command, has_tried_modem }, port) = (c.job_state::<Intent>().clone(), c.session().port_memory());
-    let is_open = !has_tried_modem && left_running(c).is_none() && c.snapshot().profile.is_none();
-    let fits = |it: &&Arc<Profile>| it.command_form.is_match(&command) || port.profile.as_ref() == Some(&it.name);
+    let is_open = !has_tried_modem && c.snapshot().profile.is_none();
+    // No prompt will ever show that a modem's command has ended. Any other might take the greeting for its input.
+    let fits = |it: &&Arc<Profile>| match left_running(c) {
+        Some(running) => it.command_form.is_match(&running) && port.profile.as_ref() == Some(&it.name),
+        None => it.command_form.is_match(&command) || port.profile.as_ref() == Some(&it.name),
+    };
     c.session().profiles().all().iter().filter(|profile| is_open && profile.is_promptless()).find(fits).cloned()
 }
 

@@ -11,7 +11,7 @@ activate: '^Press any key to enter the REPL\.'
 overflows: false
 cancelKey: "\x03"
 
-errors: '^Traceback \(most recent call last\):'
+errors: 'Traceback \(most recent call last\):$'
 
 banner:
   - '^soft reboot$'

@@ -10,7 +10,7 @@ overflows: false
 asciiOnly: true
 cancelKey: "\x03"
 
-errors: '^Traceback \(most recent call last\):'
+errors: 'Traceback \(most recent call last\):$'
 
 # The Unix port's banner names no chip, and begins no boot.
 banner:

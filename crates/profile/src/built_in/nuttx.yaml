@@ -16,6 +16,8 @@ logCommands: '^\s*dmesg\b|/dev/kmsg'
 
 errors: '^nsh: '
 exitCodeCommand: echo $? $? $?
+# Any command before `then` or `do` ends the block, and what it guards then runs.
+openCommands: '(^|;|\b(then|else|do))\s*(if|while|until)\s[^;]*;?\s*$'
 
 banner: '^NuttShell \(NSH\)'
 bannerCommands: '^\s*(nsh|sh|cat|dmesg)\b'

@@ -1,6 +1,5 @@
 # RT-Thread's msh: components/finsh, rtdbg.h and components/utilities/ulog.
 prompt: '^msh \S*?> ?$'
-signs: '^\[[DIWE]/[\w.-]+\] '
 
 # It echoes everything, but the 80th character empties its buffer.
 lineLimit: 79

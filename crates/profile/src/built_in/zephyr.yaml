@@ -25,5 +25,6 @@ exitCodeCommand: retval
 banner: '\*{3,5} Booting (Zephyr|nRF)'
 # The banner goes through the log, which is printed only once the shell has prompted.
 beforeFirstPrompt: '\x1b\[m(\r\n)+$'
+bannerCommands: '^\s*fs\s+(cat|read)\b'
 rebootCommand: kernel reboot cold
 resetCommands: '^\s*kernel\s+reboot\b'

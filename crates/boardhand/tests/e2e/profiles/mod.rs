@@ -5,4 +5,5 @@ mod contract;
 mod modem;
 mod own;
 mod peers;
+mod quirks;
 mod unknown;

@@ -76,6 +76,8 @@ fn a_wrong_profile_is_named_with_its_line() {
             "profiles:\n  m:\n    prompt: '^m> $'\n    errors: ['E', 'x*']",
             ":4: profiles.m.errors[1] matches an empty line",
         ),
+        ("profiles:\n  m: {prompt: m, errors: \"^ERR\\b\"}", "put the pattern in single quotes"),
+        ("profiles:\n  m: {prompt: '^m>\u{a0}$'}", "has a no-break space"),
         ("profiles:\n  m: {lineLimit: 64}", "profiles.m needs a `prompt`"),
         ("profiles:\n  m: {prompt: m, linelimit: 64}", "did you mean lineLimit?"),
         (

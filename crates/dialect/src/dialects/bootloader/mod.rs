@@ -18,7 +18,7 @@ use regex::Regex;
 use self::status::ask_status;
 use super::{
     Boot, Clues, Dialect, Identity, Reboot, WhenConfigured,
-    continuation::{cancel_entry, is_open, may_continue_in_hush},
+    continuation::{cancel_entry, is_open_in_hush, may_continue_in_hush},
     question::ask,
 };
 use crate::{
@@ -179,7 +179,7 @@ async fn run_in_bootloader(c: &mut Conversation, command: &str) -> Result<Option
             }
             BootloaderWait::Continuation if is_listening(c).await? => {
                 c.end_output(answer, "", seen.end);
-                return Err(cancel_entry(c, CTRL_C, is_open(command)).await);
+                return Err(cancel_entry(c, CTRL_C, is_open_in_hush(command)).await);
             }
             BootloaderWait::Prompt if is_listening(c).await? => {
                 if is_in_other_folder(&seen.line, c.known_prompt().unwrap_or_default()) {

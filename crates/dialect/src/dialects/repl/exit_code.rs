@@ -14,6 +14,8 @@ use crate::{
 struct ExitCodes {
     /// The epoch in which the question turned out to be no command of this build.
     unknown_in: Option<u64>,
+    /// The epoch in which it was last answered.
+    answered_in: Option<u64>,
     /// The epoch and the count of raw inputs when the code was last 0.
     zero_at: Option<(u64, u64)>,
 }
@@ -28,8 +30,9 @@ pub(super) async fn reset_exit_code(c: &mut Conversation) -> Result<(), Failure>
     }
 }
 
-pub(super) async fn ask_exit_code(c: &mut Conversation) -> Result<Option<i32>, Failure> {
-    let question = c.state::<LineEditor>().profile.as_ref().and_then(|profile| profile.exit_code_command.clone());
+pub(super) async fn ask_exit_code(c: &mut Conversation, command: &str) -> Result<Option<i32>, Failure> {
+    let profile = c.state::<LineEditor>().profile.as_ref().filter(|profile| !profile.open_commands.is_match(command));
+    let question = profile.and_then(|profile| profile.exit_code_command.clone());
     let is_known = c.settings().has_echo && c.state::<ExitCodes>().unknown_in != Some(c.snapshot().epoch);
     let Some(question) = question.filter(|_| is_known) else { return Ok(None) };
     let unread = |why: Failure| {
@@ -38,16 +41,18 @@ pub(super) async fn ask_exit_code(c: &mut Conversation) -> Result<Option<i32>, F
     let lines = query(c, &question).await.map_err(unread)?;
     let answers = Vec::from_iter(lines.iter().filter_map(|line| read(&line.text)));
     debug!("the answer to {question:?} is {answers:?}");
+    let epoch = Some(c.snapshot().epoch);
     let exit_code = match answers[..] {
         [Answer { code, copies, is_damaged }] => {
+            c.state_mut::<ExitCodes>().answered_in = epoch;
             if is_damaged {
                 saw_damage(c);
             }
             // A single copy cannot show its own damage.
             Some(code).filter(|_| copies > 1 || !c.session().is_damaging())
         }
-        [] if !c.session().is_damaging() && lines.len() == 1 => {
-            c.state_mut::<ExitCodes>().unknown_in = Some(c.snapshot().epoch);
+        [] if !c.session().is_damaging() && lines.len() == 1 && c.state::<ExitCodes>().answered_in != epoch => {
+            c.state_mut::<ExitCodes>().unknown_in = epoch;
             None
         }
         _ => None,

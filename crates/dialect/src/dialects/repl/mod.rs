@@ -133,7 +133,7 @@ async fn run_at_prompt(c: &mut Conversation, command: &str) -> Result<Option<i32
                     let is_at_own_prompt = end_at_prompt(c, &prompt, typed_at, is_restarted).await?;
                     return match (is_restarted, resets) {
                         (true, false) => Err(reset()),
-                        (false, _) if is_at_own_prompt && !command.trim().is_empty() => ask_exit_code(c).await,
+                        (false, _) if is_at_own_prompt && !command.trim().is_empty() => ask_exit_code(c, command).await,
                         _ => Ok(None),
                     };
                 }

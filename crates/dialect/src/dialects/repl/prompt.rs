@@ -16,6 +16,7 @@ use crate::{
         EchoSource, LineEditor, MAX_TESTS, answers_keys, backspace, checks_every_echo, empty_line, is_damaged_prompt,
         is_only_damage, saw_damage,
     },
+    prompt_shape::{has_same_shape, may_end_in_prompt},
     timing::{
         DOUBTFUL_PROMPT_QUIET, KNOWN_PROMPT_QUIET, LIKELY_PROMPT_QUIET, PAGER_QUIET, PAGER_RETRY, REDRAW_QUIET,
         REPL_RETEST, UNKNOWN_PROMPT_QUIET,
@@ -26,6 +27,8 @@ use crate::{
 const STEM: usize = 3;
 /// Each further line of chatter can spoil a test of a buried prompt.
 const MAX_BURIED_TESTS: u32 = 20;
+/// So many blanks, one for each test, are no output.
+const KEPT_BLANKS: usize = 3;
 
 /// What a REPL seems to wait for when its output pauses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,6 +78,7 @@ impl BuriedPrompt {
         let editor = c.state::<LineEditor>();
         let own = editor.profile.as_ref().and_then(|profile| profile.prompt_length(line.text.as_bytes()));
         let known = Some(editor.prompt.as_str()).filter(|known| !known.trim().is_empty());
+        let own = own.filter(|length| !line.text.get(..*length).is_some_and(|own| follows_output(own, &editor.prompt)));
         let (prompt, start) = match (known.filter(|known| line.text.starts_with(known)), own) {
             (Some(known), _) => (known, line.start),
             (None, Some(length)) => (line.text.get(..length)?, line.start),
@@ -92,6 +96,11 @@ impl BuriedPrompt {
     }
 }
 
+/// Whether `line` is the `known` prompt behind output with no final newline, which a pattern may take for a part of it.
+fn follows_output(line: &str, known: &str) -> bool {
+    !known.is_empty() && line.len() > known.len() && line.ends_with(known)
+}
+
 /// Keeps what may be the prompt from a caller who follows the output as it comes.
 pub(super) fn hold_back_prompt(c: &Conversation, running: &RunningCommand, crash_watch: &mut CrashWatch) {
     let LineEditor { prompt, profile, .. } = c.state::<LineEditor>().clone();
@@ -100,7 +109,7 @@ pub(super) fn hold_back_prompt(c: &Conversation, running: &RunningCommand, crash
     crash_watch.shown_limit = Box::new(move |rest| {
         let text = without_escapes(&rest.text);
         let is_own = profile.as_ref().is_some_and(|profile| profile.prompt_length(text.as_bytes()).is_some());
-        let may_be_prompt = !is_refuted && (is_own || prompt.starts_with(&text) || text.starts_with(&prompt));
+        let may_be_prompt = !is_refuted && (is_own || text.starts_with(&prompt) || may_end_in_prompt(&text, &prompt));
         buried_at.unwrap_or(if may_be_prompt || is_marker(&rest.text) { rest.start } else { rest.end })
     });
 }
@@ -133,7 +142,10 @@ fn classify_line(c: &Conversation, running: &RunningCommand) -> Decision<ReplWai
     // While a firmware runs a command, the keys that test a prompt only wait.
     let prompt_quiet =
         if editor.echo_source == EchoSource::Firmware { KNOWN_PROMPT_QUIET } else { LIKELY_PROMPT_QUIET };
-    let is_own = editor.profile.as_ref().is_some_and(|profile| profile.is_prompt(line));
+    let is_own = match &editor.profile {
+        Some(profile) => profile.is_prompt(line) && !follows_output(line, known),
+        None => has_same_shape(line, known) && !known.is_empty(),
+    };
     let is_redrawn = !running.is_block_closed && !running.command.is_empty() && checks_every_echo(c);
     match snapshot.prompt {
         _ if snapshot.end <= running.answer => None,
@@ -215,6 +227,11 @@ pub(super) async fn test_prompt(
         }
         return Ok(Some(tested));
     }
+    if idle == ReplWait::Prompt && hides_erasing(c, &tested.line).await? {
+        debug!("the prompt echoes each blank, but no longer its erasing");
+        c.state_mut::<LineEditor>().echo_source = EchoSource::Untestable;
+        return Ok(Some(tested));
+    }
     debug!("a line looked like a prompt ({idle:?}) but did not answer keys, so it is taken for output");
     // If more text has come than damage explains, the line counts as a new candidate.
     if c.may_lose_bytes() && is_only_damage(c, end) && !c.snapshot().line.ends_with(&c.state::<LineEditor>().prompt) {
@@ -223,6 +240,18 @@ pub(super) async fn test_prompt(
 
     running.tested = Some(PromptCandidate { tests: tested.tests + 1, ..tested });
     Ok(None)
+}
+
+/// Whether each test leaves its blank behind `prompt`, as when a firmware's escape sequences have been switched off.
+async fn hides_erasing(c: &mut Conversation, prompt: &str) -> Result<bool, Failure> {
+    let has_blanks = |c: &Conversation, count| c.snapshot().line == prompt.to_owned() + &" ".repeat(count);
+    for count in 1..KEPT_BLANKS {
+        let is_kept = c.state::<LineEditor>().echo_source == EchoSource::Firmware && has_blanks(c, count);
+        if !is_kept || answers_keys(c, EchoSource::Firmware).await? {
+            return Ok(false);
+        }
+    }
+    Ok(has_blanks(c, KEPT_BLANKS))
 }
 
 /// A prompt that answers is returned only by the next call, since a later one may have come meanwhile.

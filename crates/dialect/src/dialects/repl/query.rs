@@ -22,7 +22,8 @@ pub(super) async fn query(c: &mut Conversation, text: &str) -> Result<Vec<Line>,
 /// The same for a line that holds the caller's text, which stays out of the debug log.
 pub(super) async fn enter_own_line(c: &mut Conversation, text: &str) -> Result<Vec<Line>, Failure> {
     c.catch_up().await?;
-    let (asked_at, was_at_prompt) = (c.snapshot().line_start, c.is_at_known_prompt());
+    // Output with no final newline shares the prompt's line.
+    let (asked_at, was_at_prompt) = (c.snapshot().line_start, c.snapshot().line == c.state::<LineEditor>().prompt);
     let answer = enter_line(c, TypedLine::new(text, LineRules::TESTED)).await?;
     let LineEditor { prompt, profile, .. } = c.state::<LineEditor>().clone();
     let is_prompt = |text: &str| {
@@ -41,6 +42,9 @@ pub(super) async fn enter_own_line(c: &mut Conversation, text: &str) -> Result<V
     let is_damaged = c.until(2 * STEP, is_back).await?.ok_or_else(no_prompt)?;
     if is_damaged {
         saw_damage(c);
+    }
+    if is_damaged || c.snapshot().line == prompt || profile.as_ref().is_some_and(|it| it.is_prompt(&c.snapshot().line))
+    {
         let line = c.snapshot().line.clone();
         c.session().learn(&line, Prompt::Application);
         c.set_known_prompt(Some(line));
