@@ -12,7 +12,7 @@ use super::{
     identify::identify,
     pipe::{check_line_is_empty, find_promptless_shell, promptless_silence},
     port_memory::{left_running, may_be_commands_own, still_running, was_left_at_shell},
-    probe::{Reader, known_firmware, probe, take_likely_modem},
+    probe::{Reader, known_firmware, probe, take_answering_modem, take_likely_modem},
     unknown::suggest_profile,
 };
 use crate::{
@@ -104,6 +104,9 @@ async fn search_once(c: &mut Conversation, search: &mut Search) -> Result<Option
             None if c.snapshot().prompt.is_none() => return c.pause(BETWEEN_PROBES).await.map(|()| None),
             None => {}
         }
+    }
+    if let Some(modem) = take_answering_modem(c) {
+        return Ok(greet_modem(c, &modem).await?.map(Waypoint::Ready));
     }
     let finding = c.until(c.time_left(), |c| next_finding(c, search)).await?;
     log_finding(c, finding.as_ref());

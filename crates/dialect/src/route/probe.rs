@@ -46,6 +46,9 @@ pub(super) enum Reader {
     MayBeModem,
 }
 
+/// A modem's result is no longer than this.
+const RESULT_BYTES: u64 = 256;
+
 /// The command that this job is to run.
 #[derive(Clone, Default)]
 struct Intent {
@@ -75,6 +78,15 @@ pub(super) fn take_likely_modem(c: &mut Conversation, reader: Reader) -> Option<
     let modem = likely_modem(c).filter(|_| reader == Reader::MayBeModem)?;
     c.job_state::<Intent>().has_tried_modem = true;
     Some(modem)
+}
+
+/// The same, if raw input has just had such a console's result for its answer.
+pub(super) fn take_answering_modem(c: &mut Conversation) -> Option<Arc<Profile>> {
+    let tail = c.bytes_since(c.snapshot().end.saturating_sub(RESULT_BYTES));
+    let last = String::from_utf8_lossy(&tail).trim_end().lines().next_back()?.trim().to_owned();
+    let has_answered = c.snapshot().is_answering && c.snapshot().line.is_empty();
+    likely_modem(c).filter(|modem| has_answered && modem.results.is_match(&last))?;
+    take_likely_modem(c, Reader::MayBeModem)
 }
 
 impl Reader {

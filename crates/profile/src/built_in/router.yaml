@@ -21,7 +21,9 @@ overflows: false
 # Cisco's log lines have their newline in front, so what is typed next follows on their row.
 redrawKey: "\f"
 
-logLine: '^(\d+: )?([*.]?[JFMASOND][a-z]{2} +\d+ [\d:.]+( \w+)?: |[\d:.]{8,}: )?%[A-Z\d_]+-\d-[A-Z\d_]+: '
+logLine:
+  - '^(\d+: )?[*.]?[JFMASOND][a-z]{2} +\d+ \d\d:\d\d:[\d.]+( \w+)?: '
+  - '^(\d+: )?([\d:.]{8,}: )?%[A-Z\d_]+-\d-[A-Z\d_]+: '
 logCommands: '^\s*(do )?(sh\w*|dis\w*) +log'
 
 errors:

@@ -22,6 +22,14 @@ fn an_answer_ends_at_its_result_with_or_without_an_echo() {
 }
 
 #[test]
+fn a_command_may_follow_one_that_was_sent_raw() {
+    let Some(peer) = MODEM.start() else { return };
+    let mut rig = peer.rig(&MODEM);
+    rig.call("console_send", json!({"text": "AT", "enter": true})).mentions("output", "OK");
+    rig.run("AT+CSQ").has(json!({"status": "done", "output": "+CSQ: 21,99\n\nOK", "profile": "at"}));
+}
+
+#[test]
 fn a_damaged_line_is_not_entered() {
     let Some(peer) = MODEM.start() else { return };
     let mut rig = Rig::on(peer.sim(), "profile: at");
