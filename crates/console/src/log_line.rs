@@ -1,7 +1,7 @@
 //! A firmware's log lines, which have no kernel's stamp, in the raw bytes of a line.
 
 use crate::{
-    row::{Row, escape_length},
+    row::{Row, escape_length, open_escape},
     without_escapes,
 };
 
@@ -90,7 +90,7 @@ impl ErasedRow {
     pub(crate) fn is_replaced_by(&self, form: &dyn LogForm, line: &[u8], has_ended: bool) -> bool {
         let old = Row::text(&String::from_utf8_lossy(&self.bytes));
         // Not as it is shown, since the row may have been drawn whole and then shortened.
-        let new = without_escapes(&String::from_utf8_lossy(line));
+        let new = without_escapes(&String::from_utf8_lossy(&line[..open_escape(line).unwrap_or(line.len())]));
         let is_on_its_way = !has_ended && new.len() < old.len() && old.starts_with(&new);
         !is_on_its_way && form.is_redrawn(new.as_bytes())
     }

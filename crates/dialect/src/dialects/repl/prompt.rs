@@ -98,7 +98,7 @@ impl BuriedPrompt {
 
 /// Whether `line` is the `known` prompt behind output with no final newline, which a pattern may take for a part of it.
 fn follows_output(line: &str, known: &str) -> bool {
-    !known.is_empty() && line.len() > known.len() && line.ends_with(known)
+    !known.is_empty() && line.ends_with(known) && !has_same_shape(line, known)
 }
 
 /// Keeps what may be the prompt from a caller who follows the output as it comes.
@@ -143,6 +143,8 @@ fn classify_line(c: &Conversation, running: &RunningCommand) -> Decision<ReplWai
     let prompt_quiet =
         if editor.echo_source == EchoSource::Firmware { KNOWN_PROMPT_QUIET } else { LIKELY_PROMPT_QUIET };
     let is_own = match &editor.profile {
+        // If damage has cut its start, the whole prompt would later seem to follow output.
+        Some(_) if is_damaged_prompt(c, known) && follows_output(known, line) => false,
         Some(profile) => profile.is_prompt(line) && !follows_output(line, known),
         None => has_same_shape(line, known) && !known.is_empty(),
     };
