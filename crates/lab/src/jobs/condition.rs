@@ -10,7 +10,7 @@ use boardhand_triage::State;
 use regex::Regex;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::{boot::BootEnd, byte_search::ByteSearch};
+use super::{boot_end::BootEnd, byte_search::ByteSearch};
 use crate::{context::Context, limits, registry::Entry, report::diagnose};
 
 /// How far back a pattern that names a newline can reach.

@@ -1,6 +1,7 @@
 //! Starting jobs and waiting for them, for the operations that do.
 
 mod boot;
+mod boot_end;
 mod boot_pattern;
 mod byte_search;
 mod condition;
@@ -12,7 +13,8 @@ mod recovery;
 
 pub use self::plan::PowerAction;
 pub(crate) use self::{
-    boot::{follow_boot, is_booting, leaves_booting},
+    boot::{follow_boot, leaves_booting},
+    boot_end::is_booting,
     byte_search::{AnswerEnd, ByteSearch},
     condition::{Condition, await_condition, report_since},
     console::{approach, awaited_key, command, follow, leave_to_person, rests_at, session_of_transfer, start},
