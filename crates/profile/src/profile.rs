@@ -52,6 +52,8 @@ pub struct Profile {
     pub continuation_prompt: Patterns,
     /// The key that leaves that prompt, and does nothing else.
     pub cancel_key: Option<String>,
+    /// What it prints for that key, which only reads like a fault.
+    pub cancel_answer: Patterns,
 
     // Answers.
     pub log_line: Patterns,

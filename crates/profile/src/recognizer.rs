@@ -21,6 +21,8 @@ pub struct Recognizer {
     awaits_enter: bool,
     /// The last input was a key that prints the banner.
     has_banner_key: bool,
+    /// The last input was the key that leaves an open command.
+    has_cancel_key: bool,
     /// What has been sent since the last Enter to a console with no prompt.
     typed: Vec<u8>,
 }
@@ -64,6 +66,11 @@ impl Recognizer {
         self.awaits_enter
     }
 
+    /// Whether `text` only says that a command has been cancelled, whatever its words.
+    pub fn is_cancel_answer(&self, text: &str) -> bool {
+        self.has_cancel_key && self.profile().is_some_and(|profile| profile.cancel_answer.is_match(text))
+    }
+
     /// An answer has shown that `profile` is there.
     pub fn prove(&mut self, profile: Arc<Profile>) {
         (self.found, self.is_proven) = (Some(profile), true);
@@ -79,6 +86,8 @@ impl Recognizer {
         self.awaits_enter &= !bytes.contains(&b'\r') && !bytes.contains(&b'\n');
         let keys = str::from_utf8(bytes).ok().filter(|keys| keys.len() == 1);
         self.has_banner_key = keys.zip(self.profile()).is_some_and(|(keys, it)| it.banner_commands.is_match(keys));
+        let cancel_key = self.profile().and_then(|profile| profile.cancel_key.as_deref());
+        self.has_cancel_key = cancel_key.is_some_and(|key| key.as_bytes() == bytes);
         if self.profile().is_some_and(|profile| profile.is_promptless()) {
             self.typed.extend(bytes.iter().take(MAX_TYPED - self.typed.len()));
             if bytes.iter().any(|byte| b"\r\n".contains(byte)) {

@@ -54,6 +54,9 @@ impl Analysis {
     }
 
     fn take(&mut self, line: &Line, received_ms: Option<i64>, is_kept: bool) -> Vec<Report> {
+        if self.recognizer.is_cancel_answer(&line.text) {
+            return Vec::new();
+        }
         let message = Message::of(&line.text);
         let banner = self.recognizer.line(&line.text);
         let effect = self.boots.line(line, message, banner.as_deref(), received_ms);
@@ -70,6 +73,9 @@ impl Analysis {
 
     /// The same for a line that has not ended. It is looked at again when it has.
     pub fn unfinished(&mut self, line: &Line, received_ms: Option<i64>) -> Vec<Report> {
+        if self.recognizer.is_cancel_answer(&line.text) {
+            return Vec::new();
+        }
         let message = Message::of(&line.text);
         self.boots.unfinished(line, message, received_ms);
         self.scanner.unfinished(line, message, received_ms);

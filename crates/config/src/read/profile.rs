@@ -84,6 +84,7 @@ fn profile(name: &str, section: &Section) -> Result<Profile> {
         asks_cursor: switch("asksCursor", base.asks_cursor)?,
         continuation_prompt: patterns("continuationPrompt", base.continuation_prompt)?,
         cancel_key: key("cancelKey", base.cancel_key)?,
+        cancel_answer: patterns("cancelAnswer", base.cancel_answer)?,
         log_line: patterns("logLine", base.log_line)?,
         log_commands: patterns("logCommands", base.log_commands)?,
         redraws_prompt: switch("redrawsPrompt", base.redraws_prompt)?,

@@ -8,6 +8,8 @@ asciiOnly: true
 basicEditor: true
 continuationPrompt: '^> $'
 cancelKey: "\e"
+# Its lexer takes a line that never came for a failed allocation.
+cancelAnswer: '^(> )?error: out of memory'
 
 errors: '^error: '
 exitCodeCommand: echo $? $? $?

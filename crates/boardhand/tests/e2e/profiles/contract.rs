@@ -147,6 +147,16 @@ fn u_boot() {
 }
 
 #[test]
+fn grubs_words_for_a_cancelled_command_are_no_alert() {
+    let Some(peer) = peers::GRUB.start() else { return };
+    let mut rig = peer.rig(&peers::GRUB);
+    let cancelled = rig.run("echo 'open").fails("invalid_argument");
+    assert!(!cancelled.to_string().contains("oom"), "{cancelled}");
+    echoes(&mut rig, &peers::GRUB, "next").has(json!({"alerts": []}));
+    rig.run("echo error: out of 'memory.'").mentions("alerts", "oom");
+}
+
+#[test]
 fn a_router_is_reloaded_through_its_question() {
     let Some(peer) = peers::ROUTER.start() else { return };
     let mut rig = peer.rig(&peers::ROUTER);
