@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use boardhand_sim::{Board, Login, Sim, Stage, Start, Wire};
+use boardhand_sim::{Board, Device, Login, Sim, Stage, Start, Wire};
 use boardhand_testbed::{self as testbed, require};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
@@ -195,9 +195,15 @@ fn an_agent_does_not_cut_into_a_persons_login_or_loop() {
 
 #[test]
 fn ctrl_c_stops_a_command_that_is_still_being_typed() {
-    let Some((sim, mut rig, person)) = company() else { return };
+    let Some(argv) = shell("ash") else { return };
+    let sim = Sim::start(Device::Program(argv), Wire::default()).unwrap();
+    sim.wait_for(Stage::Shell);
+    // An echo that is far slower than the port's rate would be given up before a slow person's key.
+    let mut rig = Rig::on(&sim, "baudRate: 1200");
+    rig.run("echo earl''ier").gives("earlier", 0);
+    let Some(person) = attach(&rig.home) else { return };
     sim.set_wire(Wire { pace_baud: Some(1200), ..Wire::default() });
-    let command = format!("touch ran # begun {}", "and on ".repeat(25));
+    let command = format!("touch ran # begun {}", "and on ".repeat(500));
     let slow = rig.begin("console_run", json!({"command": command, "timeout_ms": 120_000}));
     person.sees("begun").types("\x03");
     sim.wait_until(|record| record.received.contains(&3));
