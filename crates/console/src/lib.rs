@@ -20,6 +20,7 @@ mod escapes;
 mod excerpt;
 #[cfg(test)]
 mod fuzz;
+mod kernel_line;
 mod keys;
 mod log;
 mod log_line;

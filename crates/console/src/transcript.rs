@@ -3,30 +3,20 @@
 //! A line is decoded only as a whole, after the lifting. So it makes no difference where a read
 //! ended or a kernel line landed: inside a word, a character or an escape sequence.
 
-use std::{
-    collections::HashSet,
-    hash::{BuildHasher, RandomState},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use encoding_rs::Encoding;
 
 use crate::{
-    Cursor, Log, LogForm, Row, Stamp, is_marker,
+    Cursor, Log, LogForm, Row, Stamp,
+    kernel_line::KernelLines,
     log_line::{ErasedRow, find_log, find_wipe},
     row::{open_escape, row_jump},
-    stamp::{Scan, stamps},
     wrap::{AfterNewline, MAX_REDRAW_BYTES, MAX_ROW_BYTES, MIN_COLS},
 };
 
 /// A longer line comes in pieces, which bounds memory and the cost of looking at its unfinished end.
 const MAX_LINE: usize = 16 * 1024;
-/// How many lifted lines are remembered, to know them again when `dmesg` repeats them.
-const REMEMBERED_LINES: usize = 4096;
-/// A stamp from here on counts from 1970, as those of `ping -D` do: no kernel has been up for 31 years.
-const DATE: Stamp = Stamp::from_micros(1_000_000_000_000_000);
-/// A stamp's bracket and seconds.
-const PADDED_WIDTH: usize = 6;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Line {
@@ -77,10 +67,7 @@ enum Form {
 pub struct Transcript {
     encoding: &'static Encoding,
     form: Form,
-    kernel_floor: Option<Stamp>,
-    kernel_ceiling: Stamp,
-    lifted: HashSet<u64>,
-    hasher: RandomState,
+    kernel: KernelLines,
     log_form: Option<Arc<dyn LogForm>>,
     erased: Option<ErasedRow>,
     /// Pushed bytes, of which the first `taken` have been looked at.
@@ -113,10 +100,7 @@ impl Transcript {
         Self {
             encoding,
             form: Form::Shown,
-            kernel_floor: None,
-            kernel_ceiling: Stamp::MAX,
-            lifted: HashSet::new(),
-            hasher: RandomState::new(),
+            kernel: KernelLines::between(None, Stamp::MAX),
             log_form: None,
             erased: None,
             input: Vec::new(),
@@ -172,12 +156,12 @@ impl Transcript {
     ///
     /// Above zero, a line that was lifted once is not lifted again: the kernel does not repeat itself.
     pub fn lift_kernel_lines(&mut self, floor: Option<Stamp>) {
-        self.kernel_floor = floor;
+        self.kernel.floor = floor;
     }
 
     /// A line stamped after `ceiling` is not the kernel's, whose clock has not come that far.
     pub fn lift_up_to(&mut self, ceiling: Stamp) {
-        self.kernel_ceiling = ceiling;
+        self.kernel.ceiling = ceiling;
     }
 
     /// From here on, lines of this form are lifted as the kernel's are.
@@ -194,9 +178,9 @@ impl Transcript {
 
     /// Goes on at `cursor`, after a gap.
     pub fn skip_to(&mut self, cursor: Cursor) {
-        let Self { form, kernel_floor, kernel_ceiling, .. } = *self;
-        let log_form = self.log_form.take();
-        *self = Self { form, kernel_floor, kernel_ceiling, log_form, ..Self::new(self.encoding, cursor) };
+        let (form, log_form) = (self.form, self.log_form.take());
+        let kernel = KernelLines::between(self.kernel.floor, self.kernel.ceiling);
+        *self = Self { form, kernel, log_form, ..Self::new(self.encoding, cursor) };
     }
 
     /// The cursor of the next byte to be pushed.
@@ -225,7 +209,7 @@ impl Transcript {
         let text =
             self.text(self.erased.as_ref().map_or(&self.line[..own.min(self.line.len() - held)], |row| &row.bytes));
         let line = Line { start: self.start, end: self.at - held as Cursor, text, kind: LineKind::Piece };
-        let lifted_at = self.kernel_lines().next().map(|(at, _)| at).or_else(|| self.log_line_at(false));
+        let lifted_at = self.kernel.starts(&self.line).next().map(|(at, _)| at).or_else(|| self.log_line_at(false));
         let kernel = lifted_at.map(|at| Row::text(&self.decode(&self.line[at..])));
         Rest { line, kernel }
     }
@@ -242,34 +226,8 @@ impl Transcript {
         }
     }
 
-    /// The places in the unfinished line at which a kernel line may start.
-    fn kernel_lines(&self) -> impl Iterator<Item = (usize, Stamp)> {
-        stamps(&self.line).filter_map(|(at, scan)| match scan {
-            Scan::Whole(stamp) if self.is_live(at, stamp) => Some((at, stamp)),
-            _ => None,
-        })
-    }
-
-    fn is_live(&self, at: usize, stamp: Stamp) -> bool {
-        let is_timely = |floor| (floor..=self.kernel_ceiling).contains(&stamp);
-        // While a command may be printing, only the kernel's exact format counts, with its padded seconds.
-        let is_padded = || self.line[at..].iter().take(PADDED_WIDTH).all(|byte| *byte != b'.');
-        self.kernel_floor.is_some_and(|floor| {
-            stamp < DATE && (self.is_intruder(at) || (is_timely(floor) && (floor == Stamp::ZERO || is_padded())))
-        })
-    }
-
-    /// The floor is an estimate, but only the kernel prints inside a marker, or between a CR and its LF.
-    fn is_intruder(&self, at: usize) -> bool {
-        is_marker(&self.line[..at]) || matches!(self.line[..at], [.., _, b'\r'])
-    }
-
     fn own_length(&self) -> usize {
-        let foreign = |(at, scan): &(usize, Scan)| match scan {
-            Scan::Whole(stamp) => self.is_live(*at, *stamp),
-            Scan::Partial => self.kernel_floor.is_some(),
-        };
-        let length = stamps(&self.line).find(foreign).map_or(self.line.len(), |(at, _)| at);
+        let length = self.kernel.length_before(&self.line);
         match self.log_form.as_deref() {
             None => length,
             Some(_) if self.erased.is_some() => 0,
@@ -311,19 +269,11 @@ impl Transcript {
     }
 
     fn lift(&mut self) -> Option<Line> {
-        let is_new = |(at, _): &(usize, Stamp)| {
-            self.kernel_floor == Some(Stamp::ZERO)
-                || self.is_intruder(*at)
-                || !self.lifted.contains(&self.hasher.hash_one(&self.line[*at..]))
-        };
-        let kernel = self.kernel_lines().find(is_new).map(|(at, stamp)| (at, LineKind::Kernel(stamp)));
+        let kernel = self.kernel.find_new(&self.line).map(|(at, stamp)| (at, LineKind::Kernel(stamp)));
         let log = self.log_line_at(true).map(|at| (at, LineKind::Log));
         let (at, kind) = log.into_iter().chain(kernel).min_by_key(|(at, _)| *at)?;
-        if kind != LineKind::Log && self.kernel_floor != Some(Stamp::ZERO) {
-            if self.lifted.len() == REMEMBERED_LINES {
-                self.lifted.clear();
-            }
-            self.lifted.insert(self.hasher.hash_one(&self.line[at..]));
+        if kind != LineKind::Log {
+            self.kernel.remember(&self.line[at..]);
         }
         let start = self.at - 1 - (self.line.len() - at) as Cursor;
         let text = Row::text(&self.decode(&self.line[at..]));
@@ -341,7 +291,7 @@ impl Transcript {
     /// Whether the newline that was just taken is a wrap, in which case the line goes on.
     fn passes_wrap(&mut self) -> bool {
         let sequel = AfterNewline::of(&self.input[self.taken..]);
-        if matches!(sequel, AfterNewline::Other) || self.kernel_lines().next().is_some() {
+        if matches!(sequel, AfterNewline::Other) || self.kernel.starts(&self.line).next().is_some() {
             return false;
         }
         let row = [&self.lead, &self.line[self.row_start..]].concat();
