@@ -239,9 +239,14 @@ pub fn wire_to(tty: &Path) -> Sim {
 
 /// A real program at the far end of `wire`, and a server that has it as its default board.
 pub fn behind(wire: Wire, argv: Vec<String>) -> (Sim, Rig) {
+    behind_with(wire, argv, "")
+}
+
+/// The same, with these further keys under `serial`.
+pub fn behind_with(wire: Wire, argv: Vec<String>, serial: &str) -> (Sim, Rig) {
     let sim = Sim::start(Device::Program(argv), wire).unwrap();
     sim.wait_for(Stage::Shell);
-    let rig = Rig::on(&sim, "");
+    let rig = Rig::on(&sim, serial);
     (sim, rig)
 }
 

@@ -2,13 +2,13 @@
 
 use std::fs;
 
-use boardhand_sim::{Board, Device, Login, Sim, Stage, Start, Wire};
+use boardhand_sim::{Board, Login, Sim, Stage, Start, Wire};
 use boardhand_testbed::{self as testbed, require};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
 use super::{Person, second_server};
-use crate::rig::{BINARY, Home, LOGIN, Rig, behind, board_at, config, shell, sim};
+use crate::rig::{BINARY, Home, LOGIN, Rig, behind, behind_with, board_at, config, shell, sim};
 
 fn attach(home: &Home) -> Option<Person> {
     let person = Person::runs(home.command().arg("attach"))?;
@@ -18,7 +18,12 @@ fn attach(home: &Home) -> Option<Person> {
 
 /// BusyBox's shell, an agent that has its port, and a person who has joined.
 fn company() -> Option<(Sim, Rig, Person)> {
-    let (sim, mut rig) = behind(Wire::default(), shell("ash")?);
+    company_with("")
+}
+
+/// The same, with these further keys under `serial`.
+fn company_with(serial: &str) -> Option<(Sim, Rig, Person)> {
+    let (sim, mut rig) = behind_with(Wire::default(), shell("ash")?, serial);
     rig.run("echo earl''ier").gives("earlier", 0);
     let person = attach(&rig.home)?;
     Some((sim, rig, person))
@@ -195,13 +200,8 @@ fn an_agent_does_not_cut_into_a_persons_login_or_loop() {
 
 #[test]
 fn ctrl_c_stops_a_command_that_is_still_being_typed() {
-    let Some(argv) = shell("ash") else { return };
-    let sim = Sim::start(Device::Program(argv), Wire::default()).unwrap();
-    sim.wait_for(Stage::Shell);
     // An echo that is far slower than the port's rate would be given up before a slow person's key.
-    let mut rig = Rig::on(&sim, "baudRate: 1200");
-    rig.run("echo earl''ier").gives("earlier", 0);
-    let Some(person) = attach(&rig.home) else { return };
+    let Some((sim, mut rig, person)) = company_with("baudRate: 1200") else { return };
     sim.set_wire(Wire { pace_baud: Some(1200), ..Wire::default() });
     let command = format!("touch ran # begun {}", "and on ".repeat(500));
     let slow = rig.begin("console_run", json!({"command": command, "timeout_ms": 120_000}));
