@@ -14,7 +14,7 @@ struct frame {
 
 enum { XPSR_STACK_PADDED = 1 << 9 };
 
-volatile bool trap_resets;
+volatile bool trap_resets, faults_are_mute;
 
 static void print_register(const char *name, uint32_t value) {
     print(name);
@@ -23,6 +23,7 @@ static void print_register(const char *name, uint32_t value) {
 }
 
 __attribute__((used)) static void report_hard_fault(const struct frame *frame) {
+    if (faults_are_mute) halt();
     print("\nHardFault\n");
     print_register("R0", frame->r0);
     print_register("R1", frame->r1);
@@ -53,7 +54,9 @@ __attribute__((used)) static void report_trap(const struct frame *frame) {
     halt();
 }
 
-/* Naked, since a prologue would move the stack pointer off the frame. Only the main stack is ever used. */
-__attribute__((naked)) void hard_fault_handler(void) { __asm__("mrs r0, msp\n b report_hard_fault"); }
+/* Naked, since a prologue would move the stack pointer off the frame. Only a hard fault can come from a task. */
+__attribute__((naked)) void hard_fault_handler(void) {
+    __asm__("mrs r0, msp\n tst lr, #4\n beq 1f\n mrs r0, psp\n 1: b report_hard_fault");
+}
 __attribute__((naked)) void usage_fault_handler(void) { __asm__("mrs r0, msp\n b report_trap"); }
 __attribute__((naked)) void svc_handler(void) { __asm__("mrs r0, msp\n b report_registers"); }

@@ -5,6 +5,8 @@
 
 /* Otherwise a trap halts. */
 extern volatile bool trap_resets;
+/* A hard fault then halts without a word. */
+extern volatile bool faults_are_mute;
 
 void hard_fault_handler(void);
 void usage_fault_handler(void);

@@ -1,9 +1,14 @@
 /* The meter's shell. Its commands are listed at `FirmwareKind::Meter` in src/firmware.rs. */
 #include "board.h"
+#include "bugs.h"
 #include "fault.h"
 #include "modbus.h"
 #include "print.h"
 #include "sensor.h"
+
+#ifndef VERSION
+#define VERSION "1.0"
+#endif
 
 enum { LINE_LIMIT = 64, CTRL_C = 0x03, DELETE = 0x7f };
 enum { NO_SUCH_CHANNEL = 9, NO_SUCH_RANGE = 7 };
@@ -106,13 +111,28 @@ static void run(const char *text) {
         calibrate(); /* calls calibrate */
     } else if (take_word(&text, "regs")) {
         __asm__ volatile("svc 0");
+    } else if (take_word(&text, "hang")) {
+        hang();
+    } else if (take_word(&text, "deep")) {
+        hang_deep();
+    } else if (take_word(&text, "mute")) {
+        faults_are_mute = true;
+        sensor_read(0); /* calls the mute driver */
+    } else if (take_word(&text, "task")) {
+        faults_are_mute = true;
+        start_task();
+    } else if (take_word(&text, "spill")) {
+        spill();
+        print("filled\n");
+    } else if (take_word(&text, "sum")) {
+        print_numbered("sum ", sum_to(parse_number(text))); /* calls the sum */
     } else if (*text) {
         print("ERR 1 unknown command\n");
     }
 }
 
 int main(void) {
-    print("\nmeter firmware v1.0\n");
+    print("\nmeter firmware v" VERSION "\n");
     for (;;) {
         print("meter> ");
         print_pending_log();
