@@ -24,6 +24,7 @@ const SHELL_SCRIPTS: &[&str] = &[
     "testbed/unpack-debs",
     "testbed/virtual-board",
     "testbed/virtual-firmware",
+    "testbed/virtual-gauge",
     "testbed/virtual-pc",
     "testbed/virtual-sabre",
     "testbed/wine-prefix",
