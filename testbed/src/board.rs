@@ -8,6 +8,8 @@ use serde_json::json;
 use crate::qemu::{self, PTY_NOTICED, Qemu};
 use crate::{Missing, debian};
 
+pub(crate) const UBOOT_ELF: &str = "uboot.elf";
+
 /// One guest of its own, which ends when this is dropped or the process dies.
 ///
 /// Whoever opens [`Board::serial`] must keep reading it: a full PTY freezes all of QEMU.
@@ -18,18 +20,23 @@ pub struct Board {
     ssh_port: u16,
     telnet_port: u16,
     adb_port: u16,
+    gdb_port: u16,
+    uboot_elf: PathBuf,
 }
 
 impl Board {
     /// Builds the board if need be and starts it paused, so that a test can open the console
     /// before the first byte.
     pub fn start() -> Result<Self, Missing> {
-        let qemu = Qemu::start("virtual-board", &image()?, &[]);
+        let image = image()?;
+        let qemu = Qemu::start("virtual-board", &image, &[]);
         Ok(Self {
             serial: qemu.console_pty(),
             ssh_port: qemu.forwarded_port("22"),
             telnet_port: qemu.forwarded_port("23"),
             adb_port: qemu.forwarded_port("5555"),
+            gdb_port: qemu.gdb_port(),
+            uboot_elf: image.join(UBOOT_ELF),
             qemu,
         })
     }
@@ -80,6 +87,21 @@ impl Board {
         self.adb_port
     }
 
+    /// QEMU's gdb stub, on 127.0.0.1. Any connection to it halts the guest.
+    pub fn gdb_port(&self) -> u16 {
+        self.gdb_port
+    }
+
+    /// False while it is paused, or halted by a debugger. A guest that hangs or has crashed still runs.
+    pub fn is_running(&self) -> bool {
+        self.qemu.is_running()
+    }
+
+    /// The ELF of its U-Boot, which has no symbols.
+    pub fn uboot_elf(&self) -> PathBuf {
+        self.uboot_elf.clone()
+    }
+
     /// Everything that the guest has printed, whether or not the console was open.
     pub fn console_log(&self) -> String {
         String::from_utf8_lossy(&self.qemu.console_log()).into_owned()
@@ -111,7 +133,7 @@ devices:
     }
 }
 
-fn image() -> Result<PathBuf, Missing> {
+pub(crate) fn image() -> Result<PathBuf, Missing> {
     debian::check_host("the QEMU board")?;
     Ok(qemu::image("board", "virtual-board", &[include_str!("../virtual-board"), include_str!("../copy-modules")]))
 }

@@ -1,6 +1,7 @@
 //! Things that are built once and then shared by every test.
 
 use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, io};
@@ -22,6 +23,19 @@ pub fn folder() -> PathBuf {
 /// from the same `recipe`. Threads and processes that ask meanwhile wait for that one build.
 pub(crate) fn built(name: &str, recipe: &str, build: impl FnOnce(&Path) -> Command) -> PathBuf {
     try_build(name, recipe, build).unwrap_or_else(|error| panic!("cannot build `{name}` for the test bed: {error}"))
+}
+
+/// What `objcopy` makes of `elf` with `options`, under the same file name in the folder `name`.
+pub(crate) fn copy(name: &str, elf: &Path, mut objcopy: Command, options: &[&str]) -> PathBuf {
+    let file = elf.file_name().expect("a file");
+    let mut digest = DefaultHasher::new();
+    fs::read(elf).expect("the ELF was built").hash(&mut digest);
+    let folder = built(name, &format!("{options:?} {:x}", digest.finish()), |folder| {
+        fs::create_dir(folder).expect("the target folder is writable");
+        objcopy.args(options).arg(elf).arg(folder.join(file));
+        objcopy
+    });
+    folder.join(file)
 }
 
 fn try_build(name: &str, recipe: &str, build: impl FnOnce(&Path) -> Command) -> io::Result<PathBuf> {

@@ -30,6 +30,13 @@ pub fn library_path(root: &Path) -> String {
     format!("{root}/usr/lib/{arch}-linux-gnu:{root}/lib/{arch}-linux-gnu")
 }
 
+/// Runs the program `name` that is unpacked under `root`.
+pub(crate) fn command(root: &Path, name: &str) -> Command {
+    let mut command = Command::new(root.join("usr/bin").join(name));
+    command.env("LD_LIBRARY_PATH", library_path(root));
+    command
+}
+
 /// Package names, paths and library versions are those of one release, so no other will do.
 pub(crate) fn check_host(what: &str) -> Result<(), Missing> {
     let release = fs::read_to_string("/etc/os-release").unwrap_or_default();

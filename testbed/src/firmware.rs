@@ -1,10 +1,10 @@
 //! Real firmware with a console of its own under QEMU, as the `virtual-firmware` script builds it.
 
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::thread;
 
 use crate::qemu::{self, PTY_NOTICED, Qemu};
-use crate::{Missing, debian, meter_elf};
+use crate::{Missing, debian, gauge_elf, meter_elf};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FirmwareKind {
@@ -32,9 +32,24 @@ pub enum FirmwareKind {
     /// | `panic` | panics in Rust, at an index out of bounds, and halts |
     /// | `trap`, `trap reset` | print `!! unexpected trap !!` and `pc=… lr=… sp=…`, then halt or reset |
     /// | `regs` | prints such a line of registers, and goes on |
+    /// | `hang` | spins in silence, with interrupts on, until a debugger sets `ready` |
+    /// | `deep` | does so under 200 recursive calls, with a long string, a large array and a pointer to the UART |
+    /// | `mute` | has the bus fault of `fault`, and halts in silence |
+    /// | `task` | does so in a task, on the process stack |
+    /// | `spill` | overruns an array, which takes `settings.limit` from 100 to 255, and prints `filled` |
+    /// | `sum N` | adds up 1 to N, with a call for each, and prints `sum RESULT` |
     ///
     /// A comment in `meter/`, such as `faults here`, marks each line that a crash leads to.
     Meter,
+    /// Our own, on a 32-bit RISC-V core in machine mode. It prints `gauge> ` and takes single keys, with no echo.
+    ///
+    /// | key | does |
+    /// |---|---|
+    /// | `f` | has a load access fault at 0xdead0000, and halts in silence in the trap handler |
+    /// | `r` | has an illegal instruction, which the handler skips, and prints `recovered` and the prompt |
+    ///
+    /// Comments in `gauge/main.c` mark its lines.
+    Gauge,
 }
 
 /// One guest of its own, which ends when this is dropped or the process dies.
@@ -43,22 +58,38 @@ pub enum FirmwareKind {
 pub struct Firmware {
     qemu: Qemu,
     serial: PathBuf,
+    gdb_port: u16,
 }
 
 impl Firmware {
     /// Builds the firmware if need be and starts it paused, so that a test can open the console
     /// before the first byte.
     pub fn start(kind: FirmwareKind) -> Result<Self, Missing> {
-        debian::check_host("firmware under QEMU")?;
-        let what = match kind {
-            FirmwareKind::MicroPython => "micropython".into(),
-            FirmwareKind::Uefi => "uefi".into(),
-            FirmwareKind::Grub => "grub".into(),
-            FirmwareKind::Meter => meter_elf()?,
-        };
-        let image = qemu::image("firmware", "virtual-firmware", &[include_str!("../virtual-firmware")]);
-        let qemu = Qemu::start("virtual-firmware", &image, &[&what]);
-        Ok(Self { serial: qemu.console_pty(), qemu })
+        match kind {
+            FirmwareKind::MicroPython => Self::start_named("micropython"),
+            FirmwareKind::Uefi => Self::start_named("uefi"),
+            FirmwareKind::Grub => Self::start_named("grub"),
+            FirmwareKind::Meter => Self::start_elf(&meter_elf()?),
+            FirmwareKind::Gauge => {
+                let elf = gauge_elf()?;
+                let image = qemu::image("riscv-qemu", "virtual-gauge", &[include_str!("../virtual-gauge")]);
+                Ok(Self::run("virtual-gauge", &image, &elf))
+            }
+        }
+    }
+
+    /// Starts any ELF for the meter's Cortex-M3, paused likewise.
+    pub fn start_elf(path: &Path) -> Result<Self, Missing> {
+        Ok(Self::run("virtual-firmware", &image()?, &path::absolute(path).expect("the path is not empty")))
+    }
+
+    fn start_named(name: &str) -> Result<Self, Missing> {
+        Ok(Self::run("virtual-firmware", &image()?, Path::new(name)))
+    }
+
+    fn run(script: &str, image: &Path, what: &Path) -> Self {
+        let qemu = Qemu::start(script, image, &[what]);
+        Self { serial: qemu.console_pty(), gdb_port: qemu.gdb_port(), qemu }
     }
 
     /// Starts it and waits for its first prompt, which a console that is opened later does not see.
@@ -70,12 +101,23 @@ impl Firmware {
             FirmwareKind::Uefi => "Shell> ",
             FirmwareKind::Grub => "grub> ",
             FirmwareKind::Meter => "meter> ",
+            FirmwareKind::Gauge => "gauge> ",
         });
         Ok(firmware)
     }
 
     pub fn serial(&self) -> &Path {
         &self.serial
+    }
+
+    /// QEMU's gdb stub, on 127.0.0.1. Any connection to it halts the guest.
+    pub fn gdb_port(&self) -> u16 {
+        self.gdb_port
+    }
+
+    /// False while it is paused, or halted by a debugger. A guest that hangs or has crashed still runs.
+    pub fn is_running(&self) -> bool {
+        self.qemu.is_running()
     }
 
     /// Lets it run. A console that was opened before this call misses no byte.
@@ -99,4 +141,9 @@ impl Firmware {
     pub fn wait_for(&self, text: &str) {
         self.qemu.wait_for(text);
     }
+}
+
+pub(crate) fn image() -> Result<PathBuf, Missing> {
+    debian::check_host("firmware under QEMU")?;
+    Ok(qemu::image("firmware", "virtual-firmware", &[include_str!("../virtual-firmware")]))
 }

@@ -1,5 +1,5 @@
-//! Real peers for tests: the QEMU [`Board`] and [`Firmware`], OpenSSH ([`sshd`]), shells ([`program`])
-//! and a client ([`mcp`]).
+//! Real peers for tests: the QEMU [`Board`] and [`Firmware`], OpenSSH ([`sshd`]), shells ([`program`]),
+//! a debugger ([`gdb_multiarch`]) and a client ([`mcp`]).
 //! Other hosts for boardhand itself: the QEMU [`Pc`], and [`Wine`].
 //!
 //! What the host lacks is fetched once into `target/testbed`; nothing is installed. Where that
@@ -16,8 +16,11 @@
 pub mod adb;
 mod board;
 mod cache;
+mod crasher;
 pub mod debian;
+mod debugger;
 mod firmware;
+mod gauge;
 pub mod labgrid;
 mod lan;
 pub mod mcp;
@@ -30,18 +33,25 @@ pub mod python;
 mod qemu;
 mod sabre;
 pub mod server;
+mod source;
 pub mod sshd;
+mod uboot;
 mod usage;
 mod wine;
 
 pub use board::Board;
 pub use cache::{folder, repository};
+pub use crasher::{crasher, crasher_stripped};
+pub use debugger::{cortex_m_qemu, gdb_multiarch, openocd};
 pub use firmware::{Firmware, FirmwareKind};
-pub use meter::meter_elf;
+pub use gauge::gauge_elf;
+pub use meter::{meter_elf, meter_stripped_elf, meter_svd, meter_variant_elf};
 pub use missing::{Missing, require, take_skips};
 pub use node::node;
 pub use pc::{Adapter, Pc, Wiring};
 pub use program::{program, write_program};
 pub use sabre::Sabre;
+pub use source::marked_line;
+pub use uboot::uboot_elf_with_symbol;
 pub use usage::{Usage, cpu_time};
 pub use wine::Wine;

@@ -18,7 +18,31 @@ const LIBRARY_FLAGS: &str = "--crate-type staticlib -C lto -D warnings gain.rs";
 
 /// The meter's ELF, with debug information. It is built again when its source changes.
 pub fn meter_elf() -> Result<PathBuf, Missing> {
-    let toolchain = debian::unpacked("arm-gcc", &["gcc-arm-none-eabi", "binutils-arm-none-eabi"])?;
+    build("meter", &[])
+}
+
+/// The same but for one byte of its image: its banner says `v1.1`. It stands for an ELF that is not the one flashed.
+pub fn meter_variant_elf() -> Result<PathBuf, Missing> {
+    build("meter-variant", &["-DVERSION=\"1.1\""])
+}
+
+/// [`meter_elf`] with neither symbols nor debug information.
+pub fn meter_stripped_elf() -> Result<PathBuf, Missing> {
+    let objcopy = debian::command(&toolchain()?, "arm-none-eabi-objcopy");
+    Ok(cache::copy("meter-stripped", &meter_elf()?, objcopy, &["--strip-all"]))
+}
+
+/// Describes the meter's `UART0`, a `UART1` derived from it, and a `GHOST` at an address where nothing answers.
+pub fn meter_svd() -> PathBuf {
+    crate::source::path("meter.svd")
+}
+
+fn toolchain() -> Result<PathBuf, Missing> {
+    debian::unpacked("arm-gcc", &["gcc-arm-none-eabi", "binutils-arm-none-eabi"])
+}
+
+fn build(name: &str, defines: &[&str]) -> Result<PathBuf, Missing> {
+    let toolchain = toolchain()?;
     let entries = fs::read_dir(source()).expect("the meter's source is there");
     let mut files = Vec::from_iter(entries.map(|entry| entry.expect("a readable folder").file_name()));
     files.sort();
@@ -29,11 +53,10 @@ pub fn meter_elf() -> Result<PathBuf, Missing> {
     let recipe = [&String::from_iter(texts), C_FLAGS, LINK_FLAGS, RUST_FLAGS, LIBRARY_FLAGS, &version].join("\n");
     let library = rust_library(&version, &recipe)?;
 
-    let folder = cache::built("meter", &recipe, |folder| {
+    let folder = cache::built(name, &(recipe + &defines.concat()), |folder| {
         fs::create_dir(folder).expect("the target folder is writable");
-        let mut gcc = Command::new(toolchain.join("usr/bin/arm-none-eabi-gcc"));
-        gcc.current_dir(source()).env("LD_LIBRARY_PATH", debian::library_path(&toolchain));
-        gcc.args(C_FLAGS.split(' ')).arg("-o").arg(folder.join(ELF));
+        let mut gcc = debian::command(&toolchain, "arm-none-eabi-gcc");
+        gcc.current_dir(source()).args(C_FLAGS.split(' ')).args(defines).arg("-o").arg(folder.join(ELF));
         gcc.args(files.iter().filter(|file| Path::new(file).extension().is_some_and(|extension| extension == "c")));
         gcc.arg(library).args(LINK_FLAGS.split(' '));
         gcc
@@ -42,7 +65,7 @@ pub fn meter_elf() -> Result<PathBuf, Missing> {
 }
 
 fn source() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("meter")
+    crate::source::path("meter")
 }
 
 /// Clippy compiles it, since it is in no package and so no other check would see it.

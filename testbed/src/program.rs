@@ -9,8 +9,8 @@ use std::process::Command;
 use crate::{Missing, cache, debian};
 
 /// Both halves of Python's library, which it finds only if they are in one place.
-const PYTHON_CORE: &str = "libpython3.11-minimal";
-const PYTHON_REST: &str = "libpython3.11-stdlib";
+pub(crate) const PYTHON_CORE: &str = "libpython3.11-minimal";
+pub(crate) const PYTHON_REST: &str = "libpython3.11-stdlib";
 
 /// The start of a command line that runs `name`; append the arguments.
 ///

@@ -109,6 +109,18 @@ impl Qemu {
         names.find_map(|name| name.strip_prefix("pty:")).expect("the console is a PTY").into()
     }
 
+    /// The port that the host chose for the gdb stub. Ask before a debugger connects, which changes the description.
+    pub(crate) fn gdb_port(&self) -> u16 {
+        let devices = self.execute("query-chardev", json!({}));
+        let stub = devices.as_array().into_iter().flatten().find(|device| device["label"] == "stub");
+        let port = |name: &str| name.strip_prefix("disconnected:tcp:127.0.0.1:")?.split(',').next()?.parse().ok();
+        stub.and_then(|stub| port(stub["filename"].as_str()?)).expect("the gdb stub listens on loopback")
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        self.execute("query-status", json!({}))["running"] == true
+    }
+
     pub(crate) fn console_log(&self) -> Vec<u8> {
         fs::read(self.logs.path().join(CONSOLE_LOG)).expect("QEMU keeps a console log")
     }
