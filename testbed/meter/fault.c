@@ -14,7 +14,7 @@ struct frame {
 
 enum { XPSR_STACK_PADDED = 1 << 9 };
 
-volatile bool trap_resets, faults_are_mute;
+volatile bool trap_resets, faults_are_mute, faults_spin;
 
 static void print_register(const char *name, uint32_t value) {
     print(name);
@@ -23,6 +23,7 @@ static void print_register(const char *name, uint32_t value) {
 }
 
 __attribute__((used)) static void report_hard_fault(const struct frame *frame) {
+    while (faults_spin) {}
     if (faults_are_mute) halt();
     print("\nHardFault\n");
     print_register("R0", frame->r0);

@@ -7,6 +7,8 @@
 extern volatile bool trap_resets;
 /* A hard fault then halts without a word. */
 extern volatile bool faults_are_mute;
+/* The same, but in a busy loop and not asleep. */
+extern volatile bool faults_spin;
 
 void hard_fault_handler(void);
 void usage_fault_handler(void);

@@ -120,6 +120,7 @@ static void run(const char *text) {
         sensor_read(0); /* calls the mute driver */
     } else if (take_word(&text, "task")) {
         faults_are_mute = true;
+        faults_spin = take_word(&text, "spin");
         start_task();
     } else if (take_word(&text, "spill")) {
         spill();

@@ -35,7 +35,7 @@ pub enum FirmwareKind {
     /// | `hang` | spins in silence, with interrupts on, until a debugger sets `ready` |
     /// | `deep` | does so under 200 recursive calls, with a long string, a large array and a pointer to the UART |
     /// | `mute` | has the bus fault of `fault`, and halts in silence |
-    /// | `task` | does so in a task, on the process stack |
+    /// | `task`, `task spin` | do so in a task, on the process stack; the handler sleeps, or loops |
     /// | `spill` | overruns an array, which takes `settings.limit` from 100 to 255, and prints `filled` |
     /// | `sum N` | adds up 1 to N, with a call for each, and prints `sum RESULT` |
     ///

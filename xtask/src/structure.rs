@@ -16,7 +16,7 @@ const MAX_FILES_OF_A_TYPE: usize = 4;
 const FRONT_CRATES: [&str; 2] = ["boardhand", "compat"];
 const TOOL_OR_OLDER_SET: &str = concat!(
     r"\b(console_(open|run|send|wait|read|control|close)|board_(list|enter|power|flash|transfer|boots|events)",
-    r"|bus_(i2c|spi|gpio|pwm|can))\b|(?i:toolkit|pty.?(mcp.)?server)|SetName",
+    r"|bus_(i2c|spi|gpio|pwm|can)|debug_(inspect|run|command))\b|(?i:toolkit|pty.?(mcp.)?server)|SetName",
 );
 
 /// A crate's source, by the path of each module.

@@ -3,6 +3,7 @@
 use boardhand_bus as bus;
 use boardhand_config::{ConfigError, Refusal};
 use boardhand_console::Secrets;
+use boardhand_debug as debug;
 use boardhand_link::{FarmError, LinkError};
 use boardhand_session::{Cause, Failure};
 use serde::Serialize;
@@ -57,9 +58,15 @@ pub enum Code {
     NeedsConfirm,
     InUse,
     NoAcknowledge,
+    Halted,
 }
 
 impl Code {
+    /// Whether it says that the board has not answered.
+    pub fn is_silence(self) -> bool {
+        matches!(self, Self::NoPrompt | Self::NoEcho | Self::Stalled | Self::NotRecovered)
+    }
+
     fn hint(self) -> Hint {
         Hint::from(match self {
             Self::InvalidArgument => "Correct the argument and call again.",
@@ -80,6 +87,7 @@ impl Code {
             Self::NeedsConfirm => "Make sure that the hardware can take it, and call again with confirm: true.",
             Self::InUse => "Go through whatever holds it, or have that let go.",
             Self::NoAcknowledge => "Check the wiring and the power of whatever should answer.",
+            Self::Halted => return Hint::Resume,
             Self::Cancelled => "Call again if it is still wanted.",
             Self::Disconnected => return Hint::Reopen,
             Self::Stalled => "Check flow control, and that the other side is reading.",
@@ -249,6 +257,26 @@ impl From<Refusal> for Error {
 impl From<ConfigError> for Error {
     fn from(error: ConfigError) -> Self {
         Self::new(Code::InvalidConfig, error.to_string()).with_hint(error.hint())
+    }
+}
+
+impl From<debug::Error> for Error {
+    fn from(debug::Error { cause, message, hint }: debug::Error) -> Self {
+        let (code, usual) = match cause {
+            debug::Cause::Invalid => (Code::InvalidArgument, Code::InvalidArgument.hint()),
+            debug::Cause::NotAllowed => (Code::NotAllowed, Code::NotAllowed.hint()),
+            debug::Cause::Misconfigured => (Code::InvalidConfig, Code::InvalidConfig.hint()),
+            debug::Cause::NotFound => (Code::NotFound, "Check the name.".into()),
+            debug::Cause::Unreachable => (Code::Unreachable, Code::Io.hint()),
+            debug::Cause::Taken => (Code::PortBusy, Code::PortBusy.hint()),
+            debug::Cause::Busy => (Code::Busy, Hint::AwaitPowerJob),
+            debug::Cause::Lost => {
+                (Code::Disconnected, "Check the probe and the board's power. The next call connects anew.".into())
+            }
+            debug::Cause::Unsupported => (Code::Unsupported, Code::Unsupported.hint()),
+            debug::Cause::Io => (Code::Io, "Check the free space in the temporary and state folders.".into()),
+        };
+        Self { code, message, hint: hint.map_or(usual, Hint::from) }
     }
 }
 

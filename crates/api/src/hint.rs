@@ -64,6 +64,11 @@ pub enum Hint {
     Recover,
     RecoverFromLockup,
 
+    // Debugging.
+    Inspect,
+    Resume,
+    FollowTarget,
+
     // Locked shells.
     GiveKey,
     AwaitKeyFile,

@@ -3,6 +3,7 @@
 use std::{fmt, ops::Deref};
 
 use boardhand_console::Secrets;
+use boardhand_debug::report::{Reading, Stop};
 use boardhand_session::{Alert, Event};
 use boardhand_triage::{Boot, Comparison, Diagnostics, Finding};
 use schemars::JsonSchema;
@@ -94,6 +95,20 @@ impl Mask for Alert {
 }
 
 impl Mask for Finding {
+    fn mask(&mut self, secrets: &Secrets) {
+        self.texts().for_each(|text| secrets.mask_excerpt(text));
+    }
+}
+
+// gdb cuts long strings short.
+
+impl Mask for Stop {
+    fn mask(&mut self, secrets: &Secrets) {
+        self.texts().for_each(|text| secrets.mask_excerpt(text));
+    }
+}
+
+impl Mask for Reading {
     fn mask(&mut self, secrets: &Secrets) {
         self.texts().for_each(|text| secrets.mask_excerpt(text));
     }

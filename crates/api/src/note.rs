@@ -29,6 +29,13 @@ pub enum Note {
     },
     ShellEnded,
 
+    /// A board has printed nothing since a power job.
+    ConsoleSilent,
+
+    // Debugging.
+    HasDebugger,
+    TargetRunning,
+
     // Locked shells.
     Locked {
         why: String,
@@ -84,6 +91,8 @@ impl Note {
             Self::PowerJobRunning { .. } => Hint::FollowPowerJob,
             Self::FirmwareUnknown { .. } => Hint::AwaitFirmware,
             Self::StillBooting => Hint::AwaitShell,
+            Self::HasDebugger => Hint::Inspect,
+            Self::TargetRunning => Hint::FollowTarget,
             Self::Locked { .. } => Hint::GiveKey,
             Self::AwaitsKeyFile => Hint::AwaitKeyFile,
             Self::EarlierLines { cursor, .. } => Hint::ReadFrom(*cursor),
@@ -108,6 +117,9 @@ impl fmt::Display for Note {
                 &format!("`{label}` has succeeded, which says nothing of the firmware's result.")
             }
             Self::StillBooting => "The board is still booting.",
+            Self::ConsoleSilent => "The console has printed nothing since.",
+            Self::HasDebugger => "This board has a debugger.",
+            Self::TargetRunning => "The target is running.",
             Self::NoJob => "No job is running.",
             Self::DidNotEnd { why } => &format!("The command did not end: {why}."),
             Self::ShellEnded => "The command has ended its shell, whose folder and variables are gone.",

@@ -1,6 +1,7 @@
 //! The envelope around every result.
 
 use boardhand_console::Cursor;
+use boardhand_debug::report::Stop;
 use boardhand_session::{Alert, Event};
 use boardhand_triage::State;
 
@@ -23,6 +24,8 @@ pub struct Reply<T> {
     pub alerts: Vec<Masked<Alert>>,
     pub events: Vec<Masked<Event>>,
     pub kernel: Vec<Masked>,
+    /// Where a debugger's target has stopped.
+    pub stop: Option<Masked<Stop>>,
     pub cursor: Option<Cursor>,
     pub result: T,
 }
@@ -39,6 +42,7 @@ pub enum Status {
     NeedsInput,
     NeedsKey,
     Closed,
+    Halted,
 }
 
 /// What an operation answers with. The default is the result of a request that was refused.
@@ -81,12 +85,25 @@ impl<T> Reply<T> {
 
     /// The same envelope around another result.
     pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Reply<U> {
-        let Self { session, status, state, profile, error, notes, alerts, events, kernel, cursor, result } = self;
-        Reply { session, status, state, profile, error, notes, alerts, events, kernel, cursor, result: change(result) }
+        let Self { session, status, state, profile, error, notes, alerts, events, kernel, stop, cursor, result } = self;
+        Reply {
+            session,
+            status,
+            state,
+            profile,
+            error,
+            notes,
+            alerts,
+            events,
+            kernel,
+            stop,
+            cursor,
+            result: change(result),
+        }
     }
 
     pub fn json(&self, reader: &dyn Reader) -> Json<'_, T> {
-        let Self { session, status, state, profile, error, notes, alerts, events, kernel, cursor, result } = self;
+        let Self { session, status, state, profile, error, notes, alerts, events, kernel, stop, cursor, result } = self;
         let (error, notes) = (error.as_ref().map(|error| error.json(reader)), reader.notes(notes));
         let (session, profile) = (session.as_deref(), profile.as_deref());
         Json {
@@ -99,6 +116,7 @@ impl<T> Reply<T> {
             alerts,
             events,
             kernel,
+            stop: stop.as_ref(),
             cursor: *cursor,
             result,
         }
@@ -124,6 +142,7 @@ pub struct Json<'a, T> {
     alerts: &'a [Masked<Alert>],
     events: &'a [Masked<Event>],
     kernel: &'a [Masked],
+    stop: Option<&'a Masked<Stop>>,
     cursor: Option<Cursor>,
     #[serde(flatten)]
     result: &'a T,

@@ -16,7 +16,8 @@ fn main() -> std::io::Result<ExitCode> {
     boardhand_link::prepare_process();
     #[cfg(unix)]
     raise_descriptor_limit();
-    let arguments = (!cli::farm::is_keeper() && !cli::power::is_finisher()).then(cli::Arguments::parse);
+    let is_helper = cli::farm::is_keeper() || cli::power::is_finisher() || cli::debug::is_keeper();
+    let arguments = (!is_helper).then(cli::Arguments::parse);
     let _log = match logging::start() {
         Ok(guard) => guard,
         Err(message) => {
@@ -30,6 +31,7 @@ fn main() -> std::io::Result<ExitCode> {
     let exit_code = match arguments {
         Some(arguments) => runtime.block_on(cli::execute(arguments)),
         None if cli::power::is_finisher() => runtime.block_on(cli::power::finish_cycle()),
+        None if cli::debug::is_keeper() => runtime.block_on(cli::debug::keep()),
         None => runtime.block_on(cli::farm::keep_place()),
     };
     // A read from the terminal cannot be cancelled, and must not keep the process alive.

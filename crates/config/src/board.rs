@@ -7,7 +7,7 @@ use boardhand_triage::Rules;
 use regex::Regex;
 
 use crate::extension::Slot;
-use crate::{ConsoleSettings, Power, Psh, Recipe, Secret, SshUrl};
+use crate::{ConsoleSettings, Power, Psh, Recipe, RttLink, Secret, SshUrl};
 
 /// A named device and the links that reach it.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +17,7 @@ pub struct Board {
     pub ssh: Option<SshLink>,
     pub telnet: Option<TelnetLink>,
     pub adb: Option<AdbLink>,
+    pub debug: Option<crate::Debug>,
     /// `true` captures its console from the start, `false` only on request, and `None` from the first use of any link.
     pub auto_open: Option<bool>,
     /// Whether its sessions are recorded, if the board has its own setting.
@@ -45,8 +46,17 @@ impl Board {
 
     /// The links it has, the preferred one first.
     pub fn links(&self) -> impl Iterator<Item = LinkKind> {
-        use LinkKind::{Adb, Serial, Ssh, Telnet};
-        [Serial, Ssh, Telnet, Adb].into_iter().filter(|&link| self.console(link).is_some())
+        use LinkKind::{Adb, Rtt, Serial, Ssh, Telnet};
+        [Serial, Ssh, Telnet, Adb, Rtt].into_iter().filter(|&link| self.console(link).is_some())
+    }
+
+    pub fn rtt(&self) -> Option<&RttLink> {
+        self.debug.as_ref()?.rtt.as_ref()
+    }
+
+    /// The link that shows its boots.
+    pub fn boot_link(&self) -> Option<LinkKind> {
+        self.links().find(|link| matches!(link, LinkKind::Serial | LinkKind::Rtt))
     }
 
     pub fn console(&self, link: LinkKind) -> Option<&ConsoleSettings> {
@@ -55,6 +65,7 @@ impl Board {
             LinkKind::Ssh => self.ssh.as_ref().map(|link| &link.console),
             LinkKind::Telnet => self.telnet.as_ref().map(|link| &link.console),
             LinkKind::Adb => self.adb.as_ref().map(|link| &link.console),
+            LinkKind::Rtt => self.rtt().map(|link| &link.console),
         }
     }
 
@@ -71,6 +82,7 @@ impl Board {
             }),
             LinkKind::Telnet => self.telnet.as_ref().map(|link| link.address.to_string()),
             LinkKind::Adb => self.adb.as_ref().map(|link| link.serial.clone().unwrap_or("the only device".into())),
+            LinkKind::Rtt => self.rtt().map(|link| link.socket.to_string()),
         }
     }
 
@@ -87,6 +99,7 @@ pub enum LinkKind {
     Ssh,
     Telnet,
     Adb,
+    Rtt,
 }
 
 impl fmt::Display for LinkKind {
@@ -96,6 +109,7 @@ impl fmt::Display for LinkKind {
             Self::Ssh => "ssh",
             Self::Telnet => "telnet",
             Self::Adb => "adb",
+            Self::Rtt => "rtt",
         })
     }
 }

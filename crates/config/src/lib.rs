@@ -8,6 +8,7 @@
 mod board;
 mod config;
 mod console;
+mod debug;
 mod dirs;
 mod environment;
 mod error;
@@ -32,6 +33,7 @@ mod values;
 pub use board::{AdbLink, Board, LinkKind, SerialLink, SshLink, SshLogin, TelnetLink, VendorCli};
 pub use config::{Config, Recording};
 pub use console::{ConsoleSettings, LineEnding, Probe, Uboot, encoding, profile_named};
+pub use debug::{Debug, RttLink};
 pub use dirs::Dirs;
 pub use environment::Environment;
 pub use error::ConfigError;

@@ -9,7 +9,7 @@ use boardhand_link::ModemLines;
 use crate::ConfigError;
 
 /// A program on this machine, which is run without a shell.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HostCommand {
     pub argv: Vec<String>,
     pub cwd: PathBuf,
@@ -56,6 +56,8 @@ pub struct Recipe {
     /// `{port}` and `{image}` in its arguments are still to be filled in.
     pub command: Trusted<HostCommand>,
     pub releases_port: bool,
+    /// Whether the board's GDB server is stopped meanwhile. `None` leaves that to the command's words.
+    pub releases_probe: Option<bool>,
     /// Whether the board is reset once the port is back, so that all of its boot is seen.
     pub resets: bool,
 }

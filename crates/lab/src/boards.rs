@@ -7,6 +7,7 @@ use boardhand_config::{Board, LinkKind, Target};
 
 use crate::{
     context::Context,
+    links,
     registry::{Entry, Open},
     sessions,
 };
@@ -29,12 +30,19 @@ pub(crate) fn find(cx: &Context<'_>, name: Option<&str>) -> Result<Board, Error>
     })
 }
 
-/// The board's serial session, which is opened if need be, so that its boot is captured.
-pub(crate) async fn console(cx: &mut Context<'_>, board: &Board) -> Result<Option<Arc<Entry>>, Error> {
-    if board.serial.is_none() {
-        return Ok(None);
+/// The board's console for a power job. One that its GDB server provides is not opened for that, since the server
+/// may be unable to start until the chip has been flashed or has power.
+pub(crate) async fn console_before_power(cx: &mut Context<'_>, board: &Board) -> Result<Option<Arc<Entry>>, Error> {
+    match board.boot_link() == Some(LinkKind::Rtt) || links::is_emulated(board) {
+        true => Ok(sessions::open_console(cx, board).map(|console| cx.select(console))),
+        false => console(cx, board).await,
     }
-    let link = cx.config.board(&board.name).map(|board| format!("{}/{}", board.name, LinkKind::Serial));
+}
+
+/// The board's serial or RTT session, which is opened if need be, so that its boot is captured.
+pub(crate) async fn console(cx: &mut Context<'_>, board: &Board) -> Result<Option<Arc<Entry>>, Error> {
+    let Some(link) = board.boot_link() else { return Ok(None) };
+    let link = cx.config.board(&board.name).map(|board| format!("{}/{link}", board.name));
     let open = Open { target: link.or(Some(board.name.clone())), ..Open::default() };
     Ok(Some(sessions::connect(cx, &open, true).await?.0))
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use boardhand_config::{Allow, Authority, Config, Target};
+use boardhand_debug::report::Detail;
 
 use crate::limits;
 
@@ -16,6 +17,8 @@ pub struct Caller {
     pub backlog: Backlog,
     /// Whether a wait for a job also ends when there is something new to show.
     pub streams: bool,
+    /// Whether nothing may tell that the caller has left, as over HTTP.
+    pub may_vanish: bool,
     pub rules: Rules,
 }
 
@@ -87,7 +90,7 @@ impl Role {
 impl Caller {
     pub fn new(name: &str, role: Role, cwd: PathBuf) -> Self {
         let (marks_read, backlog, rules) = (MarksRead::ALL, Backlog::Evicted, Rules::USUAL);
-        Self { name: name.into(), role, cwd, marks_read, backlog, streams: false, rules }
+        Self { name: name.into(), role, cwd, marks_read, backlog, streams: false, may_vanish: false, rules }
     }
 
     pub(crate) fn is_person(&self) -> bool {
@@ -97,6 +100,10 @@ impl Caller {
     /// How many characters of output a reply may hold.
     pub(crate) fn output_chars(&self) -> usize {
         if self.is_person() { usize::MAX } else { self.rules.output_chars }
+    }
+
+    pub(crate) fn stop_detail(&self) -> Detail {
+        if self.is_person() { Detail::FULL } else { Detail::BRIEF }
     }
 
     pub(crate) fn authority(&self, config: &Config, is_config_current: bool) -> Authority {

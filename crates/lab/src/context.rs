@@ -90,6 +90,10 @@ impl<'a> Context<'a> {
         self.selected.insert(entry).clone()
     }
 
+    pub(crate) fn deselect(&mut self) {
+        self.selected = None;
+    }
+
     pub(crate) fn selected(&self) -> Option<&Arc<Entry>> {
         self.selected.as_ref()
     }

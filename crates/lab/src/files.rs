@@ -38,6 +38,11 @@ pub fn failure(verb: &str, place: &ConfinedPath, error: io::Error) -> Error {
     Error::new(code, format!("cannot {verb} {}: {error}", place.path.display())).with_hint("Check the path.")
 }
 
+/// A file that is only shown, in UTF-8 or in the encoding that its byte order mark names.
+pub(crate) fn text(bytes: &[u8]) -> String {
+    UTF_8.decode(bytes).0.into_owned()
+}
+
 /// A text file's content, and the encoding that its byte order mark names.
 pub fn decode(bytes: &[u8]) -> Result<(String, Option<&'static Encoding>), Error> {
     let mark = Encoding::for_bom(bytes);

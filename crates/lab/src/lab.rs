@@ -1,4 +1,4 @@
-//! What all calls share: the config, the sessions, the power jobs and the secrets.
+//! What all calls share: the config, the sessions, the power jobs, the debuggers and the secrets.
 
 use std::{
     path::PathBuf,
@@ -12,6 +12,7 @@ use boardhand_link::Holds;
 use boardhand_session::{Alert, EventKind, Feed, Session, lock, record::Recorder};
 
 use crate::{
+    debuggers::Debuggers,
     extensions::Extensions,
     power::PowerJobs,
     programs::Programs,
@@ -29,6 +30,7 @@ pub struct Lab {
     pub(crate) names: Names,
     pub(crate) buses: boardhand_bus::Host,
     pub(crate) power_jobs: Arc<PowerJobs>,
+    pub(crate) debuggers: Debuggers,
     pub(crate) programs: Programs,
     pub(crate) holds: Arc<Holds>,
     /// The last config that could be read. Sessions that are named go on with it while the file is broken.
@@ -42,7 +44,7 @@ impl Lab {
     /// `config` names the file; without it the usual places are searched.
     pub fn new(config: Option<PathBuf>, environment: Environment) -> Self {
         let source = ConfigSource::find(config, &environment);
-        let (feed, registry, buses, programs, secrets, extensions) = Default::default();
+        let (feed, registry, buses, debuggers, programs, secrets, extensions) = Default::default();
         Self {
             names: Names::new(&environment.state_dir),
             power_jobs: PowerJobs::new(environment.state_dir.clone(), Arc::clone(&feed)),
@@ -54,6 +56,7 @@ impl Lab {
             feed,
             registry,
             buses,
+            debuggers,
             programs,
             secrets,
             extensions,
@@ -126,6 +129,7 @@ impl Lab {
     pub fn forget_callers(&self, prefix: &str) {
         self.registry.entries().iter().for_each(|entry| entry.forget_readers(prefix));
         self.feed.forget_callers(prefix);
+        self.debuggers.forget_callers(prefix);
     }
 
     /// The boards that have been switched off, and are yet to be switched on again.
@@ -146,7 +150,8 @@ impl Lab {
 
     /// Frees every port and ends every child.
     pub async fn close_all(&self) {
-        self.power_jobs.leave().await;
+        // First, since a program is let go through its board's link.
+        tokio::join!(self.debuggers.end_all(), self.power_jobs.leave());
         tokio::join!(self.registry.close(self.registry.entries()), self.programs.end_all());
     }
 }

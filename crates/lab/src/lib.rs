@@ -15,9 +15,11 @@ pub mod limits;
 mod programs;
 pub mod search;
 mod symbols;
+mod words;
 
 // What is kept between calls.
 mod boots;
+mod debuggers;
 mod lab;
 mod power;
 mod registry;
@@ -26,6 +28,8 @@ mod usb;
 // One call.
 mod boards;
 mod context;
+mod debugged;
+mod debugging;
 pub mod folders;
 mod jobs;
 pub mod links;

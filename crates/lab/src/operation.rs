@@ -6,7 +6,7 @@ use boardhand_session::Alert;
 use serde::Serialize;
 use tracing::debug;
 
-use crate::{caller::Caller, context::Context, lab::Lab, sessions, symbols};
+use crate::{caller::Caller, context::Context, debugging, lab::Lab, sessions, symbols};
 
 /// A request. It is serialised into its session's recording, so a field that may hold a password
 /// must be skipped, or have one of the names that `Session::record_call` blanks.
@@ -61,6 +61,10 @@ async fn complete(cx: &Context<'_>, operation: &str, mut reply: Reply<()>, news_
         reply.profile = entry.session().snapshot().profile.map(|profile| profile.name.clone());
         reply.cursor.get_or_insert(entry.unread(cx.caller));
     }
+    if let Some(board) = entry.and_then(|entry| cx.config.board(entry.origin.board()?)) {
+        debugging::tell_news(cx, board, &mut reply);
+    }
+    cx.lab.debuggers.hear(cx.caller);
     reply.notes.extend_from_slice(cx.notes());
     // One of these may say why a setting that would allow it does not count.
     if reply.error.as_ref().is_some_and(|error| error.code == Code::NotAllowed) {

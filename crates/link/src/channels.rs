@@ -3,6 +3,7 @@
 use std::fs::File;
 
 use async_trait::async_trait;
+use tokio::io::DuplexStream;
 
 use crate::LinkError;
 
@@ -25,6 +26,14 @@ pub struct FileCopy<'a> {
     pub progress: &'a (dyn Fn(u64) + Sync),
 }
 
+/// A script that runs on the far side with no terminal. Dropping both streams ends its input.
+pub struct RemoteScript {
+    /// Its stdin and stdout, with no byte changed.
+    pub stream: DuplexStream,
+    /// Its stderr, which must be read or dropped.
+    pub errors: DuplexStream,
+}
+
 /// Dropping any of these futures ends its work. What the far side lacks is [`LinkError::Unsupported`].
 #[async_trait]
 pub trait Channels: Send + Sync {
@@ -33,6 +42,9 @@ pub trait Channels: Send + Sync {
 
     /// Runs a POSIX shell script with no input, and gives the start of what it printed.
     async fn run(&self, script: &str) -> Result<String, LinkError>;
+
+    /// Starts a POSIX shell script that may run for as long as the connection lasts.
+    async fn start(&self, script: &str) -> Result<RemoteScript, LinkError>;
 
     /// Makes the remote file, for its owner alone.
     async fn upload(&self, file: FileCopy<'_>) -> Result<(), LinkError>;

@@ -14,6 +14,7 @@ mod labgrid;
 mod line_errors;
 mod link;
 mod memory;
+mod output;
 mod pipe;
 mod pty;
 mod relay;
@@ -27,7 +28,7 @@ mod windows;
 
 pub use adb::{Adb, AdbDevice, AdbEndpoint, AdbRun, AdbSettings};
 pub use best_effort::{OrLog, wait_at_most};
-pub use channels::{Carrier, Channels, FileCopy, shell_word};
+pub use channels::{Carrier, Channels, FileCopy, RemoteScript, shell_word};
 pub use discovery::{
     NetworkAdapter, UsbChange, UsbDevice, UsbWatch, list_network, list_usb, port_driver, system_version,
 };
@@ -39,13 +40,14 @@ pub use labgrid::{
 pub use line_errors::LineErrors;
 pub use link::{Controls, Ending, Endpoint, InputLines, Link, Listener, ModemLines, Signal, Size, Terminal, Uart};
 pub use memory::{LinkFacts, MemoryEndpoint, MemoryPeer};
+pub use output::OutputEndpoint;
 pub use pipe::{Captured, Finished, PipeEndpoint, PipeSettings, run_once};
 pub use pty::{PtyEndpoint, PtySettings};
 pub use serial::{
     BAUD_RATES, FlowControl, Holder, Inspection, Parity, Port, PortAccess, PortGuard, PortInfo, SerialEndpoint,
     SerialSettings, UsbIdentity, list_ports,
 };
-pub use socket::{Address, AddressGuard, Behind, ListenEndpoint, Socket, SocketEndpoint, port_number};
+pub use socket::{Address, AddressGuard, Behind, ListenEndpoint, Socket, SocketEndpoint, port_number, resolve};
 pub use ssh::{HostKeys, SshEndpoint, SshHost, SshProxy, SshSettings};
 #[cfg(windows)]
 pub use windows::{Job, prepare_process};

@@ -216,7 +216,11 @@ impl Pump {
                     self.session.change(|capture| capture.rest());
                     is_resting = true;
                 }
-                Some(()) = async { sleep_until(stall_due?).await; Some(()) } => self.session.change(Capture::stop),
+                Some(()) = async { sleep_until(stall_due?).await; Some(()) } => {
+                    if !lock(&self.session.capture).stall.postpone(self.session.board().last_halted()) {
+                        self.session.change(Capture::stop);
+                    }
+                }
             }
         }
     }

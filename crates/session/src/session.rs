@@ -113,7 +113,7 @@ impl Session {
         &self.options
     }
 
-    pub fn board(&self) -> &Board {
+    pub fn board(&self) -> &Arc<Board> {
         &self.board
     }
 

@@ -16,6 +16,7 @@ pub(crate) struct StallTimer {
     stalled: Option<(Stalled, Instant)>,
     /// `None` if no silence can prove it.
     pub(crate) due: Option<Instant>,
+    patience: Duration,
 }
 
 /// The console as it has come to rest.
@@ -48,5 +49,12 @@ impl StallTimer {
             Stalled::Boot(_) => pause.line_at + patience,
         };
         (self.stalled, self.due) = (Some((of, since)), Some(due).filter(|_| !pause.is_system_up));
+        self.patience = patience;
+    }
+
+    /// Starts the silence afresh if a debugger has had a part in it, and tells whether it has.
+    pub(crate) fn postpone(&mut self, last_halted: Option<Instant>) -> bool {
+        let due = last_halted.map(|time| time + self.patience).filter(|due| *due > Instant::now());
+        due.inspect(|due| self.due = Some(*due)).is_some()
     }
 }

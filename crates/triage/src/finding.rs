@@ -228,13 +228,16 @@ impl Crash {
 
     pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
         let Self { task, symbol, message, frames, lines, kind: _, pid: _, fault: _ } = self;
-        // A frame's other texts come from the user's ELF file.
-        let frames = frames.iter_mut().flat_map(|Frame { function, module, file, .. }| [function, module, file]);
-        frames.chain([task, symbol, message]).flatten().chain(lines)
+        frames.iter_mut().flat_map(Frame::texts).chain([task, symbol, message].into_iter().flatten()).chain(lines)
     }
 }
 
 impl Frame {
+    /// Its other texts come from the user's ELF file.
+    pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
+        [&mut self.function, &mut self.module, &mut self.file].into_iter().flatten()
+    }
+
     pub(crate) fn at(address: u64, is_return: bool) -> Self {
         let hints = FrameHints { address: Some(address), is_return, ..FrameHints::default() };
         Self { address: Some(hex_address(address)), hints, ..Self::default() }
@@ -267,6 +270,14 @@ pub(crate) fn is_same_file(one: &str, other: &str) -> bool {
 
 fn place(file: &Option<String>, line: Option<u32>) -> Option<String> {
     Some(format!("at {}{}", file.as_ref()?, line.map(|line| format!(":{line}")).unwrap_or_default()))
+}
+
+/// `fault at 0x00000004: CAUSE; CAUSE`
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let address = self.address.as_ref().map(|address| format!(" at {address}")).unwrap_or_default();
+        write!(f, "fault{address}{}{}", if self.causes.is_empty() { "" } else { ": " }, self.causes.join("; "))
+    }
 }
 
 /// `0x400d1234 probe+0x1c [cam] at cam.c:31`, as far as that is known.

@@ -29,6 +29,8 @@ pub enum State {
     Busy,
     Crashed,
     Disconnected,
+    /// A debugger holds the board.
+    Halted,
 }
 
 /// What the lines so far say, whatever the unfinished one may look like.

@@ -78,6 +78,7 @@ pub enum Reason {
     LockedUp,
     WrongBaud,
     Disconnected,
+    Halted,
 }
 
 impl Reason {
@@ -94,6 +95,7 @@ impl Reason {
             Self::LockedUp => "The kernel has reported a lockup, and no prompt has come since.",
             Self::WrongBaud => "What arrives is garbled, so the baud rate is probably wrong.",
             Self::Disconnected => "The link is down.",
+            Self::Halted => "The debugger has halted it.",
         }
     }
 
@@ -106,6 +108,7 @@ impl Reason {
             Self::AtLogin => Hint::LogIn,
             Self::LockedUp => Hint::RecoverFromLockup,
             Self::WrongBaud => Hint::FindBaud,
+            Self::Halted => Hint::Resume,
             Self::Crashed | Self::BootFailed | Self::Disconnected => return None,
         })
     }

@@ -74,10 +74,7 @@ fn crash(Crash { kind, task, pid, symbol, message, fault, frames, lines }: &Cras
         symbol.as_ref().map(|symbol| format!("in {symbol}")),
     ];
     let message = message.iter().map(|message| format!("message: {message}"));
-    let fault = fault.iter().map(|fault| {
-        let address = fault.address.as_ref().map(|address| format!(" at {address}")).unwrap_or_default();
-        format!("fault{address}{}{}", if fault.causes.is_empty() { "" } else { ": " }, fault.causes.join("; "))
-    });
+    let fault = fault.iter().map(ToString::to_string);
     let frames = frames.iter().zip(0..).map(|(frame, depth)| format!("#{depth} {frame}"));
     let lines = lines.iter().map(|line| format!("| {line}"));
     [list(facts)].into_iter().chain(message).chain(fault).chain(frames).chain(lines).collect()

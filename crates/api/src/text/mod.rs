@@ -70,7 +70,8 @@ impl<T: OperationResult> Reply<T> {
         lines.extend(self.kernel.iter().map(|line| format!("kernel: {line}")));
         lines.extend(parts.after_notes);
 
-        let [remarks, listing] = [lines, parts.listing].map(|lines| lines.into_iter().map(one_line).collect());
+        let listing = self.stop.iter().flat_map(|stop| stop.lines()).chain(parts.listing).collect();
+        let [remarks, listing] = [lines, listing].map(|lines| lines.into_iter().map(one_line).collect());
         Text { status: status.join(", "), remarks, listing, output: parts.output }
     }
 }

@@ -98,6 +98,8 @@ pub enum Command {
     Power(super::power::Power),
     /// Run one of a board's flash recipes, and wait for its boot
     Flash(super::power::Flash),
+    /// Show where a board's firmware or program is, or read from it, and leave it running
+    Debug(super::debug::Debug),
     /// List the configured boards and this machine's ports, its USB devices, network adapters or buses, or a labgrid farm's places
     List {
         #[arg(ignore_case = true, value_parser = one_of::<ListKind>())]
@@ -133,7 +135,7 @@ pub enum Command {
         #[arg(long, value_name = "HOST:PORT", value_parser = host_and_port)]
         host_key: Option<(String, u16)>,
     },
-    /// Check the config, ports, permissions, adb and clients' settings, without opening a port
+    /// Check the config, ports, permissions, adb, debuggers and clients' settings, without opening a port
     Doctor,
     /// Test an adapter whose TX is wired to its RX, or a configured board, and print a report for a bug report
     Selftest(super::selftest::Arguments),

@@ -4,6 +4,7 @@ mod arguments;
 mod attach;
 mod choice;
 mod context;
+pub mod debug;
 mod demo;
 mod doctor;
 pub mod farm;
@@ -127,6 +128,7 @@ async fn work(cli: &Cli, command: Command) -> Result<u8, Error> {
         Command::Triage(triage) => triage::triage(cli, triage).await,
         Command::Power(power) => Ok(power::run(cli, ops::power::Power::from(power)).await),
         Command::Flash(flash) => Ok(power::run(cli, ops::flash::Flash::from(flash)).await),
+        Command::Debug(arguments) => Ok(debug::debug(cli, arguments).await),
         Command::Doctor => Ok(doctor::doctor(cli).await),
         Command::Completions { shell } => Ok(reference::completions(shell)),
         Command::Man { folder } => reference::man(&folder),

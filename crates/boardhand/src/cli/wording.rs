@@ -48,6 +48,7 @@ impl Reader for Person {
             }
             Hint::Recover => "Read the trace, then reset the board: `boardhand enter --recover` does that.",
             Hint::RecoverFromLockup => "`boardhand enter --recover` resets a board that stays hung.",
+            Hint::Inspect => "`boardhand debug` says where it is.",
             Hint::GiveKey => "Get the key for the challenge, and give it to `boardhand enter --key`. Never guess.",
             Hint::DrawNewChallenge => "Do not guess. `boardhand enter` without --key draws a new challenge.",
             Hint::CheckBoardPath => "Check the path, its rights and its mount on the board, with `boardhand run`.",

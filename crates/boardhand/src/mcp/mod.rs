@@ -40,6 +40,7 @@ pub async fn serve(
     // A broken config does not stop the server: each call says what is wrong, until it is mended.
     let faults = lab.config_warnings().unwrap_or_else(|error| vec![error.message]);
     faults.iter().for_each(|fault| tell(format_args!("boardhand: {fault}")));
+    let caller = Caller { may_vanish: site.as_ref().is_some_and(|site| site.serves_mcp), ..caller };
     let registry = ToolRegistry::new(lab, compat, caller.clone(), is_json);
     // No request may open a port again while they are being freed.
     let _closing = registry.closed.clone().drop_guard();

@@ -77,7 +77,7 @@ pub async fn uboot_state(toolkit: Arc<Toolkit>, UbootState { session_id, action 
         State::Shell | State::Busy => "system",
         State::Login | State::Locked => "login",
         State::Booting => "booting",
-        State::Unknown | State::Application | State::Crashed | State::Disconnected => "unknown",
+        State::Unknown | State::Application | State::Crashed | State::Disconnected | State::Halted => "unknown",
     };
     Ok(format!("Environment: {environment} (via {})\n{mark}", if probed { "probe" } else { "buffer" }))
 }

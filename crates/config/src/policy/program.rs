@@ -17,6 +17,14 @@ impl HostPolicy<'_> {
         self.allow.is_some_and(|allow| allow.plain_powershell)
     }
 
+    /// May the caller do `what`, by which any program of this machine could be run?
+    pub fn everything(&self, what: &str) -> Result<(), Refusal> {
+        let is_allowed = self.allow.is_none_or(|allow| allow.local == Local::Everything);
+        is_allowed
+            .then_some(())
+            .ok_or_else(|| Refusal::needs_local(format!("{what} can run any program on this machine")))
+    }
+
     /// May the caller start `program` in `cwd`, with these extra variables? Returns what to start.
     pub fn program(&self, program: &str, env: &BTreeMap<String, String>, cwd: &Path) -> Result<PathBuf, Refusal> {
         let Some(allow) = self.allow else { return Ok(program.into()) };

@@ -6,7 +6,7 @@ use boardhand_triage::Rules;
 use super::field::{Field, Result, loose_pattern, pattern};
 use super::secret::secret;
 use super::section::Section;
-use super::{power, remote, triage, unlock};
+use super::{debug, power, remote, triage, unlock};
 use crate::labgrid::place;
 use crate::network::socket;
 use crate::serial::{SETTINGS, com_port, usb_port};
@@ -28,6 +28,7 @@ pub fn board(name: &str, field: Field, alerts: &Rules) -> Result<Board> {
             ssh: device.get("ssh").section(remote::ssh)?,
             telnet: device.get("telnet").section(remote::telnet)?,
             adb: device.get("adb").section(remote::adb)?,
+            debug: debug::debug(&device.get("debug"))?,
             trusted: untrusted_hosts() == untrusted_before,
             auto_open: device.get("autoOpen").parse(flag)?,
             record: device.get("record").parse(flag)?,

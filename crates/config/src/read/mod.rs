@@ -5,6 +5,7 @@
 
 mod allow;
 mod board;
+mod debug;
 mod field;
 mod labgrid;
 mod power;

@@ -49,21 +49,26 @@ pub fn recipes(field: &Field) -> Result<Vec<Recipe>> {
 fn recipe(name: &str, recipe: &Section) -> Result<Recipe> {
     let timeout = recipe.get("timeoutMs").milliseconds()?.unwrap_or(FLASH_TIMEOUT);
     let command = command(&recipe.get("command"), timeout)?;
-    let (release_port, reset) = (recipe.get("releasePort"), recipe.get("reset"));
+    let [release_port, release_probe, reset] = ["releasePort", "releaseProbe", "reset"].map(|key| recipe.get(key));
     Ok(Recipe {
         name: name.into(),
         command: command.ok_or_else(|| recipe.field.error("needs a command"))?,
         releases_port: release_port.parse(flag)?.unwrap_or(true),
+        releases_probe: release_probe.parse(flag)?,
         resets: reset.parse(flag)?.unwrap_or(false),
     })
 }
 
-fn command(field: &Field, timeout: Duration) -> Result<Option<Trusted<HostCommand>>> {
-    let Some(written) = field.argv()? else { return Ok(None) };
+pub fn command(field: &Field, timeout: Duration) -> Result<Option<Trusted<HostCommand>>> {
+    Ok(field.argv()?.map(|written| trusted(field, &written, timeout)))
+}
+
+/// The command that is `written` in `field`, as the user has trusted it.
+pub fn trusted(field: &Field, written: &[String], timeout: Duration) -> Trusted<HostCommand> {
     let cwd = field.reader.command_folder.clone();
-    let approved = field.claim_command(&written);
+    let approved = field.claim_command(written);
     if approved.is_some_and(|argv| argv != written) {
         field.warn("stays as first loaded until a restart");
     }
-    Ok(Some(approved.map(|argv| HostCommand { argv: argv.to_vec(), cwd, timeout }).ok_or_else(|| field.withhold())))
+    approved.map(|argv| HostCommand { argv: argv.to_vec(), cwd, timeout }).ok_or_else(|| field.withhold())
 }

@@ -52,17 +52,20 @@ fn line_pattern(text: &str) -> Result<regex::Regex, String> {
 }
 
 pub fn elf(field: &Field) -> Result<Vec<PathBuf>> {
-    field.each(|item| {
-        // On Windows, opening a file on a server logs in to that server.
-        let is_approved = |path: &PathBuf| {
-            paths::volume(path).is_none_or(|volume| Some(&volume) == paths::volume(&item.reader.folder).as_ref())
-                || item.reader.claim(&["elf", &path.to_string_lossy()], &[]).is_some()
-        };
-        let path = item.path()?;
-        if path.as_ref().is_some_and(|path| !is_approved(path)) {
-            item.withhold();
-            return Ok(None);
-        }
-        Ok(path)
-    })
+    field.each(|item| file(item, "elf"))
+}
+
+/// A file to read, which needs trust as this `kind` if it is on another volume.
+pub fn file(field: &Field, kind: &str) -> Result<Option<PathBuf>> {
+    // On Windows, opening a file on a server logs in to that server.
+    let is_approved = |path: &PathBuf| {
+        paths::volume(path).is_none_or(|volume| Some(&volume) == paths::volume(&field.reader.folder).as_ref())
+            || field.reader.claim(&[kind, &path.to_string_lossy()], &[]).is_some()
+    };
+    let path = field.path()?;
+    if path.as_ref().is_some_and(|path| !is_approved(path)) {
+        field.withhold();
+        return Ok(None);
+    }
+    Ok(path)
 }

@@ -111,10 +111,16 @@ impl Conversation {
         limit: impl Delay,
         mut decide: impl FnMut(&mut Self) -> Decision<T>,
     ) -> Result<Option<T>, Failure> {
-        let limit = Instant::now() + self.scale(limit);
+        let (mut limit, mut halted_at) = (Instant::now() + self.scale(limit), None);
         loop {
+            // Time stands still while a debugger holds the board, or its silence would be taken for an answer.
+            let was_halted_at = std::mem::replace(&mut halted_at, self.session.board().halted_at());
+            if let Some(pause) = was_halted_at.filter(|_| halted_at != was_halted_at).map(|at| at.elapsed()) {
+                (limit, self.deadline) = (limit + pause, self.deadline + pause);
+                (self.sent_at, self.timed_key) = (Instant::now(), None);
+            }
             self.refresh();
-            let now = Instant::now();
+            let now = halted_at.unwrap_or_else(Instant::now);
             let wake = match decide(self) {
                 Some((result, due)) if due <= now => return Ok(Some(result)),
                 decision => decision.map_or(limit, |(_, due)| due.min(limit)),
@@ -127,7 +133,7 @@ impl Conversation {
             if now >= limit {
                 return Ok(None);
             }
-            self.idle(wake).await?;
+            self.idle(if halted_at.is_some() { Instant::now() + self.scale(STEP) } else { wake }).await?;
         }
     }
 

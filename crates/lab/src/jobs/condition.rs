@@ -10,7 +10,7 @@ use boardhand_triage::State;
 use regex::Regex;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::{boot_end::BootEnd, byte_search::ByteSearch};
+use super::{boot_end::BootEnd, byte_search::ByteSearch, console::AFTER_HALT};
 use crate::{
     context::Context,
     limits,
@@ -119,6 +119,7 @@ pub(super) async fn watch_until(
         let quiet = condition.quiet.map(|quiet| (snapshot.heard_at.max(started_at) + quiet, Status::Quiet));
         let end = match snapshot.link {
             _ if !watch.is_current() => None,
+            _ if let Some(halted_at) = session.board().halted_at() => Some((halted_at + AFTER_HALT, Status::Halted)),
             _ if entry.state() == State::Crashed && !knows_of_crash => {
                 Some((snapshot.heard_at + TRACE_PAUSE, Status::Crashed))
             }
@@ -146,6 +147,14 @@ pub(super) async fn watch_until(
         }
     };
     (status, upto, watch)
+}
+
+/// Returns only if the console shows a crash before `deadline`.
+pub(crate) async fn crashed(cx: &Context<'_>, entry: &Entry, deadline: Instant) {
+    let mut condition = Condition::within(deadline.saturating_duration_since(Instant::now()));
+    if watch_until(cx, entry, entry.unread(cx.caller), &mut condition).await.0 != Status::Crashed {
+        std::future::pending().await
+    }
 }
 
 /// Waits as [`watch_until`] does, and reports what the caller has not seen.
@@ -222,9 +231,11 @@ pub(crate) async fn report_since(
     reply
 }
 
-/// Gives the reply its reason, if it is a timeout.
+/// Gives the reply its reason, if it is a timeout or a halt.
 pub(super) fn explain_timeout(entry: &Entry, waited: Duration, reply: &mut Reply<JobReport>) {
-    if reply.status == Some(Status::Timeout) {
+    if reply.status == Some(Status::Halted) {
+        reply.notes.push(Note::Waiting(Reason::Halted));
+    } else if reply.status == Some(Status::Timeout) {
         let reason = *reply.result.job.reason.insert(diagnose(entry.session(), waited));
         reply.notes.push(Note::Waiting(reason));
         let last_words = last_words(entry.session()).filter(|_| reason != Reason::StillPrinting);

@@ -26,6 +26,8 @@ const PROMPT_REST: Duration = Duration::from_millis(500);
 const MARKER_GAP: Duration = Duration::from_millis(300);
 /// A caller who streams gets a flood in pieces at least this far apart, so that few lines are cut.
 const STREAM_GAP: Duration = Duration::from_millis(100);
+/// What was printed just before a halt is still in a UART, or in an adapter.
+pub(crate) const AFTER_HALT: Duration = Duration::from_millis(60);
 
 /// Starts the job that `begin` makes. Until the job has committed itself, dropping the guard cancels it.
 pub(crate) async fn start<F: Future<Output = Result<Arc<Job>, Failure>>>(
@@ -111,8 +113,13 @@ pub(crate) async fn follow(
 ) -> Reply<JobReport> {
     let was_waiting_for_key = job.has_outlived_wait() && job.progress().challenge.is_some();
     // Until then the job minds the deadline itself, and never leaves a line half typed for it.
-    if timeout_at(asked_at + timeout + TO_COMMIT, job.until(|progress| progress.committed_at.is_some())).await.is_err()
-    {
+    let committed = async {
+        tokio::select! {
+            () = job.until(|progress| progress.committed_at.is_some()) => {}
+            () = halted(entry) => {}
+        }
+    };
+    if timeout_at(asked_at + timeout + TO_COMMIT, committed).await.is_err() {
         job.update(|progress| progress.committed_at = progress.committed_at.or(Some(asked_at)));
     }
     let committed_at = job.progress().committed_at.unwrap_or(asked_at);
@@ -124,6 +131,7 @@ pub(crate) async fn follow(
     tokio::select! {
         () = job.until(|progress| progress.challenge.is_some() && !was_waiting_for_key) => {}
         () = sleep_until((asked_at + timeout).max(committed_at + grace)) => {}
+        () = halted(entry) => {}
         () = asks(entry, job, entry.unread(cx.caller)), if job.kind == JobKind::Command => {}
         () = has_news(cx, entry, job, (asked_at + STREAM_GAP).max(committed_at + grace)), if cx.caller.streams => {}
     }
@@ -134,6 +142,13 @@ pub(crate) async fn follow(
         reporter.show_full_screen(unread, &mut reply);
     }
     reply
+}
+
+/// Returns once a debugger holds the board, and what that has printed before has arrived.
+async fn halted(entry: &Entry) {
+    let board = entry.session().board();
+    board.halted().await;
+    sleep_until(board.halted_at().unwrap_or_else(Instant::now) + AFTER_HALT).await;
 }
 
 /// Returns once there is something that the caller has not been shown, and not before `earliest`.

@@ -1,16 +1,16 @@
 //! From a board's config to the plan of a power job.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use boardhand_api::{Code, Error};
-use boardhand_config::{Board, PowerMethod};
+use boardhand_config::{Board, HostCommand, PowerMethod};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     context::Context,
     limits, links,
-    power::{Awaited, Claim, Effect, Plan, Step},
+    power::{Awaited, Claim, Effect, Plan, Probe, Step},
     registry::Entry,
 };
 
@@ -84,6 +84,7 @@ pub(crate) fn plan(
     Ok(Plan {
         board: board.name.clone(),
         label,
+        probe: probe(cx, board, &steps).filter(|_| effect != Effect::SwitchesOn),
         steps,
         effect,
         console,
@@ -112,11 +113,23 @@ pub(crate) fn power_plan(
 pub(crate) fn awaited(board: &Board, wait_for: Option<&str>, limit_ms: Option<u64>) -> Result<Option<Awaited>, Error> {
     let Some(pattern) = wait_for else { return Ok(None) };
     let pattern = limits::pattern("wait_for", pattern)?;
-    if board.serial.is_none() {
-        let message = format!("`wait_for` needs a serial console, and {} has none", board.name);
+    if board.boot_link().is_none() {
+        let message = format!("`wait_for` needs a serial console or RTT, and {} has none", board.name);
         return Err(Error::new(Code::Unsupported, message).with_hint("Leave it out. Nothing has been done."));
     }
     Ok(Some(Awaited { pattern, limit: limits::wait("the timeout", limit_ms.unwrap_or(limits::WAIT_MS))? }))
+}
+
+/// A command that is the server's own program, as `openocd` may be for a reset, wants the probe.
+fn probe(cx: &Context<'_>, board: &Board, steps: &[Step]) -> Option<Probe> {
+    let server = board.debug.as_ref()?.server.as_ref().and_then(|server| server.as_ref().ok());
+    let name = |command: &HostCommand| Some(Path::new(command.argv.first()?).file_stem()?.to_ascii_lowercase());
+    let lent_to = steps.iter().filter_map(|step| match step {
+        Step::Run(command) if server.is_some_and(|server| name(server) == name(command)) => Some(command.clone()),
+        _ => None,
+    });
+    let debugger = cx.lab.debuggers.of(&board.name).debugger.clone();
+    Some(Probe { debugger, lent_to: lent_to.collect(), needed_server: None, witness: None })
 }
 
 fn claim(cx: &Context<'_>, board: &Board) -> Result<Option<Claim>, Error> {

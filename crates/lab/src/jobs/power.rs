@@ -145,25 +145,27 @@ async fn await_boot(console: &Entry, job: &PowerJob, from: Instant, deadline: In
         watch.skip();
         let (due, remark) = outlook(&watch.snapshot, job.since, from);
         if due.min(deadline) <= Instant::now() {
-            return if due <= deadline { remark.map(Note::from) } else { Some(Note::StillBooting) };
+            return if due <= deadline { remark } else { Some(Note::StillBooting) };
         }
         _ = timeout_at(due.min(deadline), watch.changed()).await;
     }
 }
 
 /// When to stop waiting unless more arrives, and what to say then.
-fn outlook(snapshot: &Snapshot, since: Cursor, from: Instant) -> (Instant, Option<&'static str>) {
+fn outlook(snapshot: &Snapshot, since: Cursor, from: Instant) -> (Instant, Option<Note>) {
     let (has_spoken, heard_at) = (snapshot.end > since, snapshot.heard_at.max(from));
     let is_at_prompt = snapshot.prompt.is_some_and(|prompt| !matches!(prompt, Prompt::Countdown | Prompt::Unsure));
     match snapshot.phase {
-        _ if snapshot.link.why_down().is_some() => (from + BOOT_SILENCE, Some("The console's port has not come back.")),
-        _ if !has_spoken => (heard_at + LISTEN, Some("The console has printed nothing since.")),
+        _ if snapshot.link.why_down().is_some() => {
+            (from + BOOT_SILENCE, Some("The console's port has not come back.".into()))
+        }
+        _ if !has_spoken => (heard_at + LISTEN, Some(Note::ConsoleSilent)),
         _ if is_at_prompt && snapshot.line_start >= since => (snapshot.text_at + PROMPT_REST, None),
         _ if snapshot.boot_failure.is_some() => (from.max(heard_at.min(from + PAUSE)) + PROMPT_REST, None),
         _ if matches!(snapshot.stalled, Some(Stalled::Crash { .. })) => (heard_at + LISTEN, None),
         Phase::Crashed => (heard_at + PROMPT_REST, None),
         Phase::Firmware | Phase::Kernel => {
-            (heard_at + BOOT_SILENCE, Some("The boot has gone silent before any prompt."))
+            (heard_at + BOOT_SILENCE, Some("The boot has gone silent before any prompt.".into()))
         }
         Phase::Stopping | Phase::Settled(_) => ((heard_at + PAUSE).min(from + LISTEN), None),
     }

@@ -7,11 +7,12 @@ use boardhand_dialect::Reset;
 use boardhand_session::EventKind;
 use tokio::time::{Instant, sleep};
 
-use super::plan::{PowerAction, check_idle, power_plan, power_steps};
+use super::plan::{PowerAction, check_idle, plan, power_plan, power_steps};
 use crate::{
     boards,
     context::Context,
-    power::{Effect, Plan, PowerJob, PowerJobs, Step},
+    debugged::Debugged,
+    power::{Effect, Files, Plan, PowerJob, PowerJobs, Step, Witness},
     registry::Entry,
     sessions::{self, Need},
 };
@@ -26,10 +27,15 @@ pub(crate) async fn recovery(
     deadline: Instant,
 ) -> Result<(Arc<Entry>, Vec<Reset>), Error> {
     let is_gone = |error: &Error| matches!(error.code, Code::Unreachable | Code::NotFound | Code::Io);
+    // Only a board that runs can show whether it hangs.
+    if let Some(kept) = boards::find(cx, name).ok().and_then(|board| cx.lab.debuggers.used(&board.name)) {
+        kept.debugger.clone().detach().await;
+    }
     let opened = sessions::find(cx, name, Need::Link).await;
     let mut plans = reset_plans(cx, name).await?;
     let entry = match (opened, plans.pop()) {
         (Err(error), Some(plan)) if is_gone(&error) => {
+            let plan = Plan { probe: plans.first().unwrap_or(&plan).probe.clone(), ..plan };
             let job = reset(&cx.lab.power_jobs, plan, &error.message)?;
             if let Some(why) = job.ended().await.and_then(|ending| ending.failure()) {
                 return Err(Error::new(Code::NoRoute, format!("`{}` failed: {why}", job.plan.label)));
@@ -64,6 +70,7 @@ pub(crate) async fn recovery(
             others: Vec::new(),
             claim: None,
             awaited: None,
+            probe: None,
         });
     }
     let means = |plan: Plan| -> Reset {
@@ -92,6 +99,19 @@ async fn reset_plans(cx: &mut Context<'_>, name: Option<&str>) -> Result<Vec<Pla
         if let Some(steps) = power_steps(&board, action)? {
             plans.push(power_plan(cx, &board, action, steps, console.clone())?);
         }
+    }
+    let Some(debugged) = Debugged::of(cx, board).ok().filter(|it| it.settings.connect.is_some()) else {
+        return Ok(plans);
+    };
+    let (setup, board) = (debugged.setup(cx).await, &debugged.board);
+    if let (true, Ok(setup)) = (plans.is_empty(), &setup) {
+        let steps = vec![Step::DebuggerReset(Box::new(setup.clone()))];
+        plans.push(plan(cx, board, "the debugger's reset".into(), Effect::Restarts, steps, console)?);
+    }
+    // After the first reset there is nothing left to see.
+    if let Some(probe) = plans.first_mut().and_then(|plan| plan.probe.as_mut()) {
+        let file = Files::of(&cx.environment().state_dir, &board.name).backtrace;
+        probe.witness = Some(Witness { setup, file, feed: cx.lab.feed.clone(), secrets: cx.secrets() });
     }
     Ok(plans)
 }

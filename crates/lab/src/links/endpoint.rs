@@ -6,7 +6,7 @@ use boardhand_api::Error;
 use boardhand_config::{LinkKind, SshLogin, Target};
 use boardhand_link::{Behind, Endpoint, SerialSettings, Size, Socket, SocketEndpoint, SshEndpoint};
 
-use super::{adb, program, serial, socket, ssh::Route};
+use super::{adb, program, serial, server, socket, ssh::Route};
 use crate::{
     context::Context,
     registry::{Open, Origin, resolved},
@@ -28,6 +28,9 @@ pub fn origin(cx: &Context<'_>, target: Target, request: &Open) -> Origin {
     };
     let port = match &target {
         Target::Listen { address, .. } if address.port() != 0 => Some(address.to_string()),
+        Target::Board { name, link: link @ LinkKind::Rtt } => {
+            cx.config.board(name).and_then(|board| board.place(*link))
+        }
         _ => serial.as_ref().map(|serial| resolved(&serial.port).to_string()),
     };
     Origin {
@@ -53,7 +56,11 @@ pub(crate) fn endpoint(cx: &Context<'_>, origin: &Origin, size: Size) -> Result<
     }
     let is_trusted = board.is_some_and(|board| board.trusted);
     if let Some(settings) = serial::settings(cx, &origin.target, &origin.request).transpose()? {
-        return serial::endpoint(cx, settings, board);
+        let endpoint = serial::endpoint(cx, settings, board)?;
+        return match board.filter(|board| server::is_emulated(board)) {
+            Some(board) => Ok(Box::new(server::served(cx, board, endpoint)?)),
+            None => Ok(endpoint),
+        };
     }
     let ssh = |login: &SshLogin, jump: &[SshLogin]| -> Result<Box<dyn Endpoint>, Error> {
         let route = Route { lab: cx.lab, authority: authority.clone(), board, size };
@@ -76,6 +83,7 @@ pub(crate) fn endpoint(cx: &Context<'_>, origin: &Origin, size: Size) -> Result<
         Target::Board { link: LinkKind::Adb, .. } => {
             adb(board.and_then(|board| board.adb.clone()).ok_or_else(gone)?.serial)
         }
+        Target::Board { link: LinkKind::Rtt, .. } => server::rtt(cx, board.ok_or_else(gone)?),
         Target::Board { link: LinkKind::Serial, .. } | Target::Serial(_) => Err(gone()),
         Target::Ssh { server, jump } => ssh(&server.into(), &Vec::from_iter(jump.into_iter().map(Into::into))),
         Target::Socket { socket: Socket::Unix(path), behind } => socket(Socket::Unix(cx.caller.cwd.join(path)), behind),

@@ -6,8 +6,13 @@ mod farm;
 mod guard;
 mod program;
 mod serial;
+mod server;
 mod socket;
 mod ssh;
 
 pub use self::{adb::adb, endpoint::origin, guard::address_guard, program::has_powershell};
-pub(crate) use self::{endpoint::endpoint, farm::farm};
+pub(crate) use self::{
+    endpoint::endpoint,
+    farm::farm,
+    server::{host_program, is_emulated, server_setup},
+};

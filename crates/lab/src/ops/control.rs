@@ -86,7 +86,10 @@ impl Operation for Control {
             }
         }
         let session = if action == Action::Interrupt { jobs::session_of_transfer(cx, session) } else { session };
-        let entry = sessions::find(cx, session.as_deref(), Need::Link).await?;
+        let entry = sessions::find_even_halted(cx, session.as_deref(), Need::Link).await?;
+        if matches!(action, Action::Interrupt | Action::Sysrq | Action::Break) {
+            sessions::check_answers(cx, &entry)?;
+        }
         let (session, link) = (entry.session(), entry.session().snapshot().link);
         let lacks = |what: &str| match link.why_down() {
             Some(why) => Error::new(Code::Disconnected, why),

@@ -5,7 +5,7 @@ use std::path::Path;
 use async_trait::async_trait;
 use boardhand_api::{Code, Error, Reply};
 use boardhand_config::{Board, HostCommand, Recipe};
-use boardhand_link::Port;
+use boardhand_link::{Port, Socket};
 use boardhand_session::{JobKind, Lease};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,7 @@ use crate::{
     boards,
     context::Context,
     jobs::{self, PowerAction, power_steps},
-    limits,
+    limits, links,
     operation::Operation,
     power::{Effect, Plan, Step},
 };
@@ -56,9 +56,11 @@ impl Operation for Flash {
         let command = recipe.command.clone().map_err(Error::untrusted)?;
         let image = image_path(cx, &command, image.as_deref())?;
         let after = if recipe.resets { reset_steps(&board)? } else { Vec::new() };
+        let releases_probe = recipe.releases_probe.unwrap_or_else(|| !uses_server(&board, &command));
+        let server = if releases_probe { None } else { links::server_setup(cx.environment(), &board)? };
         jobs::check_idle(cx, &board)?;
         // A chip in its ROM loader may show no port until it has been flashed.
-        let console = match boards::console(cx, &board).await {
+        let console = match boards::console_before_power(cx, &board).await {
             Err(error) if error.code == Code::NotFound || !recipe.releases_port => None,
             console => console?,
         };
@@ -75,8 +77,16 @@ impl Operation for Flash {
             // The power job tells how it ends.
             console.mark_end_reported(cx.caller, job);
         }
-        let flashing = if recipe.releases_port { Step::Lend(command) } else { Step::Run(command) };
-        let plan = jobs::plan(cx, &board, label, Effect::Rewrites, [vec![flashing], after].concat(), console)?;
+        let flashing = if recipe.releases_port { Step::Lend(command.clone()) } else { Step::Run(command.clone()) };
+        let mut plan = jobs::plan(cx, &board, label, Effect::Rewrites, [vec![flashing], after].concat(), console)?;
+        match (&mut plan.probe, releases_probe) {
+            (Some(probe), true) => probe.lent_to.push(command),
+            (Some(probe), false) => {
+                probe.lent_to.retain(|lent_to| *lent_to != command);
+                probe.needed_server = server;
+            }
+            (None, _) => {}
+        }
         let plan = Plan { awaited, ..plan };
         plan.prepare().await;
         let job = cx.lab.power_jobs.start(plan, lease)?;
@@ -114,6 +124,19 @@ fn find<'a>(board: &'a Board, name: Option<&str>) -> Result<&'a Recipe, Error> {
             .find(|recipe| Some(recipe.name.as_str()) == name)
             .ok_or_else(|| Error::invalid(format!("`recipe` has to be one of {}'s: {names}", board.name))),
     }
+}
+
+/// Whether the flasher goes through the GDB server, as gdb's `load` does.
+fn uses_server(board: &Board, HostCommand { argv, .. }: &HostCommand) -> bool {
+    let place = board.debug.as_ref().and_then(|debug| match debug.connect.as_ref()? {
+        Socket::Unix(path) => Some(path.file_name()?.to_string_lossy().into_owned()),
+        socket => Some(format!(":{}", socket.address()?.port)),
+    });
+    let is_gdb = argv
+        .first()
+        .and_then(|program| Path::new(program).file_stem()?.to_str())
+        .is_some_and(|name| name.contains("gdb"));
+    is_gdb || place.is_some_and(|place| argv.iter().any(|word| word.contains(&place)))
 }
 
 fn reset_steps(board: &Board) -> Result<Vec<Step>, Error> {

@@ -7,6 +7,7 @@ pub mod boots;
 pub mod bus;
 pub mod close;
 pub mod control;
+pub mod debug;
 pub mod enter;
 pub mod events;
 pub mod find_prompt;

@@ -74,7 +74,7 @@ impl Operation for Power {
         })?;
         jobs::check_idle(cx, &board)?;
         // A board that is off may have no port, and is no less in need of power for that.
-        let console = boards::console(cx, &board).await;
+        let console = boards::console_before_power(cx, &board).await;
         let (mut note, is_needed) = (None, steps.iter().any(|step| matches!(step, Step::Pulse(_))));
         let console = match console {
             Err(error) if !is_needed => {

@@ -1,32 +1,25 @@
-//! Copying a file: its local end under the policy, the best of a board's links, and the job.
+//! Copying a file: its local end under the policy, and the job.
 
-use std::{fs::File, io, path::Path, sync::Arc, time::Duration};
+use std::{fs::File, io, path::Path, time::Duration};
 
 use async_trait::async_trait;
 use boardhand_api::{Code, Error, JobReport, JobStatus, OperationResult, Reply, TransferInfo, text::Parts};
-use boardhand_config::LinkKind;
-use boardhand_session::{Cause, Direction, Failure, JobKind, Method, TransferProgress};
+use boardhand_session::{Cause, Direction, Failure, Method, TransferProgress};
 use boardhand_transfer::{Completion, TransferRequest};
-use boardhand_triage::State;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use crate::{
-    boards,
     context::Context,
-    jobs, limits,
+    jobs::{self, best_session, check_path},
+    limits,
     operation::Operation,
-    registry::Entry,
-    sessions::{self, Need},
 };
 
 /// However short the caller's wait, logging in gets this long.
 const TO_PROMPT: Duration = Duration::from_secs(30);
-/// How long a board's network link is tried when there is another.
-const TO_CONNECT: Duration = Duration::from_secs(10);
-const PATH_BYTES: u64 = 1024;
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Transfer {
@@ -147,52 +140,4 @@ fn local_end(cx: &Context<'_>, request: &Transfer) -> Result<(File, std::path::P
     let (file, path, pending) =
         authority.files(cwd, &cx.config).start_receiving(path, name, &temporary)?.map_err(unusable("write"))?;
     Ok((file, path, Some(Box::new(|| pending.complete()))))
-}
-
-/// A session stands for itself, and a board's name for the best of its links that can be reached.
-async fn best_session(
-    cx: &mut Context<'_>,
-    name: Option<&str>,
-    method: Method,
-    remote: &str,
-    notes: &mut Vec<String>,
-) -> Result<Arc<Entry>, Error> {
-    let Some(board) = boards::whole_board(cx, name).and_then(|board| cx.config.board(&board).cloned()) else {
-        return sessions::find(cx, name, Need::Link).await;
-    };
-    let is_down = |entry: &Arc<Entry>| matches!(entry.state(), State::Bootloader | State::Crashed);
-    let is_memory = remote.starts_with("0x") || remote.starts_with('$');
-    let wanted: &[_] = match method {
-        Method::Sftp | Method::Ssh => &[LinkKind::Ssh],
-        Method::Adb => &[LinkKind::Adb],
-        Method::Auto if !is_memory && !cx.registry().of_board(&board.name).iter().any(is_down) => {
-            &[LinkKind::Ssh, LinkKind::Adb]
-        }
-        _ => &[],
-    };
-    for link in board.links().filter(|link| wanted.contains(link)) {
-        let target = format!("{}/{link}", board.name);
-        if method != Method::Auto || board.links().count() == 1 {
-            return sessions::find(cx, Some(&target), Need::Link).await;
-        }
-        let why_not = match timeout(TO_CONNECT, sessions::find(cx, Some(&target), Need::Link)).await {
-            Ok(Ok(entry)) => match (entry.session().snapshot().link.why_down(), entry.running_job()) {
-                (None, None) => return Ok(entry),
-                (None, Some(job)) if job.kind == JobKind::Transfer => return Ok(entry),
-                (why, _) => why.unwrap_or("it is busy").to_owned(),
-            },
-            Ok(Err(error)) => error.message,
-            Err(_) => format!("no answer within {} s", TO_CONNECT.as_secs()),
-        };
-        notes.push(format!("Not over {target}: {why_not}."));
-    }
-    sessions::find(cx, name, Need::Link).await
-}
-
-fn check_path(name: &str, path: &str) -> Result<(), Error> {
-    limits::check(&format!("the length of `{name}`"), path.len() as u64, PATH_BYTES)?;
-    match path.is_empty() || path.contains(char::is_control) {
-        true => Err(Error::invalid(format!("`{name}` is empty, or holds a control character"))),
-        false => Ok(()),
-    }
 }

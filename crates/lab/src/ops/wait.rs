@@ -1,4 +1,4 @@
-//! Waiting for the running job, a boot, a pattern or quiet.
+//! Waiting for the running job, a stop, a boot, a pattern or quiet.
 
 use std::time::Duration;
 
@@ -12,6 +12,7 @@ use tokio::time::Instant;
 
 use crate::{
     context::Context,
+    debugging,
     jobs::{self, Condition},
     operation::Operation,
     sessions::{self, Need},
@@ -42,13 +43,17 @@ impl Operation for Wait {
         if let Some(job) = jobs::unreported_power_job(cx, session.as_deref()).filter(|_| is_for_job) {
             return Ok(jobs::follow_power_job(cx, &job, Instant::now() + condition.timeout).await);
         }
+        if let Some(debugged) = debugging::followed_run(cx, session.as_deref()).filter(|_| is_for_job) {
+            let console = debugged.console(cx).await;
+            return Ok(debugging::follow(cx, &debugged, console.as_deref(), Instant::now() + condition.timeout).await);
+        }
         let session = if is_for_job { jobs::session_of_transfer(cx, session) } else { session };
         let entry = sessions::find(cx, session.as_deref(), Need::Log).await?;
         let unread = entry.unread(cx.caller);
         if let Some(rest) = jobs::rest_of_answer(cx, &entry, &condition) {
             return Ok(jobs::await_answer(cx, &entry, unread, rest).await);
         }
-        if !is_for_job {
+        if !is_for_job || (entry.session().board().is_halted() && entry.unreported_job(cx.caller).is_none()) {
             return Ok(jobs::await_condition(cx, &entry, unread, condition).await);
         }
         let asked_at = Instant::now();

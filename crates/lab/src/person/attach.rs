@@ -17,7 +17,7 @@ pub async fn attach(
     session: Option<&str>,
     history_bytes: u64,
 ) -> Result<(Attachment, View), Error> {
-    let entry = sessions::find(&mut Context::new(lab, caller), session, Need::Link).await?;
+    let entry = sessions::find_even_halted(&mut Context::new(lab, caller), session, Need::Link).await?;
     let view = View::new(entry.session(), history_bytes, lab.secrets.clone());
     Ok((Attachment::new(entry.session(), &view), view))
 }

@@ -1,4 +1,4 @@
-//! The files by which processes agree on a board's power jobs.
+//! The files by which processes agree on a board's power jobs and its debugger.
 
 use std::path::{Path, PathBuf};
 
@@ -15,12 +15,28 @@ pub(crate) struct Files {
     pub(crate) loan: PathBuf,
     /// Exists from the start of a power cycle until someone has seen its end.
     pub(super) cycle: PathBuf,
+    /// Locked by the process that runs the board's GDB server, by one whose gdb is connected, and by one that has
+    /// halted the board.
+    pub(crate) server: PathBuf,
+    pub(crate) connected: PathBuf,
+    pub(crate) halted: PathBuf,
+    /// Where the board was before it was last recovered.
+    pub(crate) backtrace: PathBuf,
 }
 
 impl Files {
     pub(crate) fn of(state_dir: &Path, board: &str) -> Self {
         let file = |ending| state_dir.join("commands").join(record::file_name(board) + ending);
-        Self { output: file(".log"), turn: file(".lock"), loan: file(".lent"), cycle: file(".cycle") }
+        Self {
+            output: file(".log"),
+            turn: file(".lock"),
+            loan: file(".lent"),
+            cycle: file(".cycle"),
+            server: file(".server"),
+            connected: file(".gdb"),
+            halted: file(".halted"),
+            backtrace: file(".backtrace.txt"),
+        }
     }
 }
 

@@ -11,6 +11,7 @@ use std::{
 use boardhand_api::{Code, Error, Hint};
 use boardhand_config::{HostCommand, LineSequence};
 use boardhand_console::Cursor;
+use boardhand_debug::Setup;
 use boardhand_session::{EventKind, Feed, lock};
 use regex::Regex;
 use tokio::{sync::watch, time::Instant};
@@ -19,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     claim::Claim,
     files::Files,
+    probe::Probe,
     program,
     start::{self, Start},
 };
@@ -46,6 +48,7 @@ pub(crate) struct Plan {
     pub(crate) others: Vec<Arc<Entry>>,
     pub(crate) claim: Option<Claim>,
     pub(crate) awaited: Option<Awaited>,
+    pub(crate) probe: Option<Probe>,
 }
 
 /// What the board is to print after its new start.
@@ -81,6 +84,7 @@ pub(crate) enum Step {
     Pause(Duration),
     /// Asks Linux itself, which listens even after a panic.
     SysRqReboot,
+    DebuggerReset(Box<Setup>),
 }
 
 pub(crate) struct PowerJob {

@@ -8,6 +8,7 @@ mod files;
 mod finisher;
 mod job;
 mod jobs;
+mod probe;
 mod program;
 mod start;
 mod steps;
@@ -18,5 +19,6 @@ pub(crate) use self::{
     files::Files,
     job::{Awaited, Effect, Plan, PowerJob, Step},
     jobs::PowerJobs,
+    probe::{Probe, Witness, mark_reset},
     steps::play,
 };

@@ -7,7 +7,8 @@ use std::{
 };
 
 use boardhand_api::{Code, Error, Hint};
-use boardhand_config::LineSequence;
+use boardhand_config::{HostCommand, LineSequence};
+use boardhand_debug::Setup;
 use boardhand_link::{Hold, OrLog, Uart};
 use boardhand_session::{FileLock, JobKind, Lease, Outcome, Session, lock, record};
 use boardhand_triage::Phase;
@@ -143,6 +144,9 @@ impl PowerJob {
             Some(claim) => Some(claim.take().await?),
             None => None,
         };
+        if let Some(probe) = &self.plan.probe {
+            probe.step_aside(self.console()).await?;
+        }
         let (steps, cycle) = match &self.plan.steps[..] {
             [steps @ .., off, Step::Pause(time), on] => (steps, Some((off, *time, on))),
             steps => (steps, None),
@@ -196,12 +200,8 @@ impl PowerJob {
         self.run(on, StepContext { cancelled: &CancellationToken::new(), ..context }, exit_code).await
     }
 
-    async fn run(
-        &self,
-        step: &Step,
-        StepContext { hold, output, turn, cancelled }: StepContext<'_>,
-        exit_code: &mut Option<i32>,
-    ) -> Result<(), Error> {
+    async fn run(&self, step: &Step, context: StepContext<'_>, exit_code: &mut Option<i32>) -> Result<(), Error> {
+        let StepContext { hold, output, turn, cancelled } = context;
         let link = self.console().map(|console| console.snapshot().link);
         let uart = || {
             let why = link.as_ref().map_or(Some("it is not open"), |link| link.why_down());
@@ -222,7 +222,7 @@ impl PowerJob {
                     console.release().await;
                     self.mark_start();
                 }
-                let ran = program::run(command, &[], output, &loan, cancelled).await;
+                let ran = self.run_program(command, StepContext { turn: &loan, ..context }).await;
                 loan.end();
                 *exit_code = ran.as_ref().ok().copied();
                 let reclaimed = match console {
@@ -233,7 +233,7 @@ impl PowerJob {
             }
             (Step::Run(command), _) => {
                 *exit_code = None;
-                *exit_code = Some(program::run(command, &[], output, turn, cancelled).await?);
+                *exit_code = Some(self.run_program(command, context).await?);
             }
             (Step::Farm(action), _) => {
                 let (claim, hold) =
@@ -249,6 +249,14 @@ impl PowerJob {
                 self.mark_start();
                 play(uart()?, &LineSequence(rest.into()), &self.leaving).await?;
             }
+            (Step::DebuggerReset(setup), _) => {
+                self.plan
+                    .probe
+                    .as_ref()
+                    .ok_or(Error::invalid("the board has no debugger"))?
+                    .reset(Setup::clone(setup))
+                    .await?;
+            }
             (Step::Pause(time), _) => sleep(*time).await,
             (Step::SysRqReboot, console) => {
                 uart()?.send_break(Duration::from_millis(BREAK_MS)).await?;
@@ -258,6 +266,14 @@ impl PowerJob {
             }
         }
         Ok(())
+    }
+
+    async fn run_program(&self, command: &HostCommand, context: StepContext<'_>) -> Result<i32, Error> {
+        let running = program::run(command, &[], context.output, context.turn, context.cancelled);
+        match &self.plan.probe {
+            Some(probe) => probe.around(command, running).await,
+            None => running.await,
+        }
     }
 }
 

@@ -9,8 +9,8 @@ use std::{
 
 use boardhand_console::Cursor;
 use boardhand_dialect::{Console, LastTold};
-use boardhand_link::wait_at_most;
-use boardhand_session::{Job, JobKind, LinkState, Session, lock, record::Recorder};
+use boardhand_link::{Controls, wait_at_most};
+use boardhand_session::{Cause, Failure, Job, JobKind, LinkState, Session, lock, record::Recorder};
 use boardhand_triage::{Prompt, State};
 use jiff::Timestamp;
 use tokio::time::Instant;
@@ -150,7 +150,20 @@ impl Entry {
         self.reader(caller, |reader| reader.answered_prompt.replace(cursor) != Some(cursor))
     }
 
+    /// What the link can do besides carrying bytes.
+    pub(crate) fn controls(&self) -> Result<Arc<dyn Controls>, Failure> {
+        match self.session().snapshot().link {
+            LinkState::Up { controls, .. } => Ok(controls),
+            down => Err(Failure::new(Cause::LinkLost, down.why_down().unwrap_or_default())),
+        }
+    }
+
     pub fn state(&self) -> State {
+        if self.session().board().is_halted() { State::Halted } else { self.console_state() }
+    }
+
+    /// The state that a halted board goes on in.
+    fn console_state(&self) -> State {
         let snapshot = self.session().snapshot();
         let is_command = |job: &Arc<Job>| job.kind == JobKind::Command && job.progress().output.is_some();
         if self.running_job().is_some_and(|job| job.kind == JobKind::Transfer && job.progress().committed_at.is_some())
@@ -166,14 +179,14 @@ impl Entry {
 
     /// The state. A later command of this caller is refused if the board has left it.
     pub fn report_state(&self, caller: &Caller) -> State {
-        let (epoch, state) = (self.session().snapshot().epoch, self.state());
+        let (epoch, state) = (self.session().snapshot().epoch, self.console_state());
         // A serial line that is down leads back to the same shell, as far as the caller knows.
         let is_gap = state == State::Disconnected && self.session().endpoint().was_running();
         self.reader(caller, |reader| {
             let kept = reader.told.filter(|told| is_gap && told.epoch == epoch);
             reader.told = kept.or(Some(LastTold { state, epoch, at: Instant::now() }));
         });
-        state
+        if self.session().board().is_halted() { State::Halted } else { state }
     }
 
     pub fn last_reported(&self, caller: &Caller) -> Option<LastTold> {

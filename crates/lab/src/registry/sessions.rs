@@ -76,23 +76,15 @@ impl Registry {
         }
     }
 
-    /// Adds what `start` makes of the board, which is the session's own if it has no name.
-    pub(crate) fn add(
-        &self,
-        place: OwnedSemaphorePermit,
-        name: &str,
-        board: Option<&str>,
-        feed: &Arc<Feed>,
-        start: impl FnOnce(Arc<Board>) -> Entry,
-    ) -> Arc<Entry> {
+    /// What the sessions of a configured board share.
+    pub(crate) fn board(&self, name: &str, feed: &Arc<Feed>) -> Arc<Board> {
+        lock(&self.0).boards.entry(name.to_owned()).or_insert_with(|| Board::new(name, feed.clone())).clone()
+    }
+
+    /// Adds what `start` makes. No other call finds the session running and not yet listed.
+    pub(crate) fn add(&self, place: OwnedSemaphorePermit, start: impl FnOnce() -> Entry) -> Arc<Entry> {
         let mut inner = lock(&self.0);
-        let board = match board {
-            Some(board) => {
-                inner.boards.entry(board.to_owned()).or_insert_with(|| Board::new(board, feed.clone())).clone()
-            }
-            None => Board::new(name, feed.clone()),
-        };
-        let entry = Arc::new(start(board));
+        let entry = Arc::new(start());
         inner.entries.push(entry.clone());
         place.forget();
         entry

@@ -30,6 +30,7 @@ pub(crate) fn diagnose(session: &Session, waited: Duration) -> Reason {
     let is_printing = printed_at.elapsed() < RECENT.min(waited / 2);
     let rate = wrong_rate(session, &snapshot);
     match (snapshot.state, snapshot.prompt) {
+        _ if session.board().is_halted() => Reason::Halted,
         (State::Crashed, _) if !is_running => Reason::Crashed,
         (State::Disconnected, _) => Reason::Disconnected,
         // Garbage can end as a prompt does.

@@ -1,8 +1,12 @@
 //! Capturing a board's serial console while its other links are used, since only that shows a panic.
 
-use std::{collections::HashMap, sync::Mutex, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
-use boardhand_config::{LinkKind, Target};
+use boardhand_config::{Board, LinkKind, Target};
 use boardhand_session::lock;
 use tokio::time::{Instant, timeout};
 
@@ -10,7 +14,7 @@ use super::start::{Need, find_or_start};
 use crate::{
     context::Context,
     links,
-    registry::{Open, Origin},
+    registry::{Entry, Open, Origin},
 };
 
 /// How long the console may hold up a call that is meant for another link.
@@ -36,11 +40,31 @@ pub async fn watch_console(cx: &mut Context<'_>, target: &Target, need: Need) {
     if !cx.config.board(name).is_some_and(|board| board.serial.is_some() && board.auto_open != Some(false)) {
         return;
     }
-    let open = Open { target: Some(format!("{name}/{}", LinkKind::Serial)), ..Open::default() };
-    let console = links::origin(cx, Target::Board { name: name.clone(), link: LinkKind::Serial }, &open);
-    if let Err(why) = capture(cx, Origin { is_implied: true, ..console }, need).await {
+    if let Err(why) = capture(cx, implied(cx, name, LinkKind::Serial), need).await {
         cx.note(format!("Nobody is watching {name}'s serial console, so a crash would look like silence: {why}."));
     }
+}
+
+/// The session that shows the board's boots, which is opened unless the config says otherwise.
+pub(crate) async fn watched_console(cx: &mut Context<'_>, board: &Board) -> Option<Arc<Entry>> {
+    let link = board.boot_link()?;
+    if board.auto_open != Some(false)
+        && let Err(why) = capture(cx, implied(cx, &board.name, link), Need::Link).await
+    {
+        cx.note(format!("What {}/{link} prints is missed: {why:.300}.", board.name));
+    }
+    open_console(cx, board)
+}
+
+/// The same, if it is open.
+pub(crate) fn open_console(cx: &Context<'_>, board: &Board) -> Option<Arc<Entry>> {
+    let target = Target::Board { name: board.name.clone(), link: board.boot_link()? };
+    cx.registry().of_board(&board.name).into_iter().find(|entry| entry.origin.target == target && !entry.has_ended())
+}
+
+fn implied(cx: &Context<'_>, board: &str, link: LinkKind) -> Origin {
+    let open = Open { target: Some(format!("{board}/{link}")), ..Open::default() };
+    Origin { is_implied: true, ..links::origin(cx, Target::Board { name: board.into(), link }, &open) }
 }
 
 async fn capture(cx: &Context<'_>, console: Origin, need: Need) -> Result<(), String> {

@@ -8,6 +8,7 @@ use boardhand_session::EventKind;
 
 use super::{
     console_watch::watch_console,
+    halted::check_running,
     settings::ResolvedSettings,
     start::{Need, existing, find_or_start},
 };
@@ -21,6 +22,21 @@ use crate::{
 
 /// The session that `name` stands for: itself, or a target's, which is opened if need be.
 pub async fn find(cx: &mut Context<'_>, name: Option<&str>, need: Need) -> Result<Arc<Entry>, Error> {
+    let entry = find_even_halted(cx, name, need).await?;
+    if need == Need::Link { check_answers(cx, &entry).map(|()| entry) } else { Ok(entry) }
+}
+
+/// Fails while a debugger holds what is behind the session.
+pub(crate) fn check_answers(cx: &Context<'_>, entry: &Entry) -> Result<(), Error> {
+    entry.origin.board().map_or(Ok(()), |name| check_running(cx, name, entry.session().board()))
+}
+
+/// As [`find`], for what needs no answer from the board.
+pub(crate) async fn find_even_halted(
+    cx: &mut Context<'_>,
+    name: Option<&str>,
+    need: Need,
+) -> Result<Arc<Entry>, Error> {
     let open = Open { target: name.map(Into::into), ..Open::default() };
     let found = match name.and_then(|name| cx.registry().named(name)) {
         None if need == Need::Log => existing(cx, &links::origin(cx, target(cx, name)?, &open), need),

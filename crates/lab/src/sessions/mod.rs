@@ -2,6 +2,7 @@
 
 mod console_watch;
 mod find;
+mod halted;
 mod recording;
 mod settings;
 mod start;
@@ -12,7 +13,9 @@ pub use self::{
     start::{Need, start},
 };
 pub(crate) use self::{
+    console_watch::{open_console, watched_console},
+    find::{check_answers, find_even_halted},
     recording::{boot_history, boots_folder, recordings_folder},
     settings::ResolvedSettings,
-    start::terminal_size,
+    start::{start_apart, terminal_size},
 };

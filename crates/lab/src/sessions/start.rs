@@ -5,9 +5,10 @@ use std::sync::Arc;
 use boardhand_api::{Code, Error, Hint};
 use boardhand_config::Target;
 use boardhand_link::{Endpoint, Size};
-use boardhand_session::Session;
+use boardhand_session::{Board, Session};
 
 use super::{
+    halted::check_running,
     recording::{boot_history, start_recorders},
     settings::ResolvedSettings,
 };
@@ -61,7 +62,7 @@ pub(super) async fn find_or_start(cx: &Context<'_>, origin: Origin, reuses: bool
 }
 
 /// A new session, whichever others there are.
-pub async fn start(cx: &Context<'_>, mut origin: Origin) -> Result<Arc<Entry>, Error> {
+pub async fn start(cx: &Context<'_>, origin: Origin) -> Result<Arc<Entry>, Error> {
     cx.check_config()?;
     let Size { cols, rows } = Size::default();
     // Windows breaks lines at the terminal's edge, and PowerShell cuts its tables there.
@@ -69,6 +70,32 @@ pub async fn start(cx: &Context<'_>, mut origin: Origin) -> Result<Arc<Entry>, E
     let cols = if is_cut { 200 } else { cols };
     let size = terminal_size(origin.request.cols.unwrap_or(cols), origin.request.rows.unwrap_or(rows))?;
     let endpoint = links::endpoint(cx, &origin, size)?;
+    // A halted board would let the handshake time out.
+    if let Some(board) = origin.board().filter(|_| !endpoint.was_running()) {
+        check_running(cx, board, &cx.registry().board(board, &cx.lab.feed))?;
+    }
+    let board = origin.board().map(|name| cx.registry().board(name, &cx.lab.feed));
+    launch(cx, origin, endpoint, size, board).await
+}
+
+/// A session of a board's program, which can be halted while the board is not.
+pub(crate) async fn start_apart(
+    cx: &Context<'_>,
+    origin: Origin,
+    endpoint: Box<dyn Endpoint>,
+) -> Result<Arc<Entry>, Error> {
+    let board = origin.board().map(|name| Board::new(name, cx.lab.feed.clone()));
+    launch(cx, origin, endpoint, Size::default(), board).await
+}
+
+/// With no `board`, the session is one of its own.
+async fn launch(
+    cx: &Context<'_>,
+    mut origin: Origin,
+    endpoint: Box<dyn Endpoint>,
+    size: Size,
+    board: Option<Arc<Board>>,
+) -> Result<Arc<Entry>, Error> {
     origin.has_terminal = endpoint.has_terminal();
     let options = ResolvedSettings::new(&origin, &cx.config)?.options(size, &*endpoint, &cx.lab.environment.state_dir);
     free_port(cx, &origin).await?;
@@ -77,11 +104,11 @@ pub async fn start(cx: &Context<'_>, mut origin: Origin) -> Result<Arc<Entry>, E
         Some(listener) => listener.bind().await.map(|()| None)?,
         None => Some(boardhand_session::open(&*endpoint, &options, true).await?),
     };
-    let board = origin.board().map(str::to_owned);
     let kind = (cx.caller.rules.session_prefix)(&origin.target, origin.serial.is_some()).unwrap_or(endpoint.kind());
     let name = new_name(cx, kind, &origin, &*endpoint);
-    tracing::debug!(session = name, board, "opened {}", endpoint.describe());
-    Ok(cx.registry().add(place, &name, board.as_deref(), &cx.lab.feed, |board| {
+    tracing::debug!(session = name, board = origin.board(), "opened {}", endpoint.describe());
+    let board = board.unwrap_or_else(|| Board::new(&name, cx.lab.feed.clone()));
+    Ok(cx.registry().add(place, || {
         let session = Session::start(&name, endpoint, link, board, options);
         let recorders = start_recorders(cx, &session, origin.board());
         Entry::new(session, origin, recorders)
@@ -105,9 +132,8 @@ fn new_name(cx: &Context<'_>, kind: &str, origin: &Origin, endpoint: &dyn Endpoi
 
 /// A board whose serial settings have been edited gives its port up to the new ones.
 async fn free_port(cx: &Context<'_>, origin: &Origin) -> Result<(), Error> {
-    let is_same_link = |entry: &Entry| {
-        origin.board().is_some() && entry.origin.board() == origin.board() && entry.origin.port.is_some()
-    };
+    let is_same_link =
+        |entry: &Entry| origin.board().is_some() && entry.origin.target == origin.target && entry.origin.port.is_some();
     let is_in_the_way = |entry: &Arc<Entry>| {
         let is_same_port = entry.origin.port == origin.port && !has_moved(entry);
         origin.port.is_some() && !entry.has_ended() && (is_same_port || is_same_link(entry))

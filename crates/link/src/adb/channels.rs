@@ -9,8 +9,8 @@ use async_trait::async_trait;
 use tempfile::{NamedTempFile, TempDir};
 use tokio::time::sleep;
 
-use super::Adb;
-use crate::{Carrier, Channels, FileCopy, LinkError, blocking, shell_word};
+use super::{Adb, script};
+use crate::{Carrier, Channels, FileCopy, LinkError, RemoteScript, blocking, shell_word};
 
 /// `adb` shows its progress only on a terminal, so the growing file is looked at.
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
@@ -54,6 +54,10 @@ impl Channels for AdbChannels {
 
     async fn run(&self, script: &str) -> Result<String, LinkError> {
         self.ask(&["shell", script]).await
+    }
+
+    async fn start(&self, script: &str) -> Result<RemoteScript, LinkError> {
+        script::start(&self.adb, &self.serial, script).await
     }
 
     async fn upload(&self, FileCopy { mut local, remote, progress, .. }: FileCopy<'_>) -> Result<(), LinkError> {

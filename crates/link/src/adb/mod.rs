@@ -3,6 +3,7 @@
 mod channels;
 mod once;
 mod program;
+mod script;
 mod server;
 mod shell;
 mod text_mode;
@@ -118,7 +119,7 @@ impl Endpoint for AdbEndpoint {
     async fn open(&self) -> Result<Link, LinkError> {
         let (serial, features) = self.find().await?;
         let _ = self.serial.set(serial.clone());
-        let has_shell_v2 = features.split(|c: char| c == ',' || c.is_whitespace()).any(|it| it == "shell_v2");
+        let has_shell_v2 = shell::has_packets(&features);
 
         let (adb, command) = (&self.settings.adb, self.settings.command.as_deref().map(command_line));
         let channels = AdbChannels { adb: adb.clone(), serial: serial.clone() };

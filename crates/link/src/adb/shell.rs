@@ -21,6 +21,11 @@ const HEADER_BYTES: usize = 5;
 /// What any adbd takes at once. The server aborts on a request that is too long for its device.
 const OLD_PAYLOAD_BYTES: usize = 4096;
 
+/// Whether a device with these features has `shell_v2`.
+pub(super) fn has_packets(features: &str) -> bool {
+    features.split(|c: char| c == ',' || c.is_whitespace()).any(|it| it == "shell_v2")
+}
+
 /// The service that runs `command`, or else a shell on a terminal.
 pub(super) fn service(command: Option<&str>, has_packets: bool) -> Result<String, LinkError> {
     let (service, max_bytes) = match (has_packets, command) {
@@ -55,7 +60,7 @@ pub(super) fn link<F: Future<Output = Ending> + Send>(
     starter.start(async move {
         let (from, to) = stream.split();
         let receiving = async {
-            let exit_code = receive(BufReader::with_capacity(relay::CHUNK, from), &mut output, has_packets).await;
+            let exit_code = receive(BufReader::with_capacity(relay::CHUNK, from), &mut output, None, has_packets).await;
             let cut_off = |_| Ending::because("the connection to the device ended");
             judge(exit_code.map_or_else(cut_off, |code| Ending::exited(code.into()))).await
         };
@@ -68,7 +73,11 @@ pub(super) fn link<F: Future<Output = Ending> + Send>(
     link
 }
 
-async fn send(mut input: DuplexStream, mut to: impl AsyncWrite + Unpin, has_packets: bool) -> io::Result<()> {
+pub(super) async fn send(
+    mut input: impl AsyncRead + Unpin,
+    mut to: impl AsyncWrite + Unpin,
+    has_packets: bool,
+) -> io::Result<()> {
     let mut packet = vec![STDIN; OLD_PAYLOAD_BYTES];
     while let length @ 1.. = input.read(&mut packet[HEADER_BYTES..]).await? {
         packet[1..HEADER_BYTES].copy_from_slice(&(length as u32).to_le_bytes());
@@ -77,8 +86,13 @@ async fn send(mut input: DuplexStream, mut to: impl AsyncWrite + Unpin, has_pack
     Ok(())
 }
 
-/// Returns the exit code, and fails if the stream ends without one.
-async fn receive(mut from: impl AsyncRead + Unpin, to: &mut DuplexStream, has_packets: bool) -> io::Result<u8> {
+/// Returns the exit code, and fails if the stream ends without one. With no `errors`, stderr joins stdout.
+pub(super) async fn receive(
+    mut from: impl AsyncRead + Unpin,
+    to: &mut (impl AsyncWrite + Unpin),
+    mut errors: Option<DuplexStream>,
+    has_packets: bool,
+) -> io::Result<u8> {
     let mut buffer = vec![0; relay::CHUNK];
     loop {
         let (kind, length) =
@@ -91,6 +105,9 @@ async fn receive(mut from: impl AsyncRead + Unpin, to: &mut DuplexStream, has_pa
             match body.read(&mut buffer).await? {
                 0 => return Err(io::ErrorKind::UnexpectedEof.into()),
                 // A reader that is dropped on the way to a close is no end of the link.
+                count if let (STDERR, Some(errors)) = (kind, &mut errors) => {
+                    drop(errors.write_all(&buffer[..count]).await)
+                }
                 count if matches!(kind, STDOUT | STDERR) => drop(to.write_all(&buffer[..count]).await),
                 _ => {}
             }
@@ -128,7 +145,7 @@ mod tests {
         let packets = b"\x01\x02\0\0\0a\r\x09\x01\0\0\0?\x02\x01\0\0\0\x1a\x03\x01\0\0\0\xff";
         for length in 0..=packets.len() {
             let ((mut to, mut shown), mut output) = (tokio::io::duplex(16), Vec::new());
-            let exit_code = receive(&packets[..length], &mut to, true).await.ok();
+            let exit_code = receive(&packets[..length], &mut to, None, true).await.ok();
             drop(to);
             shown.read_to_end(&mut output).await.unwrap();
             assert_eq!(exit_code, (length == packets.len()).then_some(255));

@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use tokio::sync::watch;
 
 pub use self::{
-    dial::{Address, AddressGuard, port_number},
+    dial::{Address, AddressGuard, port_number, resolve},
     listener::ListenEndpoint,
 };
 use crate::{

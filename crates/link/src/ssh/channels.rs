@@ -9,7 +9,7 @@ use tokio::{
 };
 
 use super::{opener::Opener, sftp::Sftp};
-use crate::{Carrier, Channels, FileCopy, LinkError, OrLog, shell_word};
+use crate::{Carrier, Channels, FileCopy, LinkError, OrLog, RemoteScript, shell_word};
 
 const OUTPUT_BYTES: u64 = 16 * 1024;
 const COPY_BYTES: usize = 256 * 1024;
@@ -33,6 +33,10 @@ impl Channels for Opener {
         // A quick script may have closed the channel already.
         stream.shutdown().await.or_log("end a script's input");
         text(stream).await.map_err(failed)
+    }
+
+    async fn start(&self, script: &str) -> Result<RemoteScript, LinkError> {
+        self.open_lasting(script).await
     }
 
     async fn upload(&self, FileCopy { carrier, local, remote, progress }: FileCopy<'_>) -> Result<(), LinkError> {

@@ -7,13 +7,13 @@ use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
 use russh::{Channel, ChannelMsg, Sig, client::Msg};
 use tokio::{
-    io::{AsyncWriteExt, BufReader, DuplexStream},
+    io::{AsyncWrite, AsyncWriteExt, BufReader, DuplexStream},
     sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot},
     time::timeout,
 };
 
 use super::connection::Connection;
-use crate::{LinkError, OrLog, relay, shell_word, wait_at_most};
+use crate::{LinkError, OrLog, RemoteScript, relay, shell_word, wait_at_most};
 
 /// A channel that is open for longer than this is at work, and not about to end.
 const TURN_LIMIT: Duration = Duration::from_secs(5);
@@ -47,6 +47,21 @@ impl Opener {
 
     /// The input and output of `script`, or with none of the SFTP server. The output ends when the program has.
     pub async fn open(&self, script: Option<&str>) -> Result<DuplexStream, LinkError> {
+        let (channel, turn) = self.start(script).await?;
+        let (ours, theirs) = tokio::io::duplex(8 * relay::CHUNK);
+        tokio::spawn(carry(channel, theirs, tokio::io::sink(), turn));
+        Ok(ours)
+    }
+
+    /// The same for a script that others cannot wait for.
+    pub async fn open_lasting(&self, script: &str) -> Result<RemoteScript, LinkError> {
+        let (channel, _) = self.start(Some(script)).await?;
+        let [(stream, theirs), (errors, their_errors)] = [(); 2].map(|()| tokio::io::duplex(8 * relay::CHUNK));
+        tokio::spawn(carry(channel, theirs, their_errors, None));
+        Ok(RemoteScript { stream, errors })
+    }
+
+    async fn start(&self, script: Option<&str>) -> Result<(Channel<Msg>, Option<OwnedSemaphorePermit>), LinkError> {
         let what = if script.is_some() { "commands beside its shell" } else { "SFTP" };
         let refused = || LinkError::Unsupported(format!("the server refuses {what}"));
         let turn = timeout(TURN_LIMIT, self.turn.clone().acquire_owned()).await.ok().and_then(Result::ok);
@@ -69,13 +84,16 @@ impl Opener {
                 _ => {}
             }
         }
-        let (ours, theirs) = tokio::io::duplex(8 * relay::CHUNK);
-        tokio::spawn(carry(channel, theirs, turn));
-        Ok(ours)
+        Ok((channel, turn))
     }
 }
 
-async fn carry(channel: Channel<Msg>, stream: DuplexStream, _turn: Option<OwnedSemaphorePermit>) {
+async fn carry(
+    channel: Channel<Msg>,
+    stream: DuplexStream,
+    mut errors: impl AsyncWrite + Unpin,
+    _turn: Option<OwnedSemaphorePermit>,
+) {
     let ((mut incoming, outgoing), (input, mut output)) = (channel.split(), tokio::io::split(stream));
     let feed = async {
         let mut input = BufReader::with_capacity(relay::CHUNK, input);
@@ -88,6 +106,7 @@ async fn carry(channel: Channel<Msg>, stream: DuplexStream, _turn: Option<OwnedS
             match message {
                 // Nobody wants the rest.
                 ChannelMsg::Data { data } if output.write_all(&data).await.is_err() => break,
+                ChannelMsg::ExtendedData { data, .. } => drop(errors.write_all(&data).await),
                 ChannelMsg::Close => return,
                 _ => {}
             }

@@ -61,6 +61,10 @@ pub enum EventKind {
     RecordingStopped,
     /// A hung board is being reset, as `recover` allows.
     Recovery,
+    /// Where such a board was, as its debugger saw it before the reset.
+    Backtrace,
+    /// A halted target has been let go, since its client has gone silent.
+    Detached,
     /// A person at the console has entered a command.
     PersonRan,
     ConsoleTaken,

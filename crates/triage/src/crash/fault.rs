@@ -58,9 +58,28 @@ pub(super) struct FaultRegisters {
     named_address: Option<u64>,
 }
 
+impl Fault {
+    /// What registers say that were read from a target. Their names are the manuals', in lower case.
+    pub fn of_registers(values: &[(&str, u64)]) -> Option<Self> {
+        let mut registers = FaultRegisters::default();
+        values.iter().for_each(|(name, value)| registers.set(name, *value));
+        registers.decode()
+    }
+
+    /// A fault whose cause is known in other ways.
+    pub fn new(cause: String, address: Option<u64>) -> Self {
+        let causes = [cause].into_iter().chain(address.and_then(|address| address_words(address, false)));
+        Self { causes: causes.collect(), address: address.map(hex_address) }
+    }
+}
+
 impl FaultRegisters {
     pub(super) fn take(&mut self, Register { name, value, .. }: &Register) {
-        let register = match name.as_str() {
+        self.set(name, *value);
+    }
+
+    fn set(&mut self, name: &str, value: u64) {
+        let register = match name {
             // Some print the three parts of CFSR apart.
             "cfsr" | "cfaults" | "mmfsr" | "mfsr" => return self.cfsr |= value,
             "bfsr" => return self.cfsr |= (value & 0xff) << 8,
@@ -74,7 +93,7 @@ impl FaultRegisters {
             "far" | "mtval" | "stval" | "tval" | "excvaddr" | "vaddr" | "badaddr" => &mut self.far,
             _ => return,
         };
-        register.get_or_insert(*value);
+        register.get_or_insert(value);
     }
 
     /// Takes what a form has matched: a cause in decimal, or registers under a system's own names.

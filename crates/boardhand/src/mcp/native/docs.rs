@@ -12,7 +12,7 @@ const HEAD: &str = "# Tools
 `cargo xtask docs` generates this page from the tools' declarations. A model reads each description and its arguments. \
 [Configuration](configuration.md#targets) describes the targets.
 
-Every reply can have `session`, `status`, `state`, `error`, `notes`, `alerts`, `events`, `kernel` and `cursor`, which \
+Every reply can have `session`, `status`, `state`, `error`, `notes`, `alerts`, `events`, `kernel`, `stop` and `cursor`, which \
 [Replies](replies.md) describes. Each tool's own reply fields are below. A field that does not apply is absent.
 ";
 

@@ -10,7 +10,7 @@ mod wording;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use boardhand_lab::ops::bus;
+use boardhand_lab::ops::{bus, debug};
 use boardhand_toolset::{Found, LabClient, Template, Tool, ToolSet};
 use rmcp::model::{GetPromptResult, JsonObject, Prompt};
 
@@ -48,10 +48,17 @@ impl ToolSet for Native {
     }
 
     fn offers(&self, tool: &str) -> bool {
-        !tool.starts_with("bus_") || bus::is_allowed(&self.client.lab, &self.client.caller)
+        self.obstacle(tool).is_none()
     }
 
     fn obstacle(&self, tool: &str) -> Option<String> {
-        (!self.offers(tool)).then(|| "Buses are not allowed: that takes allow.buses, or --allow buses.".into())
+        let LabClient { lab, caller, .. } = &self.client;
+        match tool.split('_').next() {
+            Some("bus") if !bus::is_allowed(lab, caller) => {
+                Some("Buses are not allowed: that takes allow.buses, or --allow buses.".into())
+            }
+            Some("debug") if !debug::is_configured(lab) => Some("No board in the config has `debug`.".into()),
+            _ => None,
+        }
     }
 }

@@ -105,6 +105,28 @@ pub fn declarations() -> Vec<Declaration> {
             "Take the unread alerts (panics, OOM kills, driver errors) and events (lost links, resets, USB plugs) of all \
              sessions.",
         ),
+        Declaration::of::<ops::debug::Inspect>(
+            "debug_inspect",
+            "Look at a target with the debugger",
+            Acts,
+            "Say where a board's firmware or program is, and why: halts it, gives the backtrace with variables, the \
+             source line and any fault's cause, and leaves it running or halted as it was. Also reads threads, \
+             expressions, memory and peripherals. Use it first when a board is silent.",
+        ),
+        Declaration::of::<ops::debug::Run>(
+            "debug_run",
+            "Run a target to its next stop",
+            Acts,
+            "Continue, step or reset the target, or start or attach to a Linux program, and get its next stop: at \
+             `until`, at a change of `watch`, or at a crash. It then stays halted, and its console is mute, until \
+             continue or detach. If the status is running, use the console to provoke the stop, or console_wait.",
+        ),
+        Declaration::of::<ops::debug::Command>(
+            "debug_command",
+            "Run a gdb command",
+            Acts,
+            "Run any gdb command on the target, which is halted meanwhile. Needs allow.local.",
+        ),
         Declaration::converting(
             bus::Request::I2c,
             "bus_i2c",

@@ -67,6 +67,9 @@ impl Reader for Model {
             Hint::RecoverFromLockup => {
                 "board_boots has the fault; board_enter with recover resets a board that stays hung."
             }
+            Hint::Inspect => "debug_inspect says where it is stuck, and why.",
+            Hint::Resume => "debug_run with continue or detach lets it run; debug_inspect looks at it.",
+            Hint::FollowTarget => "console_wait waits for its stop, and debug_run halt stops it now.",
             Hint::GiveKey => "Get the key for the challenge from the user, and give it to board_enter. Never guess.",
             Hint::AwaitKeyFile => "Follow that with console_wait, or give board_enter the user's key. Never guess.",
             Hint::DrawNewChallenge => {

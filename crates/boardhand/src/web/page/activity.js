@@ -1,4 +1,4 @@
-// The alerts and the agent's calls, newest first.
+// The debugger's stops, the alerts and the agent's calls, newest first.
 
 import { byId, clock, duration, followArrows, make, showRows, span, words } from "./dom.js";
 
@@ -36,6 +36,18 @@ export function showAlerts({ alerts, more_alerts, sessions }, jump) {
       );
       return make("li", {}, row);
     },
+  );
+}
+
+/** @param {Overview} overview */
+export function showStops({ boards }) {
+  const halted = boards.filter((board) => board.stop);
+  byId("stops-panel").hidden = halted.length === 0;
+  showRows(
+    byId("stops"),
+    halted,
+    ({ name }) => name,
+    ({ name, stop = [] }) => make("li", { className: "row" }, make("strong", {}, name), make("pre", {}, stop.join("\n"))),
   );
 }
 

@@ -1,6 +1,6 @@
 // The page as a whole: what is on show, and keeping it current.
 
-import { showAlerts, showCalls } from "./activity.js";
+import { showAlerts, showCalls, showStops } from "./activity.js";
 import { showBoots } from "./boots.js";
 import { byId } from "./dom.js";
 import { showLog } from "./log.js";
@@ -43,6 +43,7 @@ function draw() {
     choose(session);
     toTerminal();
   });
+  showStops(overview);
   showAlerts(overview, jump);
   showCalls(overview);
 }

@@ -3,7 +3,7 @@
 /**
  * @typedef {{session: string, board?: string, target: string, state: string, job?: string, opened_at: string,
  *   ended: boolean}} Session
- * @typedef {{name: string, links: string[], sessions: string[]}} Board
+ * @typedef {{name: string, links: string[], sessions: string[], stop?: string[]}} Board
  * @typedef {{message: string, hint: string}} Fault
  * @typedef {{pattern: string, detail: string, severity: string, count: number, cursor: number, symbol?: string}} Finding
  * @typedef {Finding & {session: string, timestamp: string, printed?: boolean}} Alert

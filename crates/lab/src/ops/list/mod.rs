@@ -3,8 +3,12 @@
 mod result;
 
 use async_trait::async_trait;
-use boardhand_api::{Error, Masked, Reply, Status};
+use boardhand_api::{Error, Masked, Reply, Status, text::one_line};
 use boardhand_config::Board;
+use boardhand_debug::{
+    Standing,
+    report::{Detail, Stop},
+};
 use boardhand_link::{AdbDevice, list_network, list_ports, list_usb};
 use boardhand_triage::Prompt;
 use schemars::JsonSchema;
@@ -13,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use self::result::{AdbInfo, BoardInfo, ListResult, PortInfo, PortKind, SessionInfo};
 use crate::{
     context::Context,
-    jobs, links,
+    debugging, jobs, links,
     operation::Operation,
     registry::Entry,
     usb::{ask_system, watch_usb},
@@ -91,7 +95,15 @@ fn board_info(cx: &Context<'_>, board: &Board) -> BoardInfo {
         power: jobs::power_actions(board),
         recipes: board.recipes.iter().map(|recipe| recipe.name.clone()).collect(),
         sessions: cx.registry().of_board(&board.name).iter().map(|entry| entry.session().name().to_owned()).collect(),
+        debug: board.debug.as_ref().map(|debug| debug.connect.as_ref().map_or("programs".into(), ToString::to_string)),
+        stop: stop_lines(cx, board),
     }
+}
+
+fn stop_lines(cx: &Context<'_>, board: &Board) -> Option<Vec<Masked>> {
+    let Standing::Stopped(stop) = cx.lab.debuggers.used(&board.name)?.news().standing else { return None };
+    let (stop, _) = debugging::present(cx, board, stop.is_live().then(|| Stop::clone(&stop))?, Detail::BRIEF);
+    Some(Masked::each(stop.lines().into_iter().map(one_line), &cx.secrets()))
 }
 
 fn session_info(cx: &Context<'_>, entry: &Entry) -> SessionInfo {

@@ -43,6 +43,12 @@ pub struct BoardInfo {
     pub power: Vec<String>,
     pub recipes: Vec<String>,
     pub sessions: Vec<String>,
+    /// What its debugger reaches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub debug: Option<String>,
+    /// The lines of its target's stop, while that is halted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop: Option<Vec<Masked>>,
 }
 
 #[skip_serializing_none]
@@ -99,17 +105,22 @@ pub struct AdbInfo {
 
 impl OperationResult for ListResult {
     fn describe(&self, parts: &mut Parts) {
-        let boards = section("boards", &self.boards, |board| {
-            let default = if board.default { " (default)" } else { "" };
-            let lists = [("power:", &board.power), ("flash:", &board.recipes), ("open as", &board.sessions)];
-            let lists = lists.iter().filter(|(_, list)| !list.is_empty());
-            let parts = board
-                .links
-                .iter()
-                .map(ToString::to_string)
-                .chain(lists.map(|(title, list)| format!("{title} {}", list.join(", "))));
-            format!("{}{default}: {}", board.name, Vec::from_iter(parts).join("; "))
-        });
+        let boards =
+            section("boards", &self.boards, |board| {
+                let default = if board.default { " (default)" } else { "" };
+                let lists = [("power:", &board.power), ("flash:", &board.recipes), ("open as", &board.sessions)];
+                let lists = lists.iter().filter(|(_, list)| !list.is_empty());
+                let parts =
+                    board
+                        .links
+                        .iter()
+                        .map(ToString::to_string)
+                        .chain(lists.map(|(title, list)| format!("{title} {}", list.join(", "))))
+                        .chain(board.debug.iter().map(|debug| {
+                            format!("debug: {debug}{}", if board.stop.is_some() { ", halted" } else { "" })
+                        }));
+                format!("{}{default}: {}", board.name, Vec::from_iter(parts).join("; "))
+            });
         let adb = section("adb", &self.adb, |device| {
             columns([Some(device.target.as_str()), Some(&device.state), device.model.as_deref().map(String::as_str)])
         });

@@ -1,7 +1,5 @@
 //! Running one of the user's scripts.
 
-mod words;
-
 use std::{
     fs,
     io::{self, Read, Write},
@@ -18,7 +16,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::{context::Context, folders::Catalog, limits, operation::Operation};
+use crate::{context::Context, folders::Catalog, limits, operation::Operation, words};
 
 /// Of each stream. A picture in base64 must fit.
 const KEPT_BYTES: usize = 8 << 20;

@@ -101,7 +101,10 @@ fn commands(board: &Board) -> impl Iterator<Item = (&[String], &Path)> {
         PowerMethod::Command(command) => Some(command),
         PowerMethod::Lines(_) => None,
     });
-    let commands = power.chain(board.recipes.iter().map(|recipe| &recipe.command)).flatten();
+    let commands = power
+        .chain(board.recipes.iter().map(|recipe| &recipe.command))
+        .chain(board.rtt().and_then(|rtt| rtt.decoder.as_ref()))
+        .flatten();
     let key_providers = board.links().filter_map(|link| match &board.console(link)?.key_provider {
         KeyProvider::Command { argv, cwd, .. } => Some((argv.as_slice(), cwd.as_path())),
         _ => None,

@@ -1,11 +1,13 @@
 //! What stands between a person and their boards, and what to do about it.
 //!
-//! It opens no port, dials no board, and runs no command that a config or a client's settings name.
+//! It opens no port, dials no board, and runs no command that a config or a client's settings name, but for a
+//! trusted gdb.
 
 mod adb;
 mod check;
 mod clients;
 mod config;
+mod debug;
 mod farm;
 mod ports;
 
@@ -25,6 +27,7 @@ pub async fn examine(lab: &Lab, read_command_line: ReadCommandLine) -> Vec<Check
     checks.extend(ports::check(&config));
     checks.extend(farm::check(environment, &config));
     checks.extend(adb::check(lab, &config).await);
+    checks.extend(debug::check(environment, &config).await);
     checks.extend(clients::check(lab, &config, &sightings, read_command_line));
 
     lab.add_secrets_of(&config);

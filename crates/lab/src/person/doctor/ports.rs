@@ -28,7 +28,7 @@ struct Survey {
 
 impl Survey {
     fn board(&mut self, board: &Board) -> Vec<Check> {
-        if board.links().next().is_none() {
+        if board.links().next().is_none() && board.debug.is_none() {
             let fix = "Set its `serial.port` to one that `boardhand list` shows, or give it `ssh`, `telnet` or `adb`.";
             return vec![Check::warning(&board.name, "it has no link", fix)];
         }

@@ -1,11 +1,11 @@
-//! A script's arguments, from one line to words. Nothing is expanded, and no sign is an operator.
+//! A script's or a program's arguments, from one line to words. Nothing is expanded, and no sign is an operator.
 
 /// A batch file pastes its arguments into its own lines, where cmd.exe acts on these.
 const BATCH_SIGNS: &str = "\"&|<>^%!";
 
 /// For a shell script, quotes and backslashes group as in `sh`. For a batch file only double quotes
 /// do, so that a Windows path needs no care.
-pub(super) fn split(line: &str, is_batch: bool) -> Result<Vec<String>, String> {
+pub(crate) fn split(line: &str, is_batch: bool) -> Result<Vec<String>, String> {
     let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
     let mut chars = line.chars().peekable();
     while let Some(char) = chars.next() {

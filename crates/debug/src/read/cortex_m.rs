@@ -1,0 +1,84 @@
+//! A Cortex-M's faults, by the ARMv6-M, ARMv7-M and ARMv8-M manuals.
+
+use boardhand_triage::Fault;
+
+use crate::{Result, gdb::Gdb};
+
+const VTOR: u64 = 0xe000_ed08;
+const SHCSR: u64 = 0xe000_ed24;
+const FAULT_REGISTERS: [(&str, u64); 4] =
+    [("cfsr", 0xe000_ed28), ("hfsr", 0xe000_ed2c), ("mmfar", 0xe000_ed34), ("bfar", 0xe000_ed38)];
+/// Each fault's exception number, and its enable bit in SHCSR. One that is not enabled becomes a hard fault.
+const FAULTS: [(u64, &str, Option<u8>); 5] = [
+    (3, "hard fault", None),
+    (4, "memory management fault", Some(16)),
+    (5, "bus fault", Some(17)),
+    (6, "usage fault", Some(18)),
+    (7, "secure fault", Some(19)),
+];
+/// Where the pc is after a fault that no handler could take.
+const LOCKUP: [u64; 2] = [0xefff_fffe, 0xffff_fffe];
+const PERIPHERALS: &str = "0x40000000 0x60000000";
+
+#[derive(Clone, Copy)]
+pub(crate) struct CortexM {
+    /// The number of the exception that is being handled, or 0.
+    exception: u64,
+    pc: u64,
+    pub(crate) gives_psp: bool,
+}
+
+impl CortexM {
+    /// `None` for any other processor.
+    pub(crate) async fn read(gdb: &mut Gdb) -> Result<Option<Self>> {
+        let [xpsr, pc, psp] = gdb.registers(["xpsr", "pc", "psp"]).await?;
+        Ok(xpsr.zip(pc).map(|(xpsr, pc)| Self { exception: xpsr & 0x1ff, pc, gives_psp: psp.is_some() }))
+    }
+
+    fn fault_name(self) -> Option<&'static str> {
+        FAULTS.iter().find(|(number, ..)| *number == self.exception).map(|(_, name, _)| *name)
+    }
+
+    /// The fault that is being handled. The registers alone would also tell of one that is long over.
+    pub(crate) async fn fault(self, gdb: &mut Gdb) -> Option<Fault> {
+        let is_locked_up = LOCKUP.contains(&self.pc);
+        let name = self.fault_name().or(is_locked_up.then_some("fault"))?;
+        let mut values = Vec::new();
+        for (name, address) in FAULT_REGISTERS {
+            values.extend(gdb.word(address, 32).await.map(|value| (name, value)));
+        }
+        let unexplained = || Fault::new(format!("a {name}, of which this core keeps no cause"), None);
+        let mut fault = Fault::of_registers(&values).unwrap_or_else(unexplained);
+        fault.causes.extend(is_locked_up.then(|| "the core is locked up, by a fault within its fault handler".into()));
+        Some(fault)
+    }
+
+    /// Where the handlers of faults start. None while it is in one, which may be a loop of one instruction.
+    pub(crate) async fn fault_handlers(self, gdb: &mut Gdb) -> Vec<u64> {
+        let table = gdb.word(VTOR, 32).await.unwrap_or_default();
+        let (enabled, mut handlers) = (gdb.word(SHCSR, 32).await.unwrap_or_default(), Vec::new());
+        let is_taken = |bit: Option<u8>| self.fault_name().is_none() && bit.is_none_or(|bit| enabled >> bit & 1 == 1);
+        for (number, ..) in FAULTS.into_iter().filter(|(.., bit)| is_taken(*bit)) {
+            // An entry without the Thumb bit is no handler's, and neither is erased flash.
+            let entry = gdb.word(table + 4 * number, 32).await.filter(|entry| entry & 1 == 1 && *entry != 0xffff_ffff);
+            handlers.extend(
+                entry.map(|entry| entry - 1).filter(|address| !handlers.contains(address) && *address != self.pc),
+            );
+        }
+        handlers
+    }
+}
+
+/// gdb prints a pointer to bytes as a string, which for a UART's register would take a byte out of its FIFO.
+pub(crate) async fn forbid_peripherals(gdb: &mut Gdb, core: Option<CortexM>) -> Result<()> {
+    if core.is_some() {
+        gdb.console("delete mem").await?;
+        gdb.console(&format!("mem {PERIPHERALS} wo")).await?;
+    }
+    Ok(())
+}
+
+/// Returns to the server's own map of the memory.
+pub(crate) async fn allow_peripherals(gdb: &mut Gdb, core: Option<CortexM>) -> Result<()> {
+    if core.is_some() { gdb.console("mem auto").await.map(drop) } else { Ok(()) }
+}

@@ -1,0 +1,194 @@
+//! A gdb with what it debugs: firmware behind a server, a Linux program, or a core file.
+
+mod connection;
+mod describe;
+mod firmware;
+mod motion;
+mod query;
+
+use std::{sync::Arc, time::Duration};
+
+use boardhand_session::Board;
+
+pub(crate) use self::{connection::Connection, describe::describe, firmware::open_firmware, motion::go, query::answer};
+pub use self::{
+    describe::View,
+    motion::{Motion, OnReset, Order},
+    query::{Findings, Query},
+};
+use crate::{
+    Cause, Error, Result, Setup,
+    elf::Image,
+    gdb::{Execution, Gdb, Value},
+    linux::Process,
+};
+
+/// How long a server gets to stop the target, before the next means is tried.
+const HALT_PATIENCE: Duration = Duration::from_millis(1500);
+
+pub(crate) struct Target {
+    pub(crate) gdb: Gdb,
+    pub(crate) images: Vec<Image>,
+    pub(crate) subject: Subject,
+    /// The numbers of our breakpoints and watchpoints, which last for one run.
+    traps: Vec<String>,
+    /// What is wrong with the files that it was given.
+    pub(crate) notes: Vec<String>,
+}
+
+pub(crate) enum Subject {
+    Firmware(Connection),
+    Program(Process),
+    /// With the signal that has ended the program.
+    Core(Option<String>),
+}
+
+/// How a target was when it was halted for a call.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Found {
+    /// It ran with no debugger.
+    Free,
+    /// It ran towards a stop.
+    Running,
+    /// The same, and it has reached that just then.
+    Arrived,
+    Halted,
+}
+
+impl Target {
+    pub(crate) fn new(gdb: Gdb, images: Vec<Image>, subject: Subject) -> Self {
+        Self { gdb, images, subject, traps: Vec::new(), notes: Vec::new() }
+    }
+
+    /// What is silent while this is halted.
+    pub(crate) fn board(&self) -> Option<&Arc<Board>> {
+        match &self.subject {
+            Subject::Firmware(connection) => Some(&connection.setup.board),
+            Subject::Program(process) => Some(&process.board),
+            Subject::Core(_) => None,
+        }
+    }
+
+    pub(crate) fn halted_lock(&self) -> Option<&std::path::Path> {
+        if let Subject::Firmware(connection) = &self.subject { Some(&connection.setup.halted_lock) } else { None }
+    }
+
+    /// Whether gdb is between two calls, and the config or an ELF file is no longer what it was given.
+    pub(crate) fn is_outdated(&self, new: &Setup) -> bool {
+        let Subject::Firmware(Connection { setup: old, open: None, .. }) = &self.subject else { return false };
+        let has_new_files = !self.notes.is_empty() || self.images.iter().any(|image| image.elf.has_changed());
+        has_new_files || (&old.gdb, &old.elf, &old.ports, &old.server) != (&new.gdb, &new.elf, &new.ports, &new.server)
+    }
+
+    /// Why it can be debugged no further, if that is so.
+    pub(crate) async fn loss(&mut self) -> Option<Error> {
+        // A program's exit is told just after the connection's end, so gdb's next answer is awaited.
+        if matches!(self.gdb.execution(), Execution::Disconnected | Execution::Gone) {
+            _ = self.gdb.run("-gdb-show confirm").await;
+        }
+        match (&self.gdb.failure, self.gdb.execution(), &self.subject) {
+            (Some(failure), ..) => Some(failure.clone()),
+            (_, Execution::Disconnected, Subject::Firmware(connection)) if connection.open.is_some() => {
+                Some(connection.loss().await)
+            }
+            (_, Execution::Disconnected, Subject::Program(_)) => Some(
+                Error::new(Cause::Lost, "the board's gdbserver is gone, as after a reset or a lost link")
+                    .with_hint("Start the program again, or attach again."),
+            ),
+            _ => None,
+        }
+    }
+
+    /// The fields of the last `*stopped`.
+    pub(crate) fn event(&self) -> Option<Arc<Value>> {
+        if let Execution::Stopped(event) = self.gdb.execution() { Some(event) } else { None }
+    }
+
+    /// Halts it, unless it is.
+    pub(crate) async fn hold(&mut self) -> Result<Found> {
+        match (self.gdb.execution(), &mut self.subject) {
+            (Execution::Running, _) => self.interrupt().await,
+            (Execution::Disconnected, Subject::Firmware(connection)) => {
+                connection.connect(&mut self.gdb, &self.images).await?;
+                firmware::locate(self).await.map(|()| Found::Free)
+            }
+            _ => Ok(Found::Halted),
+        }
+    }
+
+    async fn interrupt(&mut self) -> Result<Found> {
+        let has_stopped = match &self.subject {
+            Subject::Program(process) if process.stop().await => self.gdb.stops_within(HALT_PATIENCE).await,
+            _ => false,
+        };
+        if !has_stopped {
+            self.gdb.interrupt(HALT_PATIENCE).await;
+        }
+        match (self.event(), &mut self.subject) {
+            (Some(event), _) if describe::is_interruption(&event) => {}
+            (Some(_), _) => return Ok(Found::Arrived),
+            // Every server halts the target for a new connection.
+            (None, Subject::Firmware(connection)) => {
+                _ = self.gdb.run("-target-disconnect").await;
+                connection.connect(&mut self.gdb, &self.images).await?;
+            }
+            (None, _) => {
+                return Err(Error::new(Cause::Lost, "the program does not stop, as while it is stuck in a driver")
+                    .with_hint("Its /proc/PID/stack or wchan on the board may say where."));
+            }
+        }
+        firmware::locate(self).await.map(|()| Found::Running)
+    }
+
+    /// Leaves it as it was `found`.
+    pub(crate) async fn restore(&mut self, found: Found) -> Result<()> {
+        if matches!(found, Found::Free | Found::Running) {
+            self.gdb.run("-exec-continue").await?;
+        }
+        // Between calls the server is left to others, such as the user's own gdb.
+        if let (Found::Free, Subject::Firmware(connection)) = (found, &mut self.subject) {
+            connection.disconnect(&mut self.gdb).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn clear_traps(&mut self) {
+        for number in std::mem::take(&mut self.traps) {
+            // gdb may have deleted it already.
+            _ = self.gdb.run(&format!("-break-delete {number}")).await;
+        }
+    }
+
+    /// Whether a command of the user's has left a breakpoint.
+    pub(crate) async fn has_breakpoints(&mut self) -> bool {
+        self.gdb.run("-break-list").await.is_ok_and(|list| list.get("BreakpointTable").number("nr_rows") != Some(0))
+    }
+
+    /// Names the likelier cause, if gdb has found no symbol because it has none.
+    pub(crate) fn explain(&self, error: Error) -> Error {
+        let is_unknown =
+            ["No symbol", "not defined", "No source file", "No line"].iter().any(|it| error.message.contains(it));
+        let lack = match self.images.iter().find(|image| !image.elf.has_lines) {
+            _ if !is_unknown => return error,
+            Some(image) if !image.elf.has_symbols => format!("{} is stripped", image.elf.name()),
+            Some(image) => format!("{} has no debug information", image.elf.name()),
+            None if self.images.is_empty() => "`elf` in the config names no file for it".into(),
+            None => return error.with_hint("Check the name. A static one can be given as 'file.c'::name, and one that is optimised out is not there."),
+        };
+        Error::new(Cause::Misconfigured, format!("{lack}, so gdb says: {}", error.message)).with_hint(
+            "Name the ELF file from before it was stripped, built with -g. An address works without: *0x8000124.",
+        )
+    }
+
+    /// Lets it run, or ends a program that was started for it.
+    pub(crate) async fn leave(mut self) {
+        if matches!(self.subject, Subject::Program(_)) && self.gdb.execution() == Execution::Running {
+            _ = self.interrupt().await;
+        }
+        let has_failed = self.gdb.failure.is_some() || self.gdb.execution() == Execution::Gone;
+        self.gdb.end().await;
+        if let (true, Subject::Firmware(connection)) = (has_failed, &self.subject) {
+            connection.release().await;
+        }
+    }
+}
