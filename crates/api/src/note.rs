@@ -35,6 +35,9 @@ pub enum Note {
     // Debugging.
     HasDebugger,
     TargetRunning,
+    DebuggingEnded {
+        why: String,
+    },
 
     // Locked shells.
     Locked {
@@ -120,6 +123,7 @@ impl fmt::Display for Note {
             Self::ConsoleSilent => "The console has printed nothing since.",
             Self::HasDebugger => "This board has a debugger.",
             Self::TargetRunning => "The target is running.",
+            Self::DebuggingEnded { why } => &format!("Debugging had ended unasked: {}.", why.trim_end_matches('.')),
             Self::NoJob => "No job is running.",
             Self::DidNotEnd { why } => &format!("The command did not end: {why}."),
             Self::ShellEnded => "The command has ended its shell, whose folder and variables are gone.",

@@ -15,6 +15,7 @@ use crate::{
 };
 
 const RUN_REPLACED: &str = "The step that was under way is over, and the target simply runs on.";
+const RUN_LOST: &str = "The server has ignored the interrupt, so gdb has connected anew. No breakpoint is left.";
 
 #[derive(Clone, Default)]
 pub enum Standing {
@@ -26,6 +27,21 @@ pub enum Standing {
     Stopped(Arc<Stop>),
     /// Debugging has ended unasked.
     Lost(Error),
+}
+
+impl Standing {
+    pub fn is_halted(&self) -> bool {
+        matches!(self, Self::Stopped(stop) if stop.is_live())
+    }
+
+    /// Whether a live target is halted, or runs towards a stop.
+    pub fn is_engaged(&self) -> bool {
+        self.is_halted() || matches!(self, Self::Running)
+    }
+
+    pub fn is_core(&self) -> bool {
+        matches!(self, Self::Stopped(stop) if stop.reason == Reason::Core)
+    }
 }
 
 /// A standing, and a number that no earlier one has had.
@@ -48,7 +64,8 @@ struct State {
     halt: Option<Halt>,
     /// What gdb has said of the stop. Reading may make a step of its own, after which gdb's last event is another.
     event: Option<Arc<Value>>,
-    is_stepping: bool,
+    /// How the step that is under way will end. In code with no lines, gdb does not say.
+    step: Option<Reason>,
 }
 
 /// For as long as this lives, a board's sessions and other processes know that it is halted.
@@ -85,9 +102,10 @@ impl Debugger {
             if let (Ok(Findings { stop: Some(stop), .. }), Some(before)) = (&mut findings, before) {
                 stop.reason = if stop.reason == Reason::Fault { stop.reason } else { before.reason };
             }
-            if found == Found::Running && std::mem::take(&mut turn.state.is_stepping) {
-                findings.iter_mut().for_each(|findings| findings.notes.push(RUN_REPLACED.into()));
+            if found == Found::Running && turn.state.step.take().is_some() {
+                turn.notes.push(RUN_REPLACED.into());
             }
+            findings.iter_mut().for_each(|findings| findings.notes.append(&mut turn.notes));
             turn.end(found).await.and(findings)
         })
         .await
@@ -104,7 +122,11 @@ impl Debugger {
             }
             let result = match go(turn.target()?, &order, on_reset).await {
                 Ok(true) => {
-                    turn.state.is_stepping = matches!(order.motion, Motion::Step | Motion::Next | Motion::Finish);
+                    turn.state.step = match order.motion {
+                        Motion::Step | Motion::Next => Some(Reason::Stepped),
+                        Motion::Finish => Some(Reason::Finished),
+                        _ => None,
+                    };
                     turn.publish(Standing::Running);
                     Ok(())
                 }
@@ -179,11 +201,13 @@ impl Debugger {
 struct Turn<'a> {
     debugger: &'a Arc<Debugger>,
     state: MutexGuard<'a, State>,
+    /// What a look has done to a run that was under way.
+    notes: Vec<String>,
 }
 
 impl<'a> Turn<'a> {
     async fn take(debugger: &'a Arc<Debugger>) -> Self {
-        let mut turn = Self { debugger, state: debugger.state.lock().await };
+        let mut turn = Self { debugger, state: debugger.state.lock().await, notes: Vec::new() };
         turn.catch_up().await;
         turn
     }
@@ -194,28 +218,31 @@ impl<'a> Turn<'a> {
         if turn.state.target.as_ref().is_some_and(|target| target.is_outdated(setup)) {
             turn.leave(Standing::Idle).await;
         }
-        if turn.state.target.is_none() {
-            let target = open_firmware(setup, debugger.server.clone()).await?;
-            turn.adopt(target);
-            turn.publish(Standing::Idle);
+        let mut found = turn.hold(setup).await;
+        // Every server halts the target for a new connection, and gdb cannot leave one that has its breakpoints.
+        let is_deaf = |target: &Target| target.is_firmware() && target.gdb.execution() == Execution::Running;
+        if found.is_err() && turn.state.target.as_ref().is_some_and(is_deaf) {
+            turn.leave(Standing::Idle).await;
+            turn.notes.push(RUN_LOST.into());
+            found = turn.hold(setup).await;
         }
-        match turn.target()?.hold().await {
-            Ok(found) => {
-                if found == Found::Arrived {
-                    turn.catch_up().await;
-                }
-                Ok((turn, found))
-            }
-            Err(error) => {
-                // It may have been halted all the same.
-                let is_halted = turn.target()?.event().is_some();
-                if is_halted {
-                    turn.leave(Standing::Idle).await;
-                }
-                turn.catch_up().await;
-                Err(error)
-            }
+        // It may have been halted all the same.
+        if found.is_err() && turn.state.target.as_ref().is_some_and(|target| target.event().is_some()) {
+            turn.leave(Standing::Idle).await;
         }
+        if !matches!(found, Ok(Found::Free | Found::Running | Found::Halted)) {
+            turn.catch_up().await;
+        }
+        found.map(|found| (turn, found))
+    }
+
+    async fn hold(&mut self, setup: &Setup) -> Result<Found> {
+        if self.state.target.is_none() {
+            let target = open_firmware(setup, self.debugger.server.clone()).await?;
+            self.adopt(target);
+            self.publish(Standing::Idle);
+        }
+        self.target()?.hold().await
     }
 
     fn target(&mut self) -> Result<&mut Target> {
@@ -244,12 +271,15 @@ impl<'a> Turn<'a> {
     /// Leaves the target as it was `found`.
     async fn end(mut self, found: Found) -> Result<()> {
         let Some(target) = &mut self.state.target else { return Ok(()) };
-        if let Err(error) = target.restore(found).await {
-            let error = target.loss().await.unwrap_or(error);
-            self.leave(Standing::Lost(error.clone())).await;
-            return Err(error);
+        match target.restore(found).await {
+            Ok(true) => self.catch_up().await,
+            Ok(false) => self.leave(Standing::Idle).await,
+            Err(error) => {
+                let error = target.loss().await.unwrap_or(error);
+                self.leave(Standing::Lost(error.clone())).await;
+                return Err(error);
+            }
         }
-        self.catch_up().await;
         Ok(())
     }
 
@@ -274,6 +304,8 @@ impl<'a> Turn<'a> {
         target.clear_traps().await;
         let mut stop = describe(target, event.as_deref(), View::default()).await?;
         self.state.event = event;
+        let step = self.state.step.take();
+        let reason = reason.or(step);
         stop.reason = reason.filter(|_| stop.reason == Reason::Halted).unwrap_or(stop.reason);
         match stop.reason {
             Reason::Exited => self.leave(Standing::Stopped(Arc::new(stop))).await,
@@ -291,7 +323,7 @@ impl<'a> Turn<'a> {
 
     /// Whoever finds the board halted finds its stop too.
     fn publish(&mut self, standing: Standing) {
-        let is_halted = matches!(&standing, Standing::Stopped(stop) if stop.is_live());
+        let is_halted = standing.is_halted();
         let State { target, halt, .. } = &mut *self.state;
         halt.take_if(|_| !is_halted);
         self.debugger.news.send_modify(|news| *news = News { number: news.number + 1, standing });

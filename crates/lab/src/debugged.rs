@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use boardhand_api::{Code, Error};
+use boardhand_api::{Code, Error, Note};
 use boardhand_config::{Board, Debug, Environment};
-use boardhand_debug::{Debugger, GdbChoice, Port, Setup};
+use boardhand_debug::{Debugger, GdbChoice, Port, Setup, Standing};
 use boardhand_link::Socket;
 
 use crate::{boards, context::Context, debuggers::BoardDebugger, links, power::Files, registry::Entry, sessions};
@@ -65,9 +65,20 @@ impl Debugged {
     }
 
     /// For whatever is being debugged, or else for the firmware.
-    pub(crate) async fn setup(&self, cx: &Context<'_>) -> Result<Setup, Error> {
-        if self.kept.program(cx.caller).is_some() {
-            return self.bare_setup(cx);
+    pub(crate) async fn setup(&self, cx: &mut Context<'_>) -> Result<Setup, Error> {
+        let news = self.kept.news();
+        if let (Standing::Lost(error), Some(_)) = (&news.standing, self.kept.untold(cx.caller)) {
+            self.kept.mark_told(cx.caller, &news);
+            cx.note(Note::DebuggingEnded { why: error.message.clone() });
+        }
+        match self.kept.program() {
+            // To go on with the firmware unasked would halt the whole board.
+            Some(_) if !news.standing.is_engaged() => {
+                return Err(Error::new(Code::Disconnected, "the program that was being debugged is gone")
+                    .with_hint("Start it or attach to it again; or detach, to debug the firmware."));
+            }
+            None if !news.standing.is_core() => {}
+            _ => return self.bare_setup(cx),
         }
         let ports = match &self.settings.connect {
             Some(Socket::Unix(path)) => {
@@ -86,8 +97,9 @@ impl Debugged {
 
     /// The session that shows what the target prints. The board's console is opened, so that nothing is missed.
     pub(crate) async fn console(&self, cx: &mut Context<'_>) -> Option<Arc<Entry>> {
-        let console = match self.kept.program(cx.caller) {
+        let console = match self.kept.program() {
             Some(program) => Some(program),
+            None if self.kept.news().standing.is_core() => None,
             None => sessions::watched_console(cx, &self.board).await,
         };
         console.map(|console| cx.select(console))

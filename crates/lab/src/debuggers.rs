@@ -26,7 +26,7 @@ pub(crate) struct Debuggers(Mutex<HashMap<String, Arc<BoardDebugger>>>);
 pub(crate) struct BoardDebugger {
     pub(crate) debugger: Arc<Debugger>,
     /// The session of the output of the program that is being debugged.
-    pub(crate) program: Mutex<Option<Arc<Entry>>>,
+    program: Mutex<Option<Arc<Entry>>>,
     /// The number of the last news that each caller has had.
     told: Mutex<HashMap<String, u64>>,
     /// The caller who has last halted the target or set it going, and the time of their last call.
@@ -91,15 +91,16 @@ impl BoardDebugger {
         }
     }
 
-    /// The program's session, for as long as replies are about that program.
-    pub(crate) fn program(&self, caller: &Caller) -> Option<Arc<Entry>> {
-        let is_current = match self.news().standing {
-            Standing::Idle => false,
-            Standing::Running => true,
-            Standing::Stopped(stop) if stop.is_live() => true,
-            Standing::Stopped(_) | Standing::Lost(_) => self.untold(caller).is_some(),
-        };
-        lock(&self.program).clone().filter(|_| is_current)
+    /// The program's session, from its start until the debugger is detached, even after its exit.
+    pub(crate) fn program(&self) -> Option<Arc<Entry>> {
+        let mut program = lock(&self.program);
+        program.take_if(|_| matches!(self.news().standing, Standing::Idle));
+        program.clone()
+    }
+
+    /// Call it once the debugger has the new target.
+    pub(crate) fn set_program(&self, session: Option<Arc<Entry>>) {
+        *lock(&self.program) = session;
     }
 
     /// Makes the target the caller's. If they may leave without a word, it is let go once it has been halted, and
@@ -124,8 +125,7 @@ impl BoardDebugger {
 
     async fn abandoned(&self, limit: Duration) {
         let mut news = self.debugger.news();
-        let is_halted = |news: &News| matches!(&news.standing, Standing::Stopped(stop) if stop.is_live());
-        while let Ok(number) = news.wait_for(is_halted).await.map(|news| news.number) {
+        while let Ok(number) = news.wait_for(|news| news.standing.is_halted()).await.map(|news| news.number) {
             let halted_at = Instant::now();
             while news.borrow().number == number {
                 let due =

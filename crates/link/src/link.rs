@@ -61,6 +61,11 @@ pub trait Endpoint: Send + Sync {
         true
     }
 
+    /// Whether its end is news. It is not if whatever has started the other side tells of that.
+    fn announces_end(&self) -> bool {
+        true
+    }
+
     /// The listener, if the other side connects to us. Opening then waits for a client.
     fn listener(&self) -> Option<&dyn Listener> {
         None

@@ -55,6 +55,10 @@ impl Endpoint for OutputEndpoint {
         None
     }
 
+    fn announces_end(&self) -> bool {
+        false
+    }
+
     async fn open(&self) -> Result<Link, LinkError> {
         let reader = self.output.lock().unwrap_or_else(PoisonError::into_inner).take().ok_or_else(LinkError::closed)?;
         Ok(Link { reader, writer: Box::new(NoInput), controls: Arc::new(NoInput) })

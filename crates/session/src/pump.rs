@@ -294,7 +294,9 @@ fn lose(session: &Session, ending: Ending) {
 
 fn end(session: &Session, why: String, exit_code: Option<i32>) {
     session.change(|capture| {
-        capture.post(EventKind::Closed, format!("{why}; the log can still be read"));
+        if session.endpoint().announces_end() {
+            capture.post(EventKind::Closed, format!("{why}; the log can still be read"));
+        }
         capture.link = LinkState::Ended { why, exit_code };
     });
 }

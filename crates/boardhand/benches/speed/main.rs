@@ -1,6 +1,6 @@
 //! The figures of docs/performance.md, each beside a baseline from the same run.
 //!
-//! Words after `--` choose among `command`, `fifo`, `start`, `autoboot`, `capture`, `crowd`, `growth` and `idle`.
+//! Words after `--` choose among `command`, `fifo`, `start`, `autoboot`, `capture`, `crowd`, `halt`, `growth` and `idle`.
 
 #[cfg(target_os = "linux")]
 mod figures;

@@ -13,6 +13,8 @@ mod clock_prompts;
 mod controls;
 mod damage;
 #[cfg(target_os = "linux")]
+mod debug;
+#[cfg(target_os = "linux")]
 mod doctor;
 mod echo_off;
 mod eviction;

@@ -91,6 +91,15 @@ pub(crate) async fn place_of(gdb: &mut Gdb, address: u64) -> Result<Frame> {
     Ok(frame)
 }
 
+/// For code with no lines. gdb names any address after the symbol before it, and the offset shows how far that is.
+pub(crate) async fn add_offset(gdb: &mut Gdb, frame: &mut Frame) {
+    if frame.place.function.as_ref().is_some_and(|name| name != EXCEPTION) && frame.place.line.is_none() {
+        let said = gdb.console(&format!("info symbol {:#x}", frame.address)).await.unwrap_or_default();
+        frame.place.offset_bytes =
+            said.split_once(" in section").and_then(|(symbol, _)| symbol.rsplit_once(" + ")?.1.parse().ok());
+    }
+}
+
 /// Adds the variables of `frame`, and of the calls that are inlined into it.
 pub(crate) async fn add_variables(gdb: &mut Gdb, frame: &mut Frame) -> Result<()> {
     for level in frame.levels.clone().filter(|_| frame.place.line.is_some()) {

@@ -131,6 +131,9 @@ async fn with_variables(gdb: &mut Gdb, first: u32, last: u32) -> Result<Stack> {
         |error| if first > 0 { Error { message: format!("there is no frame {first}"), ..error } } else { error };
     let mut stack = stack::frames(gdb, first).await.map_err(missing)?;
     stack.frames.retain(|frame| frame.levels.start <= last);
+    for frame in &mut stack.frames {
+        stack::add_offset(gdb, frame).await;
+    }
     for part in stack.frames.split_mut(is_exception).take(2) {
         for frame in part.iter_mut().filter(|frame| frame.place.line.is_some()).take(FRAMES_WITH_VARIABLES) {
             stack::add_variables(gdb, frame).await?;

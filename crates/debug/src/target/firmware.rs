@@ -33,6 +33,8 @@ pub(crate) async fn open_firmware(setup: &Setup, server: Arc<Server>) -> Result<
     let mut gdb = Gdb::start(&setup.gdb, files.first().map(|elf| elf.machine), Role::FirmwareGdb).await?;
     // Or a gdb that was built for Linux would step by breakpoints, and look for libraries.
     gdb.prefer("osabi none").await;
+    // It would ask this as it disconnects, which it cannot while the target runs.
+    gdb.prefer("remote trace-status-packet off").await;
     let images = files.into_iter().enumerate().map(|(number, elf)| Image::new(elf, gdb.folder(), number));
     let images = images.collect::<Result<Vec<_>>>()?;
     if let Some(first) = images.first() {

@@ -124,32 +124,30 @@ impl Target {
         if !has_stopped {
             self.gdb.interrupt(HALT_PATIENCE).await;
         }
-        match (self.event(), &mut self.subject) {
-            (Some(event), _) if describe::is_interruption(&event) => {}
-            (Some(_), _) => return Ok(Found::Arrived),
-            // Every server halts the target for a new connection.
-            (None, Subject::Firmware(connection)) => {
-                _ = self.gdb.run("-target-disconnect").await;
-                connection.connect(&mut self.gdb, &self.images).await?;
-            }
-            (None, _) => {
-                return Err(Error::new(Cause::Lost, "the program does not stop, as while it is stuck in a driver")
-                    .with_hint("Its /proc/PID/stack or wchan on the board may say where."));
+        match self.event() {
+            Some(event) if describe::is_interruption(&event) => firmware::locate(self).await.map(|()| Found::Running),
+            Some(_) => Ok(Found::Arrived),
+            None => {
+                Err(Error::new(Cause::Lost, "it does not stop, as a program does not while it is stuck in a driver")
+                    .with_hint("Its /proc/PID/stack or wchan on the board may say where."))
             }
         }
-        firmware::locate(self).await.map(|()| Found::Running)
     }
 
-    /// Leaves it as it was `found`.
-    pub(crate) async fn restore(&mut self, found: Found) -> Result<()> {
+    pub(crate) fn is_firmware(&self) -> bool {
+        matches!(self.subject, Subject::Firmware(_))
+    }
+
+    /// Leaves it as it was `found`. `false` if it runs, but this gdb is of no further use.
+    pub(crate) async fn restore(&mut self, found: Found) -> Result<bool> {
         if matches!(found, Found::Free | Found::Running) {
             self.gdb.run("-exec-continue").await?;
         }
         // Between calls the server is left to others, such as the user's own gdb.
-        if let (Found::Free, Subject::Firmware(connection)) = (found, &mut self.subject) {
-            connection.disconnect(&mut self.gdb).await?;
+        match (found, &mut self.subject) {
+            (Found::Free, Subject::Firmware(connection)) => Ok(connection.disconnect(&mut self.gdb).await.is_ok()),
+            _ => Ok(true),
         }
-        Ok(())
     }
 
     pub(crate) async fn clear_traps(&mut self) {

@@ -4,7 +4,6 @@ use std::{fs::File, io, path::Path};
 
 use boardhand_api::{Code, Error};
 use boardhand_debug::CoreFile;
-use boardhand_session::lock;
 use tokio::time::Instant;
 
 use crate::{context::Context, debugged::Debugged, jobs};
@@ -54,8 +53,11 @@ pub(crate) async fn open_core(
             missing.join(", ")
         ));
     }
-    *lock(&debugged.kept.program) = None;
-    Ok(debugged.debugger().open_core(setup, core).await?)
+    debugged.debugger().open_core(setup, core).await?;
+    debugged.kept.set_program(None);
+    // The reply is about the core, and not about the link that it came by.
+    cx.deselect();
+    Ok(())
 }
 
 fn open_local(cx: &Context<'_>, path: &str) -> Result<Option<File>, Error> {

@@ -36,7 +36,8 @@ pub(crate) async fn follow(
 ) -> Reply<JobReport> {
     let mut news = debugged.debugger().news();
     let crashed = async {
-        match console {
+        // A program's crash is its stop.
+        match console.filter(|_| debugged.kept.program().is_none()) {
             Some(console) => jobs::crashed(cx, console, deadline).await,
             None => std::future::pending().await,
         }

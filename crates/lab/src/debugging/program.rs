@@ -6,7 +6,6 @@ use boardhand_api::{Code, Error};
 use boardhand_config::{LinkKind, Target};
 use boardhand_debug::{Gdbserver, Launch};
 use boardhand_link::OutputEndpoint;
-use boardhand_session::lock;
 
 use crate::{
     context::Context,
@@ -39,10 +38,12 @@ pub(crate) async fn open_program(
     let origin = Origin { identity: format!("{} under gdbserver", origin.identity), ..origin };
     let endpoint = OutputEndpoint::new("program", format!("{} (process {})", server.path, server.pid), output);
     let entry = sessions::start_apart(cx, origin, Box::new(endpoint)).await?;
-    *lock(&debugged.kept.program) = Some(entry.clone());
     debugged.claim(cx);
     match debugged.debugger().open_program(setup, server, entry.session().board().clone()).await {
-        Ok(()) => Ok(cx.select(entry)),
+        Ok(()) => {
+            debugged.kept.set_program(Some(entry.clone()));
+            Ok(cx.select(entry))
+        }
         Err(error) => {
             cx.registry().close(vec![entry]).await;
             Err(error.into())

@@ -77,7 +77,7 @@ pub(crate) fn tell_news(cx: &Context<'_>, board: &Board, reply: &mut Reply<()>) 
     match kept.untold(cx.caller).filter(|_| reply.stop.is_none() && cx.caller.marks_read.job_end) {
         Some(ref news @ News { standing: Standing::Lost(ref error), .. }) => {
             kept.mark_told(cx.caller, news);
-            reply.notes.push(format!("Debugging has ended: {}.", error.message).into());
+            reply.notes.push(Note::DebuggingEnded { why: error.message.clone() });
         }
         Some(news) => tell(cx, board, &kept, &news, reply),
         None => {}

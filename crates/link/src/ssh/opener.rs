@@ -17,6 +17,7 @@ use crate::{LinkError, OrLog, RemoteScript, relay, shell_word, wait_at_most};
 
 /// A channel that is open for longer than this is at work, and not about to end.
 const TURN_LIMIT: Duration = Duration::from_secs(5);
+const ATTEMPTS: usize = 3;
 
 type ChannelRequest = oneshot::Sender<Result<Channel<Msg>, russh::Error>>;
 
@@ -65,26 +66,31 @@ impl Opener {
         let what = if script.is_some() { "commands beside its shell" } else { "SFTP" };
         let refused = || LinkError::Unsupported(format!("the server refuses {what}"));
         let turn = timeout(TURN_LIMIT, self.turn.clone().acquire_owned()).await.ok().and_then(Result::ok);
-        let (request, granted) = oneshot::channel();
-        self.requests.send(request).map_err(|_| LinkError::closed())?;
-        let mut channel = granted.await.map_err(|_| LinkError::closed())?.map_err(|_| refused())?;
-        let asked = match script {
-            // The account's own shell may be fish or csh.
-            Some(script) => channel.exec(true, format!("sh -c {}", shell_word(script))).await,
-            None => channel.request_subsystem(true, "sftp").await,
-        };
-        asked.map_err(|_| LinkError::closed())?;
-        loop {
-            match channel.wait().await.ok_or_else(LinkError::closed)? {
-                ChannelMsg::Success => break,
-                ChannelMsg::Failure | ChannelMsg::Close => {
-                    channel.close().await.or_log("close a refused SSH channel");
-                    return Err(refused());
+        // A lasting script ends when it will, and so may take a new channel with it. That one has run nothing.
+        for _ in 0..ATTEMPTS {
+            let (request, granted) = oneshot::channel();
+            self.requests.send(request).map_err(|_| LinkError::closed())?;
+            let mut channel = granted.await.map_err(|_| LinkError::closed())?.map_err(|_| refused())?;
+            let asked = match script {
+                // The account's own shell may be fish or csh.
+                Some(script) => channel.exec(true, format!("sh -c {}", shell_word(script))).await,
+                None => channel.request_subsystem(true, "sftp").await,
+            };
+            asked.map_err(|_| LinkError::closed())?;
+            let is_refused = loop {
+                match channel.wait().await.ok_or_else(LinkError::closed)? {
+                    ChannelMsg::Success => return Ok((channel, turn)),
+                    ChannelMsg::Failure => break true,
+                    ChannelMsg::Close => break false,
+                    _ => {}
                 }
-                _ => {}
+            };
+            channel.close().await.or_log("close a refused SSH channel");
+            if is_refused {
+                break;
             }
         }
-        Ok((channel, turn))
+        Err(refused())
     }
 }
 

@@ -6,6 +6,7 @@ mod command;
 mod crowd;
 mod fifo;
 mod growth;
+mod halt;
 mod idle;
 mod pty;
 mod start;
@@ -18,13 +19,14 @@ pub fn print() {
     // It does nothing while the others run, which is long enough to count hundredths of a second.
     let idle = is_chosen("idle").then(idle::Idle::start);
     println!("| figure | boardhand | baseline | target |\n|---|---|---|---|");
-    let figures: [(&str, fn()); 6] = [
+    let figures: [(&str, fn()); 7] = [
         ("command", command::rows),
         ("fifo", fifo::rows),
         ("start", start::rows),
         ("autoboot", autoboot::rows),
         ("capture", capture::rows),
         ("crowd", crowd::rows),
+        ("halt", halt::rows),
     ];
     figures.into_iter().filter(|(name, _)| is_chosen(name)).for_each(|(_, rows)| rows());
     idle.into_iter().for_each(idle::Idle::rows);

@@ -3,6 +3,8 @@
 mod browser;
 mod clients;
 mod console;
+#[cfg(target_os = "linux")]
+mod debugger;
 mod guard;
 mod http;
 

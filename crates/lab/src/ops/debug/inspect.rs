@@ -75,12 +75,12 @@ impl Operation for Inspect {
         let query = block_in_place(|| self.query(cx, &debugged, what))?;
         let view = View { thread: self.thread, frame: self.frame };
 
-        let is_visit = self.open(cx, &debugged).await?;
+        let visit = self.open(cx, &debugged).await?;
         let findings = match debugged.setup(cx).await {
             Ok(setup) => debugged.debugger().inspect(setup, query, view).await.map_err(Error::from),
             Err(error) => Err(error),
         };
-        if let Some(visit) = is_visit {
+        if let Some(visit) = visit {
             visit.end(cx).await;
         }
         Ok(report(cx, &debugged, findings?, view))
@@ -136,13 +136,9 @@ impl Inspect {
 
     /// Makes a program or a core the target, if one is named.
     async fn open(&self, cx: &mut Context<'_>, debugged: &Debugged) -> Result<Option<Visit>, Error> {
-        let is_in_use = match debugged.kept.news().standing {
-            Standing::Stopped(stop) => stop.is_live(),
-            standing => matches!(standing, Standing::Running),
-        };
         match (&self.program, &self.core) {
             (None, None) => drop(debugged.console(cx).await),
-            _ if is_in_use => {
+            _ if debugged.kept.news().standing.is_engaged() => {
                 return Err(Error::new(Code::Busy, "another target is being debugged on this board")
                     .with_hint("Leave `program` and `core` out to look at that one, or detach from it first."));
             }
@@ -178,7 +174,7 @@ fn report(cx: &Context<'_>, debugged: &Debugged, findings: Findings, view: View)
     reading.fit();
     let mut reply = Reply::done(InspectResult { reading: Some(Masked::new(reading, &secrets)) }).with_notes(notes);
     let news = debugged.kept.news();
-    let is_halted = matches!(&news.standing, Standing::Stopped(stop) if stop.is_live());
+    let is_halted = news.standing.is_halted();
     reply.state = is_halted.then_some(State::Halted);
     let Some(stop) = stop else { return reply };
     if view.thread.is_none() && view.frame.is_none() && matches!(news.standing, Standing::Stopped(_)) {

@@ -3,7 +3,6 @@
 use async_trait::async_trait;
 use boardhand_api::{Error, Output, Reply, Status};
 use boardhand_debug::{Expression, Motion, Order, Standing};
-use boardhand_session::lock;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
@@ -124,9 +123,6 @@ async fn go(cx: &mut Context<'_>, debugged: &Debugged, order: Order) -> Result<(
         matches!(kept.news().standing, Standing::Running) && order.motion == Motion::Continue && !order.has_goal();
     let is_halt = order.motion == Motion::Halt;
     debugged.claim(cx);
-    if kept.program(cx.caller).is_none() {
-        *lock(&kept.program) = None;
-    }
     let is_done = match has_stopped || is_under_way {
         true => is_under_way,
         false => {
