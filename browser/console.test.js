@@ -169,6 +169,16 @@ test("the boot is charted, and a stage leads to its place in the log", async () 
   await page.keyboard.press("Escape");
 });
 
+test("a board that the debugger has halted shows its stop, until it runs again", async () => {
+  const { stop } = await call("debug_run", { action: "halt" });
+  await shows("#session-state", "halted");
+  await shows("#stops", `#0 ${stop.frames[0].address}`);
+  await picture("halted");
+  await call("debug_run", { action: "detach" });
+  await page.locator("#stops-panel").waitFor({ state: "hidden" });
+  await shows("#session-state", "shell");
+});
+
 test("a panic raises an alert, which leads to its place in the log", async () => {
   await call("console_run", { command: "uname -srm; free -m" });
   await type("echo c > /proc/sysrq-trigger");

@@ -8,6 +8,8 @@
 // Pure parts.
 mod error;
 mod expression;
+#[cfg(test)]
+mod fuzz;
 pub mod report;
 mod setup;
 pub mod svd;

@@ -80,6 +80,14 @@ impl Debugged {
             None if !news.standing.is_core() => {}
             _ => return self.bare_setup(cx),
         }
+        // A server can have gdb read and write this machine's files, so not even a private address is open.
+        if self.settings.connect.is_some() && !self.board.trusted && !cx.caller.is_person() {
+            return Err(Error::new(
+                Code::NotAllowed,
+                format!("{}'s GDB server is in a config that is not trusted", self.board.name),
+            )
+            .with_hint("The user can read the config, and run `boardhand trust` in its folder."));
+        }
         let ports = match &self.settings.connect {
             Some(Socket::Unix(path)) => {
                 cx.authority().network().unix_socket(path, self.board.trusted)?;

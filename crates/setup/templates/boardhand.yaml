@@ -28,6 +28,9 @@ devices:
     # Files with symbols, which turn a crash's addresses into source lines.
     # elf: [build/vmlinux]
 
+    # A GDB server, for debug_inspect and debug_run. Linux programs need only `debug: {}`.
+    # debug: {server: [openocd, -f, board/st_nucleo_f4.cfg], connect: 'tcp://127.0.0.1:3333'}
+
 # An agent may use serial ports, these boards, private addresses and files below this folder.
 # To let it run programs on this machine too, give `local` a list of them, or true.
 # allow: {local: [gdb], paths: [../images]}

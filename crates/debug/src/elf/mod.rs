@@ -73,14 +73,8 @@ impl Elf {
             let is_fixed = is_code || matches!(section.kind(), SectionKind::ReadOnlyData | SectionKind::ReadOnlyString);
             let is_copied = copied.iter().any(|range| range.contains(&address));
             let name = section.name().ok()?.into();
-            (is_fixed && size > 0 && !is_writable(&section)).then_some(Section {
-                name,
-                address,
-                size,
-                offset,
-                is_code,
-                is_copied,
-            })
+            (is_fixed && size > 0 && offset.saturating_add(size) <= metadata.len() && !is_writable(&section))
+                .then_some(Section { name, address, size, offset, is_code, is_copied })
         };
         // The id is the end of its note.
         let note = file.section_by_name(".note.gnu.build-id").or_else(|| file.section_by_name(".notes"));

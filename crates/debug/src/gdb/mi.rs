@@ -171,11 +171,11 @@ impl<'a> Parser<'a> {
 }
 
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use super::*;
 
     /// As gdb 13 has printed them, but for the paths.
-    const LINES: [&str; 7] = [
+    pub(crate) const LINES: [&str; 7] = [
         r#"12^done,stack=[frame={level="0",addr="0x0000009a",func="halt",args=[]},frame={level="1",addr="0xfffffff9"}]"#,
         r#"*stopped,reason="watchpoint-trigger",wpt={number="1",exp="-location ticks"},value={old="268",new="0"}"#,
         r#"3^error,msg="No symbol \"zz\" in current context.""#,
@@ -211,16 +211,5 @@ mod tests {
         for line in ["total 12", "^done,a=", "^done,a=\"b", "*", "=1 2", "~\"a\" b", "^done,a={b=\"c\"]", &deep] {
             assert_eq!(parse(line.as_bytes()), Record::Text(format!("{line}\n")));
         }
-    }
-
-    #[test]
-    fn fuzzed_lines_parse_and_any_text_survives_quoting() {
-        boardhand_fuzz::fuzz(20_000, &LINES, |input, _| {
-            parse(input);
-            let text = String::from_utf8_lossy(input);
-            let line = format!("^done,value={}", quote(&text));
-            assert!(!line.contains(['\n', '\r', '\0']));
-            assert_eq!(fields(&line), Value::Fields(vec![("value".into(), Value::Text(text.into()))]));
-        });
     }
 }

@@ -55,9 +55,10 @@ async fn attend(
 ) -> String {
     let (sender, heard) = watch::channel(Heard { execution: Execution::Disconnected, has_finished: false });
     let obey = async {
-        let interrupt = async || match controls.terminal() {
-            Some(terminal) => drop(terminal.signal(Signal::Int).await.or_log("interrupt gdb")),
-            None => {}
+        let interrupt = async || {
+            if let Some(terminal) = controls.terminal() {
+                terminal.signal(Signal::Int).await.or_log("interrupt gdb");
+            }
         };
         let is_asked = loop {
             match line(&mut input).await {

@@ -25,14 +25,18 @@ pub(crate) struct CortexM {
     /// The number of the exception that is being handled, or 0.
     exception: u64,
     pc: u64,
-    pub(crate) gives_psp: bool,
+    pub(super) psp: Option<u64>,
 }
 
 impl CortexM {
     /// `None` for any other processor.
     pub(crate) async fn read(gdb: &mut Gdb) -> Result<Option<Self>> {
         let [xpsr, pc, psp] = gdb.registers(["xpsr", "pc", "psp"]).await?;
-        Ok(xpsr.zip(pc).map(|(xpsr, pc)| Self { exception: xpsr & 0x1ff, pc, gives_psp: psp.is_some() }))
+        Ok(xpsr.zip(pc).map(|(xpsr, pc)| Self { exception: xpsr & 0x1ff, pc, psp }))
+    }
+
+    pub(super) fn is_in_handler(self) -> bool {
+        self.exception != 0
     }
 
     fn fault_name(self) -> Option<&'static str> {

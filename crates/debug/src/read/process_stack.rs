@@ -1,15 +1,20 @@
 //! A Cortex-M's frames beneath an exception that has left them on the process stack, as under any RTOS.
 //!
-//! gdb unwinds there by itself if the server gives it PSP. QEMU before 8.1 does not, and gdb then reads the main
+//! gdb unwinds there by itself if the server gives it PSP. QEMU 7.2 does not, and gdb then reads the main
 //! stack and makes frames up. So the emulated core runs one `mrs` of the firmware's, and gdb is shown that stack.
 
 use std::time::Duration;
 
-use super::stack::EXCEPTION;
+use super::{
+    cortex_m::CortexM,
+    stack::{self, EXCEPTION},
+};
 use crate::{Result, elf::Image, gdb::Gdb, report::Frame};
 
 /// In EXC_RETURN.
 const USES_PROCESS_STACK: u64 = 1 << 2;
+/// In an exception's frame, and in one with the further registers of ARMv8-M's secure state.
+const STACKED_PC: [u64; 2] = [24, 64];
 /// `mrs r0, psp`, of which the last byte's low half names the register.
 const MRS: [u8; 4] = [0xef, 0xf3, 0x09, 0x80];
 /// gdb cannot read code here, and so takes the frame for one that has just been called, with no stack of its own.
@@ -27,8 +32,19 @@ pub(crate) struct ProcessStack {
     pub(crate) shift: u32,
 }
 
-pub(crate) fn is_entry(frame: &Frame) -> bool {
-    frame.place.function.as_deref() == Some(EXCEPTION) && frame.address & USES_PROCESS_STACK != 0
+/// The exception's frame, if gdb's frames beneath it are not those of the process stack. An old gdb ignores PSP.
+pub(crate) async fn hidden_entry(gdb: &mut Gdb, core: Option<CortexM>) -> Result<Option<Frame>> {
+    let Some(CortexM { psp, .. }) = core.filter(|core| core.is_in_handler()) else { return Ok(None) };
+    let is_entry =
+        |frame: &Frame| frame.place.function.as_deref() == Some(EXCEPTION) && frame.address & USES_PROCESS_STACK != 0;
+    let mut frames = stack::frames(gdb, 0).await?.frames.into_iter().skip_while(|frame| !is_entry(frame));
+    let (Some(entry), beneath) = (frames.next(), frames.next()) else { return Ok(None) };
+    for address in psp.into_iter().flat_map(|psp| STACKED_PC.map(|offset| psp + offset)) {
+        if gdb.word(address, 32).await.is_some_and(|pc| beneath.as_ref().is_some_and(|it| it.address == pc & !1)) {
+            return Ok(None);
+        }
+    }
+    Ok(Some(entry))
 }
 
 impl ProcessStack {

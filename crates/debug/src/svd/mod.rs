@@ -14,7 +14,9 @@ use crate::{Cause, Error, Result};
 
 /// The largest of the vendors' files has 24 MB.
 const MAX_FILE_BYTES: u64 = 128 << 20;
-const MAX_REGISTERS: usize = 65_536;
+const MAX_XML_DEPTH: i64 = 200;
+/// Of one peripheral's registers and clusters, with each element of an array.
+const MAX_MEMBERS: usize = 65_536;
 const MAX_CLUSTER_DEPTH: usize = 8;
 const MAX_LISTED_NAMES: usize = 60;
 
@@ -61,7 +63,24 @@ impl Svd {
             return Err(unusable(&"it is no regular file of up to 128 MB"));
         }
         let bytes = fs::read(path).map_err(|error| unusable(&error))?;
-        Ok(Self(encoding_rs::UTF_8.decode(&bytes).0.trim_start().to_owned()))
+        Self::of(&bytes)
+    }
+
+    pub(crate) fn of(bytes: &[u8]) -> Result<Self> {
+        let text = encoding_rs::UTF_8.decode(bytes).0.trim_start().to_owned();
+        // The parser recurses, and a stack that overflows would end the server.
+        let step = |tag: &str| match tag.split_once('>').map_or("", |(tag, _)| tag) {
+            tag if tag.starts_with('/') => -1,
+            tag => i64::from(!tag.starts_with(['!', '?']) && !tag.ends_with('/')),
+        };
+        let mut depths = text.split('<').skip(1).scan(0, |depth, tag| {
+            *depth = (*depth + step(tag)).max(0);
+            Some(*depth)
+        });
+        match depths.any(|depth| depth > MAX_XML_DEPTH) {
+            true => Err(misconfigured("the SVD file is not well-formed XML: its elements are not closed".into())),
+            false => Ok(Self(text)),
+        }
     }
 
     /// Each peripheral's name and address.
@@ -75,7 +94,7 @@ impl Svd {
         let own = name.split('.').next().unwrap_or_default();
         let mut registers = self.with_peripherals(|all| {
             let found = all.iter().find(|(known, ..)| known.eq_ignore_ascii_case(own));
-            found.map(registers).ok_or_else(|| unknown("peripheral", own, all.iter().map(|(name, ..)| name.as_str())))
+            registers(found.ok_or_else(|| unknown("peripheral", own, all.iter().map(|(name, ..)| name.as_str())))?)
         })?;
         let is_meant = |register: &Register| {
             let rest = register.name.to_uppercase().strip_prefix(&name).map(|rest| rest.chars().next());
@@ -94,7 +113,7 @@ impl Svd {
     /// The registers of the whole chip that change when they are read.
     pub fn changing_registers(&self) -> Result<Vec<Register>> {
         let changes = |register: &Register| register.hazard.is_some_and(|hazard| hazard != Hazard::WriteOnly);
-        self.with_peripherals(|all| Ok(all.iter().flat_map(registers).filter(changes).collect()))
+        self.with_peripherals(|all| Ok(all.iter().flat_map(registers).flatten().filter(changes).collect()))
     }
 
     fn with_peripherals<T>(&self, look: impl FnOnce(&[(String, u64, Element)]) -> Result<T>) -> Result<T> {
@@ -127,10 +146,27 @@ impl<'a> Inherited<'a> {
     }
 }
 
-fn registers((name, address, peripheral): &(String, u64, Element)) -> Vec<Register> {
+fn registers((name, address, peripheral): &(String, u64, Element)) -> Result<Vec<Register>> {
     let inherited = Inherited { bits: 32, access: "" }.within(peripheral.device()).within(*peripheral);
-    let mut found = Vec::new();
-    add_registers(peripheral.members("registers"), (name, *address), inherited, 0, &mut found);
+    let mut groups = vec![(peripheral.members("registers"), name.clone(), *address, inherited)];
+    let (mut found, mut members) = (Vec::new(), 0);
+    while let Some((group, prefix, base, outer)) = groups.pop() {
+        for (member, (own, offset)) in
+            group.into_iter().flat_map(|it| it.instances().into_iter().map(move |one| (it, one)))
+        {
+            members += 1;
+            if members > MAX_MEMBERS {
+                return Err(misconfigured(format!("the SVD file gives {name} more than {MAX_MEMBERS} registers")));
+            }
+            let (name, inherited) = (format!("{prefix}.{own}"), outer.within(member));
+            let address = base.wrapping_add(member.number("addressOffset").unwrap_or_default()).wrapping_add(offset);
+            if !member.is("cluster") {
+                found.push(register(member, name, address, inherited));
+            } else if name.matches('.').count() < MAX_CLUSTER_DEPTH {
+                groups.push((member.cluster_members(), name, address, inherited));
+            }
+        }
+    }
     // Several names may stand for one address, as a UART's RBR and DLL do.
     let changing = found.iter().filter(|it| it.hazard.is_some_and(|hazard| hazard != Hazard::WriteOnly));
     let bytes =
@@ -141,33 +177,13 @@ fn registers((name, address, peripheral): &(String, u64, Element)) -> Vec<Regist
         register.hazard = addresses.find_map(|address| *hazards.get(&address)?);
     }
     found.sort_by_key(|register| register.address);
-    found
+    Ok(found)
 }
 
-fn add_registers(
-    members: Vec<Element>,
-    (prefix, base): (&str, u64),
-    outer: Inherited,
-    depth: usize,
-    found: &mut Vec<Register>,
-) {
-    for member in members {
-        let (inherited, start) =
-            (outer.within(member), base.wrapping_add(member.number("addressOffset").unwrap_or_default()));
-        for (own, offset) in member.instances() {
-            let (name, address) = (format!("{prefix}.{own}"), start.wrapping_add(offset));
-            if found.len() >= MAX_REGISTERS {
-                return;
-            } else if !member.is("cluster") {
-                let hazard = hazard(member, &own, inherited.access);
-                let fields = member.list("fields", "field").into_iter().filter(|it| !is_write_only(it.text("access")));
-                let fields = fields.flat_map(self::fields).collect();
-                found.push(Register { name, address, bits: inherited.bits.clamp(1, 64), hazard, fields });
-            } else if depth < MAX_CLUSTER_DEPTH {
-                add_registers(member.cluster_members(), (&name, address), inherited, depth + 1, found);
-            }
-        }
-    }
+fn register(element: Element, name: String, address: u64, Inherited { bits, access }: Inherited) -> Register {
+    let hazard = hazard(element, name.rsplit('.').next().unwrap_or_default(), access);
+    let readable = element.list("fields", "field").into_iter().filter(|field| !is_write_only(field.text("access")));
+    Register { name, address, bits: bits.clamp(1, 64), hazard, fields: readable.flat_map(fields).collect() }
 }
 
 fn is_write_only(access: Option<&str>) -> bool {
@@ -215,4 +231,4 @@ fn unknown<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> 
 }
 
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;

@@ -1,6 +1,6 @@
 use super::*;
 
-const CHIP: &str = r#"<device><name>chip</name><size>32</size><peripherals>
+pub(crate) const CHIP: &str = r#"<device><name>chip</name><size>32</size><peripherals>
 <peripheral><name>UART0</name><baseAddress>0x4000</baseAddress><registers>
   <register><name>RBR</name><addressOffset>0</addressOffset><size>8</size>
     <fields><field><name>D</name><bitRange>[7:0]</bitRange><readAction>modify</readAction></field></fields></register>
@@ -67,9 +67,19 @@ fn an_unknown_name_gets_the_known_ones() {
 }
 
 #[test]
-fn a_damaged_file_gives_registers_or_an_error() {
-    boardhand_fuzz::fuzz(3000, &[CHIP], |input, _| {
-        let registers = Svd(String::from_utf8_lossy(input).into()).registers("UART1").unwrap_or_default();
-        assert!(registers.iter().flat_map(|it| &it.fields).all(|field| field.lowest_bit < 64 && field.bits <= 64));
-    });
+fn a_file_as_editors_save_it_reads_the_same() {
+    let utf_16 = Vec::from_iter(format!("\u{feff}{CHIP}").encode_utf16().flat_map(u16::to_le_bytes));
+    let declared = format!("\u{feff}\r\n<?xml version='1.0' encoding='ISO-8859-1'?>\r\n{}", CHIP.replace('\n', "\r\n"));
+    let latin = [b"<!-- 5 \xb5s -->", CHIP.as_bytes()].concat();
+    for bytes in [&utf_16, declared.as_bytes(), &latin] {
+        assert_eq!(Svd::of(bytes).unwrap().registers("UART1").unwrap().len(), 8);
+    }
+}
+
+#[test]
+fn no_file_takes_the_stack_or_for_ever() {
+    assert!(Svd::of("<a>".repeat(200_000).as_bytes()).is_err());
+    let cluster = "<cluster><name>C%s</name><dim>4096</dim>";
+    let endless = CHIP.replace("</registers>", &format!("{}{}</registers>", cluster.repeat(6), "</cluster>".repeat(6)));
+    assert!(Svd(endless).registers("UART0").is_err());
 }

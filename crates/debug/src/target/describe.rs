@@ -6,7 +6,7 @@ use crate::{
     gdb::{Gdb, Value},
     read::{
         cortex_m::{self, CortexM},
-        process_stack::{self, ProcessStack},
+        process_stack::{ProcessStack, hidden_entry},
         risc_v, signal,
         stack::{self, EXCEPTION, Stack},
     },
@@ -15,8 +15,8 @@ use crate::{
 
 /// So many frames with lines get their variables, before an exception and after it.
 const FRAMES_WITH_VARIABLES: usize = 6;
-const NO_PROCESS_STACK: &str = "The code that the exception has interrupted is on the process stack, whose pointer (PSP) \
-                                this server does not give. Its frames are not known.";
+const NO_PROCESS_STACK: &str = "The code that the exception has interrupted is on the process stack, which this server or \
+                                this gdb cannot find. Its frames are not known.";
 
 /// Which frames are wanted.
 #[derive(Clone, Copy, Default)]
@@ -87,14 +87,6 @@ fn of_event(event: &Value) -> Stop {
 
 fn is_exception(frame: &Frame) -> bool {
     frame.place.function.as_deref() == Some(EXCEPTION)
-}
-
-/// The frame beneath which gdb would make frames up.
-pub(super) async fn hidden_entry(gdb: &mut Gdb, core: Option<CortexM>) -> Result<Option<Frame>> {
-    if core.is_none_or(|core| core.gives_psp) {
-        return Ok(None);
-    }
-    Ok(stack::frames(gdb, 0).await?.frames.into_iter().find(process_stack::is_entry))
 }
 
 /// Shows gdb the frames beneath `entry`, if that can be done.

@@ -40,7 +40,7 @@ pub(crate) async fn open_firmware(setup: &Setup, server: Arc<Server>) -> Result<
     if let Some(first) = images.first() {
         gdb.run(&format!("-file-exec-file {}", first.copy)).await?;
     }
-    let mut target = Target::new(gdb, images, Subject::Firmware(Connection::new(setup.clone(), server)));
+    let mut target = Target::new(gdb, images, Subject::Firmware(Box::new(Connection::new(setup.clone(), server))));
     target.notes.extend(failures.into_iter().map(|error| format!("Left out: {}.", error.message)));
     load_symbols(&mut target).await.map(|()| target)
 }

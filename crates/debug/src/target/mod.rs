@@ -37,7 +37,7 @@ pub(crate) struct Target {
 }
 
 pub(crate) enum Subject {
-    Firmware(Connection),
+    Firmware(Box<Connection>),
     Program(Process),
     /// With the signal that has ended the program.
     Core(Option<String>),
@@ -75,7 +75,8 @@ impl Target {
 
     /// Whether gdb is between two calls, and the config or an ELF file is no longer what it was given.
     pub(crate) fn is_outdated(&self, new: &Setup) -> bool {
-        let Subject::Firmware(Connection { setup: old, open: None, .. }) = &self.subject else { return false };
+        let Subject::Firmware(connection) = &self.subject else { return false };
+        let Connection { setup: old, open: None, .. } = &**connection else { return false };
         let has_new_files = !self.notes.is_empty() || self.images.iter().any(|image| image.elf.has_changed());
         has_new_files || (&old.gdb, &old.elf, &old.ports, &old.server) != (&new.gdb, &new.elf, &new.ports, &new.server)
     }

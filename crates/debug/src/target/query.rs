@@ -2,14 +2,16 @@
 
 use super::{
     Target, View,
-    describe::{add_doubts, describe, enter_process_stack, hidden_entry},
+    describe::{add_doubts, describe, enter_process_stack},
 };
 use crate::{
     Error, Expression, Result,
     gdb::{BRIEF_VALUES, Gdb, Value, WHOLE_VALUES},
     read::{
         cortex_m::{CortexM, allow_peripherals, forbid_peripherals},
-        data, stack,
+        data,
+        process_stack::hidden_entry,
+        stack,
     },
     report::{Reading, Stop},
     svd::Register,

@@ -98,7 +98,7 @@ Find out why {board} crashed. Don't reset it or cut its power until I agree, as 
 3. Read what led up to the fault: console_read from a little before the alert's cursor, with `timestamps`. Keep the \
 whole log with `save_to`.
 4. If a shell still answers, run `dmesg` and `cat /proc/meminfo`; after a reboot, look in /sys/fs/pstore. If the board \
-is silent, console_control sysrq with w lists its blocked tasks.
+is silent, console_control sysrq with w lists its blocked tasks, and a debugger, if it has one, says where it is.
 5. Find the innermost frames that are this project's code, and read that code. If they are bare addresses, tell me that \
 the board's `elf` setting would resolve them.
 

@@ -58,7 +58,7 @@ fn values_memory_and_a_uarts_registers_are_read() {
         (json!({"what": "memory", "expression": "0xdead0000"}), "0xdead0000 cannot be read"),
         (json!({"what": "peripheral", "expression": "SPI0"}), "it has UART0, UART1, GHOST"),
         (json!({"frame": 99}), "there is no frame 99"),
-        (json!({"thread": 9}), "thread"),
+        (json!({"thread": 9}), "Thread ID 9 not known"),
     ] {
         rig.inspect(arguments).fails("invalid_argument").mentions("error", words);
     }

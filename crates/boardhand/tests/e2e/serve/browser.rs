@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use boardhand_testbed::{Board, node, repository, require};
+use boardhand_testbed::{Board, gdb_multiarch, node, repository, require};
 use serde_json::json;
 
 use super::{Agent, STATELESS, Served};
@@ -17,9 +17,10 @@ fn passes(suite: &str, served: &Served) {
 #[test]
 #[ignore = "needs Node and Chromium: cargo xtask browser"]
 fn the_console_works_in_chromium() {
-    let Some(board) = require(Board::start()) else { return };
+    let (Some(gdb), Some(board)) = (require(gdb_multiarch()), require(Board::start())) else { return };
     // The suite types a command that crashes a kernel, so this machine's shell must stay out of its reach.
-    let served = Served::new(&(board.config() + "tools: {console_close: {enabled: false}}"));
+    let debug = format!("    debug: {{gdb: '{}', connect: '127.0.0.1:{}'}}\n", gdb.display(), board.gdb_port());
+    let served = Served::new(&(board.config() + &debug + "tools: {console_close: {enabled: false}}"));
     let agent = Agent::new(&served.site, "agent", STATELESS);
     agent.call("console_open", json!({}));
     board.resume();
