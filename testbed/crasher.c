@@ -2,6 +2,7 @@
  * Tests find its lines by their comments, so keep those unique. */
 #define _GNU_SOURCE
 #include <assert.h>
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,14 +54,21 @@ static void wait_for_trigger(void) {
     }
 }
 
+static int run_library(int argc, char **argv) {
+    int (*its_main)(int, char **) = dlsym(dlopen(argv[0], RTLD_NOW), "main");
+    return its_main(argc, argv);
+}
+
 int main(int argc, char **argv) {
     if (argc == 3 && strcmp(argv[1], "crash") == 0) return crash(argv[2]);
     if (argc == 3 && strcmp(argv[1], "exit") == 0) return atoi(argv[2]);
+    if (argc > 3 && strcmp(argv[1], "load") == 0) return run_library(argc - 2, argv + 2);
+    if (argc == 2 && strcmp(argv[1], "fork") == 0) return fork() == 0 ? crash("child") : EXIT_SUCCESS;
     if (argc == 2 && strcmp(argv[1], "abort") == 0) check_count(0);
     if (argc == 2 && strcmp(argv[1], "wait") == 0) {
         wait_for_trigger();
         return crash("now");
     }
-    fputs("usage: crasher crash WORD | abort | wait | exit N\n", stderr);
+    fputs("usage: crasher crash WORD | abort | wait | exit N | fork | load LIBRARY ARGUMENT...\n", stderr);
     return USAGE;
 }

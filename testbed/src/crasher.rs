@@ -7,7 +7,7 @@ use std::process::Command;
 use crate::{Missing, cache, debian, source};
 
 const NAME: &str = "crasher";
-const FLAGS: &str = "-O0 -g -fPIE -pie -pthread -Wall -Wextra -Werror -Wl,--build-id crasher.c";
+const FLAGS: &str = "-O0 -g -fPIC -pthread -Wall -Wextra -Werror -Wl,--build-id crasher.c";
 /// Each part is named, since the compiler looks for them beside itself and not on the host.
 const TOOLCHAIN: &[&str] = &[
     "gcc-12-aarch64-linux-gnu",
@@ -28,16 +28,29 @@ const TOOLCHAIN: &[&str] = &[
 /// | `abort` | fails an assertion |
 /// | `wait` | starts the thread `worker`, counts `rounds` until `/tmp/crash-now` exists, then does `crash now` |
 /// | `exit N` | exits with N |
+/// | `fork` | exits, while its child does `crash child` |
+/// | `load LIBRARY ARGUMENT...` | gives those arguments to the [`crasher_library`] at that path |
 pub fn crasher() -> Result<PathBuf, Missing> {
+    build(NAME, "-pie")
+}
+
+/// The same code as `libcrasher.so`: with debug information, and as it would be shipped.
+pub fn crasher_library() -> Result<[PathBuf; 2], Missing> {
+    let library = build("libcrasher.so", "-shared")?;
+    let stripped = cache::copy("libcrasher-stripped", &library, tool(&toolchain()?, "objcopy"), &["--strip-all"]);
+    Ok([library, stripped])
+}
+
+fn build(name: &str, kind: &str) -> Result<PathBuf, Missing> {
     let toolchain = toolchain()?;
-    let folder = cache::built(NAME, &[include_str!("../crasher.c"), FLAGS].join("\n"), |folder| {
+    let folder = cache::built(name, &[include_str!("../crasher.c"), FLAGS].join("\n"), |folder| {
         fs::create_dir(folder).expect("the target folder is writable");
         let mut gcc = tool(&toolchain, "gcc-12");
         gcc.current_dir(source::path("")).arg("--sysroot").arg(&toolchain);
-        gcc.args(FLAGS.split(' ')).arg("-o").arg(folder.join(NAME));
+        gcc.args(FLAGS.split(' ')).args([kind, "-o"]).arg(folder.join(name));
         gcc
     });
-    Ok(folder.join(NAME))
+    Ok(folder.join(name))
 }
 
 /// The [`crasher`] as it would be shipped: with the same name and build id, and no symbols.

@@ -4,7 +4,7 @@ use std::path::{self, Path, PathBuf};
 use std::thread;
 
 use crate::qemu::{self, PTY_NOTICED, Qemu};
-use crate::{Missing, debian, gauge_elf, meter_elf};
+use crate::{Missing, debian, gauge_elf, meter_elf, valve_elf};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FirmwareKind {
@@ -50,6 +50,17 @@ pub enum FirmwareKind {
     ///
     /// Comments in `gauge/main.c` mark its lines.
     Gauge,
+    /// Our own, on the meter's Cortex-M3. It prints `valve> ` and takes single keys, with no echo.
+    ///
+    /// | key | does |
+    /// |---|---|
+    /// | `b` | changes to another vector table, such as a bootloader has |
+    /// | `n` | changes to its own, and calls through a null pointer |
+    /// | `i` | raises IRQ 7, which has only the default handler |
+    /// | `m` | changes an element of a large array, from two functions with a local at the same place |
+    ///
+    /// Comments in `valve.c` mark its lines.
+    Valve,
 }
 
 /// One guest of its own, which ends when this is dropped or the process dies.
@@ -70,6 +81,7 @@ impl Firmware {
             FirmwareKind::Uefi => Self::start_named("uefi"),
             FirmwareKind::Grub => Self::start_named("grub"),
             FirmwareKind::Meter => Self::start_elf(&meter_elf()?),
+            FirmwareKind::Valve => Self::start_elf(&valve_elf()?),
             FirmwareKind::Gauge => {
                 let elf = gauge_elf()?;
                 let image = qemu::image("riscv-qemu", "virtual-gauge", &[include_str!("../virtual-gauge")]);
@@ -102,6 +114,7 @@ impl Firmware {
             FirmwareKind::Grub => "grub> ",
             FirmwareKind::Meter => "meter> ",
             FirmwareKind::Gauge => "gauge> ",
+            FirmwareKind::Valve => "valve> ",
         });
         Ok(firmware)
     }

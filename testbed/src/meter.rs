@@ -37,7 +37,7 @@ pub fn meter_svd() -> PathBuf {
     crate::source::path("meter.svd")
 }
 
-fn toolchain() -> Result<PathBuf, Missing> {
+pub(crate) fn toolchain() -> Result<PathBuf, Missing> {
     debian::unpacked("arm-gcc", &["gcc-arm-none-eabi", "binutils-arm-none-eabi"])
 }
 

@@ -20,16 +20,7 @@ impl Expression {
         if text.is_empty() || text.len() > MAX_BYTES || text.contains(char::is_control) {
             return Err(Error::invalid(format!("`{name}` must be one line of 1 to {MAX_BYTES} bytes")));
         }
-        let refuse = |what: &str| Err(refusal(&format!("`{name}` {what}")));
-        if OWN_VALUES.iter().fold(text.to_owned(), |text, value| text.replace(value, "")).contains("$_") {
-            return refuse("uses one of gdb's own functions");
-        }
-        let without_comparisons =
-            ["==", "!=", "<=", ">="].iter().fold(text.to_owned(), |text, it| text.replace(it, " "));
-        if without_comparisons.contains('=') || ["++", "--", "<<=", ">>="].iter().any(|it| text.contains(it)) {
-            return refuse("assigns a value");
-        }
-        Ok(Self(text.into()))
+        check(&format!("`{name}`"), text).map(|()| Self(text.into()))
     }
 
     pub fn as_str(&self) -> &str {
@@ -40,6 +31,19 @@ impl Expression {
     pub(crate) fn with_condition(&self) -> (&str, Option<&str>) {
         self.0.split_once(" if ").map_or((&self.0, None), |(first, condition)| (first.trim(), Some(condition)))
     }
+}
+
+/// Fails unless `text` only reads.
+pub(crate) fn check(name: &str, text: &str) -> Result<()> {
+    let refuse = |what: &str| Err(refusal(&format!("{name} {what}")));
+    if OWN_VALUES.iter().fold(text.to_owned(), |text, value| text.replace(value, "")).contains("$_") {
+        return refuse("uses one of gdb's own functions");
+    }
+    let without_comparisons = ["==", "!=", "<=", ">="].iter().fold(text.to_owned(), |text, it| text.replace(it, " "));
+    if without_comparisons.contains('=') || ["++", "--", "<<=", ">>="].iter().any(|it| text.contains(it)) {
+        return refuse("assigns a value");
+    }
+    Ok(())
 }
 
 pub(crate) fn refusal(why: &str) -> Error {

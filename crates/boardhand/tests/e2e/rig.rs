@@ -107,8 +107,12 @@ impl Rig {
 
     /// Kills the server, and starts another with the same config and state.
     pub fn restart(&mut self) {
+        self.restart_with(|command| command);
+    }
+
+    pub fn restart_with(&mut self, adjust: impl FnOnce(&mut Command) -> &mut Command) {
         self.client.kill();
-        self.client = Client::start(self.home.command().arg("--json"));
+        self.client = Client::start(adjust(self.home.command().arg("--json")));
     }
 
     /// The same as [`on`](Self::on), and already capturing.

@@ -54,7 +54,7 @@ impl Debugger {
                 turn.notes.push(RUN_REPLACED.into());
             }
             findings.iter_mut().for_each(|findings| findings.notes.append(&mut turn.notes));
-            turn.end(found).await.and(findings)
+            turn.end(found, findings).await
         })
         .await
     }
@@ -66,7 +66,7 @@ impl Debugger {
             let (mut turn, found) = Turn::holding(&self, &setup).await?;
             let is_needless = order.motion == Motion::Halt && found == Found::Halted && self.stop().is_some();
             if found == Found::Arrived || is_needless {
-                return turn.end(Found::Halted).await.map(|()| is_needless);
+                return turn.end(Found::Halted, Ok(is_needless)).await;
             }
             let result = match go(turn.target()?, &order, on_reset).await {
                 Ok(true) => {
@@ -83,7 +83,7 @@ impl Debugger {
                 }
                 Err(error) => Err(error),
             };
-            turn.end(if result.is_ok() { Found::Halted } else { found }).await.and(result).map(|()| true)
+            turn.end(if result.is_ok() { Found::Halted } else { found }, result).await.map(|()| true)
         })
         .await
     }
@@ -93,7 +93,7 @@ impl Debugger {
         to_the_end(async move {
             let (mut turn, mut found) = Turn::holding(&self, &setup).await?;
             let target = turn.target()?;
-            let (event, pc) = (target.event(), target.gdb.registers(["pc"]).await?);
+            let (event, pc) = (target.event(), target.gdb.pc().await?);
             let number = self.news.borrow().number;
             let printed = command::run(&mut target.gdb, &text, &folder).await;
             let is_same_stop = target.event().zip(event).is_some_and(|(now, before)| Arc::ptr_eq(&now, &before));
@@ -104,7 +104,7 @@ impl Debugger {
                     found = Found::Running;
                     turn.publish(Standing::Running);
                 }
-                Execution::Stopped(_) if is_same_stop && target.gdb.registers(["pc"]).await.ok() == Some(pc) => {}
+                Execution::Stopped(_) if is_same_stop && target.gdb.pc().await.ok() == Some(pc) => {}
                 Execution::Stopped(_) if is_same_stop => turn.stop(Some(Reason::Halted)).await?,
                 Execution::Stopped(_) | Execution::Running => {
                     found = Found::Halted;
@@ -117,7 +117,7 @@ impl Debugger {
                 }
             }
             let has_moved = found == Found::Halted && self.news.borrow().number != number;
-            turn.end(found).await.and(printed).map(|printed| Printed { has_moved, ..printed })
+            turn.end(found, printed).await.map(|printed| Printed { has_moved, ..printed })
         })
         .await
     }

@@ -110,10 +110,15 @@ impl<'a> Turn<'a> {
         self.state.target = Some(target);
     }
 
-    /// Leaves the target as it was `found`.
-    pub(super) async fn end(mut self, found: Found) -> Result<()> {
-        let Some(target) = &mut self.state.target else { return Ok(()) };
-        match target.restore(found).await {
+    /// Leaves the target as it was `found`, and gives the call's `result`. A loss of the target explains its failure.
+    pub(super) async fn end<T>(mut self, found: Found, result: Result<T>) -> Result<T> {
+        let Some(target) = &mut self.state.target else { return result };
+        let loss = if result.is_err() { target.loss().await } else { None };
+        let restored = match loss {
+            Some(error) => Err(error),
+            None => target.restore(found).await,
+        };
+        match restored {
             Ok(true) => self.catch_up().await,
             Ok(false) => self.leave(Standing::Idle).await,
             Err(error) => {
@@ -122,7 +127,7 @@ impl<'a> Turn<'a> {
                 return Err(error);
             }
         }
-        Ok(())
+        result
     }
 
     /// Takes in what has happened by itself: a stop, an exit, or the loss of gdb or of its server.

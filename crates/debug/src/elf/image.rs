@@ -1,14 +1,14 @@
 //! An ELF file that gdb has been given, and where the target has its code.
 
 use std::{
-    fs::{self, File},
-    io::{Read, Seek, SeekFrom},
+    fs::File,
+    io::{self, Read, Seek, SeekFrom},
     path::Path,
 };
 
 use memchr::memmem;
 
-use super::{Elf, Section, compare::Comparison};
+use super::{Elf, Section, compare::Comparison, zero::clear_address_zero};
 use crate::{Error, Result, gdb::Gdb};
 
 /// So many bytes of code are taken to be found nowhere else.
@@ -18,6 +18,8 @@ const PROOFS: u64 = 16;
 const PROOFS_NEEDED: usize = 10;
 /// Instructions with addresses in them change as well, so the search starts at several distances before the pc.
 const STARTS: [u64; 4] = [0, 48, 96, 240];
+const TABLE_ALIGNMENT: usize = 128;
+const MAX_TABLE_OFFSET: u64 = 4096;
 
 pub(crate) struct Image {
     pub(crate) elf: Elf,
@@ -34,7 +36,10 @@ pub(crate) struct Image {
 impl Image {
     pub(crate) fn new(elf: Elf, folder: &Path, number: usize) -> Result<Self> {
         let copy = format!("{number}.elf");
-        let file = fs::copy(&elf.path, folder.join(&copy)).and_then(|_| File::open(folder.join(&copy)));
+        let path = folder.join(&copy);
+        // `fs::copy` would also copy the mode of a file that is read-only.
+        let copied = File::open(&elf.path).and_then(|mut own| io::copy(&mut own, &mut File::create(&path)?));
+        let file = copied.and_then(|_| clear_address_zero(&path)).and_then(|()| File::open(&path));
         let file = file.map_err(|error| Error::io(&format!("copy {} for gdb", elf.path.display()), error))?;
         Ok(Self { elf, copy, file, offset: 0, other_offset: None, comparison: Comparison::default() })
     }
@@ -56,6 +61,21 @@ impl Image {
             .seek(SeekFrom::Start(section.offset.saturating_add(start)))
             .and_then(|_| file.take(length).read_to_end(&mut bytes));
         bytes
+    }
+
+    /// Where a handler starts, by the file's own Cortex-M vector table. An image's header may come before that.
+    pub(crate) fn vector(&self, number: u64) -> Option<u64> {
+        let word = |table: &[u8], number: u64| {
+            Some(u64::from(u32::from_le_bytes(*table.get(4 * number as usize..)?.first_chunk()?)))
+        };
+        let entry = self.elf.sections.iter().find_map(|section| {
+            let start = self.bytes(section, 0, MAX_TABLE_OFFSET);
+            word(start.chunks(TABLE_ALIGNMENT).find(|table| word(table, 1) == Some(self.elf.entry | 1))?, number)
+        });
+        entry
+            .filter(|entry| entry & 1 == 1)
+            .map(|entry| (entry - 1).wrapping_add(self.offset))
+            .filter(|it| self.holds(*it))
     }
 
     /// The address of a Thumb instruction of four bytes.

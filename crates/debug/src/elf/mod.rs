@@ -3,9 +3,12 @@
 mod compare;
 mod image;
 mod machine;
+mod zero;
 
 use std::{
+    collections::HashMap,
     fs::{self, File},
+    ops::Range,
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -26,13 +29,16 @@ pub struct Elf {
     pub machine: Machine,
     pub has_symbols: bool,
     pub has_lines: bool,
+    pub(crate) has_macros: bool,
     /// Whether it is a Linux program, library or module, and so no firmware.
     pub is_for_linux: bool,
     pub(crate) entry: u64,
     /// The build's id, and its address if it is in the image.
     pub(crate) build_id: Option<(Vec<u8>, Option<u64>)>,
-    /// Those that do not change while it runs.
+    /// Those that do not change while it runs, with the stored first values of its variables.
     pub(crate) sections: Vec<Section>,
+    /// For a weak name of a function, such as `SVC_Handler`, the function's own, such as `Default_Handler`.
+    pub(crate) aliases: HashMap<String, String>,
     pub(crate) modified: Option<SystemTime>,
 }
 
@@ -67,14 +73,38 @@ impl Elf {
             object::File::Elf64(file) => copied_ranges(file),
             _ => Vec::new(),
         };
+        let stored_at = |address: u64| {
+            copied
+                .iter()
+                .find(|(range, _)| range.contains(&address))
+                .map(|(range, at)| at.wrapping_add(address - range.start))
+        };
         let section = |section: object::Section<_>| {
-            let ((offset, size), address) = (section.file_range()?, section.address());
-            let is_code = section.kind() == SectionKind::Text;
+            let (offset, size) = section
+                .file_range()
+                .filter(|(offset, size)| *size > 0 && offset.saturating_add(*size) <= metadata.len())?;
+            let (name, address, is_code) =
+                (section.name().ok()?.into(), section.address(), section.kind() == SectionKind::Text);
             let is_fixed = is_code || matches!(section.kind(), SectionKind::ReadOnlyData | SectionKind::ReadOnlyString);
-            let is_copied = copied.iter().any(|range| range.contains(&address));
-            let name = section.name().ok()?.into();
-            (is_fixed && size > 0 && offset.saturating_add(size) <= metadata.len() && !is_writable(&section))
-                .then_some(Section { name, address, size, offset, is_code, is_copied })
+            match is_writable(&section) {
+                // If the code has other addresses than it is stored at, the stored ones may mean nothing to the target.
+                true => stored_at(address).filter(|_| stored_at(file.entry()).is_none()).map(|address| Section {
+                    name,
+                    address,
+                    size,
+                    offset,
+                    is_code: false,
+                    is_copied: false,
+                }),
+                false => is_fixed.then_some(Section {
+                    name,
+                    address,
+                    size,
+                    offset,
+                    is_code,
+                    is_copied: stored_at(address).is_some(),
+                }),
+            }
         };
         // The id is the end of its note.
         let note = file.section_by_name(".note.gnu.build-id").or_else(|| file.section_by_name(".notes"));
@@ -82,13 +112,19 @@ impl Elf {
             let note = note.filter(|note| note.address() != 0)?;
             Some(note.address() + memchr::memmem::find(note.data().ok()?, id)? as u64)
         };
+        let is_library = file.kind() == ObjectKind::Dynamic
+            && path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so"));
+        let is_for_linux = is_library
+            || file.kind() == ObjectKind::Relocatable
+            || [".interp", ".note.ABI-tag", ".gnu.version_r"].iter().any(|it| file.section_by_name(it).is_some());
         Ok(Self {
             path: path.into(),
             machine: Machine(file.architecture()),
             has_symbols: file.symbols().any(|symbol| symbol.kind() == SymbolKind::Text),
             has_lines: file.has_debug_symbols(),
-            is_for_linux: file.kind() == ObjectKind::Relocatable
-                || [".interp", ".note.ABI-tag", ".gnu.version_r"].iter().any(|it| file.section_by_name(it).is_some()),
+            has_macros: [".debug_macro", ".debug_macinfo"].iter().any(|it| file.section_by_name(it).is_some()),
+            is_for_linux,
+            aliases: if is_for_linux { HashMap::new() } else { aliases(&file) },
             entry: file.entry(),
             build_id: file.build_id().ok().flatten().filter(|id| !id.is_empty()).map(|id| (id.to_vec(), place(id))),
             sections: file.sections().filter_map(section).collect(),
@@ -110,13 +146,20 @@ fn is_writable<'a>(section: &impl ObjectSection<'a>) -> bool {
     matches!(section.flags(), object::SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(object::elf::SHF_WRITE))
 }
 
-/// The addresses of the segments that are stored at other ones.
-fn copied_ranges<'a, H: FileHeader, R: object::ReadRef<'a>>(file: &ElfFile<'a, H, R>) -> Vec<std::ops::Range<u64>> {
+fn aliases<'a>(file: &impl Object<'a>) -> HashMap<String, String> {
+    let functions = || file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
+    let own = HashMap::<_, _>::from_iter(functions().filter(|it| !it.is_weak()).map(|it| (it.address(), it)));
+    let weak = functions().filter(ObjectSymbol::is_weak);
+    weak.filter_map(|it| Some((it.name().ok()?.into(), own.get(&it.address())?.name().ok()?.into()))).collect()
+}
+
+/// The addresses of the segments that are stored at other ones, with where that is.
+fn copied_ranges<'a, H: FileHeader, R: object::ReadRef<'a>>(file: &ElfFile<'a, H, R>) -> Vec<(Range<u64>, u64)> {
     let order = file.endian();
     let range = |segment: &H::ProgramHeader| {
         let (address, stored_at): (u64, u64) = (segment.p_vaddr(order).into(), segment.p_paddr(order).into());
         let end = address.saturating_add(segment.p_memsz(order).into());
-        (segment.p_type(order) == PT_LOAD && address != stored_at).then_some(address..end)
+        (segment.p_type(order) == PT_LOAD && address != stored_at).then_some((address..end, stored_at))
     };
     file.elf_program_headers().iter().filter_map(range).collect()
 }

@@ -32,14 +32,18 @@ const ANSWER_LIMIT: Duration = Duration::from_secs(20);
 /// For reading symbols, which may come over the board's link, and for a command that the user has written.
 pub(crate) const LONG_LIMIT: Duration = Duration::from_secs(120);
 
+/// An interrupt that arrives between two of gdb's single steps is lost, so it is sent again.
+pub(crate) const INTERRUPT_INTERVAL: Duration = Duration::from_millis(50);
+
 /// Nothing that a project's folder, an ELF file or a board supplies is run or fetched. Old versions lack some.
-const SETTINGS: [&str; 14] = [
+const SETTINGS: [&str; 16] = [
     "auto-load off",
     "debuginfod enabled off",
     "may-call-functions off",
     "confirm off",
     "pagination off",
     "width 0",
+    "style enabled off",
     "breakpoint pending off",
     "tcp auto-retry off",
     "mem inaccessible-by-default off",
@@ -48,10 +52,13 @@ const SETTINGS: [&str; 14] = [
     "print entry-values no",
     "print frame-arguments none",
     "print frame-info location",
+    MAX_VALUE,
 ];
-/// How much of a value gdb reads and prints: of a frame's variables, and of one that was asked for.
-pub(crate) const BRIEF_VALUES: [&str; 3] = ["print elements 200", "print max-depth 3", "max-value-size 1024"];
-pub(crate) const WHOLE_VALUES: [&str; 3] = ["print elements 1000", "print max-depth 8", "max-value-size 65536"];
+/// How much of a value gdb prints: unasked, and of one that was asked for.
+pub(crate) const BRIEF_VALUES: [&str; 2] = ["print elements 200", "print max-depth 3"];
+pub(crate) const WHOLE_VALUES: [&str; 2] = ["print elements 1000", "print max-depth 8"];
+/// The largest value that gdb reads, and so the largest whose change it sees.
+pub(crate) const MAX_VALUE: &str = "max-value-size 65536";
 
 /// Which gdb to start, and what it may do.
 #[derive(Clone, Default, PartialEq)]
@@ -72,6 +79,8 @@ pub(crate) struct Gdb {
     token: u64,
     /// Why it takes no more commands.
     pub(crate) failure: Option<Error>,
+    /// The last child that the program has forked.
+    pub(crate) forked: Option<u32>,
 }
 
 impl Gdb {
@@ -108,7 +117,7 @@ impl Gdb {
             (mpsc::unbounded_channel(), watch::channel(Execution::Disconnected));
         tokio::spawn(output::follow(printed, sender, followed));
 
-        let mut gdb = Self { process, path, folder, answers, execution, token: 0, failure: None };
+        let mut gdb = Self { process, path, folder, answers, execution, token: 0, failure: None, forked: None };
         // Set before connecting, or a running target could never be stopped.
         gdb.run("-gdb-set mi-async on").await?;
         gdb.prefer_all(&[&SETTINGS[..], &BRIEF_VALUES].concat()).await;
@@ -162,7 +171,11 @@ impl Gdb {
         let deadline = Instant::now() + limit;
         let failure = loop {
             match timeout_at(deadline, self.answers.recv()).await {
-                Ok(Some(answer)) if answer.token == Some(self.token) => return Ok(answer),
+                Ok(Some(answer)) if answer.token == Some(self.token) => {
+                    let child = answer.text.rsplit_once("after fork from child process ").map(|(_, rest)| rest);
+                    self.forked = child.and_then(|rest| rest.split(']').next()?.parse().ok()).or(self.forked);
+                    return Ok(answer);
+                }
                 Ok(Some(Answer { token: Some(_), .. })) => {}
                 Ok(last) => {
                     let words = last_lines(&last.map(|answer| answer.text).unwrap_or_default());
@@ -183,12 +196,15 @@ impl Gdb {
         timeout(limit, self.execution.wait_for(|execution| *execution != Execution::Running)).await.is_ok()
     }
 
-    /// Asks for a stop. A command that runs in the foreground keeps gdb from reading, so it gets a signal next.
+    /// Asks firmware for a stop. A command that runs in the foreground keeps gdb from reading, so it gets a signal next.
     pub(crate) async fn interrupt(&mut self, patience: Duration) -> bool {
-        self.process.write("-exec-interrupt\n").await;
-        if !self.stops_within(patience).await {
-            self.process.interrupt().await;
+        for _ in 0..patience.as_millis() / INTERRUPT_INTERVAL.as_millis() {
+            self.process.write("-exec-interrupt\n").await;
+            if self.stops_within(INTERRUPT_INTERVAL).await {
+                return true;
+            }
         }
+        self.process.interrupt().await;
         self.stops_within(patience).await
     }
 

@@ -17,6 +17,10 @@ impl Gdb {
         Ok(values)
     }
 
+    pub(crate) async fn pc(&mut self) -> Result<Option<u64>> {
+        Ok(self.registers(["pc", "rip", "eip"]).await?.into_iter().flatten().next())
+    }
+
     /// Each byte that can be read.
     pub(crate) async fn memory(&mut self, address: u64, length: usize) -> Vec<Option<u8>> {
         let mut bytes = vec![None; length];
@@ -53,9 +57,8 @@ impl Gdb {
 
     /// Has gdb read the registers again, after something that it knows nothing of.
     pub(crate) async fn forget_registers(&mut self) -> Result<()> {
-        if self.console("maintenance flush register-cache").await.is_err() {
-            self.console("flushregs").await?;
-        }
-        Ok(())
+        // Before gdb 11 the newer name is taken for another command's.
+        let (old, new) = (self.console("flushregs").await, self.console("maintenance flush register-cache").await);
+        old.or(new).map(drop)
     }
 }

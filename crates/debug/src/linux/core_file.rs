@@ -12,12 +12,13 @@ use object::{
 };
 use tempfile::TempDir;
 
-use super::{local_elf, no_lines};
+use super::symbols::{local_elf, missing_lines, offer_symbols};
 use crate::{
-    Cause, Error, Machine, Result, Setup,
+    Cause, Elf, Error, Machine, Result, Setup,
     elf::Image,
     gdb::{Gdb, LONG_LIMIT, console, private_folder},
     process::Role,
+    report::Stop,
     target::{Subject, Target},
 };
 
@@ -32,13 +33,28 @@ pub struct CoreFile {
     folder: TempDir,
 }
 
+/// A core that gdb has read.
+pub(crate) struct Core {
+    /// What has ended the program.
+    pub(crate) signal: Option<String>,
+    path: String,
+    elf: Vec<PathBuf>,
+}
+
+impl Core {
+    /// What `stop` does not show.
+    pub(crate) fn gaps(&self, stop: &Stop) -> Vec<String> {
+        missing_lines(&self.elf, &self.path, stop)
+    }
+}
+
 /// What a core says of its process.
 struct Contents {
     machine: Machine,
     /// The program's path on the board, and its first page, which holds its build id.
     program: Option<(String, Vec<u8>)>,
-    /// The files that it has run code from.
-    libraries: Vec<String>,
+    /// The same of the other files that it has run code from.
+    libraries: Vec<(String, Vec<u8>)>,
     is_cut: bool,
 }
 
@@ -61,7 +77,7 @@ impl CoreFile {
         let Contents { program, libraries, .. } = self.contents()?;
         let program = program.map(|(path, _)| path);
         let is_local = local_elf(elf, program.as_deref().unwrap_or_default())?.is_some();
-        Ok((program.filter(|_| !is_local), libraries))
+        Ok((program.filter(|_| !is_local), libraries.into_iter().map(|(path, _)| path).collect()))
     }
 
     /// The file for a copy of the board's `path`, which is one of the wanted.
@@ -73,8 +89,10 @@ impl CoreFile {
         let file = File::open(self.folder.path().join(CORE)).map_err(|error| Error::io("read the core", error))?;
         let size = file.metadata().map_err(|error| Error::io("read the core", error))?.len();
         let cache = ReadCache::new(file);
-        let no_core =
-            || Error::invalid("that is no core file in ELF form").with_hint("Unpack it first, if it is compressed.");
+        let no_core = || {
+            Error::invalid("that is no core file in ELF form, or only the start of one")
+                .with_hint("Unpack it first, if it is compressed. Otherwise check `ulimit -c` and the free space.")
+        };
         let file =
             object::File::parse(&cache).ok().filter(|file| file.kind() == ObjectKind::Core).ok_or_else(no_core)?;
         let (mappings, entry) = match &file {
@@ -102,10 +120,14 @@ impl CoreFile {
         libraries.retain(|library| Some(library) != path.as_ref() && library.starts_with('/'));
         libraries.sort();
         libraries.dedup();
+        let with_page = |path: String| {
+            let page = first_page(&path).unwrap_or_default();
+            (path, page)
+        };
         Ok(Contents {
             machine: Machine(file.architecture()),
-            program: path.map(|path| (first_page(&path).unwrap_or_default(), path)).map(|(page, path)| (path, page)),
-            libraries,
+            program: path.map(with_page),
+            libraries: libraries.into_iter().map(with_page).collect(),
             is_cut: file
                 .segments()
                 .map(|it| it.file_range())
@@ -157,8 +179,14 @@ fn notes<'a, H: FileHeader, R: ReadRef<'a>>(file: &ElfFile<'a, H, R>) -> Option<
     Some((mappings, entry))
 }
 
+/// `None` if the file has no build id, or the core has not kept the page that holds it.
+fn is_build_of(elf: &Elf, first_page: &[u8]) -> Option<bool> {
+    let (id, _) = elf.build_id.as_ref().filter(|_| !first_page.is_empty())?;
+    Some(memchr::memmem::find(first_page, id).is_some())
+}
+
 pub(crate) async fn open_core(setup: &Setup, core: CoreFile) -> Result<Target> {
-    let Contents { machine, program, is_cut, .. } = core.contents()?;
+    let Contents { machine, program, libraries, is_cut } = core.contents()?;
     let (path, first_page) = program.unwrap_or_default();
     let mut gdb = Gdb::start(&setup.gdb, Some(machine), Role::ProgramGdb).await?;
     // From here on gdb's keeper removes them.
@@ -168,10 +196,21 @@ pub(crate) async fn open_core(setup: &Setup, core: CoreFile) -> Result<Target> {
         .fold(moved, |moved, name| moved.and(fs::rename(core.folder.path().join(name), gdb.folder().join(name))));
     moved.map_err(|error| Error::io("move the core to gdb's folder", error))?;
 
-    let fetched = || crate::Elf::read(&gdb.folder().join(ROOT).join(path.trim_start_matches('/'))).ok();
+    let root = gdb.folder().join(ROOT);
+    let fetched = |path: &str| Elf::read(&root.join(path.trim_start_matches('/'))).ok();
     let (local, mut notes) = (local_elf(&setup.elf, &path)?, Vec::new());
     let is_local = local.is_some();
-    let mut images = Vec::from_iter(local.or_else(fetched).map(|elf| Image::new(elf, gdb.folder(), 0)).transpose()?);
+    let mut images =
+        Vec::from_iter(local.or_else(|| fetched(&path)).map(|elf| Image::new(elf, gdb.folder(), 0)).transpose()?);
+    for (path, page) in libraries {
+        if let Some(elf) = fetched(&path).filter(|elf| is_build_of(elf, &page) == Some(false)) {
+            fs::remove_file(elf.path).map_err(|error| Error::io("remove a library's copy", error))?;
+            notes.push(format!(
+                "The board's {path} has been replaced since the crash, so frames from it on are unknown or wrong."
+            ));
+        }
+    }
+    offer_symbols(&mut gdb, &setup.elf).await?;
     gdb.run(&format!("-gdb-set sysroot {ROOT}")).await?;
     // Libraries that the core knows by a link's name are found there by their own.
     gdb.prefer("osabi GNU/Linux").await;
@@ -179,23 +218,21 @@ pub(crate) async fn open_core(setup: &Setup, core: CoreFile) -> Result<Target> {
         None => notes.push(format!("There are no symbols: {path} is neither under `elf` nor on the board.")),
         Some(Image { elf, copy, .. }) => {
             gdb.run_within(&format!("-file-exec-and-symbols {copy}"), LONG_LIMIT).await?;
-            let id = elf.build_id.as_ref().map(|(id, _)| id).filter(|_| !first_page.is_empty());
-            notes.extend(match id.map(|id| memchr::memmem::find(&first_page, id).is_some()) {
+            notes.extend(match is_build_of(elf, &first_page) {
                 Some(true) => None,
                 Some(false) => Some(format!("The ELF file {} is not what has crashed: its build id does not match. Functions, lines and values may be wrong.", elf.name())),
                 None => Some(format!("With no build id, it is not known whether {} is the build that has crashed.", elf.name())),
             });
         }
     }
-    if !is_local && images.pop_if(|image| !image.elf.has_lines).is_some() {
-        notes.push(no_lines(&path));
-    }
+    images.retain(|image| is_local || image.elf.has_lines);
     notes.extend(
         is_cut.then(|| "The core is cut short, as by `ulimit -c` or a full disk, so some memory is missing.".into()),
     );
     let said = gdb.run_within(&console(&format!("target core {CORE}")), LONG_LIMIT).await?.text;
     let signal = said.lines().find_map(|line| line.strip_prefix("Program terminated with signal ")?.split(',').next());
-    let mut target = Target::new(gdb, images, Subject::Core(signal.map(Into::into)));
+    let core = Core { signal: signal.map(Into::into), path, elf: setup.elf.clone() };
+    let mut target = Target::new(gdb, images, Subject::Core(core));
     target.notes = notes;
     Ok(target)
 }

@@ -1,20 +1,26 @@
 //! The board's gdbserver, which speaks on its stdio and so needs no port.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use boardhand_link::{Channels, Controls, RemoteScript, shell_word};
+use boardhand_link::{Channels, Controls, RemoteScript};
 use boardhand_session::Board;
 use tokio::{
     io::{AsyncRead, BufReader, DuplexStream},
     time::timeout,
 };
 
-use super::{local_elf, relay::Relay};
+use super::{
+    Launch,
+    relay::Relay,
+    script,
+    symbols::{local_elf, missing_lines, offer_symbols},
+};
 use crate::{
     Cause, Error, Machine, Result, Setup,
     elf::Image,
     gdb::{Gdb, LONG_LIMIT, console, mi, output::line},
     process::{Role, last_lines},
+    report::{Reason, Stop},
     target::{Subject, Target},
 };
 
@@ -22,19 +28,12 @@ const SCRIPT_LIMIT: Duration = Duration::from_secs(20);
 /// gdbserver's last line before the program's own.
 const READY: &str = "Remote debugging using stdio";
 /// Only a crash stops a program. A daemon gets other signals all the time.
-const SIGNALS: [&str; 3] = [
+const SIGNALS: [&str; 4] = [
     "handle all nostop noprint pass",
+    "handle SIGINT nostop noprint pass",
     "handle SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGSYS stop print",
     "handle SIGSTOP stop print nopass",
 ];
-
-#[derive(Clone)]
-pub enum Launch {
-    /// A program and its arguments.
-    Start(Vec<String>),
-    /// A process's id or name.
-    Attach(String),
-}
 
 /// One that holds a program at its start, or a process, and waits for gdb.
 pub struct Gdbserver {
@@ -52,8 +51,13 @@ pub(crate) struct Process {
     pid: u32,
     /// The session of the program's output stands for it: the board itself runs on.
     pub(crate) board: Arc<Board>,
+    is_started: bool,
     /// It has not run its first instruction.
     pub(crate) is_new: bool,
+    /// The program's file on the board, and gdb's name for what it has read in its place.
+    path: String,
+    program: Option<String>,
+    elf: Vec<PathBuf>,
 }
 
 impl Gdbserver {
@@ -65,15 +69,7 @@ impl Gdbserver {
         let channels =
             controls.channels().ok_or(Error::new(Cause::Unsupported, "this link carries nothing beside its shell"))?;
         let Survey { gdbserver, machine, path, pid } = survey(channels, launch).await?;
-        let arguments = match launch {
-            Launch::Start(words) => {
-                let words = [&path].into_iter().chain(words.iter().skip(1)).map(|word| shell_word(word));
-                format!("- {}", Vec::from_iter(words).join(" "))
-            }
-            Launch::Attach(_) => format!("--attach - {pid}"),
-        };
-        let RemoteScript { stream, errors } =
-            channels.start(&format!("exec {} {arguments}", shell_word(&gdbserver))).await?;
+        let RemoteScript { stream, errors } = channels.start(&script::serve(&gdbserver, launch, &path, pid)).await?;
         let (mut errors, mut said) = (BufReader::new(errors), String::new());
         while !said.contains(READY) {
             let line = timeout(SCRIPT_LIMIT, line(&mut errors)).await.ok().flatten().filter(|_| said.len() < 1 << 16);
@@ -99,26 +95,7 @@ struct Survey {
 }
 
 async fn survey(channels: &dyn Channels, launch: &Launch) -> Result<Survey> {
-    let (name, find) = match launch {
-        Launch::Start(words) => {
-            let name = words.first().map_or("", String::as_str);
-            // `command -v` would also answer for the shell's own `sleep` or `echo`.
-            (
-                name,
-                r#"case $n in */*) f=$n;; *) f=; IFS=:; for d in $PATH; do [ -x "$d/$n" ] && f=${f:-$d/$n}; done;; esac; [ -f "$f" ] && [ -x "$f" ] && echo "path=$f""#,
-            )
-        }
-        Launch::Attach(name) if name.parse::<u32>().is_ok() => {
-            (name.as_str(), r#"[ -d "/proc/$n" ] && echo "pids=$n" && echo "path=$(readlink "/proc/$n/exe")""#)
-        }
-        Launch::Attach(name) => {
-            (name.as_str(), r#"p=$(pidof "${n##*/}"); echo "pids=$p"; echo "path=$(readlink "/proc/${p%% *}/exe")""#)
-        }
-    };
-    let script = format!(
-        r#"n={}; echo "gdbserver=$(command -v gdbserver || command -v gdbserver64)"; echo "machine=$(uname -m)"; {find}; true"#,
-        shell_word(name)
-    );
+    let (name, script) = (launch.name(), script::survey(launch));
     let silent = |_| Error::new(Cause::Unreachable, "the board has not answered");
     let answer = timeout(SCRIPT_LIMIT, channels.run(&script)).await.map_err(silent)??;
     let field = |key: &str| {
@@ -130,6 +107,9 @@ async fn survey(channels: &dyn Channels, launch: &Launch) -> Result<Survey> {
     match (launch, &pids[..]) {
         _ if field("gdbserver").is_empty() => {
             missing("the board has no gdbserver on its PATH".into(), "Install it there, or read a core file.")
+        }
+        _ if field("printf").is_empty() => {
+            missing("the board's shell has no printf".into(), "Install it there, or read a core file.")
         }
         (Launch::Start(_), _) if field("path").is_empty() => missing(
             format!("the board has no executable file {name:.200}"),
@@ -143,6 +123,10 @@ async fn survey(channels: &dyn Channels, launch: &Launch) -> Result<Survey> {
             Err(Error::invalid(format!("several processes are named {name:.200}: {:.200}", field("pids")))
                 .with_hint("Give one's id as `program`."))
         }
+        _ if field("path").is_empty() => missing(
+            format!("the process {name:.200} has no program that this user can read"),
+            "It is another user's, a kernel thread, or has ended.",
+        ),
         _ => Ok(Survey {
             gdbserver: field("gdbserver").into(),
             machine: Machine::of_kernel(field("machine")),
@@ -158,6 +142,7 @@ pub(crate) async fn open_program(setup: &Setup, server: Gdbserver, board: Arc<Bo
     let elf = local_elf(&setup.elf, &path)?;
     let mut gdb = Gdb::start(&setup.gdb, elf.as_ref().map(|elf| elf.machine).or(machine), Role::ProgramGdb).await?;
     let mut images = Vec::from_iter(elf.map(|elf| Image::new(elf, gdb.folder(), 0)).transpose()?);
+    offer_symbols(&mut gdb, &setup.elf).await?;
     // Every file that the board names is read from the board.
     gdb.run("-gdb-set sysroot target:").await?;
     gdb.prefer_all(&["exec-file-mismatch off", "remotetimeout 15"]).await;
@@ -167,7 +152,7 @@ pub(crate) async fn open_program(setup: &Setup, server: Gdbserver, board: Arc<Bo
     if let Some(image) = images.first() {
         gdb.run_within(&format!("-file-exec-and-symbols {}", image.copy), LONG_LIMIT).await?;
     }
-    let relay = Relay::start(stream, gdb.folder()).await.map_err(|error| Error::io("listen for gdb", error))?;
+    let relay = Relay::start(stream, pid, gdb.folder()).await.map_err(|error| Error::io("listen for gdb", error))?;
     let refused = |error: Error| Error::new(Cause::Unreachable, format!("gdb cannot debug {path}: {}", error.message));
     gdb.run_within(&console(&format!("target remote {}", relay.place)), LONG_LIMIT).await.map_err(refused)?;
 
@@ -177,13 +162,38 @@ pub(crate) async fn open_program(setup: &Setup, server: Gdbserver, board: Arc<Bo
             vector.lines().find(|line| line.contains("AT_ENTRY")).and_then(|line| mi::number(line.rsplit(' ').next()?));
         image.offset = entry.map_or(0, |entry| entry.wrapping_sub(image.elf.entry));
     }
-    let has_lines = !images.is_empty() || gdb.run("-file-list-exec-source-file").await.is_ok();
-    let mut target = Target::new(gdb, images, Subject::Program(Process { controls, pid, board, is_new: is_started }));
-    target.notes.extend((!has_lines).then(|| super::no_lines(&path)));
-    Ok(target)
+    let (program, elf) = (executable(&mut gdb).await, setup.elf.clone());
+    let process = Process { controls, pid, board, is_started, is_new: is_started, path, program, elf };
+    Ok(Target::new(gdb, images, Subject::Program(process)))
+}
+
+/// gdb's name for the program's file.
+async fn executable(gdb: &mut Gdb) -> Option<String> {
+    Some(gdb.run("-list-thread-groups").await.ok()?.get("groups").items().next()?.text("executable")?.into())
 }
 
 impl Process {
+    /// Forgets the program's ELF file, if the process has gone on to another program.
+    pub(crate) async fn follow_exec(&mut self, gdb: &mut Gdb, images: &mut Vec<Image>) {
+        if let Some(program) = executable(gdb).await.filter(|program| Some(program) != self.program.as_ref()) {
+            self.path = program.trim_start_matches("target:").into();
+            self.program = Some(program);
+            images.clear();
+        }
+    }
+
+    /// What `stop` does not show.
+    pub(crate) fn gaps(&self, gdb: &Gdb, stop: &Stop) -> Vec<String> {
+        let child = gdb.forked.filter(|_| stop.reason == Reason::Exited).map(|child| {
+            format!(
+                "It has forked, last into process {child}. Children are not followed: attach to one to see its crash."
+            )
+        });
+        let has_crashed = self.is_started && stop.reason == Reason::Signal;
+        let unflushed = has_crashed.then(|| "What the program has not flushed is not shown.".into());
+        missing_lines(&self.elf, &self.path, stop).into_iter().chain(child).chain(unflushed).collect()
+    }
+
     /// Tells whether the signal was sent. gdbserver's own way is a SIGINT to the whole process group, which ends
     /// the program's children, and which a program may block.
     pub(crate) async fn stop(&self) -> bool {

@@ -3,28 +3,28 @@
 mod core_file;
 mod gdbserver;
 mod relay;
+mod script;
+mod symbols;
 
-use std::path::PathBuf;
-
-pub use self::{
-    core_file::CoreFile,
-    gdbserver::{Gdbserver, Launch},
-};
+pub use self::{core_file::CoreFile, gdbserver::Gdbserver};
 pub(crate) use self::{
-    core_file::open_core,
+    core_file::{Core, open_core},
     gdbserver::{Process, open_program},
 };
-use crate::{Elf, Result};
 
-/// The file among `elf` that has the symbols of the board's program at `path`: `app`, `app.debug` or `app.elf`.
-fn local_elf(elf: &[PathBuf], path: &str) -> Result<Option<Elf>> {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    let is_named = |file: &&PathBuf| [file.file_name(), file.file_stem()].contains(&Some(name.as_ref()));
-    elf.iter().find(is_named).map(|file| Elf::read(file)).transpose()
+#[derive(Clone)]
+pub enum Launch {
+    /// A program and its arguments.
+    Start(Vec<String>),
+    /// A process's id or name.
+    Attach(String),
 }
 
-fn no_lines(path: &str) -> String {
-    format!(
-        "The board's {path} is stripped. For lines and variables, list the file from its build under `elf`, by the same name."
-    )
+impl Launch {
+    fn name(&self) -> &str {
+        match self {
+            Self::Start(words) => words.first().map_or("", String::as_str),
+            Self::Attach(name) => name,
+        }
+    }
 }

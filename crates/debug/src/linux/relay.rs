@@ -4,9 +4,11 @@ use std::{io, path::Path};
 
 use boardhand_link::OrLog;
 use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, DuplexStream, copy, split},
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, DuplexStream, split},
     sync::oneshot,
 };
+
+use super::script::Feed;
 
 /// By these packets a target has gdb open and delete this machine's files. No gdbserver sends one, and a `$` in
 /// any data is escaped.
@@ -22,7 +24,7 @@ pub(super) struct Relay {
 
 impl Relay {
     /// `folder` is gdb's own, which no other user can enter.
-    pub(super) async fn start(board: DuplexStream, folder: &Path) -> io::Result<Self> {
+    pub(super) async fn start(board: DuplexStream, pid: u32, folder: &Path) -> io::Result<Self> {
         #[cfg(unix)]
         let (listener, place) = (tokio::net::UnixListener::bind(folder.join("gdbserver"))?, "./gdbserver".to_owned());
         // gdb has no Unix sockets there.
@@ -41,14 +43,23 @@ impl Relay {
             };
             drop(listener);
             let Some((gdb, _)) = accepted.or_log("accept gdb's connection") else { return };
-            let ((mut from_gdb, to_gdb), (from_board, mut to_board)) = (split(gdb), split(board));
+            let ((from_gdb, to_gdb), (from_board, to_board)) = (split(gdb), split(board));
             tokio::select! {
-                _ = copy(&mut from_gdb, &mut to_board) => {}
+                _ = feed(from_gdb, to_board, pid) => {}
                 passed = screen(from_board, to_gdb) => drop(passed.or_log("pass gdbserver's packets on")),
             }
         });
         Ok(Self { place, _waiting })
     }
+}
+
+async fn feed(mut from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin, pid: u32) -> io::Result<()> {
+    let (mut buffer, (mut feed, first)) = ([0; 1024], Feed::new(pid));
+    to.write_all(first.as_bytes()).await?;
+    while let length @ 1.. = from.read(&mut buffer).await? {
+        to.write_all(feed.lines(&buffer[..length]).as_bytes()).await?;
+    }
+    Ok(())
 }
 
 /// Copies until the board asks for one of this machine's files.

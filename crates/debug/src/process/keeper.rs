@@ -11,7 +11,7 @@ use tokio::{
 
 use super::{END_NOW, HostProgram, INTERRUPT, Orders, Role};
 use crate::gdb::{
-    Execution,
+    Execution, INTERRUPT_INTERVAL,
     mi::{self, Record},
     output::line,
 };
@@ -108,11 +108,18 @@ async fn let_go(
     interrupt: impl AsyncFn(),
 ) {
     let is_running = |heard: &Heard| heard.execution == Execution::Running;
-    // Breakpoints can be taken out only while it is halted.
-    if is_running(&heard.borrow()) {
-        _ = gdb.write_all(b"-exec-interrupt\n").await;
-        wait_at_most(STEP_LIMIT, heard.wait_for(|heard| !is_running(heard))).await;
+    // gdb's interrupt would be a SIGINT for the program. The board's shell lets that go.
+    if role == Role::ProgramGdb && is_running(&heard.borrow()) {
+        return;
     }
+    // Breakpoints can be taken out only while it is halted.
+    let halt = async {
+        while is_running(&heard.borrow()) {
+            _ = gdb.write_all(b"-exec-interrupt\n").await;
+            wait_at_most(INTERRUPT_INTERVAL, heard.wait_for(|heard| !is_running(heard))).await;
+        }
+    };
+    wait_at_most(STEP_LIMIT, halt).await;
     if is_running(&heard.borrow()) {
         interrupt().await;
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::{
     Error, Expression, Result,
-    expression::refusal,
+    expression::{check, refusal},
     gdb::{Gdb, mi, quote},
     report::{FieldValue, RegisterValue},
     svd::{Field, Hazard, Register},
@@ -15,7 +15,7 @@ const SEARCHED_LEVELS: u32 = 24;
 
 /// The value in the first of `levels` that knows its names, with that level. gdb is kept from writing meanwhile.
 pub(crate) async fn evaluate(gdb: &mut Gdb, expression: &str, levels: Range<u32>) -> Result<(String, u32)> {
-    in_scope(gdb, &format!("-data-evaluate-expression {}", quote(expression)), levels)
+    in_scope(gdb, &format!("-data-evaluate-expression {}", quote(expression)), expression, levels)
         .await
         .map(|(result, level)| (result.text("value").unwrap_or_default().into(), level))
 }
@@ -25,15 +25,29 @@ pub(crate) fn levels(frame: Option<u32>) -> Range<u32> {
     frame.map_or(0..SEARCHED_LEVELS, |level| level..level.saturating_add(1))
 }
 
-/// Runs a command that holds a caller's expression, as [`evaluate`] does.
-pub(crate) async fn in_scope(gdb: &mut Gdb, command: &str, levels: Range<u32>) -> Result<(mi::Value, u32)> {
+/// Fails if a macro of the selected frame makes `expression` do more than read.
+async fn check_macros(gdb: &mut Gdb, expression: &str) -> Result<()> {
+    let said = gdb.console(&format!("macro expand {expression}")).await.unwrap_or_default();
+    said.strip_prefix("expands to: ").map_or(Ok(()), |expanded| check("a macro in it", expanded))
+}
+
+/// Runs a command that holds a caller's `expression`, as [`evaluate`] does.
+pub(crate) async fn in_scope(
+    gdb: &mut Gdb,
+    command: &str,
+    expression: &str,
+    levels: Range<u32>,
+) -> Result<(mi::Value, u32)> {
     gdb.run("-gdb-set may-write-memory off").await?;
     let mut result = Err(Error::invalid(format!("there is no frame {}", levels.start)));
     for level in levels.clone() {
         if gdb.run(&format!("-stack-select-frame {level}")).await.is_err() {
             break;
         }
-        let attempt = gdb.run(command).await;
+        let attempt = match check_macros(gdb, expression).await {
+            Ok(()) => gdb.run(command).await,
+            Err(error) => Err(error),
+        };
         let is_unknown = attempt.as_ref().is_err_and(|error| error.message.starts_with("No symbol"));
         if !is_unknown || level == levels.start {
             result = attempt.map(|result| (result, level));
@@ -60,9 +74,13 @@ pub(crate) async fn address(gdb: &mut Gdb, expression: &Expression, levels: Rang
     if let Some(address) = mi::number(first).or(first.parse::<i32>().ok().map(|signed| u64::from(signed as u32))) {
         return Ok((address, !first.starts_with("0x") && text.starts_with(|it: char| it.is_alphabetic() || it == '_')));
     }
+    Ok((address_of(gdb, text, level).await?, false))
+}
+
+pub(crate) async fn address_of(gdb: &mut Gdb, text: &str, level: u32) -> Result<u64> {
     let (pointer, _) = evaluate(gdb, &format!("&({text})"), level..level + 1).await?;
     let address = pointer.split(' ').filter(|word| word.starts_with("0x")).find_map(mi::number);
-    address.map(|address| (address, false)).ok_or_else(|| Error::invalid(format!("`{text}` has no address")))
+    address.ok_or_else(|| Error::invalid(format!("`{text}` has no address")))
 }
 
 /// The bytes that can be read, without those of `spared`.
@@ -87,7 +105,7 @@ pub(crate) async fn register(
             gdb.word(*address, *bits).await.ok_or("the target has refused, as it may while the peripheral has no clock")
         }
         Some(Hazard::ChangesWhenRead) => Err("reading changes it"),
-        Some(Hazard::HoldsData) => Err("reading may take its data away; name it to read it"),
+        Some(Hazard::HoldsData) => Err("reading may change it; name it to read it"),
         Some(Hazard::WriteOnly) => Err("it is write-only"),
     };
     let field = |Field { name, lowest_bit, bits, meanings }: &Field| {

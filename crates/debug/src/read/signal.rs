@@ -25,6 +25,8 @@ const CAUSES: [(&str, &[&str]); 4] = [
     ("SIGFPE", &["an integer division by zero (FPE_INTDIV)", "an integer overflow (FPE_INTOVF)"]),
 ];
 
+const NEAR_STACK_BYTES: u64 = 256;
+
 /// `None` if the processor has not raised it, as with `abort` or `kill`.
 pub(crate) async fn fault(gdb: &mut Gdb, signal: &str) -> Option<Fault> {
     let (_, causes) = CAUSES.iter().find(|(name, _)| *name == signal)?;
@@ -33,5 +35,9 @@ pub(crate) async fn fault(gdb: &mut Gdb, signal: &str) -> Option<Fault> {
     // For the others it is only the pc.
     let has_address = matches!(signal, "SIGSEGV" | "SIGBUS");
     let address = gdb.number("(unsigned long)$_siginfo._sifields._sigfault.si_addr").await.filter(|_| has_address);
-    Some(Fault::new(cause.to_string(), address))
+    let mut fault = Fault::new(cause.to_string(), address);
+    let distance = address.zip(gdb.number("(unsigned long)$sp").await).map(|(address, sp)| address.abs_diff(sp));
+    let is_at_stack = signal == "SIGSEGV" && distance.is_some_and(|distance| distance < NEAR_STACK_BYTES);
+    fault.causes.extend(is_at_stack.then(|| "the address is at the stack pointer, as in a stack overflow".into()));
+    Some(fault)
 }

@@ -4,7 +4,7 @@ use boardhand_triage::{self as triage, InlinedCall};
 
 use crate::{
     Result,
-    gdb::{Gdb, Value},
+    gdb::{Gdb, MAX_VALUE, Value},
     report::{Frame, Thread, Variable},
 };
 
@@ -102,7 +102,8 @@ pub(crate) async fn add_offset(gdb: &mut Gdb, frame: &mut Frame) {
 
 /// Adds the variables of `frame`, and of the calls that are inlined into it.
 pub(crate) async fn add_variables(gdb: &mut Gdb, frame: &mut Frame) -> Result<()> {
-    for level in frame.levels.clone().filter(|_| frame.place.line.is_some()) {
+    gdb.prefer("max-value-size 1024").await;
+    for level in frame.levels.clone() {
         gdb.run(&format!("-stack-select-frame {level}")).await?;
         let Ok(listed) = gdb.run("-stack-list-variables --all-values").await else { continue };
         for fields in listed.get("variables").items() {
@@ -112,7 +113,28 @@ pub(crate) async fn add_variables(gdb: &mut Gdb, frame: &mut Frame) -> Result<()
             list.push(Variable { name: name.into(), value: plain(value) });
         }
     }
+    gdb.prefer(MAX_VALUE).await;
     gdb.run("-stack-select-frame 0").await.map(drop)
+}
+
+/// A register as a frame has it.
+pub(super) async fn register_in(gdb: &mut Gdb, frame: &Frame, name: &str) -> Result<Option<u64>> {
+    gdb.run(&format!("-stack-select-frame {}", frame.levels.start)).await?;
+    let value = gdb.number(&format!("(unsigned long)${name}")).await;
+    gdb.run("-stack-select-frame 0").await.map(|_| value)
+}
+
+/// The pc and the stack pointer after the return of the function that has `address` in its frame, if one has.
+pub(crate) async fn return_of_owner(gdb: &mut Gdb, address: u64) -> Result<Option<(u64, u64)>> {
+    for (index, frame) in frames(gdb, 0).await?.frames.iter().enumerate() {
+        // Beneath an exception there may be another stack, and a recursion's frames are folded.
+        let is_plain = frame.place.function.as_deref() != Some(EXCEPTION) && frame.repeats.is_none();
+        let Some(sp) = register_in(gdb, frame, "sp").await?.filter(|_| is_plain) else { break };
+        if address < sp {
+            return Ok((index > 0).then_some((frame.address, sp)));
+        }
+    }
+    Ok(None)
 }
 
 /// Shortens gdb's words for what it was told not to read.

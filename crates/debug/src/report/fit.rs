@@ -24,11 +24,13 @@ impl Detail {
 const NEAREST_FRAMES: usize = 4;
 /// C++ and Rust have names of thousands of characters.
 const NAME_CHARS: usize = 160;
+const GENERIC_BYTES: usize = 24;
 
 impl Stop {
     pub fn fit(&mut self, detail: Detail) {
         let focus = self.focus();
         self.keep_frames(focus + 1 + detail.frames);
+        self.frames.iter_mut().for_each(Frame::shorten_names);
         self.texts().for_each(|text| shorten(text, NAME_CHARS.max(detail.value_chars)));
         for frame in &mut self.frames {
             frame.keep_variables(detail.variables);
@@ -60,6 +62,25 @@ impl Stop {
 }
 
 impl Frame {
+    /// Leaves out long lists of generic arguments, and the hash in the paths of Rust's own source.
+    fn shorten_names(&mut self) {
+        let place = &mut self.place;
+        let (functions, files): (Vec<_>, Vec<_>) =
+            place.inlined_at.iter_mut().map(|call| (&mut call.function, &mut call.file)).unzip();
+        for name in functions.into_iter().chain([&mut place.function, &mut place.inlined]).flatten() {
+            if let Some(start) =
+                name.find('<').filter(|at| *at > 0 && name.ends_with('>') && name.len() - at > GENERIC_BYTES)
+            {
+                name.replace_range(start.., "<…>");
+            }
+        }
+        for file in files.into_iter().chain([&mut place.file]).flatten() {
+            if let Some((_, own)) = file.strip_prefix("/rustc/").and_then(|rest| rest.split_once('/')) {
+                *file = own.into();
+            }
+        }
+    }
+
     fn variables(&self) -> usize {
         self.arguments.len() + self.locals.len()
     }
@@ -82,6 +103,16 @@ pub(super) fn shorten(text: &mut String, chars: usize) {
 mod tests {
     use super::*;
     use crate::report::Variable;
+
+    #[test]
+    fn rusts_own_frames_are_brief() {
+        let mut stop = Stop { frames: vec![Frame::default()], ..Stop::default() };
+        let place = &mut stop.frames[0].place;
+        place.function = Some("core::iter::Iterator::sum<core::ops::range::Range<usize>, u32>".into());
+        (place.file, place.line) = (Some("/rustc/0123abcd/library/core/src/iter.rs".into()), Some(7));
+        stop.fit(Detail::BRIEF);
+        assert_eq!(stop.lines()[1], "#- core::iter::Iterator::sum<…> at library/core/src/iter.rs:7");
+    }
 
     #[test]
     fn a_large_stop_keeps_the_faulting_frame_and_says_what_is_left_out() {

@@ -16,6 +16,8 @@ pub struct Stop {
     pub exit_code: Option<i32>,
     /// The thread that the frames are of, if there are several.
     pub thread: Option<String>,
+    /// What a Cortex-M is handling, such as `IRQ 7` or `SysTick`.
+    pub interrupt: Option<String>,
     /// What a watched expression was, and has become.
     pub watch: Option<Change>,
     /// The value of the function that has finished.
@@ -112,6 +114,7 @@ impl Stop {
             self.signal.clone(),
             self.exit_code.map(|code| format!("exit code {code}")),
             self.thread.as_ref().map(|thread| format!("thread {thread}")),
+            self.interrupt.as_ref().map(|name| format!("in {name}")),
             self.returned.as_ref().map(|value| format!("returned {value}")),
             self.watch.as_ref().map(|it| format!("{} was {} and is now {}", it.expression, it.old, it.new)),
         ];

@@ -20,10 +20,10 @@ const MAX_MEMBERS: usize = 65_536;
 const MAX_CLUSTER_DEPTH: usize = 8;
 const MAX_LISTED_NAMES: usize = 60;
 
-/// Reading one of these usually takes a byte out of a FIFO, which many files do not say.
-const DATA_NAMES: [&str; 16] = [
+/// Reading one of these usually takes a byte out of a FIFO or clears an interrupt, which many files do not say.
+const DATA_NAMES: [&str; 17] = [
     "DR", "RDR", "RXD", "RXDR", "RBR", "RHR", "DATA", "RXDATA", "RX_DATA", "FIFO", "RXFIFO", "FIFORD", "UARTDR",
-    "SSPDR", "RXDAT", "RXBUF",
+    "SSPDR", "RXDAT", "RXBUF", "IIR",
 ];
 
 pub struct Svd(String);
@@ -181,7 +181,7 @@ fn registers((name, address, peripheral): &(String, u64, Element)) -> Result<Vec
 }
 
 fn register(element: Element, name: String, address: u64, Inherited { bits, access }: Inherited) -> Register {
-    let hazard = hazard(element, name.rsplit('.').next().unwrap_or_default(), access);
+    let hazard = hazard(element, &name, access);
     let readable = element.list("fields", "field").into_iter().filter(|field| !is_write_only(field.text("access")));
     Register { name, address, bits: bits.clamp(1, 64), hazard, fields: readable.flat_map(fields).collect() }
 }
@@ -197,7 +197,9 @@ fn hazard(register: Element, name: &str, access: &str) -> Option<Hazard> {
     } else if is_write_only(Some(access)) {
         Some(Hazard::WriteOnly)
     } else {
-        DATA_NAMES.iter().any(|known| known.eq_ignore_ascii_case(name)).then_some(Hazard::HoldsData)
+        // Nordic's `PSEL.RXD` only chooses a pin.
+        let (_, own) = name.rsplit_once('.').filter(|(cluster, _)| !cluster.ends_with(".PSEL"))?;
+        DATA_NAMES.iter().any(|known| known.eq_ignore_ascii_case(own)).then_some(Hazard::HoldsData)
     }
 }
 

@@ -49,6 +49,12 @@ fn naming_a_register_reads_it_unless_the_file_says_that_it_changes() {
 }
 
 #[test]
+fn a_pins_selector_is_not_taken_for_its_data_register() {
+    let chip = CHIP.replace("CH[%s]</name><dim>2</dim>", "PSEL</name>").replace("COUNT", "RXD");
+    assert_eq!(Svd(chip).registers("UART0.PSEL").unwrap()[0].hazard, None);
+}
+
+#[test]
 fn fields_come_in_every_form() {
     let registers = Svd(CHIP.into()).registers("UART0.CTRL2").unwrap();
     let fields =

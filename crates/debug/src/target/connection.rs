@@ -124,7 +124,10 @@ impl Connection {
                     _ => return Ok((port.clone(), answer)),
                 }
             }
-            if !is_starting {
+            if !is_starting && self.setup.server.is_some() {
+                return Err(Error::new(Cause::Unreachable, refusal)
+                    .with_hint("The user can check that `debug.server` opens the port of `debug.connect`."));
+            } else if !is_starting {
                 return Err(Error::new(Cause::Unreachable, refusal).with_hint(
                     "Start the GDB server, or have the user name it as `debug.server`; and check `debug.connect`.",
                 ));
@@ -180,10 +183,16 @@ fn fault(port: &Port, answer: &Answer, images: &[Image]) -> Option<Error> {
     let warnings = answer.text.lines().filter(|line| line.starts_with("warning: "));
     let mut said = warnings.chain(refusal.as_deref());
     if let Some(line) = said.find(|line| MISMATCHES.iter().any(|words| line.contains(words))) {
+        if answer.text.contains("XML support was disabled") {
+            let message = "this gdb was built without XML, and so cannot read the server's description of the target";
+            return Some(
+                Error::new(Cause::Misconfigured, message).with_hint("The user can name another as `debug.gdb`."),
+            );
+        }
         let own = images
             .first()
             .map_or("this gdb".into(), |it| format!("{}, which is for {}", it.elf.name(), it.elf.machine));
-        let message = format!("the target's architecture is not that of {own}; gdb says: {line:.200}");
+        let message = format!("the target's architecture is not that of {own}; gdb says: {line:.120}");
         return Some(
             Error::new(Cause::Misconfigured, message)
                 .with_hint("The user can correct `elf`, `debug.gdb` or `debug.connect`."),

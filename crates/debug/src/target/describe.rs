@@ -29,14 +29,22 @@ pub struct View {
 
 /// Whether a stop is only the answer to an interrupt of ours.
 pub(super) fn is_interruption(event: &Value) -> bool {
-    event.text("reason").is_none() || matches!(event.text("signal-name"), Some("SIGINT" | "SIGSTOP" | "0"))
+    let fields = (event.text("reason"), event.text("signal-name"));
+    matches!(fields, (None, _) | (Some("signal-received"), Some("SIGINT" | "SIGSTOP" | "0")))
 }
 
 /// `event` says why it has stopped, unless it was just halted.
 pub(crate) async fn describe(target: &mut Target, event: Option<&Value>, view: View) -> Result<Stop> {
     let mut stop = event.map(of_event).unwrap_or_default();
-    if stop.reason == Reason::Exited {
-        return Ok(stop);
+    if let Subject::Program(process) = &mut target.subject {
+        process.follow_exec(&mut target.gdb, &mut target.images).await;
+        if stop.reason == Reason::Exited {
+            return Ok(Stop { notes: process.gaps(&target.gdb, &stop), ..stop });
+        }
+    }
+    if target.scope_trap.is_some() && event.and_then(|event| event.text("bkptno")) == target.scope_trap.as_deref() {
+        stop.reason = Reason::Finished;
+        stop.notes.push("The watched variable has not changed, and is gone, since its function has returned.".into());
     }
     firmware::locate(target).await?;
     let core = CortexM::read(&mut target.gdb).await?;
@@ -48,6 +56,9 @@ pub(crate) async fn describe(target: &mut Target, event: Option<&Value>, view: V
     let frames = add_frames(target, core, view.frame.unwrap_or(0), &mut stop).await;
     cortex_m::allow_peripherals(&mut target.gdb, core).await?;
     frames?;
+    if target.is_firmware() && core.is_none() {
+        risc_v::add_trap(&mut target.gdb, &mut stop, view.frame.unwrap_or(0)).await?;
+    }
     if view.frame.is_none_or(|level| level == 0) {
         add_cause(target, core, view.thread.is_none(), &mut stop).await?;
     }
@@ -55,7 +66,16 @@ pub(crate) async fn describe(target: &mut Target, event: Option<&Value>, view: V
         let entries = stop.frames.iter_mut().filter(|frame| is_exception(frame));
         entries.for_each(|frame| frame.place.function = Some("<exception>".into()));
     }
+    for place in stop.frames.iter_mut().map(|frame| &mut frame.place).filter(|place| place.line.is_none()) {
+        let own = target.images.iter().find_map(|image| image.elf.aliases.get(place.function.as_ref()?));
+        place.function = own.cloned().or(place.function.take());
+    }
     add_doubts(target, &mut stop).await?;
+    stop.notes.extend(match &target.subject {
+        Subject::Program(process) => process.gaps(&target.gdb, &stop),
+        Subject::Core(core) => core.gaps(&stop),
+        Subject::Firmware(_) => Vec::new(),
+    });
     Ok(stop)
 }
 
@@ -123,6 +143,7 @@ async fn with_variables(gdb: &mut Gdb, first: u32, last: u32) -> Result<Stack> {
         |error| if first > 0 { Error { message: format!("there is no frame {first}"), ..error } } else { error };
     let mut stack = stack::frames(gdb, first).await.map_err(missing)?;
     stack.frames.retain(|frame| frame.levels.start <= last);
+    cortex_m::add_null_caller(gdb, &mut stack.frames).await?;
     for frame in &mut stack.frames {
         stack::add_offset(gdb, frame).await;
     }
@@ -147,15 +168,24 @@ async fn add_cause(target: &mut Target, core: Option<CortexM>, is_own_thread: bo
             stop.fault = core.fault(gdb).await;
             let beneath = stop.frames.iter().position(is_exception).map(|at| at + 1);
             stop.faulting_frame = beneath.filter(|at| stop.fault.is_some() && *at < stop.frames.len());
-            if stop.fault.is_some() && beneath.is_none() {
-                stop.notes.push("The handler's frames do not lead back to the code that has faulted.".into());
+            if stop.fault.is_some() && stop.faulting_frame.is_none() && stop.notes.is_empty() {
+                let sp = gdb.number("(unsigned)$sp").await.unwrap_or_default();
+                stop.notes.push(format!(
+                    "The handler's frames do not lead back to the code that has faulted, as after a stack overflow. \
+                     The stack pointer is {sp:#010x}."
+                ));
+            }
+            if let Some((name, is_unhandled)) = core.interrupt(gdb).await {
+                stop.notes
+                    .extend(is_unhandled.then(|| format!("{name} has no handler of its own, but the hard fault's.")));
+                stop.interrupt = Some(name);
             }
         }
-        (Subject::Firmware(_), None) => risc_v::add_fault(gdb, stop).await?,
-        (Subject::Core(signal), _) => (stop.reason, stop.signal) = (Reason::Core, signal.clone()),
-        (Subject::Program(_), _) => {}
+        (Subject::Core(core), _) => (stop.reason, stop.signal) = (Reason::Core, core.signal.clone()),
+        _ => {}
     }
-    if let Some(name) = stop.signal.as_ref().filter(|_| is_own_thread && stop.fault.is_none()) {
+    stop.signal.take_if(|_| !is_own_thread);
+    if let Some(name) = stop.signal.as_ref().filter(|_| stop.fault.is_none()) {
         stop.fault = signal::fault(gdb, name).await;
     }
     let is_firmware = matches!(target.subject, Subject::Firmware(_));
@@ -172,7 +202,7 @@ async fn add_cause(target: &mut Target, core: Option<CortexM>, is_own_thread: bo
 pub(super) async fn add_doubts(Target { gdb, images, subject, notes, .. }: &mut Target, stop: &mut Stop) -> Result<()> {
     stop.notes.extend(notes.iter().cloned());
     let is_firmware = matches!(subject, Subject::Firmware(_));
-    let pc = gdb.registers(["pc"]).await?[0].unwrap_or_default();
+    let pc = gdb.pc().await?.unwrap_or_default();
     let addresses = Vec::from_iter(stop.frames.iter().map(|frame| frame.address).chain([pc]));
     let is_in_use = |image: &crate::elf::Image| addresses.iter().any(|address| image.holds(*address));
     let is_elsewhere = !images.iter().any(is_in_use);

@@ -62,7 +62,7 @@ async fn load_symbols(Target { gdb, images, .. }: &mut Target) -> Result<()> {
 /// If the pc is in no image, finds the one that has moved there, as U-Boot does to the top of RAM.
 pub(super) async fn locate(target: &mut Target) -> Result<()> {
     let Target { gdb, images, subject: Subject::Firmware(_), .. } = target else { return Ok(()) };
-    let [Some(pc)] = gdb.registers(["pc"]).await? else { return Ok(()) };
+    let Some(pc) = gdb.pc().await? else { return Ok(()) };
     if images.iter().any(|image| image.holds(pc)) {
         return Ok(());
     }

@@ -20,7 +20,7 @@ use crate::{
     Cause, Error, Result, Setup,
     elf::Image,
     gdb::{Execution, Gdb, Value},
-    linux::Process,
+    linux::{Core, Process},
 };
 
 /// How long a server gets to stop the target, before the next means is tried.
@@ -32,6 +32,8 @@ pub(crate) struct Target {
     pub(crate) subject: Subject,
     /// The numbers of our breakpoints and watchpoints, which last for one run.
     traps: Vec<String>,
+    /// The trap at the return of the function whose variable is being watched.
+    scope_trap: Option<String>,
     /// What is wrong with the files that it was given.
     pub(crate) notes: Vec<String>,
 }
@@ -39,8 +41,7 @@ pub(crate) struct Target {
 pub(crate) enum Subject {
     Firmware(Box<Connection>),
     Program(Process),
-    /// With the signal that has ended the program.
-    Core(Option<String>),
+    Core(Core),
 }
 
 /// How a target was when it was halted for a call.
@@ -55,9 +56,14 @@ pub(crate) enum Found {
     Halted,
 }
 
+fn lost_gdbserver() -> Error {
+    Error::new(Cause::Lost, "the board's gdbserver is gone, as after a reset or a lost link")
+        .with_hint("Start the program again, or attach again.")
+}
+
 impl Target {
     pub(crate) fn new(gdb: Gdb, images: Vec<Image>, subject: Subject) -> Self {
-        Self { gdb, images, subject, traps: Vec::new(), notes: Vec::new() }
+        Self { gdb, images, subject, traps: Vec::new(), scope_trap: None, notes: Vec::new() }
     }
 
     /// What is silent while this is halted.
@@ -87,15 +93,15 @@ impl Target {
         if matches!(self.gdb.execution(), Execution::Disconnected | Execution::Gone) {
             _ = self.gdb.run("-gdb-show confirm").await;
         }
-        match (&self.gdb.failure, self.gdb.execution(), &self.subject) {
+        // QEMU tells of its own end as of a program's.
+        let has_exited = self.event().is_some_and(|it| it.text("reason").is_some_and(|it| it.starts_with("exited")));
+        let execution = if has_exited && self.is_firmware() { Execution::Disconnected } else { self.gdb.execution() };
+        match (&self.gdb.failure, execution, &self.subject) {
             (Some(failure), ..) => Some(failure.clone()),
             (_, Execution::Disconnected, Subject::Firmware(connection)) if connection.open.is_some() => {
                 Some(connection.loss().await)
             }
-            (_, Execution::Disconnected, Subject::Program(_)) => Some(
-                Error::new(Cause::Lost, "the board's gdbserver is gone, as after a reset or a lost link")
-                    .with_hint("Start the program again, or attach again."),
-            ),
+            (_, Execution::Disconnected, Subject::Program(_)) => Some(lost_gdbserver()),
             _ => None,
         }
     }
@@ -118,13 +124,13 @@ impl Target {
     }
 
     async fn interrupt(&mut self) -> Result<Found> {
-        let has_stopped = match &self.subject {
-            Subject::Program(process) if process.stop().await => self.gdb.stops_within(HALT_PATIENCE).await,
-            _ => false,
+        match &self.subject {
+            Subject::Program(process) if process.stop().await => self.gdb.stops_within(3 * HALT_PATIENCE).await,
+            Subject::Program(_) if self.event().is_none() => {
+                return Err(self.gdb.failure.insert(lost_gdbserver()).clone());
+            }
+            _ => self.gdb.interrupt(HALT_PATIENCE).await,
         };
-        if !has_stopped {
-            self.gdb.interrupt(HALT_PATIENCE).await;
-        }
         match self.event() {
             Some(event) if describe::is_interruption(&event) => firmware::locate(self).await.map(|()| Found::Running),
             Some(_) => Ok(Found::Arrived),
@@ -181,7 +187,8 @@ impl Target {
 
     /// Lets it run, or ends a program that was started for it.
     pub(crate) async fn leave(mut self) {
-        if matches!(self.subject, Subject::Program(_)) && self.gdb.execution() == Execution::Running {
+        let is_program = matches!(self.subject, Subject::Program(_));
+        if is_program && self.gdb.failure.is_none() && self.gdb.execution() == Execution::Running {
             _ = self.interrupt().await;
         }
         let has_failed = self.gdb.failure.is_some() || self.gdb.execution() == Execution::Gone;

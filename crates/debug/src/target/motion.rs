@@ -5,12 +5,15 @@ use std::time::Duration;
 use super::{Subject, Target, firmware};
 use crate::{
     Cause, Error, Expression, Result,
+    expression::refusal,
     gdb::{Gdb, Value, console, quote},
-    read::{cortex_m::CortexM, data},
+    read::{cortex_m::CortexM, data, stack},
 };
 
 /// Loading libraries takes a slow board seconds.
 const TO_MAIN: Duration = Duration::from_secs(15);
+/// gdb reads no larger value, and would never see its change.
+const MAX_WATCHED_BYTES: u64 = 65_536;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Motion {
@@ -52,6 +55,7 @@ pub(crate) async fn go(target: &mut Target, order: &Order, on_reset: OnReset) ->
         return Ok(true);
     }
     let earlier = std::mem::take(&mut target.traps);
+    target.scope_trap = None;
     let result = prepare(target, order).await;
     let unwanted = if result.is_ok() { earlier } else { std::mem::replace(&mut target.traps, earlier) };
     for number in unwanted {
@@ -103,23 +107,25 @@ async fn prepare(target: &mut Target, Order { motion, until, watch }: &Order) ->
         let made = insert_breakpoint(&mut target.gdb, location).await?;
         target.traps.extend(made.text("number").map(String::from));
         let address = made.number("addr").unwrap_or_default();
+        let (place, condition) = location.with_condition();
+        if let Some(condition) = condition.filter(|_| target.images.iter().any(|image| image.elf.has_macros)) {
+            check_condition(&mut target.gdb, condition, &made).await?;
+        }
+        let said = target.gdb.console(&format!("info address {place}")).await;
+        if said.is_ok_and(|said| said.contains("is static storage")) && made.text("func").is_none() {
+            let error = Error::invalid(format!("`{place}` is a variable, so no run can reach it"));
+            return Err(error.with_hint("Give it as `watch` to stop when it changes."));
+        }
         // Code that moves itself is at its other place again after a reset.
         let image = target.images.iter().find(|image| image.holds(address));
         if let Some(other) = image.and_then(|it| Some(address.wrapping_sub(it.offset).wrapping_add(it.other_offset?))) {
-            for address in [address, other].into_iter().filter(|_| location.with_condition().1.is_none()) {
+            for address in [address, other].into_iter().filter(|_| condition.is_none()) {
                 break_at(target, address).await?;
             }
         }
     }
     if let Some(expression) = watch {
-        // By its address, so that it outlasts its function and needs no single steps.
-        data::in_scope(
-            &mut target.gdb,
-            &console(&format!("watch -location {}", expression.as_str())),
-            data::levels(None),
-        )
-        .await?;
-        target.traps.extend(target.gdb.number("$bpnum").await.map(|number| number.to_string()));
+        insert_watchpoint(target, expression).await?;
     }
     if *motion == Motion::Reset { firmware::reset(target).await } else { Ok(()) }
 }
@@ -129,7 +135,42 @@ async fn insert_breakpoint(gdb: &mut Gdb, location: &Expression) -> Result<Value
     let star = if place.starts_with("0x") { "*" } else { "" };
     let condition = condition.map(|condition| format!("-c {} ", quote(condition))).unwrap_or_default();
     let command = format!("-break-insert {condition}-- {}", quote(&format!("{star}{place}")));
-    Ok(data::in_scope(gdb, &command, 0..1).await?.0.get("bkpt").clone())
+    Ok(data::in_scope(gdb, &command, location.as_str(), 0..1).await?.0.get("bkpt").clone())
+}
+
+/// A condition has the macros of its own place. gdb shows what they do there only as it compiles it for a stub.
+async fn check_condition(gdb: &mut Gdb, condition: &str, breakpoint: &Value) -> Result<()> {
+    let places = [breakpoint].into_iter().chain(breakpoint.get("locations").items());
+    for (file, line) in places.filter_map(|it| it.text("file").zip(it.text("line"))) {
+        let compiled = gdb.console(&format!("maintenance agent-eval -at '{file}':{line}, {condition}")).await;
+        if compiled.is_err_and(|error| ["assign", "Cannot translate"].iter().any(|it| error.message.contains(it))) {
+            return Err(refusal("a macro in the condition may do more"));
+        }
+    }
+    Ok(())
+}
+
+/// By its address, so that it outlasts a pointer that leads there, and needs no single steps.
+async fn insert_watchpoint(target: &mut Target, expression: &Expression) -> Result<()> {
+    let (gdb, text, (watched, _)) = (&mut target.gdb, expression.as_str(), expression.with_condition());
+    let hint = "Watch a variable, or memory as in *(int *)0x20000000.";
+    let made = data::in_scope(gdb, &console(&format!("watch -location {text}")), text, data::levels(None)).await;
+    let (_, level) =
+        made.map_err(|error| if error.message.contains("constant value") { error.with_hint(hint) } else { error })?;
+    target.traps.extend(gdb.number("$bpnum").await.map(|number| number.to_string()));
+
+    let size = data::evaluate(gdb, &format!("sizeof({watched})"), level..level + 1).await;
+    if size.is_ok_and(|(size, _)| size.parse::<u64>().is_ok_and(|size| size > MAX_WATCHED_BYTES)) {
+        return Err(Error::invalid(format!("`{watched}` is larger than 64 KB")).with_hint("Watch a part of it."));
+    }
+    // Once its function has returned, a variable's place on the stack is another's.
+    let Ok(address) = data::address_of(gdb, watched, level).await else { return Ok(()) };
+    if let Some((pc, sp)) = stack::return_of_owner(gdb, address).await? {
+        let made = gdb.run(&format!("-break-insert -c {} *{pc:#x}", quote(&format!("$sp == {sp:#x}")))).await?;
+        target.scope_trap = made.get("bkpt").text("number").map(String::from);
+        target.traps.extend(target.scope_trap.clone());
+    }
+    Ok(())
 }
 
 async fn break_at(target: &mut Target, address: u64) -> Result<()> {
@@ -141,7 +182,7 @@ async fn break_at(target: &mut Target, address: u64) -> Result<()> {
 /// Or a silent fault would look like a run that takes long.
 async fn catch_faults(target: &mut Target) -> Result<()> {
     if let (Subject::Firmware(_), Some(core)) = (&target.subject, CortexM::read(&mut target.gdb).await?) {
-        for address in core.fault_handlers(&mut target.gdb).await {
+        for address in core.fault_handlers(&mut target.gdb, &target.images).await {
             break_at(target, address).await?;
         }
     }

@@ -103,7 +103,21 @@ async fn read(gdb: &mut Gdb, query: &Query, levels: std::ops::Range<u32>, findin
             gdb.prefer_all(&WHOLE_VALUES).await;
             let value = data::evaluate(gdb, expression.as_str(), levels).await;
             gdb.prefer_all(&BRIEF_VALUES).await;
-            value.map(|(value, level)| (findings.reading.value = Some(value), level).1)
+            let (value, level) = value?;
+            let is_register =
+                expression.as_str().strip_prefix('$').is_some_and(|it| it.chars().all(char::is_alphanumeric));
+            findings.reading.value = Some(match value.parse::<i64>() {
+                // gdb takes an unknown register for a variable of its own.
+                _ if is_register && value == "void" => {
+                    return Err(Error::invalid(format!("the server gives no register {}", expression.as_str())));
+                }
+                Ok(number @ 10..) if is_register => format!("{number} ({number:#x})"),
+                Ok(number @ ..0) if is_register && i32::try_from(number).is_ok() => {
+                    format!("{number} ({:#x})", number as u32)
+                }
+                _ => value,
+            });
+            Ok(level)
         }
         Query::Memory { address, length, spared } => {
             let core = CortexM::read(gdb).await?;

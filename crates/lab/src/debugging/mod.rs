@@ -8,6 +8,6 @@ mod report;
 pub(crate) use self::{
     core_file::open_core,
     follow::{follow, followed_run},
-    program::open_program,
+    program::{Hold, open_program},
     report::{present, tell_news},
 };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use boardhand_api::{Code, Error};
 use boardhand_config::{LinkKind, Target};
-use boardhand_debug::{Gdbserver, Launch};
+use boardhand_debug::{Debugger, Gdbserver, Launch};
 use boardhand_link::OutputEndpoint;
 
 use crate::{
@@ -19,13 +19,42 @@ use crate::{
 /// What a shell would act on, and so what a caller may expect to be acted on.
 const SHELL_SIGNS: &str = "|&;<>$`*?";
 
-/// Makes `program` the target, halted, and returns the session of its output.
+/// A program that a call has halted. It is let go if that call is cancelled.
+pub(crate) struct Hold {
+    debugger: Option<Arc<Debugger>>,
+    /// That of its output.
+    pub(crate) session: Arc<Entry>,
+}
+
+impl Hold {
+    /// Leaves it with the debugger.
+    pub(crate) fn keep(mut self) -> Arc<Entry> {
+        self.debugger = None;
+        self.session.clone()
+    }
+
+    pub(crate) async fn let_go(mut self, cx: &mut Context<'_>) {
+        if let Some(debugger) = self.debugger.take() {
+            debugger.detach().await;
+        }
+        cx.registry().close(vec![self.session.clone()]).await;
+        cx.deselect();
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.debugger.take().map(|debugger| tokio::spawn(debugger.detach()));
+    }
+}
+
+/// Makes `program` the target, halted.
 pub(crate) async fn open_program(
     cx: &mut Context<'_>,
     debugged: &Debugged,
     program: &str,
     attaches: bool,
-) -> Result<Arc<Entry>, Error> {
+) -> Result<Hold, Error> {
     let (launch, setup) = (launch(program, attaches)?, debugged.bare_setup(cx)?);
     // A halted board answers no link, and a process takes only one debugger.
     debugged.debugger().detach().await;
@@ -39,13 +68,15 @@ pub(crate) async fn open_program(
     let endpoint = OutputEndpoint::new("program", format!("{} (process {})", server.path, server.pid), output);
     let entry = sessions::start_apart(cx, origin, Box::new(endpoint)).await?;
     debugged.claim(cx);
+    let hold = Hold { debugger: Some(debugged.debugger()), session: entry.clone() };
     match debugged.debugger().open_program(setup, server, entry.session().board().clone()).await {
         Ok(()) => {
             debugged.kept.set_program(Some(entry.clone()));
-            Ok(cx.select(entry))
+            cx.select(entry);
+            Ok(hold)
         }
         Err(error) => {
-            cx.registry().close(vec![entry]).await;
+            hold.let_go(cx).await;
             Err(error.into())
         }
     }

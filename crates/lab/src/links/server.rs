@@ -41,12 +41,13 @@ pub(crate) fn server_setup(environment: &Environment, board: &Board) -> Result<O
     Ok(Some(ServerSetup { program: host_program(environment, command)?, addresses: addresses.collect(), lock }))
 }
 
-/// Whether the board's server is an emulator, and so the board itself.
+/// Whether the board's server is an emulator, and so the board itself: its command names QEMU, or has its options.
 pub(crate) fn is_emulated(board: &Board) -> bool {
     let command = board.debug.as_ref().and_then(|debug| debug.server.as_ref()?.as_ref().ok());
-    command
-        .and_then(|command| Path::new(command.argv.first()?).file_name()?.to_str())
-        .is_some_and(|name| name.starts_with("qemu"))
+    let words = || command.iter().flat_map(|command| &command.argv);
+    let is_qemu = |word: &String| Path::new(word).file_name().is_some_and(|it| it.to_string_lossy().contains("qemu"));
+    let has_console = |word: &String| word.starts_with("-serial") || word.starts_with("-chardev");
+    words().any(|word| is_qemu(word) || has_console(word))
 }
 
 pub(super) fn rtt(cx: &Context<'_>, board: &Board) -> Result<Box<dyn Endpoint>, Error> {

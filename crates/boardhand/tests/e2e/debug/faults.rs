@@ -82,4 +82,8 @@ fn a_risc_v_trap_is_a_fault_only_until_its_handler_returns() {
         .has(json!({"stop": {"fault": {"address": "0xdead0000"}}}))
         .mentions("stop", "load access fault");
     assert_at(faulting_frame(&reply), "read_sensor", "gauge/main.c", "faults here");
+
+    // QEMU's reset clears the cause, and keeps the other registers.
+    rig.stops(json!({"action": "reset"}), "reset").has(json!({"stop": {"fault": null}}));
+    rig.stops(json!({"until": "read_key"}), "breakpoint").has(json!({"stop": {"fault": null}}));
 }

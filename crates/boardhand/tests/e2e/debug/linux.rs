@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use boardhand_testbed::{Board, adb::Adb, crasher, crasher_stripped, gdb_multiarch, mcp::Reply, repository, require};
+use boardhand_testbed::{
+    Board, adb::Adb, crasher, crasher_library, crasher_stripped, gdb_multiarch, mcp::Reply, repository, require,
+};
 use serde_json::json;
 
 use super::{assert_at, eventually, variable};
@@ -14,7 +16,7 @@ fn rig(board: &Board, links: &[&str], adb: &Adb) -> Option<Rig> {
     let all = format!("{}    adb: {{serialNo: '127.0.0.1:{}'}}\n", board.config(), board.adb_port());
     let is_kept = |line: &&str| !line.starts_with("    ") || links.iter().any(|link| line.trim().starts_with(link));
     let config = format!(
-        "{}\n    elf: [crasher]\n    debug: {{gdb: '{}'}}\nallow: {{paths: ['{}']}}\n",
+        "{}\n    elf: [crasher, libcrasher.so]\n    debug: {{gdb: '{}'}}\nallow: {{paths: ['{}']}}\n",
         Vec::from_iter(all.lines().filter(is_kept)).join("\n"),
         gdb.display(),
         repository().join("testbed").display()
@@ -22,6 +24,7 @@ fn rig(board: &Board, links: &[&str], adb: &Adb) -> Option<Rig> {
     let mut rig = Rig::with(&config, |command| command.env("PATH", adb.search_path()));
     fs::copy(elf, rig.home.path().join("crasher")).unwrap();
     fs::copy(stripped, rig.home.path().join("stripped")).unwrap();
+    fs::copy(&require(crasher_library())?[0], rig.home.path().join("libcrasher.so")).unwrap();
     push(&mut rig, "stripped", "/tmp/crasher");
     Some(rig)
 }
@@ -51,7 +54,7 @@ fn a_program_that_crashes_gives_its_line_and_locals_by_ssh_and_by_adb() {
         let listening = rig.run("netstat -ltn").output().to_owned();
         let reply = rig.stops(json!({"program": r#"/tmp/crasher crash "it's $HOME; a b""#}), "signal");
         assert_crash(&reply, "it's $HOME; a b");
-        reply.has(json!({"session": "program_1", "state": "halted", "notes": []}));
+        reply.has(json!({"session": "program_1", "state": "halted", "notes": ["What the program has not flushed is not shown."]}));
         let printed = rig.call("console_read", json!({"session": "program_1", "cursor": 0}));
         assert_eq!(printed.output(), "starting it's $HOME; a b\nabout to parse");
         // Only the program is halted, and no port has been opened for it.
@@ -96,8 +99,7 @@ fn a_running_process_is_looked_at_attached_to_and_left_running() {
     rig.arm(json!({}));
     rig.stops(json!({"action": "halt"}), "halted");
     rig.restart();
-    let is_free = format!("grep -q 'TracerPid:.0' /proc/{pid}/status && ! grep -q stop /proc/{pid}/status");
-    eventually("it outlives a server that is killed", || rig.run(&is_free)["exit_code"] == 0);
+    runs_alone(&mut rig, &pid);
 
     rig.arm(json!({"action": "attach", "program": pid}));
     rig.run("touch /tmp/crash-now");
@@ -108,6 +110,63 @@ fn a_running_process_is_looked_at_attached_to_and_left_running() {
     rig.call("debug_run", json!({"program": "/tmp/crasher"}))
         .fails("not_found")
         .mentions("error", "the board has no gdbserver");
+}
+
+/// Waits until the board has no gdbserver and no crasher but `pid`, which runs.
+#[track_caller]
+fn runs_alone(rig: &mut Rig, pid: &str) {
+    let is_free = format!("[ \"$(pidof crasher gdbserver)\" = {pid} ] && ! grep -q stop /proc/{pid}/status");
+    eventually("it runs on by itself", || rig.run(&is_free)["exit_code"] == 0);
+}
+
+#[test]
+fn a_killed_server_or_a_closed_link_leaves_no_breakpoint_and_no_program() {
+    let (Some(adb), Some(board)) = (require(Adb::start()), booted()) else { return };
+    adb.attach(&board);
+    for link in ["ssh", "adb"] {
+        let Some(mut rig) = rig(&board, &["serial", link], &adb) else { return };
+        let pid = rig.run("rm -f /tmp/crash-now; /tmp/crasher wait & echo $!").output().to_owned();
+        let attach = json!({"action": "attach", "program": pid, "until": "parse_record"});
+        for order in [attach.clone(), json!({"program": "/tmp/crasher wait"})] {
+            rig.arm(order);
+            rig.restart_with(|command| command.env("PATH", adb.search_path()));
+            runs_alone(&mut rig, &pid);
+        }
+        if link == "ssh" {
+            rig.arm(attach);
+            rig.call("console_close", json!({"session": "ssh_1"})).has(json!({"status": "closed"}));
+            runs_alone(&mut rig, &pid);
+            rig.call("debug_run", json!({"action": "detach"}));
+        }
+        // A breakpoint would end it with SIGTRAP.
+        rig.run(&format!("touch /tmp/crash-now; wait {pid}")).has(json!({"exit_code": 128 + 11}));
+    }
+}
+
+#[test]
+fn symbols_follow_a_program_into_its_libraries_and_through_an_exec() {
+    let (Some(adb), Some(board)) = (require(Adb::start()), booted()) else { return };
+    let Some(mut rig) = rig(&board, &["ssh"], &adb) else { return };
+    fs::copy(&crasher_library().unwrap()[1], rig.home.path().join("shipped")).unwrap();
+    push(&mut rig, "shipped", "/tmp/libcrasher.so");
+    let in_library = "/tmp/crasher load /tmp/libcrasher.so crash a";
+    assert_crash(&rig.stops(json!({"program": in_library}), "signal"), "a");
+    let reply = rig.stops(json!({"program": "env A=1 /tmp/crasher crash b"}), "signal");
+    assert_crash(&reply.has(json!({"notes": ["What the program has not flushed is not shown."]})), "b");
+    rig.stops(json!({"program": "/tmp/crasher fork"}), "exited").mentions("notes", "Children are not followed");
+
+    rig.arm(json!({"program": "/tmp/crasher wait"}));
+    let killed = rig.call("console_run", json!({"session": "ssh_1", "command": "kill -INT $(pidof crasher)"}));
+    let ended = if killed["stop"].is_object() { killed } else { rig.stops(json!({}), "exited") };
+    ended.has(json!({"stop": {"reason": "exited", "signal": "SIGINT"}}));
+
+    rig.detach();
+    rig.run(&format!("cd /tmp; ulimit -c unlimited; {in_library}"));
+    assert_crash(&rig.stops(json!({"core": "/tmp/core"}), "core").has(json!({"notes": []})), "a");
+    rig.detach();
+    rig.run("cp /tmp/crasher /tmp/libcrasher.so").gives("", 0);
+    let reply = rig.stops(json!({"core": "/tmp/core"}), "core").mentions("notes", "libcrasher.so has been replaced");
+    assert_eq!(reply["stop"]["frames"][0].get("line"), None, "{reply}");
 }
 
 #[test]

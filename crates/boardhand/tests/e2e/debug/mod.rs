@@ -9,19 +9,16 @@ mod rtt;
 mod run;
 mod server;
 mod uboot;
+mod vendor;
 
-use std::{
-    path::{Path, PathBuf},
-    thread,
-    time::{Duration, Instant},
-};
+use std::path::{Path, PathBuf};
 
 use boardhand_testbed::{
     Firmware, FirmwareKind, gdb_multiarch, marked_line, mcp::Reply, meter_elf, meter_svd, repository, require,
 };
 use serde_json::{Value, json};
 
-use crate::{host::PATIENCE, rig::Rig};
+use crate::{host::eventually, rig::Rig};
 
 const PROFILE: &str = "profiles: {meter: {prompt: '^meter> $', banner: '^meter firmware v'}}\n";
 
@@ -123,16 +120,6 @@ impl Rig {
         let mut last = None;
         eventually(function, || last.insert(self.inspect(json!({})))["stop"]["frames"][0]["function"] == function);
         last.unwrap()
-    }
-}
-
-/// For what no event tells of.
-#[track_caller]
-pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    while !holds() {
-        assert!(Instant::now() < deadline, "never: {what}");
-        thread::sleep(Duration::from_millis(20));
     }
 }
 

@@ -97,6 +97,12 @@ fn a_server_that_dies_is_an_error_with_its_last_lines() {
         .mentions("error", "qemu-system-arm has exited")
         .mentions("error", "terminating on signal 15");
     eventually("another starts", || rig.inspect(json!({}))["status"] == "done");
+    // While the target is halted, gdb notices only at its next question.
+    rig.stops(json!({"action": "halt"}), "halted");
+    let qemu = qemu_of(&rig).unwrap();
+    signal(qemu, Signal::KILL);
+    eventually("it is gone", || command_line(qemu).is_empty());
+    rig.call("debug_run", json!({"action": "step"})).fails("disconnected").mentions("error", "has exited");
 
     let Some(openocd) = require(openocd()) else { return };
     let debug = format!("server: ['{}', -f, board/none.cfg], connect: '127.0.0.1:{}'", openocd.display(), free_port());

@@ -4,7 +4,7 @@ use boardhand_testbed::{Firmware, FirmwareKind, require};
 use serde_json::json;
 
 use super::{Agent, STATELESS, Served};
-use crate::debug::{Bench, eventually};
+use crate::{debug::Bench, host::eventually};
 
 #[test]
 fn it_runs_again_when_its_client_leaves_with_a_word_or_without() {

@@ -1,11 +1,11 @@
 //! Looking at a target, which is left as it was.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use boardhand_api::{Code, Error, Mask, Masked, OperationResult, Reply, text::Parts};
 use boardhand_debug::{
-    Debugger, Expression, Findings, Query, Standing, View,
+    Expression, Findings, Query, Standing, View,
     report::{Detail, Memory, Reading},
     svd::Svd,
 };
@@ -14,7 +14,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::{task::block_in_place, time::Instant};
 
-use crate::{context::Context, debugged::Debugged, debugging, limits, operation::Operation, registry::Entry};
+use crate::{
+    context::Context,
+    debugged::Debugged,
+    debugging::{self, Hold},
+    limits,
+    operation::Operation,
+};
 
 const MEMORY_BYTES: u64 = 1024;
 const MAX_REGISTERS: usize = 64;
@@ -75,34 +81,15 @@ impl Operation for Inspect {
         let query = block_in_place(|| self.query(cx, &debugged, what))?;
         let view = View { thread: self.thread, frame: self.frame };
 
-        let visit = self.open(cx, &debugged).await?;
+        let hold = self.open(cx, &debugged).await?;
         let findings = match debugged.setup(cx).await {
             Ok(setup) => debugged.debugger().inspect(setup, query, view).await.map_err(Error::from),
             Err(error) => Err(error),
         };
-        if let Some(visit) = visit {
-            visit.end(cx).await;
+        if let Some(hold) = hold {
+            hold.let_go(cx).await;
         }
         Ok(report(cx, &debugged, findings?, view))
-    }
-}
-
-/// A process that is attached to for one call. It runs on even if that is cancelled.
-struct Visit(Option<Arc<Debugger>>, Arc<Entry>);
-
-impl Visit {
-    async fn end(mut self, cx: &mut Context<'_>) {
-        if let Some(debugger) = self.0.take() {
-            debugger.detach().await;
-        }
-        cx.registry().close(vec![self.1.clone()]).await;
-        cx.deselect();
-    }
-}
-
-impl Drop for Visit {
-    fn drop(&mut self) {
-        self.0.take().map(|debugger| tokio::spawn(debugger.detach()));
     }
 }
 
@@ -135,7 +122,7 @@ impl Inspect {
     }
 
     /// Makes a program or a core the target, if one is named.
-    async fn open(&self, cx: &mut Context<'_>, debugged: &Debugged) -> Result<Option<Visit>, Error> {
+    async fn open(&self, cx: &mut Context<'_>, debugged: &Debugged) -> Result<Option<Hold>, Error> {
         match (&self.program, &self.core) {
             (None, None) => drop(debugged.console(cx).await),
             _ if debugged.kept.news().standing.is_engaged() => {
@@ -146,10 +133,7 @@ impl Inspect {
                 let limit = if cx.caller.is_person() { Duration::from_millis(limits::WAIT_MS) } else { FETCH_LIMIT };
                 debugging::open_core(cx, debugged, core, Instant::now() + limit).await?;
             }
-            (Some(program), _) => {
-                let session = debugging::open_program(cx, debugged, program, true).await?;
-                return Ok(Some(Visit(Some(debugged.debugger()), session)));
-            }
+            (Some(program), _) => return debugging::open_program(cx, debugged, program, true).await.map(Some),
         }
         Ok(None)
     }

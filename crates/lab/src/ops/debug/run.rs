@@ -62,14 +62,14 @@ impl Operation for Run {
                 None
             }
             (Some(program), _) => {
-                let console = debugging::open_program(cx, &debugged, program, action != Action::Start).await?;
+                let hold = debugging::open_program(cx, &debugged, program, action != Action::Start).await?;
                 debugged.kept.mark_told(cx.caller, &debugged.kept.news());
-                let result = go(cx, &debugged, order).await;
                 // Nobody would expect a process to be left halted by a call that has failed.
-                if result.is_err() {
-                    debugged.debugger().detach().await;
+                if let Err(error) = go(cx, &debugged, order).await {
+                    hold.let_go(cx).await;
+                    return Err(error);
                 }
-                result.map(|()| Some(console))?
+                Some(hold.keep())
             }
             (None, None) => {
                 let console = debugged.console(cx).await;
