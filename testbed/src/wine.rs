@@ -86,6 +86,12 @@ impl Wine {
         format!("Z:{}", path.display()).replace('/', "\\")
     }
 
+    /// Where this machine has what Windows programs name by a drive and a path.
+    pub fn host_path(&self, path: &str) -> PathBuf {
+        let (drive, rest) = path.split_once('\\').expect("an absolute path");
+        self.prefix.join("dosdevices").join(drive.to_lowercase()).join(rest.replace('\\', "/"))
+    }
+
     /// Ends this prefix's server and programs, and no other's.
     fn stop(&self) {
         self.quietly("wineserver", &["--kill"]);

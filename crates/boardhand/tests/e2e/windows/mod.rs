@@ -3,6 +3,7 @@
 mod adapters;
 mod adb;
 mod cmd;
+mod debug;
 mod first_steps;
 mod flash;
 mod host;
