@@ -6,8 +6,8 @@
 use crate::{Cause, Error, Result};
 
 const MAX_BYTES: usize = 1024;
-/// gdb's own functions, such as `$_shell`, all start as these values do.
-const OWN_VALUES: [&str; 2] = ["$_siginfo", "$_exitcode"];
+/// gdb's own functions, such as `$_shell`, all start as these harmless names do.
+const OWN_VALUES: [&str; 4] = ["$_siginfo", "$_exitcode", "$_streq", "$_strlen"];
 
 /// An expression, or a location as `break` takes it.
 #[derive(Clone, Debug)]

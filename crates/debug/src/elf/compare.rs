@@ -45,7 +45,7 @@ impl Image {
             return None;
         }
         let holds_pc = |section: &Section| pc.wrapping_sub(self.offset).wrapping_sub(section.address) < section.size;
-        let sections = self.elf.sections.iter().filter(|section| !section.is_copied || holds_pc(section));
+        let sections = self.elf.sections.iter().filter(|section| section.stored_at.is_some() || holds_pc(section));
         let chunks = Vec::from_iter(
             sections.flat_map(|section| (0..section.size).step_by(CHUNK_BYTES as usize).map(move |at| (section, at))),
         );
@@ -82,10 +82,24 @@ impl Image {
     /// The first address in a chunk at which the target has another byte.
     async fn difference(&self, gdb: &mut Gdb, section: &Section, start: u64) -> Option<u64> {
         let own = self.bytes(section, start, CHUNK_BYTES);
-        let address = section.address.wrapping_add(self.offset).wrapping_add(start);
+        let address = section.stored_at.unwrap_or(section.address).wrapping_add(self.offset).wrapping_add(start);
         let found = gdb.bytes(address, own.len()).await?;
         let is_placeholder = |word: &[u8]| start < HEADER_BYTES && word.iter().all(|byte| *byte == 0);
-        let at = own.chunks(4).zip(found.chunks(4)).position(|(own, found)| own != found && !is_placeholder(own))?;
-        Some(address.wrapping_add(4 * at as u64))
+        let words = own.chunks(4).zip(found.chunks(4)).zip((0..).map(|at| address.wrapping_add(4 * at)));
+        // An image that runs where it is loaded may have its variables among its code.
+        let is_in_place = self.elf.sections.iter().all(|it| it.stored_at.is_none_or(|at| at == it.address));
+        for (_, at) in words.filter(|((own, found), _)| own != found && !is_placeholder(own)) {
+            if !is_in_place || !is_variable(gdb, at).await {
+                return Some(at);
+            }
+        }
+        None
     }
+}
+
+async fn is_variable(gdb: &mut Gdb, address: u64) -> bool {
+    let symbol = gdb.console(&format!("info symbol {address:#x}")).await.unwrap_or_default();
+    let name = symbol.split(|char: char| !char.is_alphanumeric() && char != '_').next().unwrap_or_default();
+    let kind = gdb.console(&format!("whatis {name}")).await;
+    kind.is_ok_and(|kind| symbol.contains(" in section ") && !kind.contains("const") && !kind.contains(['(', '<']))
 }

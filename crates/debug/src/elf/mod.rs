@@ -3,24 +3,20 @@
 mod compare;
 mod image;
 mod machine;
+mod section;
 mod zero;
 
 use std::{
     collections::HashMap,
     fs::{self, File},
-    ops::Range,
     path::{Path, PathBuf},
     time::SystemTime,
 };
 
-use object::{
-    Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache, SectionKind, SymbolKind,
-    elf::{ELFMAG, PT_LOAD},
-    read::elf::{ElfFile, FileHeader, ProgramHeader},
-};
+use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache, SymbolKind, elf::ELFMAG};
 
-pub(crate) use self::image::Image;
 pub use self::machine::Machine;
+pub(crate) use self::{image::Image, section::Section};
 use crate::{Cause, Error, Result};
 
 /// What is needed of the file besides what gdb reads from it.
@@ -35,22 +31,10 @@ pub struct Elf {
     pub(crate) entry: u64,
     /// The build's id, and its address if it is in the image.
     pub(crate) build_id: Option<(Vec<u8>, Option<u64>)>,
-    /// Those that do not change while it runs, with the stored first values of its variables.
     pub(crate) sections: Vec<Section>,
     /// For a weak name of a function, such as `SVC_Handler`, the function's own, such as `Default_Handler`.
     pub(crate) aliases: HashMap<String, String>,
     pub(crate) modified: Option<SystemTime>,
-}
-
-pub(crate) struct Section {
-    pub(crate) name: String,
-    pub(crate) address: u64,
-    pub(crate) size: u64,
-    /// Where it is in the file.
-    pub(crate) offset: u64,
-    pub(crate) is_code: bool,
-    /// It is copied to its address from another, and so is not there just after a reset.
-    pub(crate) is_copied: bool,
 }
 
 impl Elf {
@@ -68,52 +52,14 @@ impl Elf {
             unusable(if is_elf { format!("it is damaged ({error})") } else { "it is no ELF file".into() })
         })?;
 
-        let copied = match &file {
-            object::File::Elf32(file) => copied_ranges(file),
-            object::File::Elf64(file) => copied_ranges(file),
-            _ => Vec::new(),
-        };
-        let stored_at = |address: u64| {
-            copied
-                .iter()
-                .find(|(range, _)| range.contains(&address))
-                .map(|(range, at)| at.wrapping_add(address - range.start))
-        };
-        let section = |section: object::Section<_>| {
-            let (offset, size) = section
-                .file_range()
-                .filter(|(offset, size)| *size > 0 && offset.saturating_add(*size) <= metadata.len())?;
-            let (name, address, is_code) =
-                (section.name().ok()?.into(), section.address(), section.kind() == SectionKind::Text);
-            let is_fixed = is_code || matches!(section.kind(), SectionKind::ReadOnlyData | SectionKind::ReadOnlyString);
-            match is_writable(&section) {
-                // If the code has other addresses than it is stored at, the stored ones may mean nothing to the target.
-                true => stored_at(address).filter(|_| stored_at(file.entry()).is_none()).map(|address| Section {
-                    name,
-                    address,
-                    size,
-                    offset,
-                    is_code: false,
-                    is_copied: false,
-                }),
-                false => is_fixed.then_some(Section {
-                    name,
-                    address,
-                    size,
-                    offset,
-                    is_code,
-                    is_copied: stored_at(address).is_some(),
-                }),
-            }
-        };
         // The id is the end of its note.
         let note = file.section_by_name(".note.gnu.build-id").or_else(|| file.section_by_name(".notes"));
         let place = |id: &[u8]| {
             let note = note.filter(|note| note.address() != 0)?;
             Some(note.address() + memchr::memmem::find(note.data().ok()?, id)? as u64)
         };
-        let is_library = file.kind() == ObjectKind::Dynamic
-            && path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so"));
+        // A bootloader may be position-independent too, but has no destructors.
+        let is_library = file.kind() == ObjectKind::Dynamic && file.section_by_name(".fini_array").is_some();
         let is_for_linux = is_library
             || file.kind() == ObjectKind::Relocatable
             || [".interp", ".note.ABI-tag", ".gnu.version_r"].iter().any(|it| file.section_by_name(it).is_some());
@@ -127,7 +73,7 @@ impl Elf {
             aliases: if is_for_linux { HashMap::new() } else { aliases(&file) },
             entry: file.entry(),
             build_id: file.build_id().ok().flatten().filter(|id| !id.is_empty()).map(|id| (id.to_vec(), place(id))),
-            sections: file.sections().filter_map(section).collect(),
+            sections: section::sections(&file, metadata.len()),
             modified: metadata.modified().ok(),
         })
     }
@@ -142,24 +88,9 @@ impl Elf {
     }
 }
 
-fn is_writable<'a>(section: &impl ObjectSection<'a>) -> bool {
-    matches!(section.flags(), object::SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(object::elf::SHF_WRITE))
-}
-
 fn aliases<'a>(file: &impl Object<'a>) -> HashMap<String, String> {
     let functions = || file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
     let own = HashMap::<_, _>::from_iter(functions().filter(|it| !it.is_weak()).map(|it| (it.address(), it)));
     let weak = functions().filter(ObjectSymbol::is_weak);
     weak.filter_map(|it| Some((it.name().ok()?.into(), own.get(&it.address())?.name().ok()?.into()))).collect()
-}
-
-/// The addresses of the segments that are stored at other ones, with where that is.
-fn copied_ranges<'a, H: FileHeader, R: object::ReadRef<'a>>(file: &ElfFile<'a, H, R>) -> Vec<(Range<u64>, u64)> {
-    let order = file.endian();
-    let range = |segment: &H::ProgramHeader| {
-        let (address, stored_at): (u64, u64) = (segment.p_vaddr(order).into(), segment.p_paddr(order).into());
-        let end = address.saturating_add(segment.p_memsz(order).into());
-        (segment.p_type(order) == PT_LOAD && address != stored_at).then_some((address..end, stored_at))
-    };
-    file.elf_program_headers().iter().filter_map(range).collect()
 }

@@ -4,6 +4,7 @@ mod find;
 pub(crate) mod mi;
 pub(crate) mod output;
 mod read;
+mod remarks;
 
 use std::{
     collections::BTreeMap,
@@ -17,7 +18,7 @@ use tokio::{
     time::{Instant, timeout, timeout_at},
 };
 
-use self::find::candidates;
+use self::{find::candidates, remarks::Remarks};
 pub(crate) use self::{
     mi::{Value, quote},
     output::{Answer, Execution},
@@ -79,8 +80,7 @@ pub(crate) struct Gdb {
     token: u64,
     /// Why it takes no more commands.
     pub(crate) failure: Option<Error>,
-    /// The last child that the program has forked.
-    pub(crate) forked: Option<u32>,
+    pub(crate) remarks: Remarks,
 }
 
 impl Gdb {
@@ -117,7 +117,8 @@ impl Gdb {
             (mpsc::unbounded_channel(), watch::channel(Execution::Disconnected));
         tokio::spawn(output::follow(printed, sender, followed));
 
-        let mut gdb = Self { process, path, folder, answers, execution, token: 0, failure: None, forked: None };
+        let mut gdb =
+            Self { process, path, folder, answers, execution, token: 0, failure: None, remarks: Remarks::default() };
         // Set before connecting, or a running target could never be stopped.
         gdb.run("-gdb-set mi-async on").await?;
         gdb.prefer_all(&[&SETTINGS[..], &BRIEF_VALUES].concat()).await;
@@ -171,12 +172,12 @@ impl Gdb {
         let deadline = Instant::now() + limit;
         let failure = loop {
             match timeout_at(deadline, self.answers.recv()).await {
-                Ok(Some(answer)) if answer.token == Some(self.token) => {
-                    let child = answer.text.rsplit_once("after fork from child process ").map(|(_, rest)| rest);
-                    self.forked = child.and_then(|rest| rest.split(']').next()?.parse().ok()).or(self.forked);
-                    return Ok(answer);
+                Ok(Some(answer @ Answer { token: Some(token), .. })) => {
+                    self.remarks.hear(&answer.text);
+                    if token == self.token {
+                        return Ok(answer);
+                    }
                 }
-                Ok(Some(Answer { token: Some(_), .. })) => {}
                 Ok(last) => {
                     let words = last_lines(&last.map(|answer| answer.text).unwrap_or_default());
                     break Error::new(Cause::Lost, "gdb has exited").quoting("gdb", &words);
@@ -185,6 +186,11 @@ impl Gdb {
             }
         };
         Err(self.failure.insert(failure).clone())
+    }
+
+    /// Takes in all that gdb has to say of the commands so far.
+    pub(crate) async fn catch_up(&mut self) {
+        _ = self.run("-gdb-show confirm").await;
     }
 
     pub(crate) fn execution(&self) -> Execution {

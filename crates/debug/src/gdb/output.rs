@@ -30,6 +30,10 @@ impl Execution {
             // The result comes first, and whoever awaits it must not find the last stop.
             Record::Result { class, .. } | Record::Async { class, .. } if class == "running" => Self::Running,
             Record::Async { class, fields } if class == "stopped" => Self::Stopped(Arc::new(fields.clone())),
+            // A trap could not be set, and no `*stopped` follows.
+            Record::Result { fields, .. } if fields.text("msg") == Some("Command aborted.") => {
+                Self::Stopped(Arc::new(fields.clone()))
+            }
             Record::Async { class, .. } if class == "thread-group-exited" => Self::Disconnected,
             _ => return,
         };

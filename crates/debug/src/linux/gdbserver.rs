@@ -173,18 +173,18 @@ async fn executable(gdb: &mut Gdb) -> Option<String> {
 }
 
 impl Process {
-    /// Forgets the program's ELF file, if the process has gone on to another program.
-    pub(crate) async fn follow_exec(&mut self, gdb: &mut Gdb, images: &mut Vec<Image>) {
-        if let Some(program) = executable(gdb).await.filter(|program| Some(program) != self.program.as_ref()) {
-            self.path = program.trim_start_matches("target:").into();
-            self.program = Some(program);
-            images.clear();
-        }
+    /// Forgets the program's ELF file, if the process has gone on to another program, and tells whether it has.
+    pub(crate) async fn follow_exec(&mut self, gdb: &mut Gdb, images: &mut Vec<Image>) -> bool {
+        let Some(program) = executable(gdb).await.filter(|it| Some(it) != self.program.as_ref()) else { return false };
+        self.path = program.trim_start_matches("target:").into();
+        self.program = Some(program);
+        images.clear();
+        true
     }
 
     /// What `stop` does not show.
     pub(crate) fn gaps(&self, gdb: &Gdb, stop: &Stop) -> Vec<String> {
-        let child = gdb.forked.filter(|_| stop.reason == Reason::Exited).map(|child| {
+        let child = gdb.remarks.forked.filter(|_| stop.reason == Reason::Exited).map(|child| {
             format!(
                 "It has forked, last into process {child}. Children are not followed: attach to one to see its crash."
             )

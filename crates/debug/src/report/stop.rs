@@ -53,11 +53,14 @@ pub enum Reason {
     Core,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Change {
     pub expression: String,
     pub old: String,
     pub new: String,
+    /// Where in a large value the first byte is that has changed.
+    pub offset_bytes: Option<usize>,
 }
 
 /// A crash record's frame, with its variables.
@@ -103,7 +106,7 @@ impl Stop {
 
     /// Every field that holds the board's own text.
     pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
-        let watch = self.watch.iter_mut().flat_map(|Change { expression, old, new }| [expression, old, new]);
+        let watch = self.watch.iter_mut().flat_map(|Change { expression, old, new, .. }| [expression, old, new]);
         let frames = self.frames.iter_mut().flat_map(Frame::texts);
         [&mut self.signal, &mut self.thread, &mut self.returned].into_iter().flatten().chain(watch).chain(frames)
     }
@@ -117,6 +120,7 @@ impl Stop {
             self.interrupt.as_ref().map(|name| format!("in {name}")),
             self.returned.as_ref().map(|value| format!("returned {value}")),
             self.watch.as_ref().map(|it| format!("{} was {} and is now {}", it.expression, it.old, it.new)),
+            self.watch.as_ref().and_then(|it| it.offset_bytes).map(|at| format!("the first change is at byte {at}")),
         ];
         let mut lines = vec![Vec::from_iter(facts.into_iter().flatten()).join(", ")];
         lines.extend(self.fault.iter().map(ToString::to_string));

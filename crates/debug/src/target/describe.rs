@@ -1,6 +1,6 @@
 //! From a halted target to its [`Stop`].
 
-use super::{Subject, Target, firmware};
+use super::{Subject, Target, firmware, motion::NO_TRAP};
 use crate::{
     Error, Result,
     gdb::{Gdb, Value},
@@ -37,17 +37,23 @@ pub(super) fn is_interruption(event: &Value) -> bool {
 pub(crate) async fn describe(target: &mut Target, event: Option<&Value>, view: View) -> Result<Stop> {
     let mut stop = event.map(of_event).unwrap_or_default();
     if let Subject::Program(process) = &mut target.subject {
-        process.follow_exec(&mut target.gdb, &mut target.images).await;
+        let has_changed = process.follow_exec(&mut target.gdb, &mut target.images).await;
+        let watch = target.watch.take_if(|_| has_changed);
+        stop.notes.extend(watch.map(|_| "The watch has ended as the process went on to another program.".into()));
         if stop.reason == Reason::Exited {
-            return Ok(Stop { notes: process.gaps(&target.gdb, &stop), ..stop });
+            stop.notes.extend(process.gaps(&target.gdb, &stop));
+            return Ok(stop);
         }
     }
-    if target.scope_trap.is_some() && event.and_then(|event| event.text("bkptno")) == target.scope_trap.as_deref() {
-        stop.reason = Reason::Finished;
-        stop.notes.push("The watched variable has not changed, and is gone, since its function has returned.".into());
+    if let Some((watch, event)) = target.watch.as_ref().zip(event) {
+        watch.explain(&mut target.gdb, event, &mut stop).await;
     }
     firmware::locate(target).await?;
     let core = CortexM::read(&mut target.gdb).await?;
+    let remarks = &mut target.gdb.remarks;
+    let untested = remarks.condition_error.take();
+    stop.notes.extend(untested.map(|why| format!("It has stopped since the condition could not be tested: {why}")));
+    stop.notes.extend(std::mem::take(&mut remarks.lacks_trap).then(|| format!("It has stopped since {NO_TRAP}.")));
     let (threads, _) = stack::threads(&mut target.gdb).await?;
     let current = threads.iter().find(|thread| thread.current).filter(|_| threads.len() > 1);
     stop.thread = current.map(|thread| format!("{} ({})", thread.id, thread.name));
@@ -97,6 +103,7 @@ fn of_event(event: &Value) -> Stop {
             expression,
             old: event.get("value").text("old")?.into(),
             new: event.get("value").text("new")?.into(),
+            offset_bytes: None,
         })
     };
     // MI gives it in octal.
@@ -168,7 +175,7 @@ async fn add_cause(target: &mut Target, core: Option<CortexM>, is_own_thread: bo
             stop.fault = core.fault(gdb).await;
             let beneath = stop.frames.iter().position(is_exception).map(|at| at + 1);
             stop.faulting_frame = beneath.filter(|at| stop.fault.is_some() && *at < stop.frames.len());
-            if stop.fault.is_some() && stop.faulting_frame.is_none() && stop.notes.is_empty() {
+            if stop.fault.is_some() && stop.faulting_frame.is_none() && !stop.notes.contains(&NO_PROCESS_STACK.into()) {
                 let sp = gdb.number("(unsigned)$sp").await.unwrap_or_default();
                 stop.notes.push(format!(
                     "The handler's frames do not lead back to the code that has faulted, as after a stack overflow. \

@@ -5,6 +5,7 @@ mod describe;
 mod firmware;
 mod motion;
 mod query;
+mod watch;
 
 use std::{sync::Arc, time::Duration};
 
@@ -25,6 +26,8 @@ use crate::{
 
 /// How long a server gets to stop the target, before the next means is tried.
 const HALT_PATIENCE: Duration = Duration::from_millis(1500);
+const UNKNOWN_NAME: &str = "Check the name. A static one can be given as 'file.c'::name. A macro needs -g3, and is known only \
+                            in its file. What is optimised out, or in a library that is not loaded yet, is not there.";
 
 pub(crate) struct Target {
     pub(crate) gdb: Gdb,
@@ -32,8 +35,8 @@ pub(crate) struct Target {
     pub(crate) subject: Subject,
     /// The numbers of our breakpoints and watchpoints, which last for one run.
     traps: Vec<String>,
-    /// The trap at the return of the function whose variable is being watched.
-    scope_trap: Option<String>,
+    /// That of the last run.
+    watch: Option<watch::Watch>,
     /// What is wrong with the files that it was given.
     pub(crate) notes: Vec<String>,
 }
@@ -63,7 +66,7 @@ fn lost_gdbserver() -> Error {
 
 impl Target {
     pub(crate) fn new(gdb: Gdb, images: Vec<Image>, subject: Subject) -> Self {
-        Self { gdb, images, subject, traps: Vec::new(), scope_trap: None, notes: Vec::new() }
+        Self { gdb, images, subject, traps: Vec::new(), watch: None, notes: Vec::new() }
     }
 
     /// What is silent while this is halted.
@@ -91,7 +94,7 @@ impl Target {
     pub(crate) async fn loss(&mut self) -> Option<Error> {
         // A program's exit is told just after the connection's end, so gdb's next answer is awaited.
         if matches!(self.gdb.execution(), Execution::Disconnected | Execution::Gone) {
-            _ = self.gdb.run("-gdb-show confirm").await;
+            self.gdb.catch_up().await;
         }
         // QEMU tells of its own end as of a program's.
         let has_exited = self.event().is_some_and(|it| it.text("reason").is_some_and(|it| it.starts_with("exited")));
@@ -178,7 +181,7 @@ impl Target {
             Some(image) if !image.elf.has_symbols => format!("{} is stripped", image.elf.name()),
             Some(image) => format!("{} has no debug information", image.elf.name()),
             None if self.images.is_empty() => "`elf` in the config names no file for it".into(),
-            None => return error.with_hint("Check the name. A static one can be given as 'file.c'::name, and one that is optimised out is not there."),
+            None => return error.with_hint(UNKNOWN_NAME),
         };
         Error::new(Cause::Misconfigured, format!("{lack}, so gdb says: {}", error.message)).with_hint(
             "Name the ELF file from before it was stripped, built with -g. An address works without: *0x8000124.",

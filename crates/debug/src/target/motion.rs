@@ -2,18 +2,17 @@
 
 use std::time::Duration;
 
-use super::{Subject, Target, firmware};
+use super::{Subject, Target, firmware, watch};
 use crate::{
     Cause, Error, Expression, Result,
     expression::refusal,
-    gdb::{Gdb, Value, console, quote},
-    read::{cortex_m::CortexM, data, stack},
+    gdb::{Gdb, Value, quote},
+    read::{cortex_m::CortexM, data},
 };
 
+pub(super) const NO_TRAP: &str = "the target cannot set so many breakpoints, so large a watch, or a breakpoint there";
 /// Loading libraries takes a slow board seconds.
 const TO_MAIN: Duration = Duration::from_secs(15);
-/// gdb reads no larger value, and would never see its change.
-const MAX_WATCHED_BYTES: u64 = 65_536;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Motion {
@@ -55,13 +54,16 @@ pub(crate) async fn go(target: &mut Target, order: &Order, on_reset: OnReset) ->
         return Ok(true);
     }
     let earlier = std::mem::take(&mut target.traps);
-    target.scope_trap = None;
+    let earlier_watch = target.watch.take();
     let result = prepare(target, order).await;
     let unwanted = if result.is_ok() { earlier } else { std::mem::replace(&mut target.traps, earlier) };
     for number in unwanted {
         _ = target.gdb.run(&format!("-break-delete {number}")).await;
     }
-    result.map_err(|error| target.explain(error))?;
+    if let Err(error) = result {
+        target.watch = earlier_watch;
+        return Err(target.explain(error));
+    }
     if order.motion == Motion::Reset {
         on_reset();
     }
@@ -80,6 +82,12 @@ pub(crate) async fn go(target: &mut Target, order: &Order, on_reset: OnReset) ->
         && result.as_ref().is_err_and(|error| error.message.contains("Cannot find bounds"))
     {
         result = target.gdb.run(&format!("{command}-instruction")).await;
+    }
+    // gdb may say that the target runs before it finds that a trap cannot be set.
+    target.gdb.catch_up().await;
+    if std::mem::take(&mut target.gdb.remarks.lacks_trap) {
+        result =
+            Err(Error::new(Cause::Unsupported, NO_TRAP).with_hint("Watch fewer bytes, or remove other breakpoints."));
     }
     if result.is_err() {
         target.clear_traps().await;
@@ -125,7 +133,7 @@ async fn prepare(target: &mut Target, Order { motion, until, watch }: &Order) ->
         }
     }
     if let Some(expression) = watch {
-        insert_watchpoint(target, expression).await?;
+        target.watch = Some(watch::insert(target, expression).await?);
     }
     if *motion == Motion::Reset { firmware::reset(target).await } else { Ok(()) }
 }
@@ -143,32 +151,11 @@ async fn check_condition(gdb: &mut Gdb, condition: &str, breakpoint: &Value) -> 
     let places = [breakpoint].into_iter().chain(breakpoint.get("locations").items());
     for (file, line) in places.filter_map(|it| it.text("file").zip(it.text("line"))) {
         let compiled = gdb.console(&format!("maintenance agent-eval -at '{file}':{line}, {condition}")).await;
-        if compiled.is_err_and(|error| ["assign", "Cannot translate"].iter().any(|it| error.message.contains(it))) {
+        // That is its word for `++`, and for any string.
+        let may_count = |error: &Error| error.message.contains("Cannot translate") && !condition.contains('"');
+        if compiled.is_err_and(|error| error.message.contains("assign") || may_count(&error)) {
             return Err(refusal("a macro in the condition may do more"));
         }
-    }
-    Ok(())
-}
-
-/// By its address, so that it outlasts a pointer that leads there, and needs no single steps.
-async fn insert_watchpoint(target: &mut Target, expression: &Expression) -> Result<()> {
-    let (gdb, text, (watched, _)) = (&mut target.gdb, expression.as_str(), expression.with_condition());
-    let hint = "Watch a variable, or memory as in *(int *)0x20000000.";
-    let made = data::in_scope(gdb, &console(&format!("watch -location {text}")), text, data::levels(None)).await;
-    let (_, level) =
-        made.map_err(|error| if error.message.contains("constant value") { error.with_hint(hint) } else { error })?;
-    target.traps.extend(gdb.number("$bpnum").await.map(|number| number.to_string()));
-
-    let size = data::evaluate(gdb, &format!("sizeof({watched})"), level..level + 1).await;
-    if size.is_ok_and(|(size, _)| size.parse::<u64>().is_ok_and(|size| size > MAX_WATCHED_BYTES)) {
-        return Err(Error::invalid(format!("`{watched}` is larger than 64 KB")).with_hint("Watch a part of it."));
-    }
-    // Once its function has returned, a variable's place on the stack is another's.
-    let Ok(address) = data::address_of(gdb, watched, level).await else { return Ok(()) };
-    if let Some((pc, sp)) = stack::return_of_owner(gdb, address).await? {
-        let made = gdb.run(&format!("-break-insert -c {} *{pc:#x}", quote(&format!("$sp == {sp:#x}")))).await?;
-        target.scope_trap = made.get("bkpt").text("number").map(String::from);
-        target.traps.extend(target.scope_trap.clone());
     }
     Ok(())
 }

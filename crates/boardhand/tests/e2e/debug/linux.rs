@@ -16,7 +16,7 @@ fn rig(board: &Board, links: &[&str], adb: &Adb) -> Option<Rig> {
     let all = format!("{}    adb: {{serialNo: '127.0.0.1:{}'}}\n", board.config(), board.adb_port());
     let is_kept = |line: &&str| !line.starts_with("    ") || links.iter().any(|link| line.trim().starts_with(link));
     let config = format!(
-        "{}\n    elf: [crasher, libcrasher.so]\n    debug: {{gdb: '{}'}}\nallow: {{paths: ['{}']}}\n",
+        "{}\n    elf: [crasher, library.debug]\n    debug: {{gdb: '{}'}}\nallow: {{paths: ['{}']}}\n",
         Vec::from_iter(all.lines().filter(is_kept)).join("\n"),
         gdb.display(),
         repository().join("testbed").display()
@@ -24,7 +24,7 @@ fn rig(board: &Board, links: &[&str], adb: &Adb) -> Option<Rig> {
     let mut rig = Rig::with(&config, |command| command.env("PATH", adb.search_path()));
     fs::copy(elf, rig.home.path().join("crasher")).unwrap();
     fs::copy(stripped, rig.home.path().join("stripped")).unwrap();
-    fs::copy(&require(crasher_library())?[0], rig.home.path().join("libcrasher.so")).unwrap();
+    fs::copy(&require(crasher_library())?[0], rig.home.path().join("library.debug")).unwrap();
     push(&mut rig, "stripped", "/tmp/crasher");
     Some(rig)
 }
@@ -94,6 +94,9 @@ fn a_running_process_is_looked_at_attached_to_and_left_running() {
     rig.inspect(json!({"program": pid, "thread": 2})).mentions("stop", "work").mentions("notes", "running again");
     rig.inspect(json!({"program": "none"})).fails("not_found");
 
+    let too_large = json!({"action": "attach", "program": pid, "watch": "*(char (*)[200])&rounds"});
+    rig.call("debug_run", too_large).fails("unsupported").mentions("error", "so large a watch");
+    runs_alone(&mut rig, &pid);
     let reply = rig.stops(json!({"action": "attach", "program": "crasher", "watch": "rounds"}), "watchpoint");
     assert_at(&reply["stop"]["frames"][0], "wait_for_trigger", "crasher.c", "counts here");
     rig.arm(json!({}));

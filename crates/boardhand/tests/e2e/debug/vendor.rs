@@ -59,7 +59,8 @@ fn a_watch_sees_a_large_array_and_ends_with_a_locals_function() {
     let Some((_valve, mut rig)) = valve() else { return };
     rig.arm(json!({"watch": "history"}));
     rig.press("m");
-    assert_at(&rig.arrives("watchpoint")["stop"]["frames"][0], "record", "valve.c", "records here");
+    let reply = rig.arrives("watchpoint").has(json!({"stop": {"watch": {"offset_bytes": 800}}}));
+    assert_at(&reply["stop"]["frames"][0], "record", "valve.c", "records here");
     let reply = rig.stops(json!({"watch": "level"}), "finished").mentions("notes", "its function has returned");
     assert_eq!(reply["stop"]["frames"][0]["function"], "reset_handler");
 
@@ -71,6 +72,15 @@ fn a_watch_sees_a_large_array_and_ends_with_a_locals_function() {
         rig.call("debug_run", arguments).fails("invalid_argument").mentions("error", words);
     }
     rig.inspect(json!({"expression": "$nosuch"})).fails("invalid_argument").mentions("error", "no register $nosuch");
+}
+
+#[test]
+fn a_condition_that_cannot_be_tested_is_told_of() {
+    let Some((_valve, mut rig)) = valve() else { return };
+    rig.stops(json!({"action": "reset", "until": "print if *(int *)0xdead0000 == 1"}), "breakpoint")
+        .mentions("notes", "could not be tested: Cannot access memory at address 0xdead0000");
+    rig.stops(json!({"action": "reset", "until": r#"print if $_streq(text, "valve> ")"#}), "breakpoint")
+        .has(json!({"notes": []}));
 }
 
 #[test]

@@ -19,7 +19,7 @@ pub struct Run {
     pub action: Option<Action>,
     /// Stop at this function, FILE:LINE or *ADDRESS; may end in `if CONDITION`. Holds for this run only.
     pub until: Option<String>,
-    /// Stop when this expression's value changes; may end in `if CONDITION`. Holds for this run only.
+    /// Stop when the memory of this expression changes; may end in `if CONDITION`. Holds for this run only.
     pub watch: Option<String>,
     /// A Linux program on the board: for start its path and arguments, for attach a process's name or id.
     pub program: Option<String>,
