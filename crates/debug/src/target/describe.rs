@@ -1,6 +1,10 @@
 //! From a halted target to its [`Stop`].
 
-use super::{Subject, Target, firmware, motion::NO_TRAP};
+use super::{
+    Subject, Target,
+    doubts::{add_doubts, add_gaps},
+    firmware,
+};
 use crate::{
     Error, Result,
     gdb::{Gdb, Value},
@@ -41,7 +45,7 @@ pub(crate) async fn describe(target: &mut Target, event: Option<&Value>, view: V
         let watch = target.watch.take_if(|_| has_changed);
         stop.notes.extend(watch.map(|_| "The watch has ended as the process went on to another program.".into()));
         if stop.reason == Reason::Exited {
-            stop.notes.extend(process.gaps(&target.gdb, &stop));
+            add_gaps(target, &mut stop);
             return Ok(stop);
         }
     }
@@ -50,10 +54,6 @@ pub(crate) async fn describe(target: &mut Target, event: Option<&Value>, view: V
     }
     firmware::locate(target).await?;
     let core = CortexM::read(&mut target.gdb).await?;
-    let remarks = &mut target.gdb.remarks;
-    let untested = remarks.condition_error.take();
-    stop.notes.extend(untested.map(|why| format!("It has stopped since the condition could not be tested: {why}")));
-    stop.notes.extend(std::mem::take(&mut remarks.lacks_trap).then(|| format!("It has stopped since {NO_TRAP}.")));
     let (threads, _) = stack::threads(&mut target.gdb).await?;
     let current = threads.iter().find(|thread| thread.current).filter(|_| threads.len() > 1);
     stop.thread = current.map(|thread| format!("{} ({})", thread.id, thread.name));
@@ -77,11 +77,7 @@ pub(crate) async fn describe(target: &mut Target, event: Option<&Value>, view: V
         place.function = own.cloned().or(place.function.take());
     }
     add_doubts(target, &mut stop).await?;
-    stop.notes.extend(match &target.subject {
-        Subject::Program(process) => process.gaps(&target.gdb, &stop),
-        Subject::Core(core) => core.gaps(&stop),
-        Subject::Firmware(_) => Vec::new(),
-    });
+    add_gaps(target, &mut stop);
     Ok(stop)
 }
 
@@ -201,48 +197,6 @@ async fn add_cause(target: &mut Target, core: Option<CortexM>, is_own_thread: bo
         && matches!(stop.reason, Reason::Halted | Reason::Breakpoint | Reason::Signal)
     {
         stop.reason = Reason::Fault;
-    }
-    Ok(())
-}
-
-/// Adds what speaks against the ELF files.
-pub(super) async fn add_doubts(Target { gdb, images, subject, notes, .. }: &mut Target, stop: &mut Stop) -> Result<()> {
-    stop.notes.extend(notes.iter().cloned());
-    let is_firmware = matches!(subject, Subject::Firmware(_));
-    let pc = gdb.pc().await?.unwrap_or_default();
-    let addresses = Vec::from_iter(stop.frames.iter().map(|frame| frame.address).chain([pc]));
-    let is_in_use = |image: &crate::elf::Image| addresses.iter().any(|address| image.holds(*address));
-    let is_elsewhere = !images.iter().any(is_in_use);
-    if is_firmware && is_elsewhere {
-        stop.notes.push(match Vec::from_iter(images.iter().map(|image| image.elf.name())).join(" or ") {
-            names if names.is_empty() => "There are no symbols, since `elf` in the config names no firmware.".into(),
-            names => format!(
-                "The pc {pc:#010x} is not in the code of {names}: either that ELF file is not what is in the target, or \
-                 other code runs, such as a ROM's or an operating system's."
-            ),
-        });
-    }
-    for image in images.iter_mut().filter(|image| is_in_use(image) || !is_firmware) {
-        let name = image.elf.name();
-        if !matches!(subject, Subject::Core(_)) {
-            stop.notes.extend(image.compare(gdb, pc).await);
-        }
-        if is_firmware && image.offset != 0 {
-            stop.notes.push(format!(
-                "{name} has moved by {:#x} from its link address, and its symbols with it.",
-                image.offset
-            ));
-        }
-        if image.elf.has_changed() {
-            stop.notes.push(format!("{name} has been written since gdb has read it. Detach to use the new one."));
-        }
-        if !image.elf.has_symbols {
-            stop.stripped = Some(name);
-        } else if !image.elf.has_lines {
-            stop.notes.push(format!(
-                "{name} has no debug information, so there are no lines or variables. Build it with -g."
-            ));
-        }
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod connection;
 mod describe;
+mod doubts;
 mod firmware;
 mod motion;
 mod query;

@@ -2,7 +2,8 @@
 
 use super::{
     Target, View,
-    describe::{add_doubts, describe, enter_process_stack},
+    describe::{describe, enter_process_stack},
+    doubts::add_doubts,
 };
 use crate::{
     Error, Expression, Result,
