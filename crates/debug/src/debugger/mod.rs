@@ -88,6 +88,18 @@ impl Debugger {
         .await
     }
 
+    /// Resets the firmware and lets it run, with no stop between that would end a wait for its boot.
+    pub async fn restart(self: Arc<Self>, setup: Setup) -> Result<()> {
+        to_the_end(async move {
+            let (mut turn, _) = Turn::holding(&self, &setup).await?;
+            let order = Order { motion: Motion::Reset, until: None, watch: None };
+            let result = go(turn.target()?, &order, Box::new(|| {})).await;
+            turn.leave(Standing::Idle).await;
+            result.map(drop)
+        })
+        .await
+    }
+
     /// Runs any command of gdb's, in `folder`.
     pub async fn command(self: Arc<Self>, setup: Setup, text: String, folder: PathBuf) -> Result<Printed> {
         to_the_end(async move {

@@ -5,7 +5,7 @@ use std::{fs, io::Write, path::PathBuf, sync::Arc, time::Duration};
 use boardhand_api::{Error, Mask};
 use boardhand_config::HostCommand;
 use boardhand_console::Secrets;
-use boardhand_debug::{Debugger, Motion, Order, Query, ServerSetup, Setup, View, report::Detail};
+use boardhand_debug::{Debugger, Query, ServerSetup, Setup, View, report::Detail};
 use boardhand_link::OrLog;
 use boardhand_session::{EventKind, Feed, JobKind, Session, record};
 use tokio::time::timeout;
@@ -63,10 +63,7 @@ impl Probe {
     }
 
     pub(super) async fn reset(&self, setup: Setup) -> Result<(), Error> {
-        let order = Order { motion: Motion::Reset, until: None, watch: None };
-        let result = self.debugger.clone().run(setup, order, Box::new(|| {})).await;
-        self.debugger.clone().detach().await;
-        Ok(result.map(drop)?)
+        Ok(self.debugger.clone().restart(setup).await?)
     }
 }
 
