@@ -38,7 +38,8 @@ fn each_prompt_takes_its_arguments() {
 
 #[test]
 fn the_tools_and_arguments_that_they_teach_exist() {
-    let mut rig = Rig::new("");
+    // The debugger's tools are listed only if a board has one.
+    let mut rig = Rig::new("devices: {a: {debug: {}}}");
     assert!(rig.home.command().args(["init", "--claude-only"]).output().unwrap().status.success());
     let mut taught = fs::read_to_string(rig.home.path().join(".claude/skills/boardhand/SKILL.md")).unwrap();
     for prompt in rig.request("prompts/list", json!({}))["result"]["prompts"].as_array().unwrap() {
