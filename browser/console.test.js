@@ -160,8 +160,10 @@ test("the theme follows the system until it is chosen", async () => {
 
 test("the boot is charted, and a stage leads to its place in the log", async () => {
   await page.locator("#sessions button", { hasText: "serial_1" }).click();
+  // Until this session's boots have come, the rows are those drawn for the SSH session, whose bars lead nowhere.
+  const kernel = page.locator("#boots .bar.kernel:enabled");
+  await kernel.waitFor();
   await shows("#boots .state", "up");
-  const kernel = page.locator("#boots .bar.kernel");
   const [before, bar] = [await page.locator("#boots .bar.bootloader").boundingBox(), await kernel.boundingBox()];
   assert(before && bar && bar.width > 10 && Math.abs(before.x + before.width - bar.x) < 6);
   await kernel.click();
