@@ -13,6 +13,7 @@
 #endif
 /* For a debugger's expressions. */
 #define RAISE_LIMIT (limit = 77)
+#define COUNT_UP (limit++)
 #define SPOIL_REGISTER ($r4 = 77)
 
 enum { DATA, STATE, CONTROL, BAUD_DIVIDER = 4 };

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::{Subject, Target, firmware, watch};
 use crate::{
     Cause, Error, Expression, Result,
-    expression::refusal,
-    gdb::{Gdb, Value, quote},
+    expression::{check_parsed, refusal},
+    gdb::{Gdb, LONG_LIMIT, Value, console, quote},
     read::{cortex_m::CortexM, data},
 };
 
@@ -146,18 +146,17 @@ async fn insert_breakpoint(gdb: &mut Gdb, location: &Expression) -> Result<Value
     Ok(data::in_scope(gdb, &command, location.as_str(), 0..1).await?.0.get("bkpt").clone())
 }
 
-/// A condition has the macros of its own place. gdb shows what they do there only as it compiles it for a stub.
+/// A condition has the macros of its own places. gdb shows what they do there only as it parses it for each.
 async fn check_condition(gdb: &mut Gdb, condition: &str, breakpoint: &Value) -> Result<()> {
-    let places = [breakpoint].into_iter().chain(breakpoint.get("locations").items());
-    for (file, line) in places.filter_map(|it| it.text("file").zip(it.text("line"))) {
-        let compiled = gdb.console(&format!("maintenance agent-eval -at '{file}':{line}, {condition}")).await;
-        // That is its word for `++`, and for any string.
-        let may_count = |error: &Error| error.message.contains("Cannot translate") && !condition.contains('"');
-        if compiled.is_err_and(|error| error.message.contains("assign") || may_count(&error)) {
-            return Err(refusal("a macro in the condition may do more"));
-        }
+    let set_again = console(&format!("condition {} {condition}", breakpoint.text("number").unwrap_or_default()));
+    gdb.run("-gdb-set debug expression 1").await?;
+    let answer = gdb.run_within(&set_again, LONG_LIMIT).await;
+    gdb.run("-gdb-set debug expression 0").await?;
+    let answer = answer?;
+    if answer.dropped_bytes > 0 {
+        return Err(refusal("the condition has too many places to check"));
     }
-    Ok(())
+    check_parsed("the condition", &answer.text)
 }
 
 async fn break_at(target: &mut Target, address: u64) -> Result<()> {

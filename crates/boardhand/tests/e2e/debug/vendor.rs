@@ -105,7 +105,15 @@ fn a_macro_is_read_but_changes_nothing() {
     // Where this is halted, no macro is known.
     rig.press("i");
     rig.finds("Default_Handler");
-    rig.call("debug_run", json!({"until": "record if RAISE_LIMIT"})).fails("not_allowed");
+    for before in ["", r#"$_streq(prompt, "x") || "#, "limit > 0.5 && "] {
+        for name in ["RAISE_LIMIT", "COUNT_UP", "SPOIL_REGISTER"] {
+            let until = format!("record if {before}{name}");
+            rig.call("debug_run", json!({"until": until, "timeout_ms": 0})).fails("not_allowed");
+        }
+        let until = format!("record if {before}read_key()");
+        rig.call("debug_run", json!({"until": until, "timeout_ms": 0})).fails("not_allowed");
+    }
+    rig.finds("Default_Handler");
     rig.stops(json!({"action": "reset", "until": "read_key if limit == LIMIT"}), "breakpoint");
 }
 
