@@ -28,7 +28,7 @@ impl Wine {
         if ["wine", Self::C_COMPILER].iter().all(|name| on_path(name).is_some()) {
             return Ok(());
         }
-        Err(Missing::new("Wine", "install the packages wine, wine64 and gcc-mingw-w64-x86-64-win32"))
+        Err(Missing::new("Wine", "install the packages wine, wine64, wine64-preloader and gcc-mingw-w64-x86-64-win32"))
     }
 
     /// Makes the prefix if need be, waits for its turn and starts it.
@@ -48,7 +48,8 @@ impl Wine {
         PORTS.iter().for_each(|name| wine.unwire(name));
         // Wine's services keep the streams of whatever starts them, so that is not left to a test.
         // The server outlasts a killed test by this many seconds.
-        assert!(wine.quietly("wineserver", &["-p60"]) && wine.quietly("wine", &["cmd", "/c", "exit"]), "Wine starts");
+        assert!(wine.quietly("wineserver", &["-p60"]), "Wine's server starts");
+        assert!(wine.quietly("wine", &["cmd", "/c", "exit"]), "Wine starts, as it may not without wine64-preloader");
         Ok(wine)
     }
 
