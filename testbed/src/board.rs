@@ -1,14 +1,17 @@
 //! A real U-Boot and Linux board under QEMU, as the `virtual-board` script builds it.
 
 use std::path::{Path, PathBuf};
-use std::thread;
+use std::{fs, thread};
 
 use serde_json::json;
+use tempfile::TempDir;
 
 use crate::qemu::{self, PTY_NOTICED, Qemu};
-use crate::{Missing, debian};
+use crate::{BootFault, Missing, cache, debian, faulty};
 
 pub(crate) const UBOOT_ELF: &str = "uboot.elf";
+const SECOND_DISK: &str = "bootargs.img";
+const SECTOR_BYTES: usize = 512;
 
 /// One guest of its own, which ends when this is dropped or the process dies.
 ///
@@ -21,24 +24,42 @@ pub struct Board {
     telnet_port: u16,
     adb_port: u16,
     gdb_port: u16,
+    monitor_port: u16,
     uboot_elf: PathBuf,
+    /// Only a faulty board has a second disk.
+    disk_folder: Option<TempDir>,
 }
 
 impl Board {
     /// Builds the board if need be and starts it paused, so that a test can open the console
     /// before the first byte.
     pub fn start() -> Result<Self, Missing> {
-        let image = image()?;
-        let qemu = Qemu::start("virtual-board", &image, &[]);
-        Ok(Self {
+        Ok(Self::run(&image()?, None))
+    }
+
+    /// The same board with a bug in a kernel module, which does nothing until [`OOPS_COMMAND`](crate::OOPS_COMMAND)
+    /// or [`Board::faulty_reset_command`] provokes it.
+    pub fn start_faulty() -> Result<Self, Missing> {
+        let image = faulty::image()?;
+        let folder = TempDir::with_prefix_in("run-", cache::folder()).expect("a temporary folder");
+        fs::write(folder.path().join(SECOND_DISK), [0; SECTOR_BYTES]).expect("a new folder");
+        Ok(Self::run(&image, Some(folder)))
+    }
+
+    fn run(image: &Path, disk_folder: Option<TempDir>) -> Self {
+        let disk = disk_folder.as_ref().map(|folder| folder.path().join(SECOND_DISK));
+        let qemu = Qemu::start("virtual-board", image, disk.as_deref().as_slice());
+        Self {
             serial: qemu.console_pty(),
             ssh_port: qemu.forwarded_port("22"),
             telnet_port: qemu.forwarded_port("23"),
             adb_port: qemu.forwarded_port("5555"),
             gdb_port: qemu.gdb_port(),
+            monitor_port: qemu.monitor_port(),
             uboot_elf: image.join(UBOOT_ELF),
+            disk_folder,
             qemu,
-        })
+        }
     }
 
     /// Lets the board run. A console that was opened before this call misses no byte.
@@ -55,6 +76,21 @@ impl Board {
     /// Presses the reset button. The board then runs, even if it was paused.
     pub fn reset(&self) {
         self.qemu.reset();
+    }
+
+    /// A command line by which another process does [`Board::reset`]. It holds the board for 1.2 s, so that a console
+    /// that was just opened misses no byte. [`Board::wait_for`] still sees what came before such a reset.
+    pub fn reset_command(&self) -> Vec<String> {
+        qemu::reset_command(self.monitor_port)
+    }
+
+    /// Like [`Board::reset_command`], but the boot after each `every`th run of it has `fault`, as has any boot that
+    /// begins otherwise before the next run. The board must come from [`Board::start_faulty`].
+    pub fn faulty_reset_command(&self, every: u32, fault: BootFault) -> Vec<String> {
+        let disk = self.disk_folder.as_ref().expect("the board is a faulty one").path().join(SECOND_DISK);
+        let mut command = self.reset_command();
+        command.extend([disk.display().to_string(), every.to_string(), fault.kernel_arguments().into()]);
+        command
     }
 
     /// Sends a serial break, which a PTY cannot carry.

@@ -26,7 +26,7 @@ pub fn cortex_m_qemu() -> Result<PathBuf, Missing> {
 
 /// A script that needs no environment and becomes the program `name` under `root`. It has that name too, and is alone
 /// in its folder, which can therefore go on a `PATH`.
-fn wrapper(root: &Path, name: &str, variables: &[(&str, &Path)]) -> PathBuf {
+pub(crate) fn wrapper(root: &Path, name: &str, variables: &[(&str, &Path)]) -> PathBuf {
     let libraries = debian::library_path(root);
     let mut script = String::from("#!/bin/sh\n");
     for (variable, value) in [("LD_LIBRARY_PATH", Path::new(&libraries))].iter().chain(variables) {

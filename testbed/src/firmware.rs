@@ -1,10 +1,11 @@
 //! Real firmware with a console of its own under QEMU, as the `virtual-firmware` script builds it.
 
 use std::path::{self, Path, PathBuf};
+use std::process::Command;
 use std::thread;
 
 use crate::qemu::{self, PTY_NOTICED, Qemu};
-use crate::{Missing, debian, gauge_elf, meter_elf, valve_elf};
+use crate::{Missing, debian, gauge_elf, gdb_multiarch, meter_elf, source, valve_elf};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FirmwareKind {
@@ -70,6 +71,9 @@ pub struct Firmware {
     qemu: Qemu,
     serial: PathBuf,
     gdb_port: u16,
+    monitor_port: u16,
+    /// The gdb that flashes it, if it can be flashed.
+    flasher: Option<PathBuf>,
 }
 
 impl Firmware {
@@ -95,13 +99,28 @@ impl Firmware {
         Ok(Self::run("virtual-firmware", &image()?, &path::absolute(path).expect("the path is not empty")))
     }
 
+    /// Like [`Firmware::start_elf`], but [`Firmware::flash_command`] can replace the image.
+    pub fn start_flashable(elf: &Path) -> Result<Self, Missing> {
+        let firmware = Self { flasher: Some(gdb_multiarch()?), ..Self::start_named("blank")? };
+        let flash = firmware.flash_command_with("-");
+        let output = Command::new(&flash[0]).args(&flash[1..]).arg(elf).output().expect("the script runs");
+        assert!(output.status.success(), "cannot flash {}: {output:?}", elf.display());
+        Ok(firmware)
+    }
+
     fn start_named(name: &str) -> Result<Self, Missing> {
         Ok(Self::run("virtual-firmware", &image()?, Path::new(name)))
     }
 
     fn run(script: &str, image: &Path, what: &Path) -> Self {
         let qemu = Qemu::start(script, image, &[what]);
-        Self { serial: qemu.console_pty(), gdb_port: qemu.gdb_port(), qemu }
+        Self {
+            serial: qemu.console_pty(),
+            gdb_port: qemu.gdb_port(),
+            monitor_port: qemu.monitor_port(),
+            flasher: None,
+            qemu,
+        }
     }
 
     /// Starts it and waits for its first prompt, which a console that is opened later does not see.
@@ -142,6 +161,23 @@ impl Firmware {
     /// Presses the reset button. It then runs, even if it was paused.
     pub fn reset(&self) {
         self.qemu.reset();
+    }
+
+    /// A command line by which another process does [`Firmware::reset`]. It holds the guest for 1.2 s, so that a
+    /// console that was just opened misses no byte. [`Firmware::wait_for`] still sees what came before such a reset.
+    pub fn reset_command(&self) -> Vec<String> {
+        qemu::reset_command(self.monitor_port)
+    }
+
+    /// The start of a command line that writes an ELF through the gdb stub and then does [`Firmware::reset_command`];
+    /// append the ELF. Later resets keep the new image. The guest must come from [`Firmware::start_flashable`].
+    pub fn flash_command(&self) -> Vec<String> {
+        self.flash_command_with(&self.monitor_port.to_string())
+    }
+
+    fn flash_command_with(&self, monitor_port: &str) -> Vec<String> {
+        let gdb = self.flasher.as_ref().expect("the guest is a flashable one").display().to_string();
+        vec![source::path("flash-guest").display().to_string(), gdb, self.gdb_port.to_string(), monitor_port.into()]
     }
 
     /// Everything that it has printed, whether or not the console was open.

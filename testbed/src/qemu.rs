@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{cache, debian};
+use crate::{cache, debian, source};
 
 const CONSOLE_LOG: &str = "console.log";
 const ERROR_LOG: &str = "errors.log";
@@ -66,6 +66,11 @@ pub(crate) fn image(name: &str, script: &str, sources: &[&str]) -> PathBuf {
     })
 }
 
+/// The command line that resets the guest whose second monitor is at `monitor_port`.
+pub(crate) fn reset_command(monitor_port: u16) -> Vec<String> {
+    vec![source::path("reset-guest").display().to_string(), monitor_port.to_string()]
+}
+
 impl Qemu {
     /// Has `script` run `image`, with more arguments after the console's log.
     pub(crate) fn start(script: &str, image: &Path, arguments: &[&Path]) -> Self {
@@ -111,10 +116,19 @@ impl Qemu {
 
     /// The port that the host chose for the gdb stub. Ask before a debugger connects, which changes the description.
     pub(crate) fn gdb_port(&self) -> u16 {
+        self.listening_port("stub")
+    }
+
+    /// The port of the second QMP monitor, which is for other processes. Ask before one connects, likewise.
+    pub(crate) fn monitor_port(&self) -> u16 {
+        self.listening_port("monitor")
+    }
+
+    fn listening_port(&self, label: &str) -> u16 {
         let devices = self.execute("query-chardev", json!({}));
-        let stub = devices.as_array().into_iter().flatten().find(|device| device["label"] == "stub");
+        let socket = devices.as_array().into_iter().flatten().find(|device| device["label"] == label);
         let port = |name: &str| name.strip_prefix("disconnected:tcp:127.0.0.1:")?.split(',').next()?.parse().ok();
-        stub.and_then(|stub| port(stub["filename"].as_str()?)).expect("the gdb stub listens on loopback")
+        socket.and_then(|socket| port(socket["filename"].as_str()?)).expect("it listens on loopback")
     }
 
     pub(crate) fn is_running(&self) -> bool {
