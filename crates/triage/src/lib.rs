@@ -2,8 +2,8 @@
 //!
 //! An [`Analysis`] finds [`Finding`]s and [`Boot`]s in a log's lines, and a [`SavedLog`] feeds it a
 //! file's. [`symbols`] finds a [`Crash`]'s frames in an ELF file, and [`Diagnostics`] a build's
-//! errors. [`Prompts`] tells what an unfinished line is asking for, and a [`Tracker`] follows a
-//! console through resets, boots and crashes to its [`State`].
+//! errors. A [`TestReader`] adds up unit-test reports. [`Prompts`] tells what an unfinished line is
+//! asking for, and a [`Tracker`] follows a console through resets, boots and crashes to its [`State`].
 //!
 //! ```
 //! use boardhand_triage::{Rules, SavedLog};
@@ -31,6 +31,7 @@ mod saved;
 mod scanner;
 mod stall;
 pub mod symbols;
+mod test_reports;
 mod text;
 mod tracker;
 
@@ -47,4 +48,5 @@ pub use replay::{Replays, SeenLines};
 pub use rules::{OwnPattern, Rules};
 pub use saved::{Findings, SavedLog};
 pub use stall::{Stall, Stalled};
+pub use test_reports::{TestFailure, TestFormat, TestReader, TestResults};
 pub use tracker::{Phase, State, Tracker, is_banner, is_panic};
