@@ -15,6 +15,20 @@ const BOOTS: [&str; 3] = [
     "*** Booting Zephyr OS build v3.5 ***\nuart:~$ \nsrc/main.c:12:5: error: no `x`\nmake[1]: *** [all] Error 2\n",
 ];
 
+const TEST_REPORTS: [&str; 6] = [
+    "[    1.000000] KTAP version 1\n[    1.000000] 1..1\n[    1.100000][    T1]     # Subtest: ring\n<6>    1..2\n\
+     <3>    # wraps: EXPECTATION FAILED at ring.c:7\n<6>    not ok 1 wraps\n<6>    ok 2 fills # SKIP\n\
+     <6># Totals: pass:0 fail:1 skip:1 total:2\n<6>not ok 1 ring\n",
+    "TAP version 13\n# selftests: a: b\n# 1..2\n# ok 1 é\n# Bail out! no\nnot ok 1 - b\n  ---\n  location: 'a.js:1:2'\n  ...\n\
+     not ok 2\n# Failed test at a.t line 3.\n1..2\n",
+    "Running wraps...\nC:\\é\\a.c:5:wraps:FAIL: Expected 4 (1 ms)\n\n1 Tests 1 Failures 0 Ignored\nFAIL\n",
+    "Unity test run 1 of 1\nTEST(a, b) PASS\nIGNORE_TEST(a, c)\nTEST(a, d)a.c:4::IGNORE\n3 Tests 0 Failures 2 Ignored\n",
+    "Running TESTSUITE a\nSTART - b\n Assertion failed at a.c:3: b: no\n FAIL - b in 0.1 seconds\nTESTSUITE a failed.\n\
+     SUITE FAIL - 0.00% [a]: pass = 0, fail = 1, skip = 0\n - FAIL - [a.b]\nPROJECT EXECUTION FAILED\n",
+    "[==========] Running 1 test from 1 test suite.\n[ RUN      ] A.b\na.cc:1: Failure\né[  FAILED  ] A.b (0 ms)\n\
+     [==========] 1 test from 1 test suite ran.\n[  PASSED  ] 0 tests.\n[  FAILED  ] 1 test, listed below:\n",
+];
+
 fn samples() -> Vec<&'static str> {
     let folder = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples")).unwrap();
     let mut files = Vec::from_iter(folder.map(|file| &*fs::read_to_string(file.unwrap().path()).unwrap().leak()));
@@ -60,5 +74,24 @@ fn a_live_console_may_pause_anywhere() {
         }
         assert!(reports.iter().all(|report| report.finding.cursor <= input.len() as u64));
         assert!(analysis.boots.take_changed(u64::MAX).len() <= 3);
+    });
+}
+
+#[test]
+fn test_results_are_bounded_and_agree_with_themselves() {
+    fuzz(5000, &TEST_REPORTS, |input, random| {
+        let (mut transcript, mut reader) = (Transcript::new(UTF_8, 0), TestReader::default());
+        transcript.lift_kernel_lines(Some(boardhand_console::Stamp::ZERO));
+        for read in reads(input, random) {
+            transcript.push(read);
+            transcript.by_ref().for_each(|line| reader.push(&line));
+        }
+        reader.push(&transcript.rest().line);
+        assert_eq!(reader.start().is_some(), reader.results().is_some());
+        let Some(mut results) = reader.results() else { return };
+        let is_pass = results.passed > 0 && results.failed + results.missing == 0 && results.complete;
+        assert_eq!(results.problem().is_none(), is_pass);
+        assert!(results.failures.len() as u64 <= results.failed.min(100), "{results:?}");
+        assert!(results.texts().all(|text| text.chars().count() <= 1000));
     });
 }

@@ -74,13 +74,14 @@ impl Tap {
         let text = row.text.trim_start_matches([' ', '\t', '#']);
         let lead = &row.text[..row.text.len() - text.len()];
         let (indent, is_comment) = (lead.len(), lead.contains('#'));
-        if self.yaml(text, indent) {
+        if self.yaml(text, lead) {
             return;
         }
-        // TAP behind `# ` is a subtest only inside a report. Elsewhere it is a comment or a quotation.
-        let may_be_tap = !is_comment || self.reports.is_open() && !self.run.is_ktap;
+        // Outside a report, TAP that is indented or behind `# ` is a quotation. Only KUnit begins with a subtest.
+        let is_kunit = !is_comment && (row.is_kernel || text.starts_with("KTAP "));
+        let may_be_tap = indent == 0 || is_kunit || self.is_under_way();
         if may_be_tap && self.structure(text, indent, row) {
-            self.update(row);
+            self.update();
         } else if is_comment {
             self.comment(text, indent, row);
         } else if self.run.is_ktap && self.run.details.file.is_some() && indent > 0 {
@@ -93,7 +94,7 @@ impl Tap {
     fn structure(&mut self, text: &str, indent: usize, row: Row) -> bool {
         let version = text.strip_prefix('K').unwrap_or(text).strip_prefix("TAP version ");
         if version.and_then(whole_number).is_some() {
-            if indent == 0 || !self.reports.is_open() {
+            if indent == 0 || !self.is_under_way() {
                 self.begin(row);
                 self.run.has_header = indent == 0;
                 self.run.is_ktap |= text.starts_with('K');
@@ -125,16 +126,18 @@ impl Tap {
     }
 
     fn plan(&mut self, plan: u64, indent: usize, text: &str, row: Row) {
-        let is_recognised = self.reports.is_recognised();
+        let may_be_ordinary = !self.reports.is_recognised() && self.reports.current.counts.failed == 0;
         let is_new = |level: &Level| {
-            level.plan.is_some() || !is_recognised && level.last_number.is_some_and(|last| last != plan)
+            let is_unrelated = |last| last > plan || last < plan && level.seen == 1;
+            level.plan.is_some() || may_be_ordinary && level.last_number.is_some_and(is_unrelated)
         };
         if self.level(indent).is_some_and(is_new) {
             self.restart(indent, row);
         }
         let Some(level) = self.enter(indent, row) else { return };
         (level.plan, level.has_ended) = (Some(plan), level.has_ended || level.seen > 0);
-        if level.seen > 0 || plan == 0 && text.to_ascii_lowercase().contains("# skip") {
+        let skips_all = plan == 0 && text.to_ascii_lowercase().contains("# skip");
+        if level.seen > 0 || skips_all || !self.run.running.is_empty() || self.follows_report() {
             self.recognise();
         }
         if let [.., suite, _] = &mut self.run.levels[..] {
@@ -147,22 +150,30 @@ impl Tap {
     fn result(&mut self, point: &TestPoint, indent: usize, row: Row) -> bool {
         let is_suite = self.run.levels.last().is_some_and(|level| level.indent > indent);
         let (is_open, is_recognised) = (self.reports.is_open(), self.reports.is_recognised());
-        let (last, plan) = self.level(indent).map_or((None, None), |level| (level.last_number, level.plan));
-        let is_next = point.number.is_some_and(|number| last.map_or(number <= 1, |last| number == last + 1));
+        let level = self.level(indent);
+        let (last, plan, seen) = level.map_or((None, None, 0), |level| (level.last_number, level.plan, level.seen));
+        let is_next = point.number.is_some_and(|number| number == last.unwrap_or(seen) + 1 || number + seen == 0);
         let is_bare = point.name.is_empty() && point.directive.is_empty();
         match point.number {
+            // Only a first result begins a level of subtests. Any other line is a comment or a test's own.
+            _ if is_open && level.is_none() && !is_suite && !is_next && (point.is_ok || point.number.is_none()) => {
+                return false;
+            }
             None if is_open && (!point.is_ok || last.is_none() && (is_bare || point.has_dash)) => {}
             None if point.has_dash && last.is_none() && (!is_recognised || !point.is_ok) => {}
             None => return false,
+            // In order.
             Some(_) if is_next && (is_open || !is_recognised || !is_bare || !point.is_ok) => {}
+            // The numbers start again, or the start was missed.
             Some(0 | 1) if !(is_open && is_bare && point.is_ok) => self.restart(indent, row),
             Some(_) if !is_recognised && !is_bare && plan.is_none() && !is_suite => self.restart(indent, row),
+            // Out of order, which never hides a failure.
             Some(_) if !point.is_ok && (is_recognised || plan.is_some()) => {}
             Some(number) if Some(number) > last && is_suite => {}
             Some(number) if Some(number) > last && !is_bare && plan.map_or(is_open, |plan| number <= plan) => {}
             Some(_) => return false,
         }
-        let (is_module, last_module) = (indent == 0 && is_suite && self.is_module(row), self.last_module);
+        let (is_module, last_module) = (indent == 0 && is_suite && self.is_module(), self.last_module);
         let Some(level) = self.enter(indent, row) else { return false };
         let follows_another =
             is_next && level.seen > 0 && !is_bare && (point.has_dash || !point.is_ok || row.is_kernel);
@@ -173,7 +184,7 @@ impl Tap {
             level.seen = last_module + 1;
         }
         let (mark, has_empty_suite) = (level.mark, take(&mut level.has_empty_suite));
-        if is_certain {
+        if is_certain || !is_bare && is_next && self.follows_report() {
             self.recognise();
         }
         if is_module {
@@ -222,10 +233,11 @@ impl Tap {
     }
 
     /// Returns whether the line is part of a YAML block. No such line is TAP, whatever it quotes.
-    fn yaml(&mut self, text: &str, indent: usize) -> bool {
+    fn yaml(&mut self, text: &str, lead: &str) -> bool {
+        let indent = lead.len();
         let Some(after) = &mut self.run.after else { return false };
         match after.yaml_indent {
-            None if text == "---" && indent > 0 => {
+            None if text == "---" && lead.ends_with("  ") => {
                 after.yaml_indent = Some(indent);
                 self.explain(None);
             }
@@ -241,18 +253,21 @@ impl Tap {
     }
 
     fn comment(&mut self, text: &str, indent: usize, row: Row) {
-        let is_open = self.reports.is_open();
+        let is_open = self.is_under_way();
         let harness_test = || text.strip_prefix("RUN ")?.strip_suffix(" ...").map(str::trim);
         let selftest = || text.starts_with("selftests: ").then_some(text).or_else(harness_test).filter(|_| is_open);
         if let Some(name) = text.strip_prefix("Subtest: ").or_else(selftest) {
             if self.run.levels.is_empty() || self.reports.current.complete {
                 self.begin(row);
             }
+            if self.follows_report() {
+                self.recognise();
+            }
             if self.run.running.len() < MAX_DEPTH {
                 self.run.running.push(clip(name));
             }
             (self.run.after, self.run.details) = (None, Details::default());
-            self.update(row);
+            self.update();
         } else if let Some(summary) = totals(text).filter(|_| is_open || indent == "# ".len()) {
             // KUnit sums up the suite that is about to end, and kselftest the program that prints the line.
             let suite = self.run.levels.get(1).map_or(4, |level| level.indent);
@@ -286,7 +301,7 @@ impl Tap {
         self.run.after = None;
         self.mark();
         self.recognise();
-        self.update(row);
+        self.update();
     }
 
     /// Adds a line to the message of the result before it. `None` drops what was said before the result.
@@ -311,6 +326,17 @@ impl Tap {
         self.reports.recognise(if self.run.is_ktap { TestFormat::Ktap } else { TestFormat::Tap });
     }
 
+    /// Whether a report is open, or its first lines have come and it is not yet recognised.
+    fn is_under_way(&self) -> bool {
+        let has_begun = || self.level(0).is_some_and(|top| top.plan.is_some()) || !self.run.running.is_empty();
+        !self.reports.current.complete && (self.reports.is_recognised() || has_begun())
+    }
+
+    /// After one report, a line that only looks like TAP is the next one's. That may be all it prints.
+    fn follows_report(&self) -> bool {
+        self.reports.start().is_some()
+    }
+
     fn restart(&mut self, indent: usize, row: Row) {
         if indent == 0 || !self.reports.is_open() { self.begin(row) } else { self.close_from(indent) }
     }
@@ -324,15 +350,17 @@ impl Tap {
         if self.run.levels.is_empty() || indent > 0 && self.reports.current.complete {
             self.begin(row);
         }
+        let is_suite = self.run.levels.last().is_some_and(|level| level.indent > indent);
         self.close_from(indent + 1);
         self.run.after = None;
         if self.level(indent).is_none() {
             if self.run.levels.len() == MAX_DEPTH {
                 return None;
             }
-            let counts = self.reports.current.counts;
-            let mark = (counts, self.run.missing);
-            self.run.levels.push(Level { indent, counts_at_start: counts, mark, ..Level::default() });
+            // A level's first line may come after its first subtests.
+            let outer = self.run.levels.last().filter(|_| is_suite);
+            let mark = outer.map_or((self.reports.current.counts, self.run.missing), |outer| outer.mark);
+            self.run.levels.push(Level { indent, counts_at_start: mark.0, mark, ..Level::default() });
             self.run.has_subtests = true;
         }
         self.run.levels.last_mut()
@@ -351,15 +379,15 @@ impl Tap {
     }
 
     /// An old KUnit prints a module's suite with no header or plan around it.
-    fn is_module(&self, row: Row) -> bool {
-        row.is_kernel
+    fn is_module(&self) -> bool {
+        self.run.is_ktap
             && self.run.has_subtests
             && !self.run.has_header
             && self.level(0).is_some_and(|it| it.plan.is_none())
     }
 
-    fn update(&mut self, row: Row) {
-        let (is_module, run) = (self.is_module(row), &self.run);
+    fn update(&mut self) {
+        let (is_module, run) = (self.is_module(), &self.run);
         let report = &mut self.reports.current;
         report.complete = matches!(&run.levels[..], [top] if top.has_ended || is_module && top.seen > 0
             || top.plan.is_some_and(|plan| top.seen >= plan || !run.is_ktap && top.last_number == Some(plan)));

@@ -12,7 +12,7 @@ use std::mem::take;
 use super::{
     Row, TestFormat, number,
     report::{Counts, Details, Outcome, Reports},
-    without_duration,
+    whole_number, without_duration,
 };
 use crate::text::clip;
 
@@ -132,7 +132,7 @@ fn summary(text: &str, may_have_prefix: bool) -> Option<Counts> {
     let (before, rest) = text.strip_suffix(" Ignored")?.rsplit_once(" Tests ")?;
     let total = before.rsplit(' ').next().filter(|_| may_have_prefix).unwrap_or(before);
     let (failed, skipped) = rest.split_once(" Failures ")?;
-    let [total, failed, skipped] = [total, failed, skipped].map(super::whole_number);
+    let [total, failed, skipped] = [total, failed, skipped].map(whole_number);
     let (failed, skipped) = (failed?, skipped?);
     Some(Counts { passed: total?.saturating_sub(failed + skipped), failed, skipped })
 }

@@ -30,6 +30,9 @@ struct Run {
     suite: Option<(String, u64)>,
     /// The suite and the name of each listed failure. A test can be run many times, and is listed once.
     failed: Vec<(String, String)>,
+    first_suite: Option<String>,
+    /// The first suite began again. Only a summary shows that this was a planned repeat, and not a reset.
+    has_restarted: bool,
     summary: Option<Counts>,
     details: Details,
 }
@@ -39,6 +42,7 @@ impl Ztest {
         let text = row.text.trim_start();
         let name_after = |prefix| text.strip_prefix(prefix).filter(|name| !name.contains(' '));
         if let Some(suite) = name_after("Running TESTSUITE ") {
+            self.run.take_if(|run| run.suite.is_some());
             self.start_suite(suite, row);
             self.reports.recognise(TestFormat::Ztest);
         } else if let Some(suite) = name_after("Running test suite ") {
@@ -77,7 +81,7 @@ impl Ztest {
         let report = &mut self.reports.current;
         let suite_end = text.strip_prefix("TESTSUITE ").or_else(|| text.strip_prefix("Test suite "));
         let listed = text.strip_prefix("- FAIL - [").or_else(|| text.strip_prefix("- FLAKY - ["));
-        if text.starts_with("*** Booting ") {
+        if text.starts_with("***") && text.contains("* Booting ") {
             self.run = None;
         } else if let Some((name, verdict @ ("succeeded" | "failed."))) = suite_end.and_then(|it| it.split_once(' ')) {
             let failed_before = run.suite.take().map_or(0, |(_, failed)| failed);
@@ -124,6 +128,8 @@ impl Ztest {
         self.enter(row);
         let suite = Some((clip(name), self.reports.current.counts.failed));
         let run = self.enter(row);
+        run.has_restarted |= run.first_suite.as_deref() == Some(name);
+        run.first_suite.get_or_insert_with(|| clip(name));
         (run.suite, run.details) = (suite, Details::default());
     }
 
@@ -170,7 +176,7 @@ impl Ztest {
         } else if running.is_some() && run.summary.is_none() {
             report.missing += 1;
         }
-        report.complete = true;
+        report.complete = run.summary.is_some() || !run.has_restarted;
     }
 }
 

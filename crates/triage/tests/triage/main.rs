@@ -4,6 +4,7 @@ mod boots;
 mod crashes;
 mod samples;
 mod slow_boots;
+mod test_reports;
 
 use boardhand_triage::{Findings, Rules, SavedLog};
 
