@@ -15,7 +15,7 @@ const MAX_FILES_OF_A_TYPE: usize = 4;
 /// Only these may name a tool or an older set. The others serve every front alike.
 const FRONT_CRATES: [&str; 2] = ["boardhand", "compat"];
 const TOOL_OR_OLDER_SET: &str = concat!(
-    r"\b(console_(open|run|send|wait|read|control|close)|board_(list|enter|power|flash|transfer|boots|events)",
+    r"\b(console_(open|run|send|wait|read|control|close)|board_(list|enter|power|flash|transfer|boots|events|test)",
     r"|bus_(i2c|spi|gpio|pwm|can)|debug_(inspect|run|command))\b|(?i:toolkit|pty.?(mcp.)?server)|SetName",
 );
 

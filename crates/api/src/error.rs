@@ -6,7 +6,8 @@ use boardhand_console::Secrets;
 use boardhand_debug as debug;
 use boardhand_link::{FarmError, LinkError};
 use boardhand_session::{Cause, Failure};
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::{Hint, Mask};
 
@@ -17,7 +18,7 @@ pub struct Error {
     pub hint: Hint,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
     InvalidArgument,

@@ -41,6 +41,7 @@ pub enum Hint {
     KeepWaiting,
     FollowTransfer,
     FollowPowerJob,
+    FollowTest,
     /// Another power or flash command is in the way.
     AwaitPowerJob,
     AwaitShell,

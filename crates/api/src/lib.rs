@@ -17,4 +17,7 @@ pub use hint::{Hint, Reader};
 pub use masked::{Mask, Masked};
 pub use note::Note;
 pub use reply::{Json, JsonError, OperationResult, Reply, Status};
-pub use results::{CommandStatus, Highlight, JobReport, JobStatus, Output, Reason, ScreenInfo, TransferInfo};
+pub use results::{
+    CommandStatus, Failure, Highlight, JobReport, JobStatus, Output, Reason, Rounds, ScreenInfo, Spread, StepOutcome,
+    TestRun, TransferInfo, Verdict,
+};

@@ -5,7 +5,7 @@ use std::{fmt, ops::Deref};
 use boardhand_console::Secrets;
 use boardhand_debug::report::{Reading, Stop};
 use boardhand_session::{Alert, Event};
-use boardhand_triage::{Boot, Comparison, Diagnostics, Finding};
+use boardhand_triage::{Boot, Comparison, Diagnostics, Finding, TestResults};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -109,6 +109,12 @@ impl Mask for Stop {
 }
 
 impl Mask for Reading {
+    fn mask(&mut self, secrets: &Secrets) {
+        self.texts().for_each(|text| secrets.mask_excerpt(text));
+    }
+}
+
+impl Mask for TestResults {
     fn mask(&mut self, secrets: &Secrets) {
         self.texts().for_each(|text| secrets.mask_excerpt(text));
     }

@@ -31,6 +31,16 @@ pub enum Note {
 
     /// A board has printed nothing since a power job.
     ConsoleSilent,
+    /// It has stopped printing before its boot came to anything.
+    BootSilent,
+
+    // Tests.
+    TestRunning,
+    /// A test report's summary has ended the wait.
+    TestsEnded,
+    /// A report may be the old firmware's.
+    TestsInDoubt,
+    TestsPartlyLost,
 
     // Debugging.
     HasDebugger,
@@ -91,6 +101,7 @@ impl Note {
         Some(match self {
             Self::Waiting(reason) => return reason.hint(),
             Self::TransferRunning => Hint::FollowTransfer,
+            Self::TestRunning => Hint::FollowTest,
             Self::PowerJobRunning { .. } => Hint::FollowPowerJob,
             Self::FirmwareUnknown { .. } => Hint::AwaitFirmware,
             Self::StillBooting => Hint::AwaitShell,
@@ -121,6 +132,14 @@ impl fmt::Display for Note {
             }
             Self::StillBooting => "The board is still booting.",
             Self::ConsoleSilent => "The console has printed nothing since.",
+            Self::BootSilent => "The boot has gone silent before any prompt.",
+            Self::TestRunning => "The test goes on.",
+            Self::TestsEnded => "The wait has ended with the tests' summary.",
+            Self::TestsInDoubt => {
+                "A test report came while the command was running, where it may be the old firmware's, so it does not \
+                 count. A recipe's `reset: true`, or a cycle made of `power.off` and `power.on`, leaves no doubt."
+            }
+            Self::TestsPartlyLost => "Part of the output has left the log, so tests may be missing from the counts.",
             Self::HasDebugger => "This board has a debugger.",
             Self::TargetRunning => "The target is running.",
             Self::DebuggingEnded { why } => &format!("Debugging had ended unasked: {}.", why.trim_end_matches('.')),

@@ -3,9 +3,9 @@
 use boardhand_console::Cursor;
 use boardhand_debug::report::Stop;
 use boardhand_session::{Alert, Event};
-use boardhand_triage::State;
-
-use serde::Serialize;
+use boardhand_triage::{State, TestResults};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use crate::{Code, CommandStatus, Error, Masked, Note, Reader, text::Parts};
@@ -30,7 +30,7 @@ pub struct Reply<T> {
     pub result: T,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Done,
@@ -57,6 +57,10 @@ pub trait OperationResult: Default + Send + 'static {
 
     fn exit_code(&self) -> Option<i32> {
         self.command()?.exit_code
+    }
+
+    fn tests(&self) -> Option<&TestResults> {
+        self.command()?.tests.as_deref()
     }
 }
 

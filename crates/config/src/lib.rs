@@ -45,6 +45,7 @@ pub use policy::{
     NetworkPolicy, PendingFile, Refusal, configured_program,
 };
 pub use power::{HostCommand, LineSequence, Power, PowerMethod, Recipe, Trusted};
+pub use read::yaml;
 pub use secret::Secret;
 pub use source::ConfigSource;
 pub use target::{Target, TargetError, with_parameters};

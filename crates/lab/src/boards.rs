@@ -56,6 +56,20 @@ pub(crate) fn whole_board(cx: &Context<'_>, name: Option<&str>) -> Option<String
     }
 }
 
+/// What a test of the board that `name` stands for is known by: its name if it has one, and its first link's place.
+pub(crate) fn keys(cx: &Context<'_>, name: Option<&str>) -> Vec<String> {
+    let board = find(cx, name).ok().map(|board| board.name);
+    let name = board.as_deref().or(name);
+    let of_target = || Some(links::origin(cx, sessions::target(cx, name).ok()?, &Open::default()).keys());
+    let of_link = name.and_then(|name| cx.registry().named(name)).map(|entry| entry.origin.keys()).or_else(of_target);
+    of_link.unwrap_or_else(|| Vec::from_iter(board.clone()))
+}
+
+/// Fails while a test that is not the caller's has `board`.
+pub(crate) fn check_untested(cx: &Context<'_>, board: &Board) -> Result<(), Error> {
+    cx.lab.tests.check_free(cx.caller, &keys(cx, Some(&board.name)))
+}
+
 /// The board that `target` is, if it is a labgrid place.
 fn place_as_board(cx: &Context<'_>, target: &str) -> Option<Board> {
     let Ok(Target::Serial(settings)) = Target::parse(target, &cx.config) else { return None };

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use boardhand_config::{Allow, Authority, Config, Target};
 use boardhand_debug::report::Detail;
+use boardhand_session::record::CallSource;
 
 use crate::limits;
 
@@ -19,6 +20,8 @@ pub struct Caller {
     pub streams: bool,
     /// Whether nothing may tell that the caller has left, as over HTTP.
     pub may_vanish: bool,
+    /// Whether its calls are a test's steps. They get the same replies whoever has started the test, with nothing cut.
+    pub is_test: bool,
     pub rules: Rules,
 }
 
@@ -67,6 +70,8 @@ pub struct Rules {
     /// The start of a new session's name, from its target and whether that is a serial port. `None` is the link's kind.
     pub session_prefix: fn(&Target, bool) -> Option<&'static str>,
     pub powershell_arguments: &'static [&'static str],
+    /// Whether the summary of a test report ends a wait.
+    pub heeds_summaries: bool,
 }
 
 impl Rules {
@@ -76,6 +81,7 @@ impl Rules {
         news_per_reply: None,
         session_prefix: |_, _| None,
         powershell_arguments: &["-NoLogo"],
+        heeds_summaries: true,
     };
 }
 
@@ -90,20 +96,43 @@ impl Role {
 impl Caller {
     pub fn new(name: &str, role: Role, cwd: PathBuf) -> Self {
         let (marks_read, backlog, rules) = (MarksRead::ALL, Backlog::Evicted, Rules::USUAL);
-        Self { name: name.into(), role, cwd, marks_read, backlog, streams: false, may_vanish: false, rules }
+        Self {
+            name: name.into(),
+            role,
+            cwd,
+            marks_read,
+            backlog,
+            streams: false,
+            may_vanish: false,
+            is_test: false,
+            rules,
+        }
     }
 
     pub(crate) fn is_person(&self) -> bool {
         matches!(self.role, Role::Person)
     }
 
+    pub(crate) fn source(&self) -> CallSource {
+        match self.role {
+            _ if self.is_test => CallSource::Test,
+            Role::Person => CallSource::Person,
+            Role::Agent { .. } => CallSource::Agent,
+        }
+    }
+
+    /// Whether output goes to a terminal or a program, which takes it as it is.
+    pub(crate) fn takes_raw_output(&self) -> bool {
+        self.is_person() && !self.is_test
+    }
+
     /// How many characters of output a reply may hold.
     pub(crate) fn output_chars(&self) -> usize {
-        if self.is_person() { usize::MAX } else { self.rules.output_chars }
+        if self.is_person() || self.is_test { usize::MAX } else { self.rules.output_chars }
     }
 
     pub(crate) fn stop_detail(&self) -> Detail {
-        if self.is_person() { Detail::FULL } else { Detail::BRIEF }
+        if self.is_person() || self.is_test { Detail::FULL } else { Detail::BRIEF }
     }
 
     pub(crate) fn authority(&self, config: &Config, is_config_current: bool) -> Authority {

@@ -26,12 +26,14 @@ pub struct Context<'a> {
     notes: Vec<Note>,
     /// The operation's name and arguments, until they are in its session's recording.
     unrecorded: Option<(&'static str, Value)>,
+    /// The session that has recorded it, and its id there.
+    pub(crate) recorded: Option<(Arc<Entry>, u64)>,
 }
 
 impl<'a> Context<'a> {
     pub(crate) fn new(lab: &'a Lab, caller: &'a Caller) -> Self {
         let (config, config_error) = lab.refresh_config();
-        Self { lab, caller, config, config_error, selected: None, notes: Vec::new(), unrecorded: None }
+        Self { lab, caller, config, config_error, selected: None, notes: Vec::new(), unrecorded: None, recorded: None }
     }
 
     pub(crate) fn recording(self, operation: &'static str, arguments: Value) -> Self {
@@ -85,7 +87,7 @@ impl<'a> Context<'a> {
     /// Makes `entry` the session that the reply is about.
     pub fn select(&mut self, entry: Arc<Entry>) -> Arc<Entry> {
         if let Some((operation, arguments)) = self.unrecorded.take() {
-            entry.session().record_call(operation, arguments);
+            self.recorded = entry.session().record_call(operation, arguments).map(|id| (entry.clone(), id));
         }
         self.selected.insert(entry).clone()
     }

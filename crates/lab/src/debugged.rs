@@ -29,6 +29,7 @@ impl Debugged {
             (None, [only]) => (*only).clone(),
             _ => boards::find(cx, name)?,
         };
+        boards::check_untested(cx, &board)?;
         cx.lab.power_jobs.check_idle(&board.name)?;
         Self::of(cx, board)
     }

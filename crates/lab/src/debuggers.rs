@@ -103,6 +103,10 @@ impl BoardDebugger {
         *lock(&self.program) = session;
     }
 
+    pub(crate) fn is_claimed_by(&self, caller: &Caller) -> bool {
+        lock(&self.owner).as_ref().is_some_and(|(name, _)| *name == caller.name)
+    }
+
     /// Makes the target the caller's. If they may leave without a word, it is let go once it has been halted, and
     /// they have been silent, for `limit`.
     pub(crate) fn claim(self: &Arc<Self>, caller: &Caller, board: &str, limit: Duration, feed: &Arc<Feed>) {

@@ -1,22 +1,26 @@
-//! What all calls share: the config, the sessions, the power jobs, the debuggers and the secrets.
+//! What all calls share: the config, the sessions, the power jobs, the tests, the debuggers and the secrets.
 
 use std::{
-    path::PathBuf,
+    fs::File,
+    io,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex},
 };
 
-use boardhand_api::{Error, Masked};
+use boardhand_api::{Code, Error, Masked};
 use boardhand_config::{Config, ConfigSource, Environment};
 use boardhand_console::Secrets;
 use boardhand_link::Holds;
 use boardhand_session::{Alert, EventKind, Feed, Session, lock, record::Recorder};
 
 use crate::{
+    caller::Caller,
     debuggers::Debuggers,
     extensions::Extensions,
     power::PowerJobs,
     programs::Programs,
     registry::{Names, Registry},
+    test_jobs::{TestJob, TestJobs},
 };
 
 /// Starts to copy a new session of a board, or of none, into a text file, if the config asks for that.
@@ -30,6 +34,7 @@ pub struct Lab {
     pub(crate) names: Names,
     pub(crate) buses: boardhand_bus::Host,
     pub(crate) power_jobs: Arc<PowerJobs>,
+    pub(crate) tests: TestJobs,
     pub(crate) debuggers: Debuggers,
     pub(crate) programs: Programs,
     pub(crate) holds: Arc<Holds>,
@@ -56,6 +61,7 @@ impl Lab {
             feed,
             registry,
             buses,
+            tests: TestJobs::default(),
             debuggers,
             programs,
             secrets,
@@ -98,7 +104,7 @@ impl Lab {
         self.config().tools.iter().filter(|(_, is_on)| !**is_on).map(|(name, _)| name.clone()).collect()
     }
 
-    pub(crate) fn add_secret(&self, secret: &str) {
+    pub fn add_secret(&self, secret: &str) {
         lock(&self.secrets).add(secret);
     }
 
@@ -130,6 +136,17 @@ impl Lab {
         self.registry.entries().iter().for_each(|entry| entry.forget_readers(prefix));
         self.feed.forget_callers(prefix);
         self.debuggers.forget_callers(prefix);
+    }
+
+    /// A regular file that the caller's policy lets it read.
+    pub fn open_to_read(&self, caller: &Caller, path: &Path) -> Result<io::Result<File>, Error> {
+        let (config, error) = self.refresh_config();
+        let opened = caller.authority(&config, error.is_none()).files(&caller.cwd, &config).open_to_send(path);
+        Ok(opened.map_err(|refusal| Error::new(Code::NotAllowed, refusal.message))?.map(|(file, _)| file))
+    }
+
+    pub fn running_tests(&self) -> Vec<Arc<TestJob>> {
+        self.tests.running()
     }
 
     /// The boards that have been switched off, and are yet to be switched on again.

@@ -23,6 +23,7 @@ mod debuggers;
 mod lab;
 mod power;
 mod registry;
+mod test_jobs;
 mod usb;
 
 // One call.
@@ -38,14 +39,20 @@ mod report;
 pub mod sessions;
 
 // What can be asked for.
+mod bench;
 pub mod ops;
 pub mod person;
+mod recorded_calls;
 
+pub use bench::{Bench, LogPart, Marks};
 pub use caller::{Backlog, Caller, MarksRead, Role, Rules};
 pub use context::Context;
+pub use jobs::follow_test;
 pub use lab::Lab;
 pub use operation::Operation;
 pub use power::{FINISHER_COMMAND, finish_cycle};
+pub use recorded_calls::{RecordedCalls, recorded_calls};
 pub use registry::{Entry, Origin, Registry, is_posix_shell};
 pub use report::{LogReader, Reporter};
+pub use test_jobs::{TestJob, TestStanding};
 pub use usb::watch_usb;

@@ -1,9 +1,12 @@
 //! What an operation is, and the one way to call one.
 
 use async_trait::async_trait;
-use boardhand_api::{Code, Error, Mask, Masked, Note, OperationResult, Reply, text::word};
-use boardhand_session::Alert;
+use boardhand_api::{Code, CommandStatus, Error, Mask, Masked, Note, OperationResult, Reply, text::word};
+use boardhand_config::Target;
+use boardhand_session::{Alert, record::CallOutcome};
+use boardhand_triage::TestResults;
 use serde::Serialize;
+use serde_json::{Value, json};
 use tracing::debug;
 
 use crate::{caller::Caller, context::Context, debugging, lab::Lab, sessions, symbols};
@@ -19,6 +22,16 @@ pub trait Operation: Serialize + Send + 'static {
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<Self::Output>, Error>;
 
+    /// What [`execute`](Self::execute) would refuse, as far as that is known with nothing opened or sent.
+    fn check(&self, _cx: &Context<'_>) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Its arguments for the recording.
+    fn recorded(&self) -> Value {
+        json!(self)
+    }
+
     /// The result that goes with an error from [`execute`](Self::execute), or with wrong arguments.
     fn refused() -> Self::Output {
         Self::Output::default()
@@ -31,9 +44,13 @@ pub trait Operation: Serialize + Send + 'static {
 }
 
 impl Lab {
+    pub fn check(&self, caller: &Caller, operation: &impl Operation) -> Result<(), Error> {
+        operation.check(&Context::new(self, caller))
+    }
+
     /// Dropping the future cancels the call, though not a command that has been entered.
     pub async fn call<O: Operation>(&self, caller: &Caller, operation: O) -> Reply<O::Output> {
-        let mut cx = Context::new(self, caller).recording(O::NAME, serde_json::json!(operation));
+        let mut cx = Context::new(self, caller).recording(O::NAME, operation.recorded());
         let result = operation.execute(&mut cx).await;
         let mut reply = result.unwrap_or_else(|error| {
             // The message about a wrong argument quotes it, and that may be a password.
@@ -43,8 +60,39 @@ impl Lab {
         });
         // `complete` is not generic, so that it is compiled once and not for each operation.
         let result = std::mem::take(&mut reply.result);
-        complete(&cx, O::NAME, reply.map(drop), O::NEWS_PER_REPLY).await.map(|()| result)
+        let reply = reply.map(drop);
+        record_reply(&cx, &reply, result.command(), result.exit_code(), result.tests());
+        complete(&cx, O::NAME, reply, O::NEWS_PER_REPLY).await.map(|()| result)
     }
+}
+
+/// From this a draft of a test knows which calls have led somewhere.
+fn record_reply(
+    cx: &Context<'_>,
+    reply: &Reply<()>,
+    command: Option<&CommandStatus>,
+    exit_code: Option<i32>,
+    tests: Option<&TestResults>,
+) {
+    let Some((entry, call)) = &cx.recorded else { return };
+    let link = match &entry.origin.target {
+        Target::Board { name, link } if cx.config.board(name).and_then(|it| it.links().next()) != Some(*link) => {
+            Some(link.to_string())
+        }
+        _ => None,
+    };
+    let has_failed_tests = tests.is_some_and(TestResults::has_failed);
+    entry.session().record_reply(CallOutcome {
+        call: *call,
+        by: cx.caller.source(),
+        link,
+        status: reply.status.map(word),
+        error: reply.error.as_ref().map(|error| word(error.code)),
+        exit_code,
+        failed: command.and_then(|command| command.failed).or(has_failed_tests.then_some(true)),
+        executed: command.and_then(|command| command.executed),
+        tests_passed: tests.filter(|tests| tests.problem().is_none()).map(|tests| tests.passed),
+    });
 }
 
 /// Adds what every reply carries: the session's state, and the alerts and events that the caller has not had.
@@ -89,7 +137,7 @@ async fn complete(cx: &Context<'_>, operation: &str, mut reply: Reply<()>, news_
 }
 
 /// Completes the frames of the crashes among `alerts`, and returns a note on each ELF file that was of no use.
-fn resolve_crashes(cx: &Context<'_>, alerts: &mut [Alert]) -> Vec<String> {
+pub(crate) fn resolve_crashes(cx: &Context<'_>, alerts: &mut [Alert]) -> Vec<String> {
     let mut notes = Vec::new();
     if alerts.iter().all(|alert| alert.finding.crash.is_none()) {
         return notes;

@@ -19,7 +19,7 @@ use crate::{
     lock,
     pump::{Connection, Pump, PumpRequest, await_client},
     random::Random,
-    record::timeline,
+    record::{CallOutcome, timeline},
     share::{Control, Guest, Hosting, Opened, SessionUpdate},
     writer::Write,
 };
@@ -277,13 +277,18 @@ impl Session {
     }
 
     /// Notes a call in the session's recordings, before anything is typed for it. Secrets are
-    /// masked, and arguments that hold a secret or raw input are blanked.
-    pub fn record_call(&self, operation: &str, arguments: serde_json::Value) {
+    /// masked, and arguments that hold a secret or raw input are blanked. Returns its id, if there is a recording.
+    pub fn record_call(&self, operation: &str, arguments: serde_json::Value) -> Option<u64> {
         let capture = &mut *lock(&self.capture);
-        if capture.timeline.is_recorded() {
+        capture.timeline.is_recorded().then(|| {
             let Snapshot { end, prompt, .. } = capture.snapshot();
-            capture.timeline.call(end, operation, arguments, prompt);
-        }
+            capture.timeline.call(end, operation, arguments, prompt)
+        })
+    }
+
+    pub fn record_reply(&self, outcome: CallOutcome) {
+        let capture = &mut *lock(&self.capture);
+        capture.timeline.reply(capture.log.end(), outcome);
     }
 
     /// A file's bytes are only counted. So are another process's, whose secrets are not known here.

@@ -90,6 +90,13 @@ pub struct Snapshot {
     pub answers: u64,
 }
 
+impl Snapshot {
+    /// Whether what is there is no system's shell or bootloader, and so may never show a prompt.
+    pub fn is_firmware(&self) -> bool {
+        !matches!(self.phase, Phase::Settled(State::Shell | State::Bootloader))
+    }
+}
+
 /// A client that a listener has accepted. Its bytes end where the next client's start.
 #[derive(Clone, Copy)]
 pub struct Client {

@@ -17,7 +17,7 @@ pub fn known(mut given: JsonObject, schema: &JsonObject) -> JsonObject {
 }
 
 /// Refuses unknown arguments, and gives the others the types that `schema` declares.
-fn conform(given: JsonObject, schema: &JsonObject) -> Result<JsonObject, Error> {
+pub fn conform(given: JsonObject, schema: &JsonObject) -> Result<JsonObject, Error> {
     let none = JsonObject::new();
     let known = schema.get("properties").and_then(Value::as_object).unwrap_or(&none);
     let conform = |(name, value): (String, Value)| match known.get(&name) {
@@ -62,7 +62,7 @@ fn coerce(value: Value, schema: &Value) -> Value {
     }
 }
 
-fn parse<T: DeserializeOwned>(given: JsonObject) -> Result<T, Error> {
+pub fn parse<T: DeserializeOwned>(given: JsonObject) -> Result<T, Error> {
     serde_path_to_error::deserialize(Value::Object(given)).map_err(|error| {
         let cause = error.inner().to_string();
         let cause = match cause.rsplit_once(", expected ") {

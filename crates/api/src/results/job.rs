@@ -2,12 +2,12 @@
 
 use boardhand_console::Cursor;
 use boardhand_session::{AccessStep, Executed};
-use boardhand_triage::Diagnostics;
+use boardhand_triage::{Diagnostics, TestResults};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Output, TransferInfo};
+use super::{Output, TestRun, TransferInfo};
 use crate::{
     Hint, Masked, OperationResult,
     text::{self, Parts, word},
@@ -29,6 +29,10 @@ pub struct JobReport {
     pub program_output: Option<Masked>,
     #[serde(flatten)]
     pub output: Output,
+    /// How a test stands, in the fields of the operation that starts one.
+    #[serde(flatten)]
+    #[schemars(skip)]
+    pub test: Option<Box<Masked<TestRun>>>,
 }
 
 /// What any job on a console can tell.
@@ -62,9 +66,11 @@ pub struct CommandStatus {
     pub output_unchecked: Option<bool>,
     /// A build's errors and warnings, when its output is cut.
     pub diagnostics: Option<Masked<Diagnostics>>,
+    /// The results of the KTAP, TAP, Unity, ztest or GoogleTest reports in the output.
+    pub tests: Option<Masked<TestResults>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     StillPrinting,
@@ -82,7 +88,7 @@ pub enum Reason {
 }
 
 impl Reason {
-    pub(crate) fn sentence(self) -> &'static str {
+    pub fn sentence(self) -> &'static str {
         match self {
             Self::StillPrinting => "It is still printing.",
             Self::Silent => "It is silent.",
@@ -125,11 +131,15 @@ impl OperationResult for JobReport {
         parts.before_notes.extend(self.transfer.as_ref().map(TransferInfo::line));
         self.job.describe(parts);
         match self.program_exit_code {
-            Some(code) => parts.outcome.push(format!("host program's exit code {code}")),
+            Some(code) => {
+                parts.outcome.push(format!("host program's exit code {code}"));
+                parts.add_tests(&self.command.tests);
+            }
             None => self.command.describe(parts),
         }
         parts.after_notes.extend(text::labelled("program", &self.program_output));
         self.output.describe(parts);
+        self.test.iter().for_each(|run| run.describe(parts));
     }
 
     fn command(&self) -> Option<&CommandStatus> {
@@ -157,5 +167,6 @@ impl CommandStatus {
         let doubt = self.executed.filter(|executed| *executed != Executed::Yes);
         parts.outcome.extend(doubt.map(|executed| format!("executed {}", word(executed))));
         parts.after_notes.extend(self.diagnostics.iter().flat_map(|it| text::diagnostics(it)));
+        parts.add_tests(&self.tests);
     }
 }

@@ -2,10 +2,12 @@
 
 mod job;
 mod output;
+mod test_run;
 mod transfer;
 
 pub use self::{
     job::{CommandStatus, JobReport, JobStatus, Reason},
     output::{Highlight, Output, ScreenInfo},
+    test_run::{Failure, Rounds, Spread, StepOutcome, TestRun, Verdict},
     transfer::TransferInfo,
 };

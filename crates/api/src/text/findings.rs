@@ -100,7 +100,7 @@ fn boot(boot: &Boot, pinned: Option<u64>) -> String {
     format!("boot {} ({}): {}{version}", boot.boot, list(place), list(stages))
 }
 
-fn comparison(comparison: &Comparison) -> Vec<String> {
+pub fn comparison(comparison: &Comparison) -> Vec<String> {
     let Comparison { boot, against, new_count, missing_count, new_lines, missing_lines, slower_stages, .. } =
         comparison;
     let counts = format!("new lines {new_count}, missing lines {missing_count}, slower stages {}", slower_stages.len());
@@ -115,10 +115,10 @@ fn comparison(comparison: &Comparison) -> Vec<String> {
     lines
 }
 
-fn seconds(milliseconds: u64) -> String {
+pub(super) fn seconds(milliseconds: u64) -> String {
     format!("{:.2} s", milliseconds as f64 / 1000.0)
 }
 
-fn indent(lines: Vec<String>) -> impl Iterator<Item = String> {
+pub(super) fn indent(lines: Vec<String>) -> impl Iterator<Item = String> {
     lines.into_iter().map(|line| format!("  {line}"))
 }

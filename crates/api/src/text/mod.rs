@@ -2,13 +2,18 @@
 //! nothing a board prints can pass for them.
 
 mod findings;
+mod test_run;
 
 use std::fmt;
 
+use boardhand_triage::TestResults;
 use serde::Serialize;
 
 pub(crate) use self::findings::diagnostics;
-pub use self::findings::{boots, saved_log};
+pub use self::{
+    findings::{boots, comparison, saved_log},
+    test_run::{test_failure, test_progress, test_results, test_run},
+};
 use crate::{Masked, OperationResult, Reader, Reply};
 
 /// What a result adds to the text, by where it goes.
@@ -25,13 +30,25 @@ pub struct Parts {
     pub output: String,
 }
 
+impl Parts {
+    pub fn add_tests(&mut self, tests: &Option<Masked<TestResults>>) {
+        let Some(tests) = tests else { return };
+        self.outcome.push(match (tests.has_failed(), tests.complete) {
+            (true, _) => "tests failed".into(),
+            (false, true) => "tests passed".into(),
+            (false, false) => "tests unfinished".into(),
+        });
+        self.before_notes.extend(test_results(tests));
+    }
+}
+
 /// It displays as the whole reply.
 pub struct Text {
     pub status: String,
     /// The lines between the status and the listing.
     pub remarks: Vec<String>,
     pub listing: Vec<String>,
-    output: String,
+    pub output: String,
 }
 
 impl<T: OperationResult> Reply<T> {

@@ -64,6 +64,12 @@ pub enum Command {
     },
     /// Run a command on a board: its output goes to stdout, and its exit code becomes ours
     Run(Run),
+    /// Run tests on boards; exits with 0 for a pass, 1 for a failure or a crash, and 255 for a fault of the bench or a file
+    Test(super::test::Arguments),
+    /// Wait until a board prints something, falls silent, or ends its boot
+    Wait(super::wait::Wait),
+    /// List a board's stored boots, or compare two, without opening its port
+    Boots(super::wait::Boots),
     /// Stop what is running on a board's console, with Ctrl-C
     Interrupt {
         /// A board or a serial port
@@ -125,7 +131,7 @@ pub enum Command {
     },
     /// List the sessions that have been recorded
     Recordings { board: Option<String> },
-    /// Write a recorded session to stdout
+    /// Write a recorded session to stdout, or a test drafted from it
     Export(super::recordings::Export),
     /// Find the crashes and boots in a saved console log
     Triage(Triage),
@@ -163,6 +169,9 @@ pub struct Run {
     /// Checksum the output, which keeps out damage and background text
     #[arg(long)]
     pub exact: bool,
+    /// Exit with 1, and not 0, if the board raises an alert of this severity or a graver one
+    #[arg(long, value_name = "SEVERITY", ignore_case = true, value_parser = one_of::<Severity>())]
+    pub fail_on: Option<Severity>,
 }
 
 #[derive(Args)]

@@ -12,8 +12,9 @@ use std::{
 
 use boardhand_api::{JobReport, OperationResult, Reply, Status};
 use boardhand_compat::config::SetName;
-use boardhand_lab::{Backlog, Caller, Lab, Operation};
+use boardhand_lab::{Backlog, Caller, Lab, MarksRead, Operation};
 use boardhand_session::Executed;
+use boardhand_triage::Severity;
 use serde::Serialize;
 
 use super::wording::Person;
@@ -46,6 +47,11 @@ pub struct ServerFlags {
 impl Cli {
     pub async fn call<O: Operation>(&self, operation: O) -> Reply<O::Output> {
         self.lab.call(&self.caller, operation).await
+    }
+
+    /// For a reply that is not shown, and so must leave the output, the alerts and the events for one that is.
+    pub async fn look<O: Operation>(&self, operation: O) -> Reply<O::Output> {
+        self.lab.call(&Caller { marks_read: MarksRead::NOTHING, ..self.caller.clone() }, operation).await
     }
 
     /// For a job that is followed to its end: the reply comes as soon as there is something to show.
@@ -84,9 +90,21 @@ pub fn exit_code(reply: &Reply<impl OperationResult>) -> u8 {
         _ if reply.error.is_some() || was_not_run => FAILED,
         // A firmware's code may be negative.
         (_, Some(code)) => u8::try_from(code).unwrap_or(if has_failed { 1 } else { FAILED }),
-        (Some(Status::Done), None) => has_failed.into(),
+        (Some(Status::Done), None) => {
+            (has_failed || reply.result.tests().is_some_and(|it| it.problem().is_some())).into()
+        }
         _ => FAILED,
     }
+}
+
+/// A report that is still going on has not failed for that alone.
+pub fn has_failed_tests(reply: &Reply<impl OperationResult>) -> bool {
+    reply.result.tests().is_some_and(|tests| tests.has_failed())
+}
+
+/// Whether the board has raised an alert that is at least so grave.
+pub fn has_alert<T>(reply: &Reply<T>, least: Option<Severity>) -> bool {
+    least.is_some_and(|least| reply.alerts.iter().any(|alert| alert.finding.severity >= least && !alert.printed))
 }
 
 /// Writes to stdout, and tells whether that has worked.

@@ -16,8 +16,10 @@ mod run;
 mod selftest;
 mod setup;
 mod site;
+mod test;
 mod transfer;
 mod triage;
+mod wait;
 mod wording;
 
 use std::{
@@ -94,6 +96,7 @@ async fn dispatch(cli: &Cli, compat: &Compat, command: Command, allow: Vec<Strin
         Command::Push(push) => return Ok(transfer::run(cli, push.into(), &mut signals).await),
         Command::Pull(pull) => return Ok(transfer::run(cli, pull.into(), &mut signals).await),
         Command::Selftest(arguments) => return selftest::run(cli, arguments, &mut signals).await,
+        Command::Test(arguments) => return test::test(cli, arguments, &mut signals).await,
         Command::Mcp | Command::Serve { .. } => {
             tokio::select! {
                 served = mcp::serve(&cli.lab, compat, agent, cli.is_json, site) => served?,
@@ -129,6 +132,8 @@ async fn work(cli: &Cli, command: Command) -> Result<u8, Error> {
         Command::Power(power) => Ok(power::run(cli, ops::power::Power::from(power)).await),
         Command::Flash(flash) => Ok(power::run(cli, ops::flash::Flash::from(flash)).await),
         Command::Debug(arguments) => Ok(debug::debug(cli, arguments).await),
+        Command::Wait(arguments) => Ok(wait::wait(cli, arguments).await),
+        Command::Boots(arguments) => Ok(wait::boots(cli, arguments).await),
         Command::Doctor => Ok(doctor::doctor(cli).await),
         Command::Completions { shell } => Ok(reference::completions(shell)),
         Command::Man { folder } => reference::man(&folder),
@@ -140,6 +145,7 @@ async fn work(cli: &Cli, command: Command) -> Result<u8, Error> {
         | Command::Run(_)
         | Command::Push(_)
         | Command::Pull(_)
+        | Command::Test(_)
         | Command::Selftest(_) => {
             unreachable!("`dispatch` runs these itself")
         }

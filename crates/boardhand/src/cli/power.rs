@@ -15,7 +15,7 @@ use clap::Args;
 use super::{
     arguments::seconds,
     choice::one_of,
-    context::{Cli, FAILED, TIMED_OUT},
+    context::{Cli, FAILED, TIMED_OUT, has_failed_tests},
 };
 use crate::{signals::Signals, stderr::tell};
 
@@ -50,17 +50,23 @@ struct Awaited {
     timeout: Duration,
 }
 
+impl Awaited {
+    fn limit_ms(&self) -> Option<u64> {
+        self.wait_for.is_some().then_some(self.timeout.as_millis() as u64)
+    }
+}
+
 impl From<Power> for ops::power::Power {
-    fn from(Power { board, action, awaited: Awaited { wait_for, timeout } }: Power) -> Self {
-        let pattern_timeout_ms = Some(timeout.as_millis() as u64);
-        Self { board: Some(board), action, wait_for, pattern_timeout_ms, timeout_ms: Some(limits::WAIT_MS) }
+    fn from(Power { board, action, awaited }: Power) -> Self {
+        let (boot_timeout_ms, wait_for) = (awaited.limit_ms(), awaited.wait_for);
+        Self { board: Some(board), action, wait_for, boot_timeout_ms, timeout_ms: Some(limits::WAIT_MS) }
     }
 }
 
 impl From<Flash> for ops::flash::Flash {
-    fn from(Flash { board, image, recipe, awaited: Awaited { wait_for, timeout } }: Flash) -> Self {
-        let pattern_timeout_ms = Some(timeout.as_millis() as u64);
-        Self { board: Some(board), recipe, image, wait_for, pattern_timeout_ms, timeout_ms: Some(limits::WAIT_MS) }
+    fn from(Flash { board, image, recipe, awaited }: Flash) -> Self {
+        let (boot_timeout_ms, wait_for) = (awaited.limit_ms(), awaited.wait_for);
+        Self { board: Some(board), recipe, image, wait_for, boot_timeout_ms, timeout_ms: Some(limits::WAIT_MS) }
     }
 }
 
@@ -94,7 +100,7 @@ pub(super) async fn run(cli: &Cli, request: impl Operation<Output = PowerResult>
     let reply = cli.call(request).await;
     let exit_code = cli.conclude(&reply);
     match reply.status {
-        Some(Status::Matched) => 0,
+        Some(Status::Matched) => has_failed_tests(&reply).into(),
         Some(Status::Timeout) => TIMED_OUT,
         Some(Status::Crashed) => FAILED,
         _ => exit_code,

@@ -1,14 +1,21 @@
 //! `recordings` and `export`.
 
-use std::io::{self, BufWriter};
+use std::{
+    io::{self, BufWriter},
+    time::Duration,
+};
 
 use boardhand_api::Error;
-use boardhand_lab::person::recordings;
+use boardhand_lab::{person::recordings, recorded_calls};
 use boardhand_session::record::ExportFormat;
+use boardhand_testing::{Draft, draft};
 use clap::{Args, ValueEnum};
 
-use super::context::{Cli, show};
-use crate::stderr::tell;
+use super::{
+    context::{Cli, show},
+    wording::Person,
+};
+use crate::{mcp, stderr::tell};
 
 #[derive(Args)]
 pub struct Export {
@@ -16,6 +23,9 @@ pub struct Export {
     recording: String,
     #[arg(long, default_value = "asciicast", ignore_case = true)]
     format: Format,
+    /// For a test: take the calls of all the board's sessions in the last so many minutes
+    #[arg(long, value_name = "N")]
+    minutes: Option<u32>,
 }
 
 #[derive(Clone, ValueEnum)]
@@ -28,6 +38,8 @@ enum Format {
     Raw,
     /// Each read, write and call, after its time
     Trace,
+    /// A draft for `boardhand test`, of the calls that have led somewhere
+    Test,
 }
 
 pub(super) fn list(cli: &Cli, board: Option<String>) -> Result<u8, Error> {
@@ -45,8 +57,10 @@ pub(super) fn list(cli: &Cli, board: Option<String>) -> Result<u8, Error> {
     Ok(0)
 }
 
-pub(super) fn export(cli: &Cli, Export { recording, format }: Export) -> Result<u8, Error> {
+pub(super) fn export(cli: &Cli, Export { recording, format, minutes }: Export) -> Result<u8, Error> {
     let format = match format {
+        Format::Test => return export_test(cli, &recording, minutes),
+        _ if minutes.is_some() => return Err(Error::invalid("--minutes goes with --format test")),
         Format::Asciicast => ExportFormat::Asciicast,
         Format::Text => ExportFormat::Text,
         Format::Raw => ExportFormat::Raw,
@@ -54,5 +68,14 @@ pub(super) fn export(cli: &Cli, Export { recording, format }: Export) -> Result<
     };
     let remarks = recordings::export(&cli.lab, &recording, format, &mut BufWriter::new(io::stdout().lock()))?;
     remarks.iter().for_each(|remark| tell(format_args!("warning: {remark}")));
+    Ok(0)
+}
+
+fn export_test(cli: &Cli, recording: &str, minutes: Option<u32>) -> Result<u8, Error> {
+    let within = minutes.map(|minutes| Duration::from_mins(minutes.into()));
+    let calls = recorded_calls(&cli.lab, &cli.caller, Some(recording), within)?;
+    let Draft { yaml, remarks } = draft(calls, &mcp::step_tools(&Person, Box::new(|_| None)))?;
+    show(yaml);
+    remarks.iter().for_each(|remark| tell(format_args!("note: {remark}")));
     Ok(0)
 }

@@ -9,7 +9,6 @@ use std::{
 use boardhand_api::{JobReport, Reply, Status};
 use boardhand_console::with_pictures;
 use boardhand_lab::{
-    Caller, MarksRead,
     limits::WAIT_MS,
     ops::{
         self,
@@ -24,7 +23,7 @@ use tokio::time::Instant;
 
 use super::{
     arguments::Run,
-    context::{Cli, HAS_LOST_OUTPUT, exit_code, show},
+    context::{Cli, HAS_LOST_OUTPUT, exit_code, has_alert, show},
     git_bash,
     wording::Person,
 };
@@ -35,9 +34,10 @@ use crate::{
 
 /// How long an interrupted command may take to end, and its output to be checked.
 const STOP_MS: u64 = 3000;
+const LATE_ALERT_MS: u64 = 250;
 const PROMPT_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub(super) async fn run(cli: &Cli, Run { target, command, timeout, exact }: Run, signals: &mut Signals) -> u8 {
+pub(super) async fn run(cli: &Cli, Run { target, command, timeout, exact, fail_on }: Run, signals: &mut Signals) -> u8 {
     cli.warn();
     let is_local = matches!(target.as_str(), "shell" | "powershell");
     if let Some(refusal) = git_bash::refusal(&command).filter(|_| !is_local) {
@@ -54,7 +54,7 @@ pub(super) async fn run(cli: &Cli, Run { target, command, timeout, exact }: Run,
         ..Default::default()
     };
     let mut call = cli.stream(run).boxed_local();
-    let mut last_notes = Vec::new();
+    let (mut last_notes, mut is_alerted) = (Vec::new(), false);
     loop {
         let mut reply = tokio::select! {
             reply = call => reply,
@@ -63,19 +63,33 @@ pub(super) async fn run(cli: &Cli, Run { target, command, timeout, exact }: Run,
         HAS_LOST_OUTPUT.fetch_or(reply.result.output.lost_bytes.is_some(), Relaxed);
         let is_running = matches!(reply.status, Some(Status::Running | Status::NeedsInput)) && reply.error.is_none();
         let goes_on = is_running && time_left_ms() > 0;
+        if fail_on.is_some() && !is_running {
+            add_late_alerts(cli, &mut reply).await;
+        }
+        is_alerted |= has_alert(&reply, fail_on);
+        let or_alerted = |exit_code| if exit_code == 0 { is_alerted.into() } else { exit_code };
         if cli.is_json && !(goes_on && reply.status == Some(Status::Running)) {
-            return cli.conclude(&reply);
+            return or_alerted(cli.conclude(&reply));
         }
         // What holds for the whole command is in every reply.
         let told = std::mem::replace(&mut last_notes, reply.notes.clone());
         reply.notes.retain(|note| !told.contains(note) || reply.result.output.lost_bytes.is_some());
         if !(pass_on(reply.clone(), goes_on) && goes_on) {
-            return exit_code(&reply);
+            return or_alerted(exit_code(&reply));
         }
         call = cli
             .stream(Wait { session: reply.session, timeout_ms: Some(time_left_ms()), ..Wait::default() })
             .boxed_local();
     }
+}
+
+/// A fault may follow the command that causes it, or be on its way over the serial console when SSH has answered.
+async fn add_late_alerts(cli: &Cli, reply: &mut Reply<JobReport>) {
+    let Some(session) = reply.session.clone() else { return };
+    let (quiet_ms, timeout_ms) = (Some(LATE_ALERT_MS), Some(4 * LATE_ALERT_MS));
+    let late = cli.call(Wait { session: Some(session), pattern: None, quiet_ms, timeout_ms }).await;
+    reply.alerts.extend(late.alerts);
+    reply.events.extend(late.events);
 }
 
 /// Succeeds once the console is at a prompt again, which the next process then knows.
@@ -98,10 +112,7 @@ async fn stop(cli: &Cli, signal: u8) -> u8 {
         return signal;
     }
     // No reply may have named the session yet. Only this process's own jobs are listed.
-    // The list is not shown, so it must leave the alerts and events for the reply that is.
-    let observer = Caller { marks_read: MarksRead::NOTHING, ..cli.caller.clone() };
-    let list = List { kind: Some(ListKind::Sessions), session: None };
-    let listed = cli.lab.call(&observer, list).await;
+    let listed = cli.look(List { kind: Some(ListKind::Sessions), session: None }).await;
     let session = listed.result.sessions.into_iter().flatten().find(|it| it.job.is_some()).map(|it| it.session);
     if session.is_some() {
         let control = Control { session, action: Action::Interrupt, value: None, timeout_ms: Some(STOP_MS) };

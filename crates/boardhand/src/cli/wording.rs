@@ -25,7 +25,7 @@ impl Reader for Person {
             }
             Hint::LeaveToPerson => "Try again when they have returned the console.",
             Hint::KeepWaiting => "`boardhand attach` shows what follows, and `boardhand interrupt` stops it.",
-            Hint::AwaitPowerJob => "Try again when it has ended.",
+            Hint::AwaitPowerJob | Hint::FollowTest => "Try again when it has ended.",
             Hint::AwaitFirmware => "--wait-for waits for a line that shows it.",
             Hint::AwaitShell => "`boardhand enter` waits for its shell.",
             Hint::AnswerOrInterrupt => "Answer it in `boardhand attach`, or leave it with `boardhand interrupt`.",

@@ -20,13 +20,14 @@ use super::clients::Client;
 const MAX_CALLS: usize = 200;
 const TEXT_CHARS: usize = 300;
 /// The arguments whose text is shown. Any other text may be a password that is being typed.
-const SHOWN: [&str; 17] = [
+const SHOWN: [&str; 18] = [
     "action",
     "against",
     "board",
     "boot",
     "device",
     "direction",
+    "file",
     "grep",
     "kind",
     "local",

@@ -23,7 +23,7 @@ use tokio::task::JoinSet;
 pub use self::{
     calls::Calls,
     http::{Http, Response},
-    native::Model,
+    native::{Model, step_tools},
     registry::ToolRegistry,
 };
 use self::{server::Server, stdio::Stdio};

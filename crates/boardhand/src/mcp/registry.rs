@@ -41,7 +41,7 @@ impl ToolRegistry {
             let sets = compat.sets.iter().map(|&name| {
                 let older =
                     boardhand_compat::tool_set(name, client(), compat, Arc::new(web::Console(registry.clone())));
-                older.unwrap_or_else(|| Arc::new(Native { client: client(), is_json }))
+                older.unwrap_or_else(|| Arc::new(Native { client: client(), is_json, registry: registry.clone() }))
             });
             // First, so that the user's own prompt wins over one of ours with the same name.
             let serves_scripts = !compat.sets.contains(&SetName::PtyServer);

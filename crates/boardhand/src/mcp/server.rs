@@ -6,6 +6,8 @@ use std::{
     time::Duration,
 };
 
+use boardhand_api::text::test_progress;
+use boardhand_lab::Lab;
 use boardhand_link::OrLog;
 use boardhand_toolset::{
     CallContext,
@@ -113,7 +115,7 @@ impl ServerHandler for Server {
             biased;
             () = context.ct.cancelled() => failure("The request was cancelled.".into()),
             result = answer => result.unwrap_or_else(|error| failure(format!("This is a bug in boardhand: {error}"))),
-            never = report_progress(&context) => never,
+            never = report_progress(&context, &self.registry.lab) => never,
         };
         let outcome = match result.is_error {
             Some(true) if context.ct.is_cancelled() => Outcome::Cancelled,
@@ -197,18 +199,18 @@ impl ServerHandler for Server {
     }
 }
 
-/// Counts the seconds of a wait for a client that has asked for progress. Never returns.
-async fn report_progress<T>(context: &Context) -> T {
+/// Counts the seconds of a wait, and the rounds of any test, for a client that has asked for progress. Never returns.
+async fn report_progress<T>(context: &Context, lab: &Lab) -> T {
     if let Some(token) = context.meta.get_progress_token() {
         for seconds in 1_u32..u32::MAX {
             tokio::time::sleep(PROGRESS_INTERVAL).await;
             let progress = ProgressNotificationParam::new(token.clone(), seconds.into());
+            let tests = lab.running_tests().into_iter().filter_map(|test| test.standing().run);
+            let tests =
+                tests.map(|run| format!("; {}: {}", run.board.as_deref().unwrap_or_default(), test_progress(&run)));
+            let message = format!("waiting, {seconds} s so far{}", String::from_iter(tests));
             // A client that has gone is noticed where its input ends.
-            context
-                .peer
-                .notify_progress(progress.with_message(format!("waiting, {seconds} s so far")))
-                .await
-                .or_log("send progress");
+            context.peer.notify_progress(progress.with_message(message)).await.or_log("send progress");
         }
     }
     std::future::pending().await

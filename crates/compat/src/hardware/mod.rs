@@ -22,6 +22,7 @@ pub const RULES: Rules = Rules {
             rights::hardware(config, allow);
         }
     },
+    heeds_summaries: false,
     ..Rules::USUAL
 };
 

@@ -27,7 +27,11 @@ use rmcp::model::ContentBlock;
 use self::{blocks::Blocks, journal::journal, slots::Slots};
 use crate::config::rights;
 
-pub const RULES: Rules = Rules { adjust_policy: |config, _, allow| rights::pty_server(config, allow), ..Rules::USUAL };
+pub const RULES: Rules = Rules {
+    adjust_policy: |config, _, allow| rights::pty_server(config, allow),
+    heeds_summaries: false,
+    ..Rules::USUAL
+};
 
 /// Whether an entry of `tools-list.json` with this name means one of the set's tools, and not a script.
 pub fn is_built_in(name: &str) -> bool {

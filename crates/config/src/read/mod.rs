@@ -17,7 +17,7 @@ mod section;
 mod top;
 mod triage;
 mod unlock;
-mod yaml;
+pub mod yaml;
 
 use std::path::PathBuf;
 

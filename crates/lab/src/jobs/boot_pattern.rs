@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use boardhand_api::{JobReport, Reply, Status};
+use boardhand_api::{JobReport, Note, Reply, Status};
 use boardhand_console::Cursor;
 use regex::Regex;
 use tokio::time::Instant;
 
-use super::condition::{Condition, explain_timeout, watch_until};
+use super::condition::{Condition, Summary, explain_timeout, watch_until};
 use crate::{
     context::Context,
     power::{PowerJob, Step},
@@ -33,13 +33,18 @@ pub(super) async fn await_pattern(
 ) -> Cursor {
     let (start, began) = (job.start(console), Instant::now());
     let search = async |from, timeout| {
-        let mut condition =
-            Condition { pattern: Some(pattern.clone()), is_after_reset: true, ..Condition::within(timeout) };
+        let mut condition = Condition {
+            pattern: Some(pattern.clone()),
+            summary: Some(Summary::Failing),
+            is_after_reset: true,
+            ..Condition::within(timeout)
+        };
         let (status, upto, _) = watch_until(cx, console, from, &mut condition).await;
         (status, upto)
     };
     let (status, upto) = search(start.at, deadline.saturating_duration_since(began)).await;
     reply.status = Some(status);
+    reply.notes.extend((status == Status::Done).then_some(Note::TestsEnded));
     explain_timeout(console, began.elapsed(), reply);
     let doubt = match status {
         Status::Matched => (upto <= start.unsure.end).then_some(MAY_BE_OLD),

@@ -1,6 +1,6 @@
 //! Waiting for a pattern, or for quiet.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
 use boardhand_api::{Error, JobReport, Note, Reason, Reply, Status};
 use boardhand_console::{Cursor, Excerpt, LineKind, is_marker};
@@ -10,7 +10,12 @@ use boardhand_triage::State;
 use regex::Regex;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::{boot_end::BootEnd, byte_search::ByteSearch, console::AFTER_HALT};
+use super::{
+    boot_end::BootEnd,
+    byte_search::ByteSearch,
+    console::AFTER_HALT,
+    test_summary::{Reports, rules_out_pattern},
+};
 use crate::{
     context::Context,
     limits,
@@ -30,6 +35,7 @@ pub(crate) struct Condition {
     pub(crate) bytes: Option<ByteSearch>,
     pub(crate) quiet: Option<Duration>,
     pub(crate) boot_end: Option<BootEnd>,
+    pub(crate) summary: Option<Summary>,
     /// What was typed, which must not match when it is echoed.
     pub(crate) echo: Option<String>,
     /// The board has been reset, so a crash counts even if the caller knows of one.
@@ -37,17 +43,27 @@ pub(crate) struct Condition {
     pub(crate) timeout: Duration,
 }
 
+/// Which summary of a test report ends a wait.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Summary {
+    Any,
+    /// One after which a pattern will not come.
+    Failing,
+}
+
 impl Condition {
     pub(crate) fn new(pattern: Option<(&str, String)>, quiet_ms: Option<u64>, timeout_ms: u64) -> Result<Self, Error> {
         Ok(Self {
+            summary: pattern.is_some().then_some(Summary::Failing),
             pattern: pattern.map(|(name, pattern)| limits::pattern(name, &pattern)).transpose()?,
             quiet: quiet_ms.map(|quiet_ms| limits::wait("quiet_ms", quiet_ms)).transpose()?,
             ..Self::within(limits::wait("timeout_ms", timeout_ms)?)
         })
     }
 
-    pub(super) fn within(timeout: Duration) -> Self {
-        Self { pattern: None, bytes: None, quiet: None, boot_end: None, echo: None, is_after_reset: false, timeout }
+    pub(crate) fn within(timeout: Duration) -> Self {
+        let (pattern, bytes, quiet, boot_end, summary, echo) = Default::default();
+        Self { pattern, bytes, quiet, boot_end, summary, echo, is_after_reset: false, timeout }
     }
 
     /// Takes the lines that have arrived, and returns the end of the first that matches.
@@ -104,6 +120,16 @@ pub(super) async fn watch_until(
     let (mut watch, mut window) = (Watch::new(session, from), String::new());
     watch.transcript = watch.transcript.parted();
     let mut fatal_at = None;
+    // A running command may go on to anything after its tests.
+    let summary = condition.summary.filter(|_| cx.caller.rules.heeds_summaries && entry.running_job().is_none());
+    let reports_from = if condition.is_after_reset { from } else { entry.reports_from(cx.caller).min(from) };
+    let mut summary = pin!(async {
+        let Some(summary) = summary else { return std::future::pending().await };
+        Reports::new(session, reports_from)
+            .summary(|results| summary == Summary::Any || rules_out_pattern(results))
+            .await
+    });
+    let mut has_summary = false;
     let (status, upto) = loop {
         watch.look();
         let line_end = condition.find(&mut watch, &mut window, session.size().cols.into());
@@ -128,6 +154,7 @@ pub(super) async fn watch_until(
                 Some((*fatal_at.get_or_insert_with(Instant::now) + TRACE_PAUSE, Status::Crashed))
             }
             LinkState::Ended { .. } => Some((started_at, Status::Closed)),
+            _ if has_summary => Some((started_at, Status::Done)),
             _ => quiet.or(condition.boot_end.as_mut().and_then(|end| end.due(snapshot))),
         };
         let deadline = started_at + condition.timeout;
@@ -142,6 +169,7 @@ pub(super) async fn watch_until(
         tokio::select! {
             () = watch.changed() => {}
             () = sleep_until(due) => {}
+            () = &mut summary, if !has_summary => has_summary = true,
             // Only now can it be said whether a panic in its output was real.
             Some(()) = async { job?.ended().await; Some(()) } => {}
         }
@@ -179,6 +207,7 @@ pub(crate) async fn await_condition(
     let (unread, upto) = (entry.unread(cx.caller), if is_drawing { watch.snapshot.end } else { upto });
     let mut reply = report_since(cx, entry, status, upto, started_at.elapsed()).await;
     cx.reporter(entry).show_full_screen(unread, &mut reply);
+    reply.notes.extend((status == Status::Done && condition.summary.is_some()).then_some(Note::TestsEnded));
     reply
 }
 
@@ -208,6 +237,7 @@ pub(crate) async fn report_since(
             let ended = other.filter(|(progress, _)| progress.outcome.is_some());
             let mut reply =
                 ended.map_or_else(Reply::default, |(progress, job)| reporter.job_status(&job, &progress, waited));
+            reporter.show_tests(entry.reports_from(cx.caller)..upto, &mut reply);
             reporter.show_history(unread..upto, Excerpt::new(cx.caller.output_chars()), &mut reply);
             reply
         }

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use boardhand_api::{Error, JobReport, Masked, Reply};
+use boardhand_api::{Error, JobReport, Masked, Note, Reply, Status};
 use boardhand_console::Cursor;
 use boardhand_dialect::{Command, JobContext, Key};
 use boardhand_link::wait_at_most;
@@ -11,6 +11,7 @@ use boardhand_triage::Prompt;
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::test_summary::Reports;
 use crate::{boards, context::Context, keys::key_from, registry::Entry, report::is_asking, sessions::ResolvedSettings};
 
 /// A command gets up to this much of its wait after its Enter, however long logging in took.
@@ -128,12 +129,14 @@ pub(crate) async fn follow(
     } else {
         TO_START
     };
+    let mut has_summary = false;
     tokio::select! {
         () = job.until(|progress| progress.challenge.is_some() && !was_waiting_for_key) => {}
         () = sleep_until((asked_at + timeout).max(committed_at + grace)) => {}
         () = halted(entry) => {}
         () = asks(entry, job, entry.unread(cx.caller)), if job.kind == JobKind::Command => {}
         () = has_news(cx, entry, job, (asked_at + STREAM_GAP).max(committed_at + grace)), if cx.caller.streams => {}
+        () = firmware_summary(cx, entry, job), if !cx.caller.streams => has_summary = true,
     }
     let (upto, unread) = (certain_end(entry, job).await, entry.unread(cx.caller));
     let reporter = cx.reporter(entry);
@@ -141,7 +144,23 @@ pub(crate) async fn follow(
     if reply.result.command.exit_code.is_none() {
         reporter.show_full_screen(unread, &mut reply);
     }
+    if has_summary && reply.status == Some(Status::Running) {
+        reply.notes.push(Note::TestsEnded);
+    }
     reply
+}
+
+/// Returns once a command for a firmware has printed the summary of its tests, after which there may be no prompt.
+async fn firmware_summary(cx: &Context<'_>, entry: &Entry, job: &Job) {
+    job.until(|progress| progress.output.is_some()).await;
+    let is_firmware = entry.session().snapshot().is_firmware();
+    match job.progress().output.filter(|_| is_firmware && cx.caller.rules.heeds_summaries) {
+        Some(output) => {
+            let from = entry.reports_from(cx.caller).max(output.range.start);
+            Reports::new(entry.session(), from).summary(|_| true).await
+        }
+        None => std::future::pending().await,
+    }
 }
 
 /// Returns once a debugger holds the board, and what that has printed before has arrived.

@@ -10,18 +10,22 @@ mod exchange;
 mod plan;
 mod power;
 mod recovery;
+mod test_run;
+mod test_summary;
 mod transfer;
 
-pub use self::plan::PowerAction;
 pub(crate) use self::{
     boot::{follow_boot, leaves_booting},
     boot_end::is_booting,
     byte_search::{AnswerEnd, ByteSearch},
-    condition::{Condition, await_condition, crashed, report_since},
+    condition::{Condition, Summary, await_condition, crashed, report_since},
     console::{approach, awaited_key, command, follow, leave_to_person, rests_at, session_of_transfer, start},
     exchange::{QUIET_MS, await_answer, rest_of_answer},
     plan::{awaited, check_idle, plan, power_actions, power_plan, power_steps},
     power::{follow_power_job, unreported_power_job},
     recovery::recovery,
+    test_run::unreported_test,
+    test_summary::Reports,
     transfer::{best_session, check_path, pull},
 };
+pub use self::{plan::PowerAction, test_run::follow_test};

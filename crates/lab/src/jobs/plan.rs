@@ -4,13 +4,15 @@ use std::{path::Path, sync::Arc};
 
 use boardhand_api::{Code, Error};
 use boardhand_config::{Board, HostCommand, PowerMethod};
+use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    boards,
     context::Context,
     limits, links,
-    power::{Awaited, Claim, Effect, Plan, Probe, Step},
+    power::{Claim, Effect, Plan, Probe, Step},
     registry::Entry,
 };
 
@@ -65,6 +67,7 @@ pub(crate) fn power_actions(board: &Board) -> Vec<String> {
 
 /// A place may be reached both by its URL and as a configured board.
 pub(crate) fn check_idle(cx: &Context<'_>, board: &Board) -> Result<(), Error> {
+    boards::check_untested(cx, board)?;
     let is_same = |other: &&Board| board.farm_place().is_some() && other.farm_place() == board.farm_place();
     let mut all = cx.config.boards.iter().filter(is_same).chain([board]);
     all.try_for_each(|board| cx.lab.power_jobs.check_idle(&board.name))
@@ -91,6 +94,7 @@ pub(crate) fn plan(
         others,
         claim: claim(cx, board)?,
         awaited: None,
+        boot_limit: None,
     })
 }
 
@@ -110,14 +114,14 @@ pub(crate) fn power_plan(
 }
 
 /// What `wait_for` asks of a power job on `board`.
-pub(crate) fn awaited(board: &Board, wait_for: Option<&str>, limit_ms: Option<u64>) -> Result<Option<Awaited>, Error> {
+pub(crate) fn awaited(board: &Board, wait_for: Option<&str>) -> Result<Option<Regex>, Error> {
     let Some(pattern) = wait_for else { return Ok(None) };
     let pattern = limits::pattern("wait_for", pattern)?;
     if board.boot_link().is_none() {
         let message = format!("`wait_for` needs a serial console or RTT, and {} has none", board.name);
         return Err(Error::new(Code::Unsupported, message).with_hint("Leave it out. Nothing has been done."));
     }
-    Ok(Some(Awaited { pattern, limit: limits::wait("the timeout", limit_ms.unwrap_or(limits::WAIT_MS))? }))
+    Ok(Some(pattern))
 }
 
 /// A command that is the server's own program, as `openocd` may be for a reset, wants the probe.

@@ -11,13 +11,17 @@ use boardhand_session::{Job, Snapshot, Watch};
 use boardhand_triage::{Phase, Prompt, Stalled, State};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::boot_pattern::await_pattern;
+use super::{
+    boot_pattern::await_pattern,
+    condition::{Condition, Summary, explain_timeout, watch_until},
+    test_summary::Reports,
+};
 use crate::{
     boards,
     context::Context,
     power::{Effect, PowerJob, Step},
     registry::Entry,
-    report::last_words,
+    report::{FoundTests, last_words},
 };
 
 const PROMPT_REST: Duration = Duration::from_millis(300);
@@ -26,6 +30,8 @@ const BOOT_SILENCE: Duration = Duration::from_secs(15);
 /// Firmware that is not recognised is listened to for this long, or until it pauses.
 const LISTEN: Duration = Duration::from_secs(5);
 const PAUSE: Duration = Duration::from_secs(2);
+/// A test report that has begun is given up after this much silence.
+const REPORT_SILENCE: Duration = Duration::from_secs(60);
 /// Long enough to see a program start, even when the caller will not wait at all.
 const TO_START: Duration = Duration::from_millis(250);
 
@@ -59,7 +65,7 @@ pub(crate) async fn follow_power_job(cx: &mut Context<'_>, job: &PowerJob, deadl
     reply.result.command.exit_code = ending.exit_code.filter(|code| *code != 0);
     let (label, awaited) = (job.plan.label.clone(), job.plan.awaited.as_ref());
     let boots = ending.failure().is_none() && job.plan.effect != Effect::SwitchesOff;
-    let deadline = awaited.map_or(deadline, |awaited| deadline.min(ending.at + awaited.limit));
+    let deadline = job.plan.boot_limit.map_or(deadline, |limit| deadline.min(ending.at + limit));
     match console_after(cx, job, boots, deadline).await {
         Some(console) if boots => follow_boot(cx, &console, job, ending.at, deadline, &mut reply).await,
         Some(console) => show(cx, &console, Cursor::MAX, &mut reply),
@@ -71,8 +77,10 @@ pub(crate) async fn follow_power_job(cx: &mut Context<'_>, job: &PowerJob, deadl
     }
     job.is_unreported.store(reply.status == Some(Status::Timeout), Relaxed);
     match (reply.status, awaited) {
-        (Some(Status::Done), None) if boots => reply.note(Note::FirmwareUnknown { label }),
-        (Some(Status::Timeout | Status::Closed), _) => {
+        (Some(Status::Done), None) if boots && reply.result.command.tests.is_none() => {
+            reply.note(Note::FirmwareUnknown { label })
+        }
+        (Some(Status::Done | Status::Timeout | Status::Closed), Some(_)) if boots => {
             reply.notes.insert(0, format!("`{label}` has succeeded, but the awaited pattern has not come.").into());
             reply
         }
@@ -92,8 +100,8 @@ async fn follow_boot(
 ) {
     let (session, mut upto) = (console.session(), Cursor::MAX);
     match &job.plan.awaited {
-        Some(awaited) => upto = await_pattern(cx, console, job, &awaited.pattern, deadline, reply).await,
-        None => reply.notes.extend(await_boot(console, job, ended_at, deadline).await),
+        Some(awaited) => upto = await_pattern(cx, console, job, awaited, deadline, reply).await,
+        None => await_boot_or_tests(cx, console, job, ended_at, deadline, reply).await,
     }
     // Nothing that is known has come, so whatever is there now is not on its way down any more.
     let Snapshot { phase, end, .. } = session.snapshot();
@@ -108,7 +116,40 @@ async fn follow_boot(
     if reply.status == Some(Status::Done) {
         reply.notes.extend(last_words(session));
     }
+    let (start, reporter) = (job.start(console), cx.reporter(console));
+    reporter.show_tests(start.at..upto, reply);
+    if reply.result.command.tests.is_none()
+        && !FoundTests::in_history(reporter.reader(), start.unsure.start..start.at).is_empty()
+    {
+        reply.notes.push(Note::TestsInDoubt);
+    }
     show(cx, console, upto, reply);
+}
+
+/// Waits until the boot has come to something, and any test report that it has begun has ended.
+async fn await_boot_or_tests(
+    cx: &Context<'_>,
+    console: &Entry,
+    job: &PowerJob,
+    ended_at: Instant,
+    deadline: Instant,
+    reply: &mut Reply<JobReport>,
+) {
+    let start = job.start(console).at;
+    let mut reports = Reports::new(console.session(), start);
+    let remark = tokio::select! {
+        remark = await_boot(console, job, ended_at, deadline) => remark,
+        () = reports.summary(|_| true) => return,
+    };
+    if !reports.is_open().await {
+        return reply.notes.extend(remark);
+    }
+    let timeout = deadline.saturating_duration_since(Instant::now());
+    let (summary, quiet) = (Some(Summary::Any), Some(REPORT_SILENCE));
+    let mut condition = Condition { summary, quiet, is_after_reset: true, ..Condition::within(timeout) };
+    let (status, ..) = watch_until(cx, console, start, &mut condition).await;
+    reply.status = Some(if status == Status::Quiet { Status::Timeout } else { status });
+    explain_timeout(console, ended_at.elapsed(), reply);
 }
 
 fn show(cx: &Context<'_>, console: &Entry, upto: Cursor, reply: &mut Reply<JobReport>) {
@@ -164,9 +205,7 @@ fn outlook(snapshot: &Snapshot, since: Cursor, from: Instant) -> (Instant, Optio
         _ if snapshot.boot_failure.is_some() => (from.max(heard_at.min(from + PAUSE)) + PROMPT_REST, None),
         _ if matches!(snapshot.stalled, Some(Stalled::Crash { .. })) => (heard_at + LISTEN, None),
         Phase::Crashed => (heard_at + PROMPT_REST, None),
-        Phase::Firmware | Phase::Kernel => {
-            (heard_at + BOOT_SILENCE, Some("The boot has gone silent before any prompt.".into()))
-        }
+        Phase::Firmware | Phase::Kernel => (heard_at + BOOT_SILENCE, Some(Note::BootSilent)),
         Phase::Stopping | Phase::Settled(_) => ((heard_at + PAUSE).min(from + LISTEN), None),
     }
 }

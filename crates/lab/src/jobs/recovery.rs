@@ -27,6 +27,7 @@ pub(crate) async fn recovery(
     deadline: Instant,
 ) -> Result<(Arc<Entry>, Vec<Reset>), Error> {
     let is_gone = |error: &Error| matches!(error.code, Code::Unreachable | Code::NotFound | Code::Io);
+    cx.lab.tests.check_free(cx.caller, &boards::keys(cx, name))?;
     // Only a board that runs can show whether it hangs.
     if let Some(kept) = boards::find(cx, name).ok().and_then(|board| cx.lab.debuggers.used(&board.name)) {
         kept.debugger.clone().detach().await;
@@ -70,6 +71,7 @@ pub(crate) async fn recovery(
             others: Vec::new(),
             claim: None,
             awaited: None,
+            boot_limit: None,
             probe: None,
         });
     }

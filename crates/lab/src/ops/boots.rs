@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use crate::{
+    boards,
     boots::{BootList, NO_BOOTS},
     context::Context,
     operation::Operation,
@@ -32,6 +33,9 @@ pub struct Boots {
     pub against: Option<String>,
     /// Pin it as the good boot; false unpins.
     pub pin: Option<bool>,
+    /// Reads only what is stored, since opening a port may reset its board.
+    #[serde(skip)]
+    pub is_offline: bool,
 }
 
 #[skip_serializing_none]
@@ -50,11 +54,20 @@ impl Operation for Boots {
     const NAME: &'static str = "boots";
     type Output = BootsResult;
 
+    fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
+        sessions::check_name(cx, self.session.as_deref())
+    }
+
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<BootsResult>, Error> {
-        let Self { session, boot, against, pin } = self;
+        let Self { session, boot, against, pin, is_offline } = self;
         let mut notes = Vec::new();
-        let (mut list, history) = match sessions::find(cx, session.as_deref(), Need::Log).await {
-            Ok(entry) => {
+        let found = if is_offline { None } else { Some(sessions::find(cx, session.as_deref(), Need::Log).await) };
+        let (mut list, history) = match found {
+            None => {
+                let board = boards::find(cx, session.as_deref())?;
+                (BootList::read(sessions::boots_folder(cx, &board), &mut notes), None)
+            }
+            Some(Ok(entry)) => {
                 let history = sessions::boot_history(cx, &entry).clone();
                 if against.is_some() {
                     history.await_late_lines().await;
@@ -62,7 +75,7 @@ impl Operation for Boots {
                 (history.list(&mut notes), Some(history))
             }
             // What a board did before it went missing is worth the most then.
-            Err(error) => {
+            Some(Err(error)) => {
                 let name = session.as_deref().or(cx.config.default.as_deref()).and_then(|it| it.split('/').next());
                 let folder = name.and_then(|name| sessions::boots_folder(cx, cx.config.board(name)?));
                 let list = BootList::read(folder, &mut notes);

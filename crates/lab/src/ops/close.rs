@@ -46,6 +46,7 @@ impl Operation for Close {
                 registry.entries().into_iter().filter(is_meant).collect()
             }
         };
+        entries.iter().try_for_each(|entry| cx.lab.tests.check_free(cx.caller, &entry.origin.keys()))?;
         let names: Vec<_> = entries.iter().map(|entry| entry.session().name().to_owned()).collect();
         if let [entry] = entries.as_slice() {
             cx.select(entry.clone());

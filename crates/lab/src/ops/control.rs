@@ -26,6 +26,8 @@ use crate::{
 
 /// The longest break, and the longest sequence of modem lines.
 const MAX_HOLD_MS: u64 = 30_000;
+/// How long an interrupted test is waited for.
+const CLEANUP_MS: u64 = 30_000;
 /// The kernel names SysRq in the first line of its answer.
 const SYSRQ_ANSWER_BYTES: Cursor = 256;
 const RUBOUT: &[u8] = b"\x7f";
@@ -70,8 +72,18 @@ impl Operation for Control {
     const NAME: &'static str = "control";
     type Output = ControlResult;
 
+    fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
+        sessions::check_name(cx, self.session.as_deref())
+    }
+
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<ControlResult>, Error> {
         let Self { session, action, value, timeout_ms } = self;
+        let test = jobs::unreported_test(cx, session.as_deref());
+        if let Some(test) = test.filter(|test| action == Action::Interrupt && test.is_running()) {
+            let timeout = limits::wait("timeout_ms", timeout_ms.unwrap_or(CLEANUP_MS))?;
+            test.cancelled.cancel();
+            return Ok(jobs::follow_test(cx, &test, timeout).await.map(Into::into));
+        }
         if let Some(job) = jobs::unreported_power_job(cx, session.as_deref()).filter(|job| job.ending().is_none()) {
             match action {
                 Action::Interrupt => {

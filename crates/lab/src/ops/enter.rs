@@ -1,12 +1,13 @@
 //! Bringing a board to its shell or its bootloader.
 
 use async_trait::async_trait;
-use boardhand_api::{Error, JobReport, JobStatus, OperationResult, Output, Reply, text::Parts};
+use boardhand_api::{CommandStatus, Error, JobReport, JobStatus, Masked, OperationResult, Output, Reply, text::Parts};
 use boardhand_dialect::Goal;
 use boardhand_session::JobKind;
-use boardhand_triage::Prompt;
+use boardhand_triage::{Prompt, TestResults};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use tokio::time::Instant;
 
 use crate::{
@@ -40,10 +41,13 @@ pub enum Destination {
     Bootloader,
 }
 
+#[skip_serializing_none]
 #[derive(Default, Serialize, JsonSchema)]
 pub struct EnterResult {
     #[serde(flatten)]
     pub job: JobStatus,
+    /// The results of the test reports in the boot, such as KUnit's.
+    pub tests: Option<Masked<TestResults>>,
     #[serde(flatten)]
     pub output: Output,
 }
@@ -52,6 +56,10 @@ pub struct EnterResult {
 impl Operation for Enter {
     const NAME: &'static str = "enter";
     type Output = EnterResult;
+
+    fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
+        sessions::check_name(cx, self.session.as_deref())
+    }
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<EnterResult>, Error> {
         let Self { session, state, reboot, recover, key, timeout_ms } = self;
@@ -89,18 +97,23 @@ impl Operation for Enter {
 impl OperationResult for EnterResult {
     fn describe(&self, parts: &mut Parts) {
         self.job.describe(parts);
+        parts.add_tests(&self.tests);
         self.output.describe(parts);
+    }
+
+    fn tests(&self) -> Option<&TestResults> {
+        self.tests.as_deref()
     }
 }
 
 impl From<JobReport> for EnterResult {
-    fn from(JobReport { job, output, .. }: JobReport) -> Self {
-        Self { job, output }
+    fn from(JobReport { job, command, output, .. }: JobReport) -> Self {
+        Self { job, tests: command.tests, output }
     }
 }
 
 impl From<EnterResult> for JobReport {
-    fn from(EnterResult { job, output }: EnterResult) -> Self {
-        Self { job, output, ..Self::default() }
+    fn from(EnterResult { job, tests, output }: EnterResult) -> Self {
+        Self { job, command: CommandStatus { tests, ..CommandStatus::default() }, output, ..Self::default() }
     }
 }

@@ -34,9 +34,9 @@ pub struct Flash {
     pub image: Option<String>,
     /// Regex to wait for in what the board prints from its new start.
     pub wait_for: Option<String>,
-    /// Ends the wait for that this long after the command's end, for a caller who waits out the command.
-    #[serde(skip)]
-    pub pattern_timeout_ms: Option<u64>,
+    /// Ends the wait for the boot this long after the command's end, for a caller who waits out the command.
+    #[schemars(skip)]
+    pub boot_timeout_ms: Option<u64>,
     /// Ends the wait, not the flasher. Default 45000.
     pub timeout_ms: Option<u64>,
 }
@@ -46,13 +46,22 @@ impl Operation for Flash {
     const NAME: &'static str = "flash";
     type Output = PowerResult;
 
+    fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
+        let board = boards::find(cx, self.board.as_deref())?;
+        let recipe = find(&board, self.recipe.as_deref())?;
+        jobs::awaited(&board, self.wait_for.as_deref())?;
+        recipe.resets.then(|| reset_steps(&board)).transpose()?;
+        image_path(cx, &recipe.command.clone().map_err(Error::untrusted)?, self.image.as_deref()).map(drop)
+    }
+
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<PowerResult>, Error> {
-        let Self { board, recipe, image, wait_for, pattern_timeout_ms, timeout_ms } = self;
+        let Self { board, recipe, image, wait_for, boot_timeout_ms, timeout_ms } = self;
         let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(45_000))?;
         cx.check_config()?;
         let board = boards::find(cx, board.as_deref())?;
         let recipe = find(&board, recipe.as_deref())?;
-        let awaited = jobs::awaited(&board, wait_for.as_deref(), pattern_timeout_ms)?;
+        let awaited = jobs::awaited(&board, wait_for.as_deref())?;
+        let boot_limit = boot_timeout_ms.map(|ms| limits::wait("the timeout", ms)).transpose()?;
         let command = recipe.command.clone().map_err(Error::untrusted)?;
         let image = image_path(cx, &command, image.as_deref())?;
         let after = if recipe.resets { reset_steps(&board)? } else { Vec::new() };
@@ -87,7 +96,7 @@ impl Operation for Flash {
             }
             (None, _) => {}
         }
-        let plan = Plan { awaited, ..plan };
+        let plan = Plan { awaited, boot_limit, ..plan };
         plan.prepare().await;
         let job = cx.lab.power_jobs.start(plan, lease)?;
         Ok(jobs::follow_power_job(cx, &job, deadline).await.map(Into::into))

@@ -16,6 +16,10 @@ impl Operation for Open {
     const NAME: &'static str = "open";
     type Output = ();
 
+    fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
+        sessions::check_open(cx, self)
+    }
+
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<()>, Error> {
         let (mut entry, mut is_new) = sessions::connect(cx, &self, false).await?;
         // The first to ask for a console gets the settings asked for, though it was captured before.

@@ -2,9 +2,12 @@
 
 use async_trait::async_trait;
 use boardhand_api::{
-    Code, Error, JobReport, Masked, Note, OperationResult, Output, Reason, Reply,
+    Code, CommandStatus, Error, JobReport, Masked, Note, OperationResult, Output, Reason, Reply,
     text::{Parts, labelled, word},
 };
+use boardhand_config::Board;
+use boardhand_triage::TestResults;
+use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -27,9 +30,9 @@ pub struct Power {
     pub action: PowerAction,
     /// Regex to wait for in what the board prints from its new start.
     pub wait_for: Option<String>,
-    /// Ends the wait for that this long after the command's end, for a caller who waits out the command.
-    #[serde(skip)]
-    pub pattern_timeout_ms: Option<u64>,
+    /// Ends the wait for the boot this long after the command's end, for a caller who waits out the command.
+    #[schemars(skip)]
+    pub boot_timeout_ms: Option<u64>,
     /// Ends the wait for the boot. Default 45000.
     pub timeout_ms: Option<u64>,
 }
@@ -45,6 +48,8 @@ pub struct PowerResult {
     pub exit_code: Option<i32>,
     /// The last 2,000 characters that those commands printed.
     pub program_output: Option<Masked>,
+    /// The results of the test reports that the board has printed since its new start.
+    pub tests: Option<Masked<TestResults>>,
     /// The boot.
     #[serde(flatten)]
     pub output: Output,
@@ -55,23 +60,19 @@ impl Operation for Power {
     const NAME: &'static str = "power";
     type Output = PowerResult;
 
+    fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
+        let board = boards::find(cx, self.board.as_deref())?;
+        awaited(&board, self.action, self.wait_for.as_deref())?;
+        steps(cx, &board, self.action).map(drop)
+    }
+
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<PowerResult>, Error> {
-        let Self { board, action, wait_for, pattern_timeout_ms, timeout_ms } = self;
+        let Self { board, action, wait_for, boot_timeout_ms, timeout_ms } = self;
         let deadline = Instant::now() + limits::wait("timeout_ms", timeout_ms.unwrap_or(45_000))?;
         cx.check_config()?;
         let board = boards::find(cx, board.as_deref())?;
-        if action == PowerAction::Off && wait_for.is_some() {
-            return Err(Error::invalid("`wait_for` does not go with off, after which a board prints nothing"));
-        }
-        let awaited = jobs::awaited(&board, wait_for.as_deref(), pattern_timeout_ms)?;
-        let steps = jobs::power_steps(&board, action)?.ok_or_else(|| {
-            if cx.config.board(&board.name).is_none() {
-                return Error::new(Code::Unsupported, "a labgrid place has no reset").with_hint("Use cycle.");
-            }
-            let key = format!("devices.{}.power.{}", board.name, action.word());
-            Error::new(Code::Unsupported, format!("the config has no {key}"))
-                .with_hint("The user can set it to a command, or to {lines: \"rts=1, 100ms, rts=0\"}.")
-        })?;
+        let (awaited, steps) = (awaited(&board, action, wait_for.as_deref())?, steps(cx, &board, action)?);
+        let boot_limit = boot_timeout_ms.map(|ms| limits::wait("the timeout", ms)).transpose()?;
         jobs::check_idle(cx, &board)?;
         // A board that is off may have no port, and is no less in need of power for that.
         let console = boards::console_before_power(cx, &board).await;
@@ -84,7 +85,7 @@ impl Operation for Power {
             console => console?,
         };
         console.iter().try_for_each(|console| jobs::leave_to_person(cx, console))?;
-        let plan = Plan { awaited, ..jobs::power_plan(cx, &board, action, steps, console)? };
+        let plan = Plan { awaited, boot_limit, ..jobs::power_plan(cx, &board, action, steps, console)? };
         plan.prepare().await;
         let job = cx.lab.power_jobs.start(plan, None)?;
         let mut reply = jobs::follow_power_job(cx, &job, deadline).await;
@@ -93,10 +94,29 @@ impl Operation for Power {
     }
 }
 
+fn awaited(board: &Board, action: PowerAction, wait_for: Option<&str>) -> Result<Option<Regex>, Error> {
+    if action == PowerAction::Off && wait_for.is_some() {
+        return Err(Error::invalid("`wait_for` does not go with off, after which a board prints nothing"));
+    }
+    jobs::awaited(board, wait_for)
+}
+
+fn steps(cx: &Context<'_>, board: &Board, action: PowerAction) -> Result<Vec<Step>, Error> {
+    jobs::power_steps(board, action)?.ok_or_else(|| {
+        if cx.config.board(&board.name).is_none() {
+            return Error::new(Code::Unsupported, "a labgrid place has no reset").with_hint("Use cycle.");
+        }
+        let key = format!("devices.{}.power.{}", board.name, action.word());
+        Error::new(Code::Unsupported, format!("the config has no {key}"))
+            .with_hint("The user can set it to a command, or to {lines: \"rts=1, 100ms, rts=0\"}.")
+    })
+}
+
 impl OperationResult for PowerResult {
     fn describe(&self, parts: &mut Parts) {
         parts.outcome.extend(self.reason.map(word));
         parts.outcome.extend(self.program_exit_code.map(|code| format!("host program's exit code {code}")));
+        parts.add_tests(&self.tests);
         parts.after_notes.extend(labelled("program", &self.program_output));
         self.output.describe(parts);
     }
@@ -104,10 +124,15 @@ impl OperationResult for PowerResult {
     fn exit_code(&self) -> Option<i32> {
         self.exit_code
     }
+
+    fn tests(&self) -> Option<&TestResults> {
+        self.tests.as_deref()
+    }
 }
 
 impl From<JobReport> for PowerResult {
     fn from(JobReport { job, command, program_exit_code, program_output, output, .. }: JobReport) -> Self {
-        Self { reason: job.reason, program_exit_code, exit_code: command.exit_code, program_output, output }
+        let CommandStatus { exit_code, tests, .. } = command;
+        Self { reason: job.reason, program_exit_code, exit_code, program_output, tests, output }
     }
 }

@@ -73,6 +73,11 @@ impl Operation for Read {
     const NAME: &'static str = "read";
     type Output = ReadResult;
 
+    fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
+        self.grep.iter().try_for_each(|grep| Search::new("grep", grep).map(drop))?;
+        sessions::check_name(cx, self.session.as_deref())
+    }
+
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<ReadResult>, Error> {
         let budget = self.max_chars.map_or(limits::REPLY_CHARS, |chars| chars as usize);
         limits::check("`max_chars`", budget as u64, limits::MAX_REPLY_CHARS as u64)?;

@@ -48,6 +48,11 @@ impl Operation for Run {
     const NAME: &'static str = "run";
     type Output = RunResult;
 
+    fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
+        limits::check("the command's length in bytes", self.command.len() as u64, limits::COMMAND_BYTES as u64)?;
+        sessions::check_name(cx, self.session.as_deref())
+    }
+
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<RunResult>, Error> {
         let Self { session, command, timeout_ms, exact, prompt_timeout_ms, diagnostics } = self;
         limits::check("the command's length in bytes", command.len() as u64, limits::COMMAND_BYTES as u64)?;

@@ -7,6 +7,7 @@ use boardhand_session::Session;
 use boardhand_triage::{Prompt, State};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use tokio::time::{Duration, Instant, sleep_until, timeout};
 
 use crate::{
@@ -22,6 +23,8 @@ use crate::{
 const PASSWORD_PAUSE: Duration = Duration::from_millis(150);
 /// A write gets this long however short the wait, besides its time on a serial wire.
 const MIN_WRITE_TIME: Duration = Duration::from_secs(10);
+
+const SECRET_NAMES: [&str; 3] = ["loginPassword", "serial.loginPassword", "ssh.password"];
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Send {
@@ -53,6 +56,20 @@ pub struct Send {
 impl Operation for Send {
     const NAME: &'static str = "send";
     type Output = JobReport;
+
+    fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
+        answer_end(self)?;
+        raw_input(self, Modes::default())?;
+        self.wait_for.iter().try_for_each(|pattern| limits::pattern("wait_for", pattern).map(drop))?;
+        sessions::check_name(cx, self.session.as_deref())
+    }
+
+    /// A configured secret's name is no secret.
+    fn recorded(&self) -> Value {
+        let mut arguments = json!(self);
+        arguments["secret_name"] = json!(self.secret.as_deref().filter(|name| SECRET_NAMES.contains(name)));
+        arguments
+    }
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<JobReport>, Error> {
         let is_conditional = self.wait_for.is_some() || self.quiet_ms.is_some();
@@ -137,14 +154,14 @@ async fn deliver_as(session: &Session, bytes: &[u8], is_binary: bool, patience: 
 /// The secret that `name` stands for. Any text but a configured secret's name stands for itself.
 fn resolve_secret(cx: &Context<'_>, entry: &Entry, settings: &ResolvedSettings, name: &str) -> Result<String, Error> {
     let configured = match name {
-        "loginPassword" | "serial.loginPassword" => {
-            let serial = settings.board.and_then(|board| board.serial.as_ref()?.console.login_password.as_ref());
-            settings.console.login_password.as_ref().or(serial)
+        _ if !SECRET_NAMES.contains(&name) => {
+            cx.lab.add_secret(name);
+            return Ok(name.to_owned());
         }
         "ssh.password" => settings.board.and_then(|board| board.ssh.as_ref()?.login.password.as_ref()),
         _ => {
-            cx.lab.add_secret(name);
-            return Ok(name.to_owned());
+            let serial = settings.board.and_then(|board| board.serial.as_ref()?.console.login_password.as_ref());
+            settings.console.login_password.as_ref().or(serial)
         }
     };
     let secret =

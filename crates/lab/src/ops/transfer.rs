@@ -16,6 +16,7 @@ use crate::{
     jobs::{self, best_session, check_path},
     limits,
     operation::Operation,
+    sessions,
 };
 
 /// However short the caller's wait, logging in gets this long.
@@ -59,6 +60,13 @@ pub struct TransferResult {
 impl Operation for Transfer {
     const NAME: &'static str = "transfer";
     type Output = TransferResult;
+
+    fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
+        check_path("remote", &self.remote)?;
+        check_path("local", &self.local)?;
+        sessions::check_name(cx, self.session.as_deref())?;
+        if self.direction == Direction::Push { local_end(cx, self).map(drop) } else { Ok(()) }
+    }
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<TransferResult>, Error> {
         let (asked_at, wait) = (Instant::now(), limits::wait("timeout_ms", self.timeout_ms.unwrap_or(45_000))?);

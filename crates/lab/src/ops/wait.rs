@@ -1,4 +1,4 @@
-//! Waiting for the running job, a stop, a boot, a pattern or quiet.
+//! Waiting for the running job or test, a stop, a boot, a summary, a pattern or quiet.
 
 use std::time::Duration;
 
@@ -13,7 +13,8 @@ use tokio::time::Instant;
 use crate::{
     context::Context,
     debugging,
-    jobs::{self, Condition},
+    jobs::{self, Condition, Reports, Summary},
+    limits,
     operation::Operation,
     sessions::{self, Need},
 };
@@ -35,11 +36,19 @@ impl Operation for Wait {
     const NAME: &'static str = "wait";
     type Output = JobReport;
 
+    fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
+        self.pattern.iter().try_for_each(|pattern| limits::pattern("pattern", pattern).map(drop))?;
+        sessions::check_name(cx, self.session.as_deref())
+    }
+
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<JobReport>, Error> {
         let Self { session, pattern, quiet_ms, timeout_ms } = self;
         let condition =
             Condition::new(pattern.map(|pattern| ("pattern", pattern)), quiet_ms, timeout_ms.unwrap_or(30_000))?;
         let is_for_job = condition.pattern.is_none() && condition.quiet.is_none();
+        if let Some(test) = jobs::unreported_test(cx, session.as_deref()).filter(|_| is_for_job) {
+            return Ok(jobs::follow_test(cx, &test, condition.timeout).await);
+        }
         if let Some(job) = jobs::unreported_power_job(cx, session.as_deref()).filter(|_| is_for_job) {
             return Ok(jobs::follow_power_job(cx, &job, Instant::now() + condition.timeout).await);
         }
@@ -72,6 +81,12 @@ impl Operation for Wait {
         }
         // A program on pipes, or a command by ADB, is its session's job.
         if entry.origin.request.command.is_some() && !entry.origin.has_terminal && entry.session().job().is_none() {
+            return Ok(jobs::await_condition(cx, &entry, unread, condition).await);
+        }
+        if cx.caller.rules.heeds_summaries
+            && Reports::new(entry.session(), entry.reports_from(cx.caller)).is_open().await
+        {
+            let condition = Condition { summary: Some(Summary::Any), ..condition };
             return Ok(jobs::await_condition(cx, &entry, unread, condition).await);
         }
         let mut reply =

@@ -41,6 +41,6 @@ impl Files {
 }
 
 /// `None` if another has it.
-pub(super) fn lock_file(path: &Path) -> Result<Option<FileLock>, Error> {
+pub(crate) fn lock_file(path: &Path) -> Result<Option<FileLock>, Error> {
     FileLock::take(path).map_err(|error| Error::new(Code::Io, format!("cannot lock {}: {error}", path.display())))
 }

@@ -47,15 +47,11 @@ pub(crate) struct Plan {
     pub(crate) console: Option<Arc<Entry>>,
     pub(crate) others: Vec<Arc<Entry>>,
     pub(crate) claim: Option<Claim>,
-    pub(crate) awaited: Option<Awaited>,
+    /// What the board is to print after its new start.
+    pub(crate) awaited: Option<Regex>,
+    /// How long after the job's end any wait for the boot ends.
+    pub(crate) boot_limit: Option<Duration>,
     pub(crate) probe: Option<Probe>,
-}
-
-/// What the board is to print after its new start.
-pub(crate) struct Awaited {
-    pub(crate) pattern: Regex,
-    /// How long after the job's end any wait for it ends.
-    pub(crate) limit: Duration,
 }
 
 impl Plan {
@@ -64,9 +60,11 @@ impl Plan {
         self.console.as_ref().filter(|_| matches!(self.steps[..], [Step::Run(_) | Step::Farm(_)]))
     }
 
-    /// Gathers what will tell the old firmware's output from the new one's, if a pattern depends on that.
+    /// Gathers what will tell the old firmware's output from the new one's, if a pattern or a test report may depend on that.
     pub(crate) async fn prepare(&self) {
-        if let Some(console) = self.console_in_doubt().filter(|_| self.awaited.is_some()) {
+        if let Some(console) =
+            self.console_in_doubt().filter(|_| self.awaited.is_some() || self.effect == Effect::Rewrites)
+        {
             start::listen_to_old_firmware(console.session()).await;
         }
     }
@@ -128,6 +126,10 @@ impl PowerJob {
             Some(_) => lock(&self.start).clone(),
             None => Start::certain(console.session().history_end()),
         }
+    }
+
+    pub(crate) fn mark_reported(&self) {
+        self.is_unreported.store(false, Relaxed);
     }
 
     pub(crate) fn ending(&self) -> Option<Ending> {

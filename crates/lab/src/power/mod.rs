@@ -16,8 +16,8 @@ mod steps;
 pub use self::finisher::{FINISHER_COMMAND, finish_cycle};
 pub(crate) use self::{
     claim::{CLIENT, Claim},
-    files::Files,
-    job::{Awaited, Effect, Plan, PowerJob, Step},
+    files::{Files, lock_file},
+    job::{Effect, Plan, PowerJob, Step},
     jobs::PowerJobs,
     probe::{Probe, Witness, mark_reset},
     steps::play,

@@ -60,6 +60,10 @@ struct Reader {
     known_job: Weak<Job>,
     /// Where the last password prompt began that was answered with a configured secret.
     answered_prompt: Option<Cursor>,
+    /// Where the test report starts whose end the caller has yet to hear.
+    open_report: Option<Cursor>,
+    /// The reports up to here have been told, though the log may be unread.
+    reports_told: Cursor,
 }
 
 impl Entry {
@@ -111,6 +115,38 @@ impl Entry {
         if caller.marks_read.output {
             self.reader(caller, |reader| reader.cursor = reader.cursor.max(cursor));
             self.keep_unread(caller);
+        }
+    }
+
+    /// Makes all that has happened so far known to the caller.
+    pub(crate) fn skip_to_end(&self, caller: &Caller) {
+        let ended = self.session().job().filter(|job| !job.is_running());
+        let (cursor, known_job) =
+            (self.session().snapshot().end, ended.as_ref().map(Arc::downgrade).unwrap_or_default());
+        self.reader(caller, |reader| *reader = Reader { cursor, known_job, ..Reader::default() });
+    }
+
+    /// Makes what `other` has been told known to `caller` too.
+    pub(crate) fn catch_up_with(&self, other: &Caller, caller: &Caller) {
+        self.mark_read(caller, self.unread(other));
+        let job = self.reader(other, |reader| reader.known_job.upgrade());
+        job.inspect(|job| self.mark_end_reported(caller, job));
+        self.report_state(caller);
+    }
+
+    /// Where the test reports start that the caller's next reply is about.
+    pub(crate) fn reports_from(&self, caller: &Caller) -> Cursor {
+        let (open, told) = self.reader(caller, |reader| (reader.open_report, reader.reports_told));
+        open.unwrap_or_else(|| self.unread(caller)).max(told)
+    }
+
+    pub(crate) fn pass_over_reports(&self, caller: &Caller, upto: Cursor) {
+        self.reader(caller, |reader| (reader.open_report, reader.reports_told) = (None, upto));
+    }
+
+    pub(crate) fn set_open_report(&self, caller: &Caller, start: Option<Cursor>) {
+        if caller.marks_read.output {
+            self.reader(caller, |reader| reader.open_report = start);
         }
     }
 

@@ -49,6 +49,11 @@ impl Origin {
         self.port.as_deref().unwrap_or(&self.identity)
     }
 
+    /// What a test of this session's board is known by.
+    pub(crate) fn keys(&self) -> Vec<String> {
+        self.board().into_iter().chain([self.place()]).map(String::from).collect()
+    }
+
     /// Whether the caller has started a program that is no shell, so that no question may be put to it.
     pub(crate) fn is_other_program(&self) -> bool {
         let program = self.request.command.iter().flatten().next();

@@ -10,6 +10,7 @@ use boardhand_triage::Diagnostics;
 use super::{
     log_reader::{Lifting, LogReader},
     reporter::Reporter,
+    test_results::FoundTests,
 };
 
 /// Of the kernel's lines from before a command, this many ride on its reply. More are a boot, or a flood.
@@ -49,6 +50,7 @@ impl Reporter<'_> {
         let (mut reader, unread, budget) = (self.reader(), self.entry.unread(self.caller), self.caller.output_chars());
         let mut excerpts = Excerpts { kernel: Excerpt::new(budget / KERNEL_SHARE), output: Excerpt::new(budget) };
         let mut diagnostics = Diagnostics::default();
+        let mut tests_chars = 0;
         let before = &reader.every_log_line().behind_prompt_of(output.as_ref());
         let start = if output.is_some() { span.start } else { span.end };
         excerpts.earlier(&mut self.reader(), unread..start, before, output.is_none(), reply);
@@ -65,7 +67,9 @@ impl Reporter<'_> {
             }
             (reader.lost_bytes, reader.folded) = (0, 0);
             let start = if output.is_held { output.range.start } else { from.max(output.range.start) };
+            let mut tests = FoundTests::default();
             reader.output(output, start..if is_withheld { start } else { end }, |line| {
+                tests.reader.push(&line);
                 diagnostics.push(&line);
                 match line.is_kernel() {
                     true if output.is_held => {}
@@ -74,6 +78,14 @@ impl Reporter<'_> {
                 }
             });
             reply.set_folded(reader.folded);
+            tests.has_gap = reader.lost_bytes > 0;
+            // The results are of the whole output. One who streams it gets them once, at its end.
+            if !is_withheld && (outcome.is_some() || !self.caller.streams) {
+                if start > output.range.start || output.first_copy.is_some() {
+                    tests = FoundTests::in_output(self.reader(), output, end);
+                }
+                tests_chars = tests.tell(self.entry, self.caller, &self.secrets, reply);
+            }
             if output.first_copy.is_some() {
                 reader.lines(from.max(live.end)..output.range.start, every, |line| excerpts.kernel_only(line));
                 reply.notes.push(Note::OutputFetchedAgain);
@@ -91,7 +103,7 @@ impl Reporter<'_> {
         reply.kernel = Masked::lines(&kernel, &self.secrets);
         match output.as_ref().filter(|_| !is_withheld) {
             Some(output) => {
-                let mut room = budget - kernel.len().min(budget / 2);
+                let mut room = budget - (kernel.len() + tests_chars).min(budget / 2);
                 if excerpts.output.exceeds(room) && !diagnostics.is_empty() {
                     room -= diagnostics.fit(room / DIAGNOSTICS_SHARE);
                     reply.result.command.diagnostics = Some(Masked::new(diagnostics, &self.secrets));

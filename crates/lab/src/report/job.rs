@@ -37,7 +37,9 @@ impl Reporter<'_> {
             self.show_transfer(&progress, transfer, &mut reply);
         } else {
             let is_smooth = reply.error.is_none() && reply.status != Some(Status::NeedsKey);
-            let excerpt = Excerpt::tail(if is_smooth { STATE_CHANGE_CHARS } else { 6 * STATE_CHANGE_CHARS });
+            let chars = if is_smooth { STATE_CHANGE_CHARS } else { 6 * STATE_CHANGE_CHARS };
+            let excerpt = if self.caller.is_test { Excerpt::new(usize::MAX) } else { Excerpt::tail(chars) };
+            self.show_tests(self.entry.reports_from(self.caller)..Cursor::MAX, &mut reply);
             self.show_history(self.entry.unread(self.caller)..Cursor::MAX, excerpt, &mut reply);
         }
         reply

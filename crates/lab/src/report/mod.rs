@@ -6,8 +6,12 @@ mod lines;
 mod log_reader;
 mod reason;
 mod reporter;
+mod test_results;
 mod transfer;
 mod window;
 
-pub(crate) use self::reason::{diagnose, is_asking, last_words};
 pub use self::{log_reader::LogReader, reporter::Reporter};
+pub(crate) use self::{
+    reason::{diagnose, is_asking, last_words},
+    test_results::FoundTests,
+};

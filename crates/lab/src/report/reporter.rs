@@ -5,7 +5,7 @@ use std::ops::Range;
 use boardhand_api::{Highlight, JobReport, Masked, Note, Output, Reply, ScreenInfo};
 use boardhand_console::{Cursor, Excerpt, Secrets, Span};
 
-use super::log_reader::LogReader;
+use super::{log_reader::LogReader, test_results::FoundTests};
 use crate::{caller::Caller, registry::Entry};
 
 /// More than this many are a program's colour scheme, and mark nothing out.
@@ -29,7 +29,7 @@ impl<'a> Reporter<'a> {
     }
 
     pub fn reader(&self) -> LogReader<'a> {
-        LogReader::new(self.entry.session(), self.secrets.clone(), self.caller.is_person())
+        LogReader::new(self.entry.session(), self.secrets.clone(), self.caller.takes_raw_output())
     }
 
     /// Puts the lines of `range` into `reply`, as far as `excerpt` takes them, and marks them as read.
@@ -40,6 +40,11 @@ impl<'a> Reporter<'a> {
         reply.set_lost(reader.lost_bytes);
         reply.set_folded(reader.folded);
         self.entry.mark_read(self.caller, end);
+    }
+
+    /// Puts the results of the test reports in `range` into `reply`.
+    pub(crate) fn show_tests(&self, range: Range<Cursor>, reply: &mut Reply<JobReport>) {
+        FoundTests::in_history(self.reader(), range).tell(self.entry, self.caller, &self.secrets, reply);
     }
 
     /// Makes as much of `range` the reply's output as fits in `budget` characters. Returns what is left.
@@ -100,7 +105,7 @@ impl<'a> Reporter<'a> {
     /// They were those from `unread` on.
     pub(crate) fn show_full_screen(&self, unread: Cursor, reply: &mut Reply<JobReport>) {
         let is_full_screen = self.entry.session().snapshot().modes.is_full_screen;
-        if is_full_screen && reply.result.output.text.is_some() && !self.caller.is_person() {
+        if is_full_screen && reply.result.output.text.is_some() && !self.caller.takes_raw_output() {
             self.show_screen(self.caller.output_chars(), reply);
             reply.result.job.skipped_cursor.get_or_insert(unread);
         }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use boardhand_api::{Code, Error};
 use boardhand_config::{Target, TargetError};
+use boardhand_link::Size;
 use boardhand_session::EventKind;
 
 use super::{
@@ -54,11 +55,32 @@ pub(crate) async fn find_even_halted(
         }
         None => connect(cx, &open, true).await?.0,
     };
+    if need == Need::Link {
+        cx.lab.tests.check_free(cx.caller, &entry.origin.keys())?;
+    }
     entry.keep_unread(cx.caller);
     let settings = ResolvedSettings::new(&entry.origin, &cx.config)?;
     entry.session().set_prompts(settings.prompts());
     entry.session().set_alert_rules(settings.alerts());
     Ok(cx.select(entry))
+}
+
+/// Fails if `name` stands for nothing, or for what the policy forbids. Opens nothing.
+pub(crate) fn check_name(cx: &Context<'_>, name: Option<&str>) -> Result<(), Error> {
+    match name.and_then(|name| cx.registry().named(name)) {
+        Some(_) => Ok(()),
+        None => check_open(cx, &Open { target: name.map(Into::into), ..Open::default() }),
+    }
+}
+
+pub(crate) fn check_open(cx: &Context<'_>, open: &Open) -> Result<(), Error> {
+    let origin = links::origin(cx, target(cx, open.target.as_deref())?, open);
+    ResolvedSettings::new(&origin, &cx.config)?;
+    // A port or a program that is missing now may be there by the time that it is needed.
+    match links::endpoint(cx, &origin, Size::default()) {
+        Err(error) if matches!(error.code, Code::NotAllowed | Code::InvalidArgument) => Err(error),
+        _ => Ok(()),
+    }
 }
 
 /// A session's own name means its own link whatever the config says, so that one can still be used.

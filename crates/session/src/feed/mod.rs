@@ -106,6 +106,14 @@ impl<T> Entry<T> {
     fn is_new_to(&self, caller: &str) -> bool {
         !self.read_by.iter().any(|name| name == caller)
     }
+
+    /// The item, if it is new to the first of `callers`.
+    fn take(&mut self, callers: &[&str]) -> Option<&T> {
+        self.is_new_to(callers.first()?).then(|| {
+            self.read_by.extend(callers.iter().map(|caller| caller.to_string()));
+            &self.item
+        })
+    }
 }
 
 impl Feed {
@@ -152,6 +160,19 @@ impl Feed {
         let alerts = alerts.into_iter().map(|it| it.alert.clone()).collect();
         let (events, events_left) = take(&mut queues.events, caller, max_events, |event| Some(event.severity()));
         Unread { alerts, events: events.into_iter().cloned().collect(), left: alerts_left + events_left }
+    }
+
+    /// Takes for the first of `callers` all alerts and events of the sessions that are wanted. They count as told
+    /// to the others too.
+    pub fn take_of(&self, callers: &[&str], is_wanted: impl Fn(&str) -> bool) -> Unread {
+        let Queues { alerts, events } = &mut *lock(&self.queues);
+        let alerts = alerts.iter_mut().filter(|it| is_wanted(&it.item.alert.session));
+        let events = events.iter_mut().filter(|it| it.item.session.as_deref().is_some_and(&is_wanted));
+        Unread {
+            alerts: alerts.filter_map(|it| it.take(callers)).map(|it| it.alert.clone()).collect(),
+            events: events.filter_map(|it| it.take(callers)).cloned().collect(),
+            left: 0,
+        }
     }
 
     /// The `max` most severe and latest alerts in order of time, and how many more there are. None is marked as

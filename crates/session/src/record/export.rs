@@ -41,7 +41,15 @@ pub fn export(
 ) -> io::Result<Vec<String>> {
     let Some(first) = parts.first() else { return Ok(Vec::new()) };
     let header = Reader::open(first)?.header;
-    let (mut print, secrets) = (printer(&header, format, out)?, secrets.also_in(header.encoding()));
+    read_masked(parts, &secrets.also_in(header.encoding()), &mut printer(&header, format, out)?)
+}
+
+/// Gives `print` each piece, with its time in milliseconds.
+pub(super) fn read_masked(
+    parts: &[PathBuf],
+    secrets: &Secrets,
+    print: &mut dyn FnMut(u64, Piece) -> io::Result<()>,
+) -> io::Result<Vec<String>> {
     let (mut masker, mut remarks, mut last_ms) = (Masker::default(), Vec::new(), 0);
     for path in parts {
         let mut reader = Reader::open(path)?;
@@ -52,10 +60,10 @@ pub fn export(
             };
             // Players refuse a time that goes back, as the clock may have.
             last_ms = ms.max(last_ms);
-            masker.mask(vec![(last_ms, piece)], &secrets).into_iter().try_for_each(|(ms, piece)| print(ms, piece))?;
+            masker.mask(vec![(last_ms, piece)], secrets).into_iter().try_for_each(|(ms, piece)| print(ms, piece))?;
         }
     }
-    masker.mask(vec![(last_ms, Piece::End)], &secrets).into_iter().try_for_each(|(ms, piece)| print(ms, piece))?;
+    masker.mask(vec![(last_ms, Piece::End)], secrets).into_iter().try_for_each(|(ms, piece)| print(ms, piece))?;
     Ok(remarks)
 }
 
@@ -122,10 +130,12 @@ fn decode(decoder: &mut Decoder, bytes: &[u8]) -> String {
 /// The words for a piece that is not bytes on the link.
 fn remark(piece: Piece) -> Option<String> {
     match piece {
-        Piece::Call { operation, arguments } => Some(format!("{operation} {arguments}")),
+        Piece::Call { operation, arguments, .. } => Some(format!("{operation} {arguments}")),
         Piece::Lost(bytes) => Some(format!("{bytes} bytes were not recorded")),
         Piece::Note(text) => Some(text),
         Piece::Resize(Size { cols, rows }) => Some(format!("the terminal is now {cols}x{rows}")),
-        Piece::Received(_) | Piece::Sent(_) | Piece::Secret | Piece::SentCount(_) | Piece::End => None,
+        Piece::Received(_) | Piece::Sent(_) | Piece::Secret | Piece::SentCount(_) | Piece::Reply(_) | Piece::End => {
+            None
+        }
     }
 }

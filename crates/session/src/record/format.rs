@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Piece;
+use super::{CallOutcome, Piece};
 use crate::PortMemory;
 
 pub(super) const VERSION: u32 = 2;
@@ -76,7 +76,10 @@ pub(super) enum Content {
     Call {
         operation: String,
         arguments: Value,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        id: Option<u64>,
     },
+    Reply(CallOutcome),
     LostBytes(u64),
     Note(String),
     Resize {
@@ -98,9 +101,10 @@ impl Content {
             Piece::End => return Vec::new(),
             Piece::Secret => Self::SentSecret(true),
             Piece::SentCount(bytes) => Self::SentBytes(*bytes),
-            Piece::Call { operation, arguments } => {
-                Self::Call { operation: operation.clone(), arguments: arguments.clone() }
+            Piece::Call { operation, arguments, id } => {
+                Self::Call { operation: operation.clone(), arguments: arguments.clone(), id: *id }
             }
+            Piece::Reply(outcome) => Self::Reply(outcome.clone()),
             Piece::Lost(bytes) => Self::LostBytes(*bytes),
             Piece::Note(text) => Self::Note(text.clone()),
             Piece::Resize(size) => Self::Resize { cols: size.cols, rows: size.rows },
@@ -115,7 +119,8 @@ impl Content {
             Self::SentHex(digits) => Piece::Sent(hex::decode(digits).ok()?),
             Self::SentSecret(_) => Piece::Secret,
             Self::SentBytes(bytes) => Piece::SentCount(bytes),
-            Self::Call { operation, arguments } => Piece::Call { operation, arguments },
+            Self::Call { operation, arguments, id } => Piece::Call { operation, arguments, id },
+            Self::Reply(outcome) => Piece::Reply(outcome),
             Self::LostBytes(bytes) => Piece::Lost(bytes),
             Self::Note(text) => Piece::Note(text),
             Self::Resize { cols, rows } => Piece::Resize(Size { cols, rows }),

@@ -243,7 +243,8 @@ mod tests {
 
     #[test]
     fn nothing_is_kept_of_the_typing_of_a_command_with_a_secret() {
-        let call = |command: &str| Piece::Call { operation: "run".into(), arguments: json!({"command": command}) };
+        let call =
+            |command: &str| Piece::Call { operation: "run".into(), arguments: json!({"command": command}), id: None };
         let sent = |text: &str| Piece::Sent(text.into());
         assert_eq!(
             masked(vec![call("echo tr0ub4dor"), sent("dHIwdWI0ZG9y\r"), call("ls"), sent("ls\r")]),

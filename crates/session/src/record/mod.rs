@@ -4,6 +4,7 @@
 //! what it reads and gives it to a [`Sink`], such as a [`Recording`], which [`export`] converts and
 //! a [`Replay`] plays again.
 
+mod calls;
 mod export;
 mod folder;
 mod format;
@@ -30,6 +31,7 @@ use tokio::{
 
 use self::masking::Masker;
 pub use self::{
+    calls::{CallOutcome, CallSource, RecordedCall, calls, started},
     export::{ExportFormat, export},
     folder::{Recorded, create, file_name, recorded},
     recording::Recording,
@@ -58,7 +60,10 @@ pub enum Piece {
     Call {
         operation: String,
         arguments: Value,
+        /// What its reply names it by.
+        id: Option<u64>,
     },
+    Reply(CallOutcome),
     /// This many bytes left the log before the disk could take them.
     Lost(u64),
     Note(String),
@@ -77,15 +82,15 @@ pub trait Sink: Send + 'static {
 
 pub struct Recorder {
     session: Arc<Session>,
-    /// How far the log has been written. It closes when the recorder stops.
-    written: watch::Receiver<Cursor>,
+    /// How far the log has been written, and how many replies. It closes when the recorder stops.
+    written: watch::Receiver<(Cursor, u64)>,
     hurry: Arc<Notify>,
 }
 
 impl Recorder {
     /// Records from the start of the log until the session is closed. A failure becomes an event.
     pub fn start(session: &Arc<Session>, sink: impl Sink, secrets: Arc<Mutex<Secrets>>) -> Self {
-        let ((progress, written), hurry) = (watch::channel(0), Arc::new(Notify::new()));
+        let ((progress, written), hurry) = (watch::channel((0, 0)), Arc::new(Notify::new()));
         let (place, follower) = (sink.place(), Follower::new(session, secrets));
         let (recorded, hurried) = (session.clone(), hurry.clone());
         tokio::spawn(async move {
@@ -99,13 +104,14 @@ impl Recorder {
 
     /// Waits until what has arrived so far is on disk, so that no reply shows more than a recording.
     pub async fn catch_up(&self) {
-        let end = {
+        let (end, replies) = {
             let capture = lock(&self.session.capture);
-            if capture.is_closed { Cursor::MAX } else { capture.log.end() }
+            (if capture.is_closed { Cursor::MAX } else { capture.log.end() }, capture.timeline.replies)
         };
-        if *self.written.borrow() < end {
+        let is_written = |written: &(Cursor, u64)| written.0 >= end && written.1 >= replies;
+        if !is_written(&self.written.borrow()) {
             self.hurry.notify_one();
-            wait_at_most(MAX_DISK_WAIT, self.written.clone().wait_for(|written| *written >= end)).await;
+            wait_at_most(MAX_DISK_WAIT, self.written.clone().wait_for(is_written)).await;
         }
     }
 }
@@ -122,16 +128,23 @@ struct Follower {
     size: Size,
     /// How many of the notes at [`at`](Self::at) have been taken.
     notes_taken: usize,
+    replies_taken: u64,
 }
 
 impl Follower {
     fn new(session: &Arc<Session>, secrets: Arc<Mutex<Secrets>>) -> Self {
         let (session, size) = (session.clone(), session.size());
         let wake = lock(&session.capture).timeline.subscribe();
-        Self { session, secrets, masker: Masker::default(), wake, at: 0, read_at: None, size, notes_taken: 0 }
+        let (masker, at, read_at, notes_taken, replies_taken) = Default::default();
+        Self { session, secrets, masker, wake, at, read_at, size, notes_taken, replies_taken }
     }
 
-    async fn feed(mut self, mut sink: impl Sink, written: &watch::Sender<Cursor>, hurry: &Notify) -> io::Result<()> {
+    async fn feed(
+        mut self,
+        mut sink: impl Sink,
+        written: &watch::Sender<(Cursor, u64)>,
+        hurry: &Notify,
+    ) -> io::Result<()> {
         let (mut changed, mut has_paused) = (self.session.board().changed.subscribe(), false);
         loop {
             changed.mark_unchanged();
@@ -146,7 +159,7 @@ impl Follower {
             if !pieces.is_empty() {
                 sink = tokio::task::spawn_blocking(move || sink.write(&pieces).map(|()| sink)).await??;
             }
-            written.send_replace(self.at);
+            written.send_replace((self.at, self.replies_taken));
             if has_ended {
                 return Ok(());
             }
@@ -176,6 +189,9 @@ impl Follower {
         let notes: Vec<_> = log.notes(self.at..end + 1).into_iter().filter(|note| note.range.is_empty()).collect();
         let (size, has_ended) = (capture.size, capture.is_closed && !is_behind);
         let moments = capture.timeline.take(&self.wake, end);
+        if !is_behind {
+            self.replies_taken = capture.timeline.replies;
+        }
         drop(capture);
 
         // What has no time of its own gets that of the next moment, so that times never go back.

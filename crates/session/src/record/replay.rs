@@ -98,7 +98,9 @@ impl Replay {
             if matches!(piece, Piece::Lost(_) | Piece::SentCount(_)) {
                 return Err(unfit(&format!("line {line} stands for bytes that were not recorded")));
             }
-            if matches!(&piece, Piece::Sent(bytes) if ANSWERS.replace_all(bytes, b"").is_empty()) {
+            if matches!(&piece, Piece::Sent(bytes) if ANSWERS.replace_all(bytes, b"").is_empty())
+                || matches!(piece, Piece::Reply(_))
+            {
                 continue;
             }
             steps.push(Step {
@@ -191,13 +193,13 @@ impl Player {
                 Piece::Sent(bytes) => self.expect(bytes, *line, *pause + MAX_LATENESS).await?,
                 Piece::Secret if self.has_input(*pause + MAX_LATENESS).await => self.is_in_secret = true,
                 Piece::Secret => return Err(self.mismatch(*line, b"(a secret)")),
-                Piece::Call { operation, arguments } => {
+                Piece::Call { operation, arguments, .. } => {
                     let (operation, arguments) = (operation.clone(), arguments.clone());
                     // If nobody makes the call, that shows as a mismatch.
                     _ = caller.send(Call { operation, arguments, input: input(&steps[at + 1..]) });
                 }
                 Piece::Resize(size) => session.set_size(*size),
-                Piece::Note(_) | Piece::Lost(_) | Piece::SentCount(_) | Piece::End => {}
+                Piece::Note(_) | Piece::Lost(_) | Piece::SentCount(_) | Piece::Reply(_) | Piece::End => {}
             }
         }
         if self.has_input(AFTER_END).await {

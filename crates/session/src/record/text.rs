@@ -26,7 +26,12 @@ impl TextLines {
             }
             Piece::Lost(bytes) => vec![format!("[boardhand: {bytes} bytes were not recorded]")],
             Piece::Note(text) => vec![text.replace(char::is_control, " ")],
-            Piece::Resize(_) | Piece::Sent(_) | Piece::Secret | Piece::SentCount(_) | Piece::Call { .. } => Vec::new(),
+            Piece::Resize(_)
+            | Piece::Sent(_)
+            | Piece::Secret
+            | Piece::SentCount(_)
+            | Piece::Call { .. }
+            | Piece::Reply(_) => Vec::new(),
             Piece::End => shown(unwritten(self.transcript.rest().line, &mut self.written)),
         };
         lines.iter().map(|line| format!("[{at:.3}] {line}\n")).collect()

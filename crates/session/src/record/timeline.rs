@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use tokio::{sync::Notify, time::Instant};
 
-use super::Piece;
+use super::{CallOutcome, Piece};
 
 /// Reads within this time of one another are recorded as one. No dialect times a shorter pause.
 const READ_STEP: Duration = Duration::from_millis(10);
@@ -53,6 +53,8 @@ pub(crate) struct Timeline {
     /// When the last moment was, if it was a read.
     read_at: Option<Instant>,
     passwords: PasswordFilter,
+    calls: u64,
+    pub(super) replies: u64,
 }
 
 /// The console at the time of a write.
@@ -126,10 +128,24 @@ impl Timeline {
         }
     }
 
-    pub(crate) fn call(&mut self, cursor: Cursor, operation: &str, mut arguments: Value, prompt: Option<Prompt>) {
+    /// Returns the call's id.
+    pub(crate) fn call(
+        &mut self,
+        cursor: Cursor,
+        operation: &str,
+        mut arguments: Value,
+        prompt: Option<Prompt>,
+    ) -> u64 {
         blank(&mut arguments, prompt == Some(Prompt::Password));
         let bytes = arguments.to_string().len();
-        self.push(cursor, Some(Piece::Call { operation: operation.into(), arguments }), bytes);
+        self.calls += 1;
+        self.push(cursor, Some(Piece::Call { operation: operation.into(), arguments, id: Some(self.calls) }), bytes);
+        self.calls
+    }
+
+    pub(crate) fn reply(&mut self, cursor: Cursor, outcome: CallOutcome) {
+        self.replies += 1;
+        self.push(cursor, Some(Piece::Reply(outcome)), 0);
     }
 
     /// `secret` is about to be typed, in the writes from `next_write` on.

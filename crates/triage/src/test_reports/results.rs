@@ -59,6 +59,11 @@ pub struct TestFailure {
 }
 
 impl TestResults {
+    /// Whether it can be no pass any more, whatever is still to come.
+    pub fn has_failed(&self) -> bool {
+        self.failed > 0 || (self.complete && self.problem().is_some())
+    }
+
     /// Why this is not a pass. `None` only if it is one.
     pub fn problem(&self) -> Option<String> {
         let Self { passed, failed, skipped, missing, .. } = *self;

@@ -1,7 +1,10 @@
 //! An operation as a tool.
 
+use std::sync::Arc;
+
 use boardhand_api::{OperationResult, Reply};
 use boardhand_lab::Operation;
+use boardhand_testing::{StepTool, Tools};
 use boardhand_toolset::{Effect, LabClient, Tool, arguments, schema};
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
 use schemars::JsonSchema;
@@ -10,10 +13,20 @@ use serde_json::Value;
 
 use super::wording::Model;
 
+/// What the tools of one server work with.
+#[derive(Clone)]
+pub struct Front {
+    pub client: LabClient,
+    pub is_json: bool,
+    /// For a test.
+    pub steps: Arc<Tools>,
+}
+
 pub struct Declaration {
     operation: &'static str,
     listing: rmcp::model::Tool,
-    connect: Box<dyn Fn(rmcp::model::Tool, LabClient, bool) -> Tool>,
+    connect: Box<dyn Fn(rmcp::model::Tool, Front) -> Tool>,
+    as_step: Box<dyn Fn(rmcp::model::Tool) -> Option<StepTool>>,
     #[cfg(test)]
     pub result_schema: JsonObject,
 }
@@ -39,12 +52,30 @@ impl Declaration {
         A: DeserializeOwned + JsonSchema + 'static,
         O: Operation<Output: Serialize + JsonSchema>,
     {
+        let as_step = move |listing: rmcp::model::Tool| StepTool::new(name, description, listing.input_schema, convert);
+        let declaration = Self::with_front(move |given, _| convert(given), name, title, effect, description);
+        Self { as_step: Box::new(as_step), ..declaration }
+    }
+
+    /// The same for an operation that needs more than its arguments, and so is no step of a test.
+    pub fn with_front<A, O>(
+        convert: impl Fn(A, &Front) -> O + Copy + Send + Sync + 'static,
+        name: &'static str,
+        title: &str,
+        effect: Effect,
+        description: &'static str,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema + 'static,
+        O: Operation<Output: Serialize + JsonSchema>,
+    {
         let mut annotations = effect.annotations();
         annotations.title = Some(title.into());
-        let connect = move |listing: rmcp::model::Tool, client: LabClient, is_json| {
+        let connect = move |listing: rmcp::model::Tool, front: Front| {
             let schema = listing.input_schema.clone();
             Tool::new(listing, move |given| {
-                let (client, operation) = (client.clone(), arguments::take(given, &schema).map(convert));
+                let operation = arguments::take(given, &schema).map(|given| convert(given, &front));
+                let (client, is_json) = (front.client.clone(), front.is_json);
                 async move {
                     let reply = match operation {
                         Ok(operation) => client.call(operation).await,
@@ -58,6 +89,7 @@ impl Declaration {
             operation: O::NAME,
             listing: rmcp::model::Tool::new(name, description, schema::portable::<A>()).with_annotations(annotations),
             connect: Box::new(connect),
+            as_step: Box::new(|_| None),
             #[cfg(test)]
             result_schema: schema::portable::<O::Output>(),
         }
@@ -80,8 +112,12 @@ impl Declaration {
         listing
     }
 
-    pub fn tool(&self, all: &[Self], client: &LabClient, is_json: bool) -> Tool {
-        (self.connect)(self.listing(all), client.clone(), is_json)
+    pub fn tool(&self, all: &[Self], front: &Front) -> Tool {
+        (self.connect)(self.listing(all), front.clone())
+    }
+
+    pub fn step_tools(all: &[Self]) -> Vec<Arc<StepTool>> {
+        all.iter().filter_map(|declaration| (declaration.as_step)(declaration.listing(all))).map(Arc::new).collect()
     }
 }
 

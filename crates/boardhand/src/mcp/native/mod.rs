@@ -7,15 +7,21 @@ mod prompts;
 mod tools;
 mod wording;
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
+use boardhand_api::Reader;
 use boardhand_lab::ops::{bus, debug};
+use boardhand_testing::Tools;
 use boardhand_toolset::{Found, LabClient, Template, Tool, ToolSet};
 use rmcp::model::{GetPromptResult, JsonObject, Prompt};
 
-use self::prompts::WORKFLOWS;
 pub use self::{declaration::tool_result, wording::Model};
+use self::{
+    declaration::{Declaration, Front},
+    prompts::WORKFLOWS,
+};
+use super::ToolRegistry;
 
 const INSTRUCTIONS: &str = "Drives embedded boards and terminals over serial, SSH, ADB, telnet, sockets and local PTYs. \
     board_list shows what exists. console_run takes a board's name, and opens its link and logs in by itself. \
@@ -26,6 +32,15 @@ const INSTRUCTIONS: &str = "Drives embedded boards and terminals over serial, SS
 pub struct Native {
     pub client: LabClient,
     pub is_json: bool,
+    pub registry: Weak<ToolRegistry>,
+}
+
+/// Our tools, as a test's steps call them.
+pub fn step_tools(
+    wording: &'static (dyn Reader + Sync),
+    obstacle: Box<dyn Fn(&str) -> Option<String> + Send + Sync>,
+) -> Tools {
+    Tools { all: Declaration::step_tools(&tools::declarations()), wording, obstacle }
 }
 
 #[async_trait]
@@ -36,7 +51,15 @@ impl ToolSet for Native {
 
     fn tools(self: Arc<Self>) -> Vec<Tool> {
         let all = tools::declarations();
-        all.iter().map(|declaration| declaration.tool(&all, &self.client, self.is_json)).collect()
+        let registry = self.registry.clone();
+        // A test is no way round a tool that the user has switched off.
+        let obstacle = move |tool: &str| {
+            Some(format!("The user has switched it off, {}.", registry.upgrade()?.how_switched_off(tool)?))
+        };
+        let steps =
+            Arc::new(Tools { all: Declaration::step_tools(&all), wording: &Model, obstacle: Box::new(obstacle) });
+        let front = Front { client: self.client.clone(), is_json: self.is_json, steps };
+        all.iter().map(|declaration| declaration.tool(&all, &front)).collect()
     }
 
     async fn prompts(&self) -> Vec<Prompt> {

@@ -2,6 +2,7 @@
 
 use boardhand_bus as bus;
 use boardhand_lab::ops;
+use boardhand_testing::StartTest;
 use boardhand_toolset::Effect::{Acts, Looks, Saves};
 
 use super::declaration::Declaration;
@@ -104,6 +105,14 @@ pub fn declarations() -> Vec<Declaration> {
             Looks,
             "Take the unread alerts (panics, OOM kills, driver errors) and events (lost links, resets, USB plugs) of all \
              sessions.",
+        ),
+        Declaration::with_front(
+            |request, front| StartTest { request, lab: front.client.lab.clone(), tools: front.steps.clone() },
+            "board_test",
+            "Run a test",
+            Acts,
+            "Run calls of these tools as a test, once or many times: gives pass, fail, crash or error, the failure rate \
+             and each failure's evidence. If running, go on with console_wait.",
         ),
         Declaration::of::<ops::debug::Inspect>(
             "debug_inspect",

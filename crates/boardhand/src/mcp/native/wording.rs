@@ -38,6 +38,7 @@ impl Reader for Model {
             Hint::KeepWaiting => "console_wait goes on waiting.",
             Hint::FollowTransfer => "console_wait follows the transfer, and console_control interrupt cancels it.",
             Hint::FollowPowerJob => "Follow it with console_wait.",
+            Hint::FollowTest => "console_wait follows it, and console_control interrupt ends it after its cleanup.",
             Hint::AwaitPowerJob => {
                 "Wait for it with console_wait. console_control interrupt ends it, which may leave the flash half written."
             }

@@ -8,6 +8,7 @@ use boardhand_api::{CommandStatus, Error, JobReport, Masked, OperationResult, Re
 use boardhand_bus::{self as bus, Answer, BusTarget, Cause, Data};
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::{Map, Value, json};
 use serde_with::skip_serializing_none;
 
 use super::run::RunResult;
@@ -35,6 +36,24 @@ impl Operation for bus::Request {
     const NAME: &'static str = "bus";
     type Output = BusResult;
 
+    fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
+        match permitted(cx, self.clone())?.session {
+            Some(session) => sessions::check_name(cx, Some(&session)),
+            None => Ok(cx.authority().buses().check_host()?),
+        }
+    }
+
+    /// The bytes for a bus are no raw input, so they are kept under another name.
+    fn recorded(&self) -> Value {
+        let mut arguments = json!(self);
+        for request in arguments.as_object_mut().into_iter().flat_map(Map::values_mut).filter_map(Value::as_object_mut)
+        {
+            let data = request.remove("data");
+            request.extend(data.map(|data| ("bus_data".to_owned(), data)));
+        }
+        arguments
+    }
+
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<BusResult>, Error> {
         perform(cx, self).await
     }
@@ -55,13 +74,16 @@ pub fn is_allowed(lab: &Lab, caller: &Caller) -> bool {
     Context::new(lab, caller).authority().buses().check_any().is_ok()
 }
 
-pub(super) async fn perform(cx: &mut Context<'_>, request: bus::Request) -> Result<Reply<BusResult>, Error> {
+fn permitted(cx: &Context<'_>, request: bus::Request) -> Result<bus::Operation, Error> {
     let authority = cx.authority();
     // A broken config may be one that allows them.
     authority.buses().check_any().map_err(|refusal| cx.config_error().unwrap_or(refusal.into()))?;
     let refusal = authority.buses().check_write().err();
-    let operation =
-        request.check(refusal.map(|it| bus::Error::new(Cause::NotAllowed, it.message).with_hint(it.hint)))?;
+    Ok(request.check(refusal.map(|it| bus::Error::new(Cause::NotAllowed, it.message).with_hint(it.hint)))?)
+}
+
+pub(super) async fn perform(cx: &mut Context<'_>, request: bus::Request) -> Result<Reply<BusResult>, Error> {
+    let (authority, operation) = (cx.authority(), permitted(cx, request)?);
     let Some(session) = &operation.session else {
         authority.buses().check_host()?;
         let answer = operation.perform(BusTarget::Host(&cx.lab.buses)).await?;

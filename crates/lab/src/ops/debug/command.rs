@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use tokio::time::Instant;
 
-use crate::{context::Context, debugged::Debugged, debugging, limits, operation::Operation};
+use crate::{boards, context::Context, debugged::Debugged, debugging, limits, operation::Operation};
 
 /// A command that sets the target going is followed for this long.
 const TO_STOP: Duration = Duration::from_secs(2);
@@ -36,6 +36,12 @@ pub struct CommandResult {
 impl Operation for Command {
     const NAME: &'static str = "debug-command";
     type Output = CommandResult;
+
+    fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
+        cx.authority().host().everything("a gdb command")?;
+        check_command(&self.command)?;
+        Debugged::of(cx, boards::find(cx, self.board.as_deref())?).map(drop)
+    }
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<CommandResult>, Error> {
         cx.authority().host().everything("a gdb command")?;

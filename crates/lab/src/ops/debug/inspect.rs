@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use tokio::{task::block_in_place, time::Instant};
 
 use crate::{
+    boards,
     context::Context,
     debugged::Debugged,
     debugging::{self, Hold},
@@ -67,6 +68,11 @@ pub struct InspectResult {
 impl Operation for Inspect {
     const NAME: &'static str = "debug-inspect";
     type Output = InspectResult;
+
+    fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
+        self.expression.iter().try_for_each(|text| Expression::new("expression", text).map(drop))?;
+        Debugged::of(cx, boards::find(cx, self.board.as_deref())?).map(drop)
+    }
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<InspectResult>, Error> {
         let debugged = Debugged::find(cx, self.board.as_deref())?;

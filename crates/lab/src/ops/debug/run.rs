@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use crate::{context::Context, debugged::Debugged, debugging, limits, operation::Operation, power, sessions};
+use crate::{boards, context::Context, debugged::Debugged, debugging, limits, operation::Operation, power, sessions};
 
 const STOPPED_FIRST: &str = "The target had stopped before this call, and has been left there. Call again to go on.";
 
@@ -47,6 +47,11 @@ pub enum Action {
 impl Operation for Run {
     const NAME: &'static str = "debug-run";
     type Output = Output;
+
+    fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
+        self.order()?;
+        Debugged::of(cx, boards::find(cx, self.board.as_deref())?).map(drop)
+    }
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<Output>, Error> {
         let (action, order) = self.order()?;
