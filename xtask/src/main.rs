@@ -68,7 +68,7 @@ enum Task {
     Browser,
     /// Make the archives, the .mcpb bundles and the npm package in target/dist
     Dist(dist::Options),
-    /// Rewrite docs/tools.md from the tools' declarations
+    /// Rewrite docs/tools.md and docs/test.schema.json from the tools' declarations
     Docs,
     /// Fuzz each parser for longer than the tests do, with overflow checks on
     Fuzz {
@@ -101,7 +101,9 @@ fn main() -> ExitCode {
         Task::Labgrid => test(["--test", "e2e", "--", "--ignored", "labgrid::"]),
         Task::Browser => browser::test(),
         Task::Dist(options) => dist::make(&options),
-        Task::Docs => run(cargo("test --release --workspace --bin boardhand docs::").env("BOARDHAND_BLESS", "1")),
+        Task::Docs => {
+            run(cargo("test --release --workspace --bin boardhand --test e2e _is_current").env("BOARDHAND_BLESS", "1"))
+        }
         Task::Fuzz { seconds } => fuzz(seconds),
         Task::Soak { minutes } => run(cargo("test --workspace --release --test e2e -- --ignored --nocapture soak::")
             .env("BOARDHAND_SOAK_MINUTES", minutes.to_string())),

@@ -17,14 +17,15 @@ pub struct RecordedCalls {
     pub remarks: Vec<String>,
 }
 
-/// The calls of a board's latest session that has any, and of its other links meanwhile; or with `within`, all of that
-/// last time. A test's own steps are left out. A person may also name a recording or its file, while an agent gets
+/// The calls of a board's latest session in which one `is_work`, and of its other links meanwhile; or with `within`,
+/// all of that last time. A test's own steps are left out. A person may also name a recording or its file, while an agent gets
 /// only what agents have called.
 pub fn recorded_calls(
     lab: &Lab,
     caller: &Caller,
     which: Option<&str>,
     within: Option<Duration>,
+    is_work: impl Fn(&RecordedCall) -> bool,
 ) -> Result<RecordedCalls, Error> {
     let cx = Context::new(lab, caller);
     let unreadable = |error| Error::new(Code::Io, format!("cannot read the recordings: {error}"));
@@ -51,10 +52,10 @@ pub fn recorded_calls(
         }
         let (mut calls, remarks) = record::calls(&recording.parts, cx.secrets()).map_err(unreadable)?;
         calls.retain(|call| is_wanted(call) && (within.is_none() || Some(call.at) >= since));
-        if within.is_none() && !calls.is_empty() {
+        if within.is_none() && calls.iter().any(&is_work) {
             since = [since, record::started(&recording.parts)].into_iter().flatten().min();
         }
-        found.calls.extend(calls);
+        found.calls.extend(calls.into_iter().filter(|_| since.is_some()));
         found.remarks.extend(remarks);
     }
     found.calls.sort_by_key(|call| call.at);

@@ -135,6 +135,8 @@ impl Pump {
                     info!(session = self.session.name(), "closing the session");
                     let why = "the session has been closed".to_owned();
                     self.session.change(|capture| {
+                        // A wait may have ended at the login prompt, and the boot must be stored as one that came up.
+                        capture.rest();
                         (capture.link, capture.is_closed) = (LinkState::Ended { why, exit_code: None }, true);
                     });
                     close(connection.take()).await;

@@ -5,7 +5,7 @@ use std::{io::Write, path::Path, sync::Arc};
 use async_trait::async_trait;
 use boardhand_api::{Code, Error, Masked, OperationResult, Output, Reply, TestRun, Verdict, text::Parts};
 use boardhand_console::Secrets;
-use boardhand_lab::{Context, Lab, Operation, follow_test, limits, recorded_calls};
+use boardhand_lab::{Context, Lab, Operation, follow_test, limits};
 use schemars::{JsonSchema, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -101,8 +101,8 @@ fn save_draft(
     board: Option<String>,
     file: Option<String>,
 ) -> Result<Reply<TestResult>, Error> {
-    let calls = tokio::task::block_in_place(|| recorded_calls(lab, cx.caller, board.as_deref(), None))?;
-    let Draft { mut yaml, remarks } = draft(calls, tools)?;
+    let drafted = tokio::task::block_in_place(|| draft(lab, cx.caller, board.as_deref(), None, tools));
+    let Draft { mut yaml, remarks } = drafted?;
     let (secrets, mut result) = (cx.secrets(), TestResult::default());
     if let Some(file) = file {
         let (mut file, path) = cx.authority().files(&cx.caller.cwd, &cx.config).create(Path::new(&file))?;

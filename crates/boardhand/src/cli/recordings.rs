@@ -6,7 +6,7 @@ use std::{
 };
 
 use boardhand_api::Error;
-use boardhand_lab::{person::recordings, recorded_calls};
+use boardhand_lab::person::recordings;
 use boardhand_session::record::ExportFormat;
 use boardhand_testing::{Draft, draft};
 use clap::{Args, ValueEnum};
@@ -73,8 +73,8 @@ pub(super) fn export(cli: &Cli, Export { recording, format, minutes }: Export) -
 
 fn export_test(cli: &Cli, recording: &str, minutes: Option<u32>) -> Result<u8, Error> {
     let within = minutes.map(|minutes| Duration::from_mins(minutes.into()));
-    let calls = recorded_calls(&cli.lab, &cli.caller, Some(recording), within)?;
-    let Draft { yaml, remarks } = draft(calls, &mcp::step_tools(&Person, Box::new(|_| None)))?;
+    let tools = mcp::step_tools(&Person, Box::new(|_| None));
+    let Draft { yaml, remarks } = draft(&cli.lab, &cli.caller, Some(recording), within, &tools)?;
     show(yaml);
     remarks.iter().for_each(|remark| tell(format_args!("note: {remark}")));
     Ok(0)

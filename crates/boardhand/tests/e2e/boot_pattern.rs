@@ -143,8 +143,14 @@ fn a_flashers_exit_code_is_not_the_firmwares() {
         .rig
         .finish(call)
         .has(json!({"status": "done", "program_exit_code": 0, "exit_code": null}))
-        .mentions("notes", "says nothing of the firmware's result")
+        .has(json!({"tests": {"failed": 1}}))
         .mentions("output", "1 Failures");
+
+    let call = bench.rig.begin("board_flash", json!({"recipe": "probe"}));
+    started.hear();
+    bench.prints("self-test: bad\r\n");
+    finish.say("0");
+    bench.rig.finish(call).has(json!({"tests": null})).mentions("notes", "says nothing of the firmware's result");
 
     let call = bench.rig.begin("board_flash", json!({"recipe": "uart", "wait_for": "ready"}));
     started.hear();
@@ -178,7 +184,8 @@ fn a_pattern_that_cannot_come_runs_nothing() {
 fn the_command_line_exits_with_0_only_for_a_match() {
     for (printed, timeout, code, words) in [
         ("1 Tests 0 Failures\r\n", "120", 0, "matched, host program's exit code 0"),
-        (UNITY, "0.2", 124, "has not come"),
+        ("starting\r\n", "0.2", 124, "has not come"),
+        (UNITY, "120", 1, "tests failed"),
         (CRASH, "120", 255, "crashed, host program's exit code 0"),
     ] {
         let (mut device, port) = pty();

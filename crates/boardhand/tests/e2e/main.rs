@@ -68,6 +68,7 @@ mod sockets;
 mod split_secrets;
 mod ssh;
 mod terminal;
+mod testing;
 mod text;
 mod toolkit;
 mod tools;

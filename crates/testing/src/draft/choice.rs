@@ -178,6 +178,12 @@ impl DraftStep<'_> {
     }
 }
 
+/// Whether it has done more than look, or wait.
+pub(super) fn is_work(call: &RecordedCall, tools: &Tools) -> bool {
+    let is_idle = |kind| matches!(kind, Kind::Look | Kind::List | Kind::Open | Kind::Close | Kind::Wait);
+    tool_of(call, tools).is_some_and(|(tool, _)| !is_idle(tool.kind)) && (call.outcome.is_some() || !call.is_numbered)
+}
+
 /// A bus's arguments are recorded under its kind, which is the end of its tool's name.
 fn tool_of<'a>(call: &'a RecordedCall, tools: &Tools) -> Option<(Arc<StepTool>, &'a Arguments)> {
     tools.all.iter().filter(|tool| tool.operation == call.operation).find_map(|tool| {

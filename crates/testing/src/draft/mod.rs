@@ -4,8 +4,11 @@ mod arguments;
 mod choice;
 mod yaml;
 
+use std::time::Duration;
+
 use boardhand_api::{Code, Error};
-use boardhand_lab::RecordedCalls;
+use boardhand_lab::{Caller, Lab, RecordedCalls, recorded_calls};
+use boardhand_session::record::RecordedCall;
 use serde_json::json;
 
 use self::{arguments::Secrets, choice::Choice};
@@ -20,7 +23,16 @@ pub struct Draft {
     pub remarks: Vec<String>,
 }
 
-pub fn draft(RecordedCalls { board, calls, mut remarks }: RecordedCalls, tools: &Tools) -> Result<Draft, Error> {
+/// `which` is a board, or for a person a recording. `within` takes all sessions of that last time, and not the latest.
+pub fn draft(
+    lab: &Lab,
+    caller: &Caller,
+    which: Option<&str>,
+    within: Option<Duration>,
+    tools: &Tools,
+) -> Result<Draft, Error> {
+    let is_work = |call: &RecordedCall| choice::is_work(call, tools);
+    let RecordedCalls { board, calls, mut remarks } = recorded_calls(lab, caller, which, within, is_work)?;
     let mut choice = Choice::default();
     calls.iter().for_each(|call| choice.take(call, tools));
     let (steps, mut dead_ends) = choice.finish();

@@ -13,7 +13,7 @@ static RESTARTS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Whether a reset that a step has asked for is still to come.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum AwaitedReset {
     #[default]
     No,
@@ -41,6 +41,11 @@ impl AwaitedReset {
         }
     }
 
+    /// Before a step runs, since it may be interrupted.
+    pub(super) fn announce(&mut self, asked: Self) {
+        *self = asked.max(*self);
+    }
+
     /// Takes in a step that has `asked` for so much, and in which so many resets were seen. Returns whether all
     /// of them were asked for.
     pub(super) fn account(&mut self, asked: Self, seen: u64, has_run_command: bool) -> bool {
@@ -48,8 +53,7 @@ impl AwaitedReset {
         *self = match (asked, *self) {
             _ if seen > 0 => Self::No,
             (Self::No, Self::Perhaps) if has_run_command => Self::No,
-            (Self::No, earlier) | (_, earlier @ Self::Surely) => earlier,
-            (asked, _) => asked,
+            (asked, earlier) => asked.max(earlier),
         };
         is_explained
     }

@@ -149,6 +149,9 @@ impl Play<'_> {
     async fn fail(&mut self, step: &Step, fault: Fault) {
         let Fault { verdict, reason, kind, hint, mut alerts, tests, output, may_be_down } = fault;
         let is_first = self.round.failures.is_empty();
+        // The cleanup of half a round may find nothing to undo.
+        let is_interrupted = self.stepper.bench.job.cancelled.is_cancelled();
+        let verdict = if verdict == Verdict::Fail && is_interrupted { Verdict::Error } else { verdict };
         let mut comparison: Option<Comparison> = None;
         if is_first {
             if verdict == Verdict::Crash {

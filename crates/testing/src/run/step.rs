@@ -82,6 +82,7 @@ impl Stepper<'_> {
         let console = self.bench.console().map(|(_, console)| console);
         let is_reboot = |text: &str| console.iter().flat_map(|it| &it.profile).any(|profile| profile.resets(text));
         let asked = AwaitedReset::by(step, is_reboot);
+        self.history.awaited_reset.announce(asked);
         let (began, started_at, sessions) = (Timestamp::now(), Instant::now(), self.bench.marks());
         let mut answer =
             self.call(step).await.unwrap_or_else(|error| Answer { error: Some(error), ..Answer::default() });

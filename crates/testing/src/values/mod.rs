@@ -113,11 +113,15 @@ impl Values {
     }
 
     pub(crate) fn fill(&self, template: &str, usage: Usage) -> Result<String, Error> {
-        let mut filled = String::new();
+        // A value leaves the quoting around it as it was, so a word in its place is enough to follow that.
+        let (mut filled, mut outline) = (String::new(), String::new());
         for part in parts(template)? {
             match part {
-                Part::Text(text) => filled += text,
-                Part::Name(name) => filled += &self.spell(name, usage, &filled)?,
+                Part::Text(text) => [&mut filled, &mut outline].into_iter().for_each(|it| *it += text),
+                Part::Name(name) => {
+                    filled += &self.spell(name, usage, &outline)?;
+                    outline += "x";
+                }
             }
         }
         Ok(filled)
