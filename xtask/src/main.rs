@@ -133,7 +133,7 @@ fn test(arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Result {
 
 fn fuzz(seconds: u64) -> Result {
     let mut tests = cargo("test --workspace --release --lib --no-fail-fast");
-    for parser in ["console", "profile", "triage", "config", "link", "transfer", "debug"] {
+    for parser in ["console", "profile", "triage", "config", "link", "transfer", "debug", "testing"] {
         tests.args(["--config", &format!("profile.release.package.boardhand-{parser}.overflow-checks=true")]);
     }
     let seed = SystemTime::UNIX_EPOCH.elapsed()?.as_nanos().to_string();

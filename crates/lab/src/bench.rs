@@ -1,6 +1,10 @@
 //! A board under test: what a test's runner needs of the lab, besides the operations that its steps call.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
 
 use boardhand_api::{Code, Error, Masked, Note};
 use boardhand_console::{Cursor, Excerpt};
@@ -52,18 +56,22 @@ pub struct LogPart {
     pub text: Masked,
 }
 
-/// Where each session's log ended at some moment.
+/// How each session stood at some moment: where its log ended, and where the test reports began that were yet to be
+/// told. One that was opened later is new from its start.
 #[derive(Clone, Default)]
-pub struct Marks(Vec<(String, Cursor)>);
+pub struct Marks(HashMap<String, (Cursor, Cursor)>);
 
 impl Marks {
     pub fn has(&self, session: &str) -> bool {
-        self.0.iter().any(|(name, _)| name == session)
+        self.0.contains_key(session)
     }
 
-    /// A session that was opened later is new from its start.
-    fn of(&self, session: &str) -> Cursor {
-        self.0.iter().find(|(name, _)| name == session).map_or(0, |(_, cursor)| *cursor)
+    pub fn reports_of(&self, session: &str) -> Cursor {
+        self.0.get(session).map_or(0, |(_, reports)| *reports)
+    }
+
+    fn end_of(&self, session: &str) -> Cursor {
+        self.0.get(session).map_or(0, |(end, _)| *end)
     }
 }
 
@@ -205,7 +213,8 @@ impl Bench {
     }
 
     pub fn marks(&self) -> Marks {
-        Marks(self.sessions().iter().map(|it| (it.session().name().into(), it.session().snapshot().end)).collect())
+        let mark = |entry: &Entry| (entry.session().snapshot().end, entry.reports_from(self.caller()));
+        Marks(self.sessions().iter().map(|entry| (entry.session().name().into(), mark(entry))).collect())
     }
 
     /// What each session has shown since `marks`, the console first.
@@ -213,7 +222,8 @@ impl Bench {
         let cx = self.context();
         let part = |entry: Arc<Entry>| {
             let (session, mut reader) = (entry.session().name().to_owned(), cx.reporter(&entry).reader());
-            let (cursor, mut text) = (marks.of(&session).max(entry.session().history_end()), Excerpt::new(usize::MAX));
+            let (cursor, mut text) =
+                (marks.end_of(&session).max(entry.session().history_end()), Excerpt::new(usize::MAX));
             reader.history(cursor..Cursor::MAX, |line| text.push(line));
             let gap = (reader.lost_bytes > 0).then(|| format!("[{}]\n", Note::Gap { bytes: reader.lost_bytes }));
             LogPart { session, cursor, text: Masked::new(gap.unwrap_or_default() + &text.finish().text, &cx.secrets()) }

@@ -6,6 +6,8 @@
 
 mod draft;
 mod file;
+#[cfg(test)]
+mod fuzz;
 mod junit;
 mod operation;
 mod run;
@@ -17,4 +19,4 @@ pub use file::{Test, schema};
 pub use junit::Junit;
 pub use operation::{StartTest, TestRequest};
 pub use run::{Ending, Options, Round, Runner};
-pub use tools::{StepTool, Tools};
+pub use tools::{Obstacle, StepTool, Tools};

@@ -13,13 +13,15 @@ use serde_json::{Map, Value, json};
 
 pub(crate) type Arguments = Map<String, Value>;
 pub(crate) type Wording = &'static (dyn Reader + Sync);
+/// Why the caller may not use the tool of this name.
+pub type Obstacle = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
+type Prepare = Box<dyn Fn(Arguments) -> Result<Box<dyn Call>, Error> + Send + Sync>;
 
 pub struct Tools {
     pub all: Vec<Arc<StepTool>>,
     /// Words the hints of errors.
     pub wording: Wording,
-    /// Why the caller may not use the tool of this name.
-    pub obstacle: Box<dyn Fn(&str) -> Option<String> + Send + Sync>,
+    pub obstacle: Obstacle,
 }
 
 pub struct StepTool {
@@ -28,7 +30,7 @@ pub struct StepTool {
     pub(crate) kind: Kind,
     pub(crate) description: String,
     pub(crate) schema: Arc<Arguments>,
-    prepare: Box<dyn Fn(Arguments) -> Result<Box<dyn Call>, Error> + Send + Sync>,
+    prepare: Prepare,
 }
 
 /// What a tool does, as far as that matters to a test.
@@ -175,6 +177,14 @@ impl Answer {
         let output = output + if facts.final_newline == Some(true) { "\n" } else { "" };
         let lines = kernel.iter().map(ToString::to_string).chain(listing).collect();
         Self { session, status, state, error, notes, facts, fault, output, lines }
+    }
+
+    pub(crate) fn not_run(error: Error) -> Self {
+        Self {
+            error: Some(error),
+            facts: Facts { executed: Some(Executed::No), ..Facts::default() },
+            ..Self::default()
+        }
     }
 
     /// This and the reply to a further wait, as one.

@@ -19,5 +19,6 @@ fn simplify(schema: &mut Schema) {
     if let Some(Value::Array(words)) = schema.get_mut("enum") {
         words.retain(|word| !word.is_null());
     }
-    schema.retain(|key, _| !matches!(key.as_str(), "$schema" | "title" | "format" | "minimum" | "maximum"));
+    schema
+        .retain(|key, _| !matches!(key.as_str(), "$schema" | "title" | "format" | "minimum" | "maximum" | "writeOnly"));
 }

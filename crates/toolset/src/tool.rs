@@ -28,7 +28,8 @@ pub enum Effect {
 
 impl Effect {
     pub fn annotations(self) -> ToolAnnotations {
-        ToolAnnotations::new().read_only(self == Self::Looks).destructive(self == Self::Acts).open_world(true)
+        // A tool is taken to reach an open world unless it says otherwise.
+        ToolAnnotations::new().read_only(self == Self::Looks).destructive(self == Self::Acts)
     }
 }
 

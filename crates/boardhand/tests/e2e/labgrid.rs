@@ -10,6 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use boardhand_sim::{Device, Sim, Wire};
 use boardhand_testbed::{
     Board,
     labgrid::Farm,
@@ -20,7 +21,7 @@ use boardhand_testbed::{
 };
 use serde_json::{Value, json};
 
-use crate::rig::{Home, LOGIN, Rig};
+use crate::rig::{AT_PROMPT, Home, LOGIN, Rig, config, shell};
 
 const ME: &str = "desk/agent";
 const OTHER: &str = "runner/nightly";
@@ -360,4 +361,29 @@ fn doctor_names_what_a_place_lacks() {
     assert!(examine(Some("farm.invalid")).contains("warning labgrid: there is no program labgrid-client"));
     write_program(&home.path().join("labgrid-client"), "exit 1");
     assert!(examine(Some("farm.invalid")).contains("farm.invalid:20408 was not dialed"));
+}
+
+#[test]
+#[ignore = "cargo xtask labgrid"]
+fn a_test_runs_on_a_place_beside_another_board_and_releases_it() {
+    let (Some(bench), Some(ash)) = (Bench::start(), shell("ash")) else { return };
+    let sim = Sim::start(Device::Program(ash), Wire::default()).unwrap();
+    let home = Home::new(&config(&sim, AT_PROMPT, ""));
+    let run = |test: &str, flags: &[&str]| {
+        fs::write(home.path().join("t.yaml"), test).unwrap();
+        let mut command = home.command();
+        let command = bench.as_me(&mut command).env("PATH", bench.farm.search_path());
+        let output = command.args(["test", "t.yaml", "--board", "labgrid://cam"]).args(flags).output().unwrap();
+        (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    };
+    let (code, told) = run("steps: [board_power: {action: cycle, timeout_ms: 120000}]", &["--repeat", "2"]);
+    assert!(code == 0 && told.contains("2 passed") && told.contains("boot time"), "{told}");
+    assert_eq!((bench.switched(), bench.holder("cam")), ("0101".into(), "None".into()));
+
+    let enter = "steps: [console_send: {enter: true, wait_for: '(login:|#) $'}]";
+    let (code, told) = run(enter, &["--board", "sim"]);
+    assert!(code == 0 && told.contains("2 of 2 runs have passed"), "{told}");
+    bench.by_hand(OTHER, "cam", &["acquire"]);
+    let (code, told) = run(enter, &["--board", "sim"]);
+    assert!(code == 255 && told.contains(OTHER) && told.contains("on sim: pass"), "{told}");
 }

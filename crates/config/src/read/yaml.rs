@@ -32,6 +32,8 @@ pub fn parse(text: &str, path: &Path) -> Result<Node, ConfigError> {
         // Otherwise the password `!abc` would be a tag on an empty value.
         reject_unsupported_tags: true,
         non_finite_float_policy: NonFiniteFloatPolicy::PassThrough,
+        // Three times what any file needs. Each level takes tens of kilobytes of the stack.
+        budget: serde_saphyr::budget! { max_depth: 24 },
         // Ample for shared sections, and stops aliases of aliases before they cost seconds.
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 50_000 },
     };

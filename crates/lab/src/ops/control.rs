@@ -34,7 +34,7 @@ const RUBOUT: &[u8] = b"\x7f";
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Control {
-    /// A session or a board. Default: the default board.
+    /// A session or a board, if not the default.
     pub session: Option<String>,
     /// interrupt sends Ctrl-C. release frees the port for another program until reclaim.
     pub action: Action,

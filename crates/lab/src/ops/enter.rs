@@ -19,7 +19,7 @@ use crate::{
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Enter {
-    /// A session or a board. Default: the default board.
+    /// A session or a board, if not the default.
     pub session: Option<String>,
     /// Default shell.
     pub state: Option<Destination>,

@@ -26,7 +26,7 @@ const PORT: &str = "{port}";
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Flash {
-    /// Default: the default board.
+    /// If not the default board.
     pub board: Option<String>,
     /// As {list} shows. Default: the only one.
     pub recipe: Option<String>,

@@ -22,7 +22,7 @@ use crate::{
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Read {
-    /// A session or a board. Default: the default board.
+    /// A session or a board, if not the default.
     pub session: Option<String>,
     /// Byte offset to page on from; 0 is the start. Default: the last reply's, or the start with grep, tail or save_to.
     pub cursor: Option<u64>,

@@ -17,7 +17,7 @@ use crate::{
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
-    /// A session or a board. Default: the default board.
+    /// A session or a board, if not the default.
     pub session: Option<String>,
     /// Any shell or Python text; one line for a bootloader or another REPL.
     pub command: String,

@@ -21,7 +21,7 @@ use crate::{
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Wait {
-    /// A session or a board. Default: the default board.
+    /// A session or a board, if not the default.
     pub session: Option<String>,
     /// Regex to wait for, in what has arrived since the last reply.
     pub pattern: Option<String>,

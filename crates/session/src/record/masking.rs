@@ -155,6 +155,7 @@ impl<T: Copy> Masker<T> {
         }
         if arguments.to_string().len() > MAX_CALL_BYTES {
             change_strings(arguments, &|text| *text = abridge(text, ABRIDGED_CHARS));
+            arguments.as_object_mut().map(|fields| fields.insert("abridged".into(), true.into()));
         }
         if arguments.to_string().len() > MAX_CALL_BYTES {
             *arguments = Value::Null;

@@ -46,6 +46,9 @@ pub(super) fn of(step: &DraftStep, board: Option<&str>, secrets: &mut Secrets) -
     let DraftStep { tool, call, arguments: recorded, took, .. } = step;
     // Nothing is recorded of the typing of a command with a secret, which tells its stars from a user's own.
     let has_secret = tool.kind != Kind::Run || call.has_secret;
+    if call.arguments.get("abridged").is_some() {
+        return None;
+    }
     let mut arguments = Arguments::new();
     for (name, _) in tool.properties().filter(|(name, _)| Some(name.as_str()) != tool.target_argument()) {
         let value = match (name.as_str(), recorded.get(if name == "data" { "bus_data" } else { name })) {
@@ -99,6 +102,8 @@ fn add_input(
     let input = ends.into_iter().find_map(|end| bytes.strip_suffix(end)).unwrap_or(&bytes);
     match str::from_utf8(input).ok().filter(|_| !recorded.contains_key("hex")) {
         _ if bytes.is_empty() => return None,
+        // The start of a secret is masked too, and nothing tells what it stood for.
+        Some(text) if MASK.replace_all(text, "").contains("****") => return None,
         Some("") => {}
         Some(text) => _ = arguments.shift_insert(0, "text".into(), secrets.template(text, true).into()),
         None => _ = arguments.shift_insert(0, "hex".into(), hex::encode(input).into()),

@@ -39,7 +39,7 @@ pub fn draft(
     let (mut secrets, mut lines) = (Secrets::default(), Vec::new());
     for step in steps {
         let Some(arguments) = arguments::of(&step, board.as_deref(), &mut secrets) else {
-            dead_ends.push(format!("{} (its input was not recorded)", step.tool.name));
+            dead_ends.push(format!("{} (it was not recorded whole)", step.tool.name));
             continue;
         };
         lines.extend(step.comment.map(|comment| format!("  # {comment}")));

@@ -120,8 +120,7 @@ impl Checker<'_> {
             || step.given("save_to").is_some();
         let is_captured =
             |template: &str| values::names(template).into_iter().flatten().any(|it| self.known.is_captured(it));
-        let checked =
-            step.prepare(&self.known, target, Usage::Code).and_then(|(call, _)| call.check(self.lab, self.caller));
+        let checked = step.prepare(&self.known, target, Usage::Code).and_then(|call| call.check(self.lab, self.caller));
         // Any text will do in a pattern, but elsewhere the stand-in may be what is wrong.
         let is_doubtful = |(name, value, _): &(String, _, u64), error: &Error| {
             let may_be_about_it = error.code != Code::InvalidArgument || error.message.contains(&format!("`{name}`"));

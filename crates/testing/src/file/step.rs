@@ -13,7 +13,7 @@ use boardhand_toolset::arguments;
 use serde_json::Value;
 
 use super::{
-    expect::Expect,
+    expect::{Expect, number},
     node::{self, Fault, Result},
 };
 use crate::{
@@ -110,13 +110,13 @@ impl Step {
         }))
     }
 
-    /// The call, and how long it may take if that is given. `command` says how a command is read.
+    /// `command` says how a command is read.
     pub(crate) fn prepare(
         &self,
         values: &Values,
         target: Option<String>,
         command: Usage,
-    ) -> std::result::Result<(Box<dyn Call>, Option<Duration>), Error> {
+    ) -> std::result::Result<Box<dyn Call>, Error> {
         let mut given = Arguments::new();
         for (name, value, _) in &self.arguments {
             let usage = match name.as_str() {
@@ -131,14 +131,21 @@ impl Step {
         }
         given.extend(self.tool.target_argument().zip(target).map(|(name, target)| (name.into(), target.into())));
         let mut given = arguments::conform(given, &self.tool.schema)?;
-        let timeout =
-            given.get("timeout_ms").and_then(Value::as_u64).map(|ms| limits::wait("timeout_ms", ms)).transpose()?;
+        let timeout = self.timeout(values)?;
         // A flasher is never cut off, so the time limit is for the boot that follows.
-        if self.kind().is_power_job() && given.get("timeout_ms").is_none_or(Value::is_u64) {
+        if self.kind().is_power_job() {
             given.insert("boot_timeout_ms".into(), (timeout.unwrap_or(self.usual_timeout()).as_millis() as u64).into());
             given.insert("timeout_ms".into(), limits::WAIT_MS.into());
         }
-        Ok((self.tool.prepare(given)?, timeout))
+        self.tool.prepare(given)
+    }
+
+    /// How long it may take, if that is given.
+    pub(crate) fn timeout(&self, values: &Values) -> std::result::Result<Option<Duration>, Error> {
+        let Some(given) = self.given("timeout_ms") else { return Ok(None) };
+        let milliseconds = number(&values.fill(given, Usage::Text)?).filter(|it| *it >= 0.0 && it.fract() == 0.0);
+        let milliseconds = milliseconds.ok_or_else(|| Error::invalid("`timeout_ms` must be a whole number"))?;
+        limits::wait("timeout_ms", milliseconds as u64).map(Some)
     }
 
     /// As the tools have it.

@@ -14,10 +14,10 @@ pub(super) struct Fault {
     pub(super) verdict: Verdict,
     pub(super) reason: String,
     /// The same for faults that are the same thing again, whatever their numbers.
-    pub(super) kind: String,
-    pub(super) hint: Option<String>,
+    pub(super) kind: Box<str>,
+    pub(super) hint: Option<Box<str>>,
     pub(super) alerts: Vec<Alert>,
-    pub(super) tests: Option<TestResults>,
+    pub(super) tests: Option<Box<TestResults>>,
     pub(super) output: Option<String>,
     /// The board may take no command now.
     pub(super) may_be_down: bool,
@@ -25,7 +25,7 @@ pub(super) struct Fault {
 
 impl Fault {
     fn new(verdict: Verdict, reason: String) -> Self {
-        let (kind, may_be_down) = (without_numbers(&reason), verdict == Verdict::Crash);
+        let (kind, may_be_down) = (without_numbers(&reason).into(), verdict == Verdict::Crash);
         Self { verdict, reason, kind, hint: None, alerts: Vec::new(), tests: None, output: None, may_be_down }
     }
 
@@ -46,7 +46,10 @@ impl Fault {
     }
 
     pub(super) fn of_error(error: &Error, wording: Wording) -> Self {
-        Self { hint: Some(wording.hint(&error.hint)).filter(|hint| !hint.is_empty()), ..Self::bench(&error.message) }
+        Self {
+            hint: Some(wording.hint(&error.hint)).filter(|hint| !hint.is_empty()).map(Into::into),
+            ..Self::bench(&error.message)
+        }
     }
 
     /// The first of `alerts` is what has happened, since the others often follow from it.
@@ -62,7 +65,7 @@ impl Fault {
             let reason = format!("{}: {}", first.pattern, first.detail);
             (reason.clone(), without_numbers(&reason))
         };
-        Some(Self { kind, alerts, ..Self::crash(reason) })
+        Some(Self { kind: kind.into(), alerts, ..Self::crash(reason) })
     }
 
     /// `None` if they have passed.
@@ -70,12 +73,12 @@ impl Fault {
         let names =
             Vec::from_iter(tests.failures.iter().map(|failure| failure.name.as_str()).chain(tests.running.as_deref()));
         let fault = Self::fail(tests.problem()?);
-        let kind = if names.is_empty() { fault.kind.clone() } else { names.join(" ") };
-        Some(Self { kind, tests: Some(tests.clone()), may_be_down: !tests.complete, ..fault })
+        let kind = if names.is_empty() { fault.kind.clone() } else { names.join(" ").into() };
+        Some(Self { kind, tests: Some(Box::new(tests.clone())), may_be_down: !tests.complete, ..fault })
     }
 
     pub(super) fn with_kind(self, kind: impl Into<String>) -> Self {
-        Self { kind: kind.into(), ..self }
+        Self { kind: kind.into().into(), ..self }
     }
 
     /// With the end of `output`, unless a record says more.

@@ -152,7 +152,7 @@ impl Judge<'_> {
             }
             (Status::Running | Status::NeedsInput | Status::Timeout, None) => {
                 let hang = self.silence(&format!("it has not ended in {seconds:.1} s"));
-                return Err(Fault { tests: facts.tests.clone(), ..hang });
+                return Err(Fault { tests: facts.tests.clone().map(Box::new), ..hang });
             }
             (Status::Done | Status::Quiet, None) if step.expect.statuses.is_empty() => self.boot()?,
             (Status::Done | Status::Quiet, None) => {}
@@ -213,7 +213,7 @@ impl Judge<'_> {
         match (wanted, tests) {
             (Some(WantedTests::AtLeast(_)), None) => Err(self.silence("no test report has come")),
             (Some(WantedTests::AtLeast(least)), Some(tests)) if tests.passed < least => Err(Fault {
-                tests: Some(tests.clone()),
+                tests: Some(Box::new(tests.clone())),
                 ..Fault::fail(format!("{} tests have passed, and at least {least} should", tests.passed))
             }),
             _ => Ok(()),
@@ -229,7 +229,7 @@ impl Judge<'_> {
             _ => "there is no exit code".into(),
         };
         let wanted = match &self.step.expect.exit_codes {
-            None if !has_failed || self.around.went_down_as_expected => return Ok(()),
+            None if !has_failed || *status == Some(Status::Crashed) => return Ok(()),
             None => return Err(Fault::fail(&found).with_kind(found)),
             Some(ExitCodes::Any) => return Ok(()),
             Some(ExitCodes::NonZero) if has_failed => return Ok(()),

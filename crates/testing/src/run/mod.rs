@@ -1,6 +1,7 @@
 //! Running a test on one board, round after round.
 
 mod boots;
+mod call;
 mod evidence;
 mod fault;
 mod judge;
@@ -9,6 +10,7 @@ mod round;
 mod step;
 mod tally;
 mod text;
+mod watch;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -111,6 +113,9 @@ impl Runner {
             if may_be_down && let Err(error) = self.recover().await {
                 self.tally.note(format!("The board could not be brought back for round {number}: {}.", error.message));
                 break;
+            }
+            if may_be_down {
+                history.links.restart();
             }
             let Self { test, bench, options, tally, values } = &mut self;
             let (values, is_last) = (values.clone(), tally.planned() == Some(number));

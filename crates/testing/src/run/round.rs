@@ -59,8 +59,8 @@ pub(super) struct Player<'a> {
 struct Play<'a> {
     stepper: Stepper<'a>,
     options: &'a Options,
-    tally: &'a Tally,
-    good_boot: &'a GoodBoot,
+    tally: &'a mut Tally,
+    good_boot: &'a mut GoodBoot,
     began: Timestamp,
     marks: Marks,
     round: Round,
@@ -73,7 +73,6 @@ impl Player<'_> {
         let (cancelled, began, started_at, marks) =
             (bench.job.cancelled.clone(), Timestamp::now(), Instant::now(), bench.marks());
         values.set("round", number.to_string());
-        history.has_restarted = false;
         let (took, steps, failures, logs, measures, is_bad, may_be_down) = Default::default();
         let round =
             Round { number, verdict: Verdict::Pass, took, steps, failures, logs, measures, is_bad, may_be_down };
@@ -91,10 +90,10 @@ impl Player<'_> {
         if !(play.round.is_bad && options.until_fail) {
             play.clean_up(is_last || restarts).await;
         }
-        let Play { stepper: Stepper { bench, gathered, .. }, mut round, .. } = play;
+        let Play { stepper: Stepper { bench, history, gathered, .. }, tally, good_boot, mut round, .. } = play;
         let (boots, _) = bench.boots(false).await;
         round.measures = [boots::times(&boots, began), gathered.measures].concat();
-        gathered.notes.into_iter().for_each(|note| tally.note(note));
+        history.watch.notes.drain(..).for_each(|note| tally.note(note));
         if round.verdict == Verdict::Pass {
             good_boot.take_from(boots, began);
         }
@@ -119,26 +118,26 @@ impl Play<'_> {
         let mut result = self.stepper.run(step).await;
         let duration_ms = started_at.elapsed().as_millis() as u64;
         if result.is_ok() && next.is_none() {
-            result = self.stepper.check_aftermath(waits).await;
+            result = self.stepper.aftermath(waits).await;
         }
         // These would pass over whatever the console has printed before them.
         let skips =
             |next: &Step| matches!(next.kind(), Kind::Run | Kind::Transfer | Kind::Enter | Kind::Power | Kind::Flash);
         if result.is_ok() && next.is_none_or(skips) {
-            result = self.stepper.check_unread_tests().await;
+            result = self.stepper.history.watch.unread_tests(self.stepper.bench).await;
         }
         // A hang or a lost link may be the first sign of a crash that is still being printed.
         if let Err(fault) = &mut result
             && (fault.verdict == Verdict::Fail
                 || (fault.verdict == Verdict::Error
                     && !step.kind().is_power_job()
-                    && self.stepper.history.is_continuous))
-            && let Err(crash @ Fault { verdict: Verdict::Crash, .. }) = self.stepper.check_aftermath(true).await
+                    && self.stepper.history.watch.is_continuous))
+            && let Err(crash @ Fault { verdict: Verdict::Crash, .. }) = self.stepper.aftermath(true).await
         {
             *fault = crash;
         }
         let verdict = result.as_ref().map_or_else(|fault| fault.verdict, |()| Verdict::Pass);
-        let tests = self.stepper.gathered.tests.as_ref().map(ToString::to_string);
+        let tests = self.stepper.gathered.tests.take();
         let name = Masked::new(step.name.clone(), &self.stepper.bench.lab.secrets()).into_inner();
         self.round.steps.push(StepOutcome { step: step.place(), name, verdict, duration_ms, tests });
         let Err(fault) = result else { return true };
@@ -156,7 +155,7 @@ impl Play<'_> {
         if is_first {
             if verdict == Verdict::Crash {
                 // An oops may be followed by its panic, and either by more lines.
-                if let Err(later) = self.stepper.check_aftermath(true).await {
+                if let Err(later) = self.stepper.aftermath(true).await {
                     alerts.extend(later.alerts);
                 }
             }
@@ -173,9 +172,9 @@ impl Play<'_> {
             reason,
             count,
             rounds,
-            hint,
+            hint: hint.map(Into::into),
             alerts,
-            tests,
+            tests: tests.map(|tests| *tests),
             output,
             comparison,
             session,
@@ -190,8 +189,8 @@ impl Play<'_> {
             (self.round.verdict, self.round.is_bad) = (verdict, verdict != Verdict::Error && is_meant);
         }
         self.round.may_be_down |= may_be_down;
-        self.round.failures.push((kind, failure));
-        self.stepper.history.is_continuous = false;
+        self.round.failures.push((kind.into(), failure));
+        self.stepper.history.watch.is_continuous = false;
     }
 
     /// Every step of it runs, whatever has become of the one before.
@@ -214,7 +213,7 @@ impl Play<'_> {
             bench.lab.call(bench.caller(), Close { session: Some(session), all: None }).await;
         }
         if !self.round.failures.is_empty() {
-            self.stepper.history.is_continuous = false;
+            self.stepper.history.watch.is_continuous = false;
             bench.take_news().await;
             bench.pass_over_past();
         }

@@ -12,7 +12,7 @@ use std::sync::{Arc, Weak};
 use async_trait::async_trait;
 use boardhand_api::Reader;
 use boardhand_lab::ops::{bus, debug};
-use boardhand_testing::Tools;
+use boardhand_testing::{Obstacle, Tools};
 use boardhand_toolset::{Found, LabClient, Template, Tool, ToolSet};
 use rmcp::model::{GetPromptResult, JsonObject, Prompt};
 
@@ -36,10 +36,7 @@ pub struct Native {
 }
 
 /// Our tools, as a test's steps call them.
-pub fn step_tools(
-    wording: &'static (dyn Reader + Sync),
-    obstacle: Box<dyn Fn(&str) -> Option<String> + Send + Sync>,
-) -> Tools {
+pub fn step_tools(wording: &'static (dyn Reader + Sync), obstacle: Obstacle) -> Tools {
     Tools { all: Declaration::step_tools(&tools::declarations()), wording, obstacle }
 }
 

@@ -18,6 +18,7 @@ fn a_draft_has_what_led_somewhere_and_its_secrets_by_name() {
         ("console_run", json!({"command": "date +%s.%N"})),
         ("console_run", json!({"command": "nosuchcommand"})),
         ("console_read", json!({"tail": 5})),
+        ("console_run", json!({"command": ": too long to be recorded\n".repeat(500)})),
         ("console_run", json!({"command": "sleep 1000", "timeout_ms": 0})),
         ("console_wait", json!({"pattern": "never", "timeout_ms": 0})),
         ("console_control", json!({"action": "interrupt", "timeout_ms": 60_000})),

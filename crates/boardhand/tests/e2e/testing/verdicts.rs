@@ -19,6 +19,7 @@ fn each_expectation_passes_and_fails() {
     for (command, expect, reason) in [
         ("true", json!({}), None),
         ("false", json!({}), Some("the exit code is 1")),
+        (": reboot; false", json!({}), Some("the exit code is 1")),
         ("echo hi; false", json!({"contains": "hi"}), Some("the exit code is 1")),
         ("sh -c 'exit 3'", json!({"exit_code": [2, 3]}), None),
         ("false", json!({"exit_code": "nonzero"}), None),
@@ -246,4 +247,21 @@ fn a_test_has_its_board_to_itself_until_it_is_interrupted() {
     assert!(sim.home().join("cleaned").exists());
     rig.run("echo free").gives("free", 0);
     rig.call("console_wait", json!({})).has(json!({"verdict": null}));
+}
+
+#[test]
+fn a_console_that_was_gone_for_a_while_cannot_vouch_for_a_pass() {
+    let Some((sim, mut rig)) = ash() else { return };
+    let test = "- console_run: touch begun\n- console_wait: {pattern: back, timeout_ms: 120000}";
+    rig.call("board_test", json!({"steps": test, "timeout_ms": 0}));
+    while !rig.call("console_wait", json!({"timeout_ms": 20}))["running"].to_string().contains("step 2") {}
+    let is_gone = |rig: &mut Rig| rig.call("console_read", json!({}))["state"] == "disconnected";
+    sim.unplug();
+    eventually("the loss", || is_gone(&mut rig));
+    sim.replug();
+    eventually("the port", || !is_gone(&mut rig));
+    sim.print("back\r\n");
+    rig.call("console_wait", json!({"timeout_ms": 120_000}))
+        .has(json!({"verdict": "error"}))
+        .mentions("failures", "could go unseen");
 }

@@ -121,3 +121,21 @@ fn an_interrupt_ends_the_command_and_its_later_lines() {
     assert!(stopped["status"] == "closed" || stopped["status"] == "done", "{stopped}");
     assert!(stopped["exit_code"] != 0 && !windows.path("ran").exists(), "{stopped}");
 }
+
+#[test]
+#[ignore = "needs the Windows build"]
+fn a_test_as_notepad_saves_it_leaves_its_evidence_and_junit() {
+    let Some(windows) = Windows::start() else { return };
+    let test = "\u{feff}board: shell\r\nsteps:\r\n- console_run: echo t=2${{round}}\r\n  expect: {match: 't=(?<t>\\d+)'}\r\n\
+                - console_run: echo got ${{t}}\r\n  expect: {contains: got 21}\r\n";
+    std::fs::write(windows.path("t.yaml"), test).unwrap();
+    let mut command = windows.command("");
+    command.current_dir(windows.path("")).args(["test", "t.yaml", "--repeat", "2", "--junit", r"out\j.xml"]);
+    let ended = command.output().unwrap();
+    let told = String::from_utf8_lossy(&ended.stdout);
+    assert!(
+        ended.status.code() == Some(1) && told.contains("1 passed, 1 failed") && told.contains(r"round-2\console.log"),
+        "{ended:?}"
+    );
+    assert!(std::fs::read_to_string(windows.path("out/j.xml")).unwrap().contains("got 22"));
+}

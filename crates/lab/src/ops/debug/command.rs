@@ -17,7 +17,7 @@ const TO_STOP: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Command {
-    /// Default: the default board.
+    /// If not the default board.
     pub board: Option<String>,
     /// One line, as at gdb's prompt.
     pub command: String,

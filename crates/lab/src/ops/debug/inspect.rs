@@ -30,7 +30,7 @@ const FETCH_LIMIT: Duration = Duration::from_secs(45);
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Inspect {
-    /// Default: the default board.
+    /// If not the default board.
     pub board: Option<String>,
     /// Default where, or value with `expression`.
     pub what: Option<What>,

@@ -13,7 +13,7 @@ const STOPPED_FIRST: &str = "The target had stopped before this call, and has be
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
-    /// Default: the default board.
+    /// If not the default board.
     pub board: Option<String>,
     /// Default continue, or start with `program` or `core`. reset stays halted unless there is `until` or `watch`. detach lets the target run on, and ends a started program.
     pub action: Option<Action>,
