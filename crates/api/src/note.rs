@@ -38,6 +38,7 @@ pub enum Note {
     TestRunning,
     /// A test report's summary has ended the wait.
     TestsEnded,
+    TestsRepeated,
     /// A report may be the old firmware's.
     TestsInDoubt,
     TestsPartlyLost,
@@ -134,6 +135,7 @@ impl fmt::Display for Note {
             Self::ConsoleSilent => "The console has printed nothing since.",
             Self::BootSilent => "The boot has gone silent before any prompt.",
             Self::TestRunning => "The test goes on.",
+            Self::TestsRepeated => "The same test report has come more than once, and is counted once.",
             Self::TestsEnded => "The wait has ended with the tests' summary.",
             Self::TestsInDoubt => {
                 "A test report came while the command was running, where it may be the old firmware's, so it does not \

@@ -7,10 +7,11 @@ use std::{
 };
 
 use boardhand_api::{Code, Error, Masked, Note};
+use boardhand_config::Target;
 use boardhand_console::{Cursor, Excerpt};
 use boardhand_link::wait_at_most;
-use boardhand_session::{Alert, Event, Snapshot, Watch};
-use boardhand_triage::{BootLog, Stalled, TestResults};
+use boardhand_session::{Alert, Event, Job, Snapshot, Watch};
+use boardhand_triage::{BootLog, Phase, Stalled, TestResults};
 use sha2::{Digest, Sha256};
 use tokio::time::{Instant, timeout_at};
 
@@ -33,6 +34,7 @@ const SETTLED: Duration = Duration::from_millis(250);
 const TO_SETTLE: Duration = Duration::from_secs(1);
 /// Lines that look like a crash report become an alert only after a silence.
 const TO_SUSPECT: Duration = Duration::from_secs(6);
+const TO_SHOW_RESET: Duration = Duration::from_secs(3);
 /// How long a command gets to reach its prompt, for a captured value that must be quoted for it.
 const TO_PROMPT: Duration = Duration::from_secs(45);
 
@@ -47,6 +49,8 @@ pub struct Bench {
     boards: BTreeSet<String>,
     /// The session that shows the board's boots, or else its first.
     console: Option<Arc<Entry>>,
+    /// What was running before the test, and is not its to stop.
+    others_jobs: Vec<Arc<Job>>,
 }
 
 /// A session's part in a round of a test.
@@ -113,7 +117,8 @@ impl Bench {
         let turn = lock_file(&path)?.ok_or_else(busy)?;
         let boards = BTreeSet::from_iter(boards::find(&cx, Some(board)).ok().map(|board| board.name));
         let (lab, job) = (lab.clone(), lab.tests.start(keys, runner, turn));
-        Ok(Self { lab, job, board: board.into(), owner: owner.name.clone(), boards, console: None })
+        let others_jobs = lab.registry.entries().iter().filter_map(|entry| entry.running_job()).collect();
+        Ok(Self { lab, job, board: board.into(), owner: owner.name.clone(), boards, console: None, others_jobs })
     }
 
     pub fn caller(&self) -> &Caller {
@@ -162,6 +167,13 @@ impl Bench {
         self.console.as_ref().map(|console| (console.session().name(), console.session().snapshot()))
     }
 
+    /// The open session that `target` stands for.
+    pub fn session_of(&self, target: &str) -> Option<String> {
+        let entry = self.lab.registry.named(target).or_else(|| self.console.clone().filter(|_| target == self.board));
+        let link = |entry: &&Arc<Entry>| matches!(&entry.origin.target, Target::Board { name, link } if format!("{name}/{link}") == target);
+        Some(entry.or_else(|| self.sessions().iter().find(link).cloned())?.session().name().into())
+    }
+
     pub fn is_open(&self, session: &str) -> bool {
         self.lab.registry.named(session).is_some()
     }
@@ -170,6 +182,10 @@ impl Bench {
     pub fn is_boards(&self, session: &str) -> bool {
         let is_configured = self.lab.registry.named(session).is_some_and(|entry| entry.origin.board().is_some());
         is_configured || self.console().is_some_and(|(name, _)| name == session)
+    }
+
+    pub fn is_firmware(&self, session: &str) -> bool {
+        self.lab.registry.named(session).is_some_and(|entry| entry.session().snapshot().is_firmware())
     }
 
     pub fn has_spoken(&self, session: &str) -> bool {
@@ -212,6 +228,20 @@ impl Bench {
         }
     }
 
+    /// Gives a board whose other link has just been lost the time to show on its console that it has reset.
+    pub async fn await_reset(&self) {
+        let Some(console) = &self.console else { return };
+        let mut watch = Watch::new(console.session(), 0);
+        let goes_down = async {
+            while matches!(watch.snapshot.phase, Phase::Settled(_)) {
+                watch.changed().await;
+                watch.skip();
+            }
+        };
+        wait_at_most(TO_SHOW_RESET, goes_down).await;
+        self.settle().await;
+    }
+
     pub fn marks(&self) -> Marks {
         let mark = |entry: &Entry| (entry.session().snapshot().end, entry.reports_from(self.caller()));
         Marks(self.sessions().iter().map(|entry| (entry.session().name().into(), mark(entry))).collect())
@@ -250,13 +280,15 @@ impl Bench {
     }
 
     /// The test reports of `session` from `from` on, or else those that no reply has told whole. None is told again.
-    /// Waits up to `timeout` for the end of a report that has begun, and for the `wanted` number of tests.
+    /// Waits up to `timeout` for the end of a report that has begun, and for the `wanted` number of tests. A crash
+    /// ends that wait, unless the firmware `may_survive` it.
     pub async fn tests(
         &self,
         session: &str,
         from: Option<Cursor>,
         wanted: Option<u64>,
         timeout: Duration,
+        may_survive: bool,
     ) -> Option<Masked<TestResults>> {
         let (cx, entry) = (self.context(), self.lab.registry.named(session)?);
         let mut reports = Reports::new(entry.session(), from.unwrap_or_else(|| entry.reports_from(self.caller())));
@@ -264,7 +296,7 @@ impl Bench {
             let is_enough = |it: &TestResults| it.problem().is_some() || it.passed >= wanted.unwrap_or(0);
             tokio::select! {
                 _ = wait_at_most(timeout, reports.summary(is_enough)) => {}
-                () = jobs::crashed(&cx, &entry, Instant::now() + timeout) => {}
+                () = jobs::crashed(&cx, &entry, Instant::now() + timeout), if !may_survive => {}
             }
         }
         let results = reports.results().await?;
@@ -291,7 +323,8 @@ impl Bench {
                 kept.debugger.clone().detach().await;
             }
         }
-        for entry in self.sessions().iter().filter(|entry| entry.running_job().is_some()) {
+        let is_ours = |job: Arc<Job>| !self.others_jobs.iter().any(|other| Arc::ptr_eq(other, &job));
+        for entry in self.sessions().iter().filter(|entry| entry.running_job().is_some_and(is_ours)) {
             let session = Some(entry.session().name().to_owned());
             self.lab
                 .call(self.caller(), Control { session, action: Action::Interrupt, value: None, timeout_ms: None })

@@ -23,6 +23,9 @@ use crate::{
     test_jobs::{TestJob, TestJobs},
 };
 
+/// A variable whose name starts so holds a secret that a test may use.
+pub const SECRET_VARIABLES: &str = "BOARDHAND_SECRET_";
+
 /// Starts to copy a new session of a board, or of none, into a text file, if the config asks for that.
 pub type StartTranscript = fn(&Config, &Arc<Session>, Option<&str>, Arc<Mutex<Secrets>>) -> Option<(PathBuf, Recorder)>;
 
@@ -49,22 +52,25 @@ impl Lab {
     /// `config` names the file; without it the usual places are searched.
     pub fn new(config: Option<PathBuf>, environment: Environment) -> Self {
         let source = ConfigSource::find(config, &environment);
-        let (feed, registry, buses, debuggers, programs, secrets, extensions) = Default::default();
+        let (feed, registry, buses, debuggers, programs, extensions) = Default::default();
+        let mut secrets = Secrets::default();
+        let is_secret = |name: &str| name.to_ascii_uppercase().starts_with(SECRET_VARIABLES);
+        environment.variables.iter().filter(|(name, _)| is_secret(name)).for_each(|(_, secret)| secrets.add(secret));
         Self {
             names: Names::new(&environment.state_dir),
             power_jobs: PowerJobs::new(environment.state_dir.clone(), Arc::clone(&feed)),
             holds: Holds::new(environment.state_dir.join("places")),
             last_config: Mutex::new(source.current().ok()),
             start_transcript: |_, _, _, _| None,
+            tests: TestJobs::new(Arc::clone(&feed)),
             source,
             environment,
             feed,
             registry,
             buses,
-            tests: TestJobs::default(),
             debuggers,
             programs,
-            secrets,
+            secrets: Arc::new(Mutex::new(secrets)),
             extensions,
         }
     }

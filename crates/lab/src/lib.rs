@@ -48,7 +48,7 @@ pub use bench::{Bench, LogPart, Marks};
 pub use caller::{Backlog, Caller, MarksRead, Role, Rules};
 pub use context::Context;
 pub use jobs::follow_test;
-pub use lab::Lab;
+pub use lab::{Lab, SECRET_VARIABLES};
 pub use operation::Operation;
 pub use power::{FINISHER_COMMAND, finish_cycle};
 pub use recorded_calls::{RecordedCalls, recorded_calls};

@@ -7,6 +7,7 @@ use boardhand_session::{Alert, record::CallOutcome};
 use boardhand_triage::TestResults;
 use serde::Serialize;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 use tracing::debug;
 
 use crate::{caller::Caller, context::Context, debugging, lab::Lab, sessions, symbols};
@@ -51,6 +52,7 @@ impl Lab {
     /// Dropping the future cancels the call, though not a command that has been entered.
     pub async fn call<O: Operation>(&self, caller: &Caller, operation: O) -> Reply<O::Output> {
         let mut cx = Context::new(self, caller).recording(O::NAME, operation.recorded());
+        let began = Instant::now();
         let result = operation.execute(&mut cx).await;
         let mut reply = result.unwrap_or_else(|error| {
             // The message about a wrong argument quotes it, and that may be a password.
@@ -61,7 +63,7 @@ impl Lab {
         // `complete` is not generic, so that it is compiled once and not for each operation.
         let result = std::mem::take(&mut reply.result);
         let reply = reply.map(drop);
-        record_reply(&cx, &reply, result.command(), result.exit_code(), result.tests());
+        record_reply(&cx, began, &reply, result.command(), result.exit_code(), result.tests());
         complete(&cx, O::NAME, reply, O::NEWS_PER_REPLY).await.map(|()| result)
     }
 }
@@ -69,6 +71,7 @@ impl Lab {
 /// From this a draft of a test knows which calls have led somewhere.
 fn record_reply(
     cx: &Context<'_>,
+    began: Instant,
     reply: &Reply<()>,
     command: Option<&CommandStatus>,
     exit_code: Option<i32>,
@@ -91,6 +94,7 @@ fn record_reply(
         exit_code,
         failed: command.and_then(|command| command.failed).or(has_failed_tests.then_some(true)),
         executed: command.and_then(|command| command.executed),
+        faulted: cx.lab.feed.has_faulted(entry.session().board().name(), began).then_some(true),
         tests_passed: tests.filter(|tests| tests.problem().is_none()).map(|tests| tests.passed),
     });
 }

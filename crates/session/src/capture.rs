@@ -250,7 +250,7 @@ impl Capture {
     }
 
     fn raise_seen_at(&mut self, seen_at: Cursor, report: Report, line_end: Cursor) {
-        if !report.is_update && report.finding.is_firmware_crash() {
+        if !report.is_update && !report.is_withdrawn && report.finding.is_firmware_crash() {
             self.tracker.firmware_crashed(line_end, report.finding.is_beneath_kernel());
             self.judge.outdate(self.lines.extent());
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use boardhand_api::{Error, Note, OperationResult, Reader, Reason, Reply, Status};
+use boardhand_api::{Code, Error, Note, OperationResult, Reader, Reason, Reply, Status};
 use boardhand_lab::{Caller, Lab, Operation};
 use boardhand_session::Executed;
 use boardhand_toolset::arguments;
@@ -191,6 +191,12 @@ impl Answer {
     pub(crate) fn followed_by(self, mut later: Self) -> Self {
         later.facts.lost_bytes = later.facts.lost_bytes.or(self.facts.lost_bytes);
         Self { output: self.output + &later.output, lines: [self.lines, later.lines].concat(), ..later }
+    }
+
+    /// Whether its link has gone while it was at work.
+    pub(crate) fn has_lost_link(&self) -> bool {
+        let is_disconnected = self.error.as_ref().is_some_and(|error| error.code == Code::Disconnected);
+        is_disconnected && self.facts.executed != Some(Executed::No)
     }
 
     /// What `expect` looks at.

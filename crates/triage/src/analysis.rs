@@ -118,6 +118,10 @@ impl Analysis {
         }
 
         self.scanner.is_hosted = matches!(self.boots.stage(), Some(StageName::Init | StageName::Login));
+        if self.scanner.withdraw_if_on_purpose(message) {
+            self.boots.survive();
+            self.has_gone_on = true;
+        }
         let is_in_report = self.scanner.line(line, message, forms, received_ms);
         if is_past_report {
             self.scanner.tail.claim();

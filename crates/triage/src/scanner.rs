@@ -72,7 +72,16 @@ impl Scanner {
         is_body
     }
 
-    /// The same for a line that has not ended, which may be the last that the board prints.
+    /// Takes back the last report if `message` says that a test has meant to cause it. Returns whether it does.
+    pub(crate) fn withdraw_if_on_purpose(&mut self, message: Message) -> bool {
+        let Some(record) = self.record.take_if(|record| record.was_on_purpose(message)) else { return false };
+        self.reports.extend(record.finding(self.is_hosted).map(Report::withdrawing));
+        self.is_open = false;
+        self.tail.claim();
+        true
+    }
+
+    /// The same as [`line`](Self::line) for one that has not ended, which may be the last that the board prints.
     pub(crate) fn unfinished(&mut self, line: &Line, message: Message, forms: Forms, received_ms: Option<i64>) {
         let found = forms
             .headings(message.text)

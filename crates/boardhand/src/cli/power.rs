@@ -45,14 +45,15 @@ struct Awaited {
     /// Exit with 0 only if the board prints this after its new start
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     wait_for: Option<String>,
-    /// Stop waiting for it this long after the command has ended, and exit with 124
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds, requires = "wait_for")]
-    timeout: Duration,
+    /// Stop waiting this long after the command has ended; a missing pattern or summary is then exit code 124
+    /// [default with --wait-for: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
 }
 
 impl Awaited {
     fn limit_ms(&self) -> Option<u64> {
-        self.wait_for.is_some().then_some(self.timeout.as_millis() as u64)
+        self.timeout.map(|timeout| timeout.as_millis() as u64).or(self.wait_for.is_some().then_some(60_000))
     }
 }
 

@@ -75,6 +75,13 @@ impl FilePolicy<'_> {
         })
     }
 
+    /// Refuses ahead of time a file that could not be written. Of a folder, it checks only that it is allowed.
+    pub fn check_writable(&self, path: &Path) -> Result<(), Refusal> {
+        let (Some(allow), asked) = (self.allow, self.cwd.join(path)) else { return Ok(()) };
+        locate(&asked, self.cwd, allow)?;
+        if asked.is_dir() { Ok(()) } else { self.writable(&asked, allow).map(drop) }
+    }
+
     /// Opens a regular file for sending. Returns it with its absolute path.
     pub fn open_to_send(&self, path: &Path) -> Result<io::Result<(File, PathBuf)>, Refusal> {
         let asked = self.cwd.join(path);

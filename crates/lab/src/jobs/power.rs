@@ -21,7 +21,7 @@ use crate::{
     context::Context,
     power::{Effect, PowerJob, Step},
     registry::Entry,
-    report::{FoundTests, last_words},
+    report::{FoundTests, diagnose, last_words},
 };
 
 const PROMPT_REST: Duration = Duration::from_millis(300);
@@ -119,7 +119,7 @@ async fn follow_boot(
     let (start, reporter) = (job.start(console), cx.reporter(console));
     reporter.show_tests(start.at..upto, reply);
     if reply.result.command.tests.is_none()
-        && !FoundTests::in_history(reporter.reader(), start.unsure.start..start.at).is_empty()
+        && !FoundTests::in_history(reporter.reader(), start.unsure.start..start.at, &session.snapshot()).is_empty()
     {
         reply.notes.push(Note::TestsInDoubt);
     }
@@ -142,7 +142,9 @@ async fn await_boot_or_tests(
         () = reports.summary(|_| true) => return,
     };
     if !reports.is_open().await {
-        return reply.notes.extend(remark);
+        let garbled = Some(diagnose(console.session(), ended_at.elapsed())).filter(|it| *it == Reason::WrongBaud);
+        reply.result.job.reason = garbled;
+        return reply.notes.extend(garbled.map(Note::Waiting).or(remark));
     }
     let timeout = deadline.saturating_duration_since(Instant::now());
     let (summary, quiet) = (Some(Summary::Any), Some(REPORT_SILENCE));

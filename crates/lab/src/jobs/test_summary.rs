@@ -2,15 +2,17 @@
 
 use std::{sync::Arc, time::Duration};
 
-use boardhand_console::Cursor;
-use boardhand_session::{Session, Watch};
+use boardhand_console::{Cursor, Line, LineKind};
+use boardhand_session::{Session, Snapshot, Watch};
 use boardhand_triage::{Phase, TestFormat, TestReader, TestResults};
 use tokio::time::{Instant, timeout_at};
 
-/// Another suite may follow a summary, so the wait goes on until this much silence.
-const SUMMARY_PAUSE: Duration = Duration::from_secs(1);
-/// Or for this long, if the firmware goes on to print other things.
+use crate::report::{SUMMARY_PAUSE, read_end};
+
+/// If the firmware goes on printing after a summary, the wait ends when the results have stood for this long.
 const AFTER_SUMMARY: Duration = Duration::from_secs(2);
+/// Or for this long, if what it prints is the same report again. A later pass may yet fail.
+const WHILE_REPEATING: Duration = Duration::from_secs(5);
 
 /// The test reports in a log, from a cursor on.
 pub(crate) struct Reports {
@@ -25,16 +27,18 @@ impl Reports {
 
     /// What has arrived so far.
     pub(crate) async fn results(&mut self) -> Option<TestResults> {
+        self.results_at(Instant::now()).await
+    }
+
+    async fn results_at(&mut self, now: Instant) -> Option<TestResults> {
         loop {
             self.watch.look();
-            for line in self.watch.transcript.by_ref() {
-                // Firmware that runs its tests in a loop is always in the middle of them.
-                if !(self.reader.has_repeated() && self.watch.snapshot.is_firmware()) {
-                    self.reader.push(&line);
-                }
-            }
+            self.watch.transcript.by_ref().for_each(|line| self.reader.push(&line));
             if self.watch.is_current() {
-                return self.reader.results();
+                let mut reader = self.reader.clone();
+                reader.push(&Line { kind: LineKind::Piece, ..self.watch.transcript.rest().line });
+                read_end(&mut reader, &self.watch.snapshot, now);
+                return reader.results();
             }
             self.watch.changed().await;
         }
@@ -46,22 +50,28 @@ impl Reports {
 
     /// Returns once every report has ended, with results that are `enough`, and no other seems to follow.
     pub(crate) async fn summary(&mut self, is_enough: impl Fn(&TestResults) -> bool) {
-        let mut ended: Option<(TestResults, Instant)> = None;
+        let mut standing: Option<(TestResults, Instant)> = None;
         loop {
-            let results = self.results().await.filter(|results| results.complete && is_enough(results));
+            let now = Instant::now();
+            let results = self.results_at(now).await.filter(|results| results.complete && is_enough(results));
+            let Snapshot { phase, heard_at, .. } = self.watch.snapshot;
+            let paused_at = heard_at + SUMMARY_PAUSE;
             // A kernel goes on booting after its own tests.
-            let results = results.filter(|_| self.watch.snapshot.phase != Phase::Kernel);
-            let since = ended.take().filter(|(earlier, _)| Some(earlier) == results.as_ref()).map(|(_, at)| at);
-            ended = results.map(|results| (results, since.unwrap_or_else(Instant::now)));
-            let Some((_, ended_at)) = ended else {
-                self.watch.changed().await;
-                continue;
-            };
-            let due = (ended_at + AFTER_SUMMARY).min(self.watch.snapshot.heard_at + SUMMARY_PAUSE);
-            if self.reader.has_repeated() || due <= Instant::now() {
-                return;
+            if let Some(results) = results.filter(|_| phase != Phase::Kernel) {
+                let is_repeating = self.reader.has_repeated();
+                let has_failed_loop = is_repeating && results.has_failed();
+                standing.take_if(|(earlier, _)| *earlier != results);
+                let (_, since) = standing.get_or_insert((results, now));
+                let has_stood = heard_at >= *since + if is_repeating { WHILE_REPEATING } else { AFTER_SUMMARY };
+                if paused_at <= now || has_stood || has_failed_loop {
+                    return;
+                }
             }
-            _ = timeout_at(due, self.watch.changed()).await;
+            if paused_at <= now {
+                self.watch.changed().await;
+            } else {
+                _ = timeout_at(paused_at, self.watch.changed()).await;
+            }
         }
     }
 }

@@ -75,6 +75,9 @@ impl Operation for Read {
 
     fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
         self.grep.iter().try_for_each(|grep| Search::new("grep", grep).map(drop))?;
+        if let Some(path) = &self.save_to {
+            cx.authority().files(&cx.caller.cwd, &cx.config).check_writable(Path::new(path))?;
+        }
         sessions::check_name(cx, self.session.as_deref())
     }
 

@@ -65,7 +65,10 @@ impl Operation for Transfer {
         check_path("remote", &self.remote)?;
         check_path("local", &self.local)?;
         sessions::check_name(cx, self.session.as_deref())?;
-        if self.direction == Direction::Push { local_end(cx, self).map(drop) } else { Ok(()) }
+        if self.direction == Direction::Push {
+            return local_end(cx, self).map(drop);
+        }
+        Ok(cx.authority().files(&cx.caller.cwd, &cx.config).check_writable(Path::new(&self.local))?)
     }
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<TransferResult>, Error> {

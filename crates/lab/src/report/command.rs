@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use boardhand_api::{JobReport, Masked, Note, Reply};
 use boardhand_console::{Cursor, Excerpt, Line, LineKind};
-use boardhand_session::{Job, Progress};
+use boardhand_session::{Job, Outcome, Progress};
 use boardhand_triage::Diagnostics;
 
 use super::{
@@ -83,6 +83,9 @@ impl Reporter<'_> {
             if !is_withheld && (outcome.is_some() || !self.caller.streams) {
                 if start > output.range.start || output.first_copy.is_some() {
                     tests = FoundTests::in_output(self.reader(), output, end);
+                }
+                if matches!(outcome, Some(Outcome::Done { .. })) {
+                    tests.reader.end_command();
                 }
                 tests_chars = tests.tell(self.entry, self.caller, &self.secrets, reply);
             }

@@ -78,10 +78,6 @@ impl<'a> LogReader<'a> {
         if end.saturating_sub(range.start) > STRIDE { tokio::task::block_in_place(read) } else { read() }
     }
 
-    pub(super) fn is_at_firmware(&self) -> bool {
-        self.session.snapshot().is_firmware()
-    }
-
     /// Where the log ends in the beginning of a secret. A reader who goes further gets that masked,
     /// whatever it turns out to be.
     pub(crate) fn unfinished_secret(&self) -> Option<Cursor> {

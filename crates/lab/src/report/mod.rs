@@ -13,5 +13,5 @@ mod window;
 pub use self::{log_reader::LogReader, reporter::Reporter};
 pub(crate) use self::{
     reason::{diagnose, is_asking, last_words},
-    test_results::FoundTests,
+    test_results::{FoundTests, SUMMARY_PAUSE, read_end},
 };

@@ -44,7 +44,12 @@ impl<'a> Reporter<'a> {
 
     /// Puts the results of the test reports in `range` into `reply`.
     pub(crate) fn show_tests(&self, range: Range<Cursor>, reply: &mut Reply<JobReport>) {
-        FoundTests::in_history(self.reader(), range).tell(self.entry, self.caller, &self.secrets, reply);
+        FoundTests::in_history(self.reader(), range, &self.entry.session().snapshot()).tell(
+            self.entry,
+            self.caller,
+            &self.secrets,
+            reply,
+        );
     }
 
     /// Makes as much of `range` the reply's output as fits in `budget` characters. Returns what is left.

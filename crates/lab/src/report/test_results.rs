@@ -1,17 +1,29 @@
 //! The results of the test reports in a reply's part of the log.
 
-use std::ops::Range;
+use std::{ops::Range, time::Duration};
 
 use boardhand_api::{JobReport, Masked, Note, Reply};
 use boardhand_console::{Cursor, Secrets};
-use boardhand_session::Output;
+use boardhand_session::{Output, Snapshot};
 use boardhand_triage::TestReader;
+use tokio::time::Instant;
 
 use super::log_reader::LogReader;
 use crate::{caller::Caller, registry::Entry};
 
 /// The failed tests take at most this part of a reply.
 const FAILURES_SHARE: usize = 3;
+/// Another suite may follow a summary, so reports count as over only after this much silence.
+pub(crate) const SUMMARY_PAUSE: Duration = Duration::from_secs(1);
+
+/// Tells `reader` what its last lines mean `now`, by whether the console has paused after them.
+pub(crate) fn read_end(reader: &mut TestReader, console: &Snapshot, now: Instant) {
+    if console.heard_at + SUMMARY_PAUSE <= now {
+        reader.end_line();
+    } else if console.is_firmware() {
+        reader.drop_unfinished_repeat();
+    }
+}
 
 /// The test reports in a stretch of the log.
 #[derive(Default)]
@@ -22,10 +34,10 @@ pub(crate) struct FoundTests {
 }
 
 impl FoundTests {
-    pub(crate) fn in_history(mut log: LogReader, range: Range<Cursor>) -> Self {
-        let (mut reader, is_firmware) = (TestReader::default(), log.is_at_firmware());
-        // Firmware that runs its tests in a loop is always in the middle of them.
-        log.history(range, |line| _ = (!(is_firmware && reader.has_repeated())).then(|| reader.push(&line)));
+    pub(crate) fn in_history(mut log: LogReader, range: Range<Cursor>, console: &Snapshot) -> Self {
+        let mut reader = TestReader::default();
+        log.history(range, |line| reader.push(&line));
+        read_end(&mut reader, console, Instant::now());
         Self { reader, has_gap: log.lost_bytes > 0 }
     }
 
@@ -54,6 +66,7 @@ impl FoundTests {
         let mut results = Masked::new(results, secrets).into_inner();
         let chars = results.fit(caller.output_chars() / FAILURES_SHARE);
         reply.result.command.tests = Some(Masked::new(results, secrets));
+        reply.notes.extend(self.reader.has_repeated().then_some(Note::TestsRepeated));
         reply.notes.extend(self.has_gap.then_some(Note::TestsPartlyLost));
         chars
     }

@@ -118,6 +118,15 @@ impl Feed {
         })
     }
 
+    /// Whether `board` has begun to print a crash's report since `time`.
+    pub fn has_faulted(&self, board: &str, time: Instant) -> bool {
+        let queues = lock(&self.queues);
+        let mut recent = queues.alerts.iter().rev().map(|it| &it.item).take_while(|it| it.raised_at >= time);
+        recent.any(|BoardAlert { board: own, alert: Alert { finding, printed, .. }, .. }| {
+            own == board && !printed && finding.crash.is_some() && finding.severity >= Severity::Error
+        })
+    }
+
     /// Waits for the last lines of any crash that `caller` is about to be told of.
     pub async fn settled(&self, caller: &str, board: Option<&str>) {
         let (mut changed, limit) = (self.changed.subscribe(), Instant::now() + CRASH_TIME);

@@ -25,6 +25,8 @@ pub struct CallOutcome {
     pub exit_code: Option<i32>,
     pub failed: Option<bool>,
     pub executed: Option<Executed>,
+    /// The board has printed a crash's report meanwhile, whether or not it has gone on.
+    pub faulted: Option<bool>,
     /// How many tests have passed, if a test report has ended well.
     pub tests_passed: Option<u64>,
 }

@@ -203,13 +203,14 @@ fn time_until(first: &RecordedCall, last: &RecordedCall) -> Option<Duration> {
 }
 
 fn end_of(call: &RecordedCall) -> End {
-    let Some(CallOutcome { status, error, exit_code, failed, executed, .. }) = outcome_of(call) else {
+    let Some(CallOutcome { status, error, exit_code, failed, executed, faulted, .. }) = outcome_of(call) else {
         return if call.is_numbered { End::Badly("it was cancelled".into()) } else { End::Well };
     };
     let awaits = ["wait_for", "pattern", "wait_hex"].iter().any(|name| call.arguments.get(name).is_some());
     match (status.as_deref(), error, exit_code) {
         (_, Some(error), _) => End::Badly(format!("error {error}")),
         (Some("crashed"), ..) => End::Crashed,
+        (Some("done"), ..) if call.operation == "run" && *faulted == Some(true) => End::Crashed,
         (_, _, Some(code)) if *code != 0 => End::Badly(format!("exit code {code}")),
         _ if *failed == Some(true) => End::Badly("it failed".into()),
         (Some("running" | "needs_input"), ..) => End::Running,

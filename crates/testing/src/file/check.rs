@@ -1,7 +1,7 @@
 //! Checking a whole test against the config and the policy, before anything is opened or typed.
 
 use boardhand_api::{Code, Error};
-use boardhand_lab::{Caller, Lab, limits};
+use boardhand_lab::{Caller, Lab, SECRET_VARIABLES, limits};
 use boardhand_toolset::arguments::suggest;
 
 use super::{
@@ -14,8 +14,6 @@ use crate::{
     values::{self, SECRET_PREFIX, Usage, Values},
 };
 
-/// Only variables that the user has set for this purpose can be read, whoever has written the test.
-const SECRET_VARIABLES: &str = "BOARDHAND_SECRET_";
 /// What a value that is yet to be captured is taken for. It is a number, and two hex digits.
 const STAND_IN: &str = "10";
 
@@ -95,6 +93,7 @@ impl Checker<'_> {
                     .with_hint(format!("Capture it in an earlier step with (?<{name}>...), or give it under `values`."))
             });
         };
+        // Only variables that the user has set for this purpose can be read, whoever has written the test.
         let variable = format!("{SECRET_VARIABLES}{}", secret.to_uppercase());
         let text = self.lab.environment.nonempty_variable(&variable).ok_or_else(|| {
             Error::new(
@@ -103,7 +102,6 @@ impl Checker<'_> {
             )
             .with_hint("The user can set it where boardhand is started.")
         })?;
-        self.lab.add_secret(text);
         [&mut self.values, &mut self.known].into_iter().for_each(|values| values.set(name, text));
         Ok(())
     }
@@ -136,7 +134,23 @@ impl Checker<'_> {
         }
     }
 
+    /// Refuses text that would be found in any output, or in none.
+    fn sought(&self, template: &str) -> Result<(), Error> {
+        let text = self.known.fill(template, Usage::Text)?;
+        if let Some(name) = values::names(template)?.into_iter().find(|name| self.known.is_empty(name)) {
+            Err(Error::invalid(format!("the value `{name}` is empty, so it would be found in any output"))
+                .with_hint(""))
+        } else if self.lab.masked(&text) != text {
+            Err(Error::invalid("a secret cannot be looked for, since it is masked in the output")
+                .with_hint(r"Each of its bytes is a star there, which '\*{8}' matches."))
+        } else {
+            Ok(())
+        }
+    }
+
     fn expectation(&mut self, expect: &Expect) -> Result<(), Error> {
+        let sought = [&expect.contains, &expect.not_contains, &expect.matches, &expect.not_matches];
+        sought.into_iter().flatten().try_for_each(|template| self.sought(template))?;
         let regex = |key, template| limits::pattern(key, &self.known.fill(template, Usage::Pattern)?);
         expect.not_matches.iter().try_for_each(|template| regex("not_match", template).map(drop))?;
         let patterns = expect.matches.iter().map(|template| regex("match", template)).collect::<Result<Vec<_>, _>>()?;

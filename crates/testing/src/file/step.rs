@@ -13,7 +13,7 @@ use boardhand_toolset::arguments;
 use serde_json::Value;
 
 use super::{
-    expect::{Expect, number},
+    expect::{self, Expect, number},
     node::{self, Fault, Result},
 };
 use crate::{
@@ -51,7 +51,8 @@ impl Step {
         };
         let known = Vec::from_iter(tools.all.iter().map(|tool| tool.name.as_str()).chain(["name", "expect"]));
         let (mut name, mut expect, mut call) = (None, Expect::default(), None);
-        for (key, value) in node::entries(item, &known, "keys of a step")? {
+        let entries = node::entries(item, &known, "keys of a step").map_err(|fault| misplaced(fault, item, tools))?;
+        for (key, value) in entries {
             match tools.all.iter().find(|tool| tool.name == key) {
                 None if key == "name" => name = Some(node::text(value, key)?.to_owned()),
                 None => expect = Expect::read(value)?,
@@ -163,6 +164,21 @@ pub(crate) fn without_link(board: &str) -> &str {
         .unwrap_or(board)
 }
 
+/// Says where a key belongs that stands beside a step's tool.
+fn misplaced(fault: Fault, item: &Node, tools: &Tools) -> Fault {
+    let yaml::Value::Map(entries) = &item.value else { return fault };
+    let has = |name: &str| entries.iter().any(|(key, _)| key == name);
+    let tool = tools.all.iter().find(|tool| has(&tool.name));
+    match (tool.and_then(|tool| tool.properties().find(|(name, _)| has(name))), expect::KEYS.iter().find(|it| has(it)))
+    {
+        (Some((name, _)), _) if name != "name" => {
+            fault.with_hint(format!("`{name}` is an argument, so it stands between the tool's braces."))
+        }
+        (_, Some(key)) => fault.with_hint(format!("`{key}` stands under `expect`.")),
+        _ => fault,
+    }
+}
+
 fn read_arguments(given: &Node, tool: &StepTool) -> Result<Vec<(String, Value, u64)>> {
     let argument = |name: &str, value: &Node| {
         let schema = tool.properties().find(|(own, _)| *own == name).map_or(&Value::Null, |(_, schema)| schema);
@@ -181,6 +197,9 @@ fn read_arguments(given: &Node, tool: &StepTool) -> Result<Vec<(String, Value, u
         }
         yaml::Value::Map(entries) if entries.iter().any(|(_, value)| matches!(value.value, yaml::Value::Null)) => {
             fault.with_hint("Between braces, text with a comma needs quotes.")
+        }
+        yaml::Value::Text(text) if let Some(name) = TELLING.iter().rfind(|name| known.contains(name)) => {
+            fault.with_hint(format!("Such as {{{name}: {}}}.", abridge(text, NAME_CHARS)))
         }
         _ => fault,
     })?;

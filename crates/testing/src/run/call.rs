@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use boardhand_api::{Code, Error, Masked, Note, Reason, Status};
 use boardhand_lab::{Bench, Marks, ops::wait::Wait};
 use boardhand_session::Executed;
+use boardhand_triage::TestResults;
 use tokio::time::{Instant, sleep};
 
 use crate::{
@@ -99,8 +100,15 @@ pub(super) async fn call(
 fn goes_on(step: &Step, Answer { status, error, notes, facts, .. }: &Answer) -> bool {
     let is_unfinished =
         |status| matches!(status, Status::Running | Status::NeedsInput) && !step.expect.statuses.contains(&status);
-    let is_at_rest = error.is_some() || notes.contains(&Note::TestsEnded) || facts.reason == Some(Reason::Halted);
+    // A summary with no prompt after it may be followed by more tests, or by a hang.
+    let has_verdict = |tests: &TestResults| tests.has_failed() || step.kind() != Kind::Run || has_enough(step, tests);
+    let has_summary = notes.contains(&Note::TestsEnded) && facts.tests.as_ref().is_none_or(has_verdict);
+    let is_at_rest = error.is_some() || has_summary || facts.reason == Some(Reason::Halted);
     status.is_some_and(is_unfinished) && !is_at_rest && matches!(step.kind(), Kind::Run | Kind::Wait | Kind::Transfer)
+}
+
+fn has_enough(step: &Step, tests: &TestResults) -> bool {
+    matches!(step.expect.tests, Some(WantedTests::AtLeast(least)) if tests.complete && tests.passed >= least)
 }
 
 /// What was typed must not count as the board's answer.
@@ -113,30 +121,40 @@ fn drop_echo(output: &mut String, typed: &str) {
 }
 
 /// Waits for as many tests as the step wants, if more can still come.
-pub(super) async fn await_tests(step: &Step, bench: &Bench, values: &Values, before: &Marks, answer: &mut Answer) {
+pub(super) async fn await_tests(
+    step: &Step,
+    test: &Test,
+    bench: &Bench,
+    values: &Values,
+    before: &Marks,
+    answer: &mut Answer,
+) {
     let Answer { session: Some(session), status, notes, facts, .. } = answer else { return };
     if *status == Some(Status::Running) && notes.contains(&Note::TestsEnded) {
         bench.give_up_command(session).await;
     }
+    let allowed = [&step.expect.alerts, &step.expect.ignored_alerts, &test.ignored_alerts];
+    let may_survive = *status == Some(Status::Crashed) && allowed.iter().any(|alerts| !alerts.is_empty());
     let least = match step.expect.tests {
+        None if may_survive && facts.tests.is_some() => 0,
         None => return,
-        Some(WantedTests::Ignored) => return drop(bench.tests(session, None, None, Duration::ZERO).await),
+        Some(WantedTests::Ignored) => return drop(bench.tests(session, None, None, Duration::ZERO, false).await),
         Some(WantedTests::AtLeast(least)) => least,
     };
     let has_ended_well =
         matches!(status, Some(Status::Done | Status::Matched | Status::Quiet)) && facts.exit_code.unwrap_or(0) == 0;
-    // A command that has ended prints no more, though the kernel may finish a report for it.
+    // A shell's command that has ended prints no more, though the kernel may finish a report for it. A firmware's
+    // may only have started its tests.
     let may_come = match &facts.tests {
         Some(tests) if !tests.complete => true,
         Some(tests) => step.kind() != Kind::Run && tests.problem().is_none() && tests.passed < least,
-        None => step.kind() != Kind::Run,
+        None => step.kind() != Kind::Run || bench.is_firmware(session),
     };
-    if has_ended_well && may_come {
+    if (has_ended_well || may_survive) && may_come {
         let from = bench.new_start().filter(|_| step.kind().is_power_job());
+        let from = from.or((step.kind() != Kind::Run).then(|| before.reports_of(session)));
         let limit = step.timeout(values).ok().flatten().unwrap_or(step.usual_timeout());
-        let later = bench
-            .tests(session, from.or((step.kind() != Kind::Run).then(|| before.reports_of(session))), Some(least), limit)
-            .await;
+        let later = bench.tests(session, from, Some(least), limit, may_survive).await;
         facts.tests = later.map(Masked::into_inner).or(facts.tests.take());
     }
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use boardhand_api::{Code, Error, Hint, Note, Reason, Status, text::word};
-use boardhand_triage::State;
+use boardhand_session::Executed;
+use boardhand_triage::{State, TestResults};
 
 use super::fault::Fault;
 use crate::{
@@ -16,6 +17,8 @@ pub(super) struct Circumstances {
     pub(super) took: Duration,
     /// The board has printed something, or has been flashed, so silence is its own and not a cable's.
     pub(super) is_accountable: bool,
+    /// No step has done anything to the board yet.
+    pub(super) is_untouched: bool,
     /// This step has passed before, and the board's console has shown a new boot since.
     pub(super) has_lost_network: bool,
     /// A crash or a reset has come that the step expects.
@@ -79,7 +82,13 @@ impl Judge<'_> {
 
     fn error(&self, error: &Error) -> Fault {
         let of_bench = Fault::of_error(error, self.around.wording);
+        let has_done_nothing = self.around.is_untouched && self.answer.facts.executed == Some(Executed::No);
         match error.code {
+            Code::NoPrompt | Code::NoEcho if has_done_nothing && self.around.is_accountable => Fault {
+                reason: format!("the console was stuck before this test: {}", error.message),
+                may_be_down: true,
+                ..of_bench
+            },
             Code::NoPrompt | Code::NoEcho | Code::Stalled | Code::NotRecovered => self.silence(&error.message),
             Code::BoardCrashed | Code::BootFailed if self.around.went_down_as_expected => Fault::hang(&error.message),
             // Its alert would have been told before this, had it been raised since the test began.
@@ -108,6 +117,8 @@ impl Judge<'_> {
                 "{what}. Nothing at all has come from the board, so the fault may be in its power or its cable."
             )),
             reason => {
+                let tests = self.answer.facts.tests.as_ref().and_then(TestResults::problem);
+                let what = tests.map_or(what.into(), |problem| format!("{what}: {problem}"));
                 let fault = Fault::hang(format!("{what}. {}", reason.map_or("", Reason::sentence)).trim_end());
                 fault.with_kind("hang")
             }
@@ -152,7 +163,9 @@ impl Judge<'_> {
             }
             (Status::Running | Status::NeedsInput | Status::Timeout, None) => {
                 let hang = self.silence(&format!("it has not ended in {seconds:.1} s"));
-                return Err(Fault { tests: facts.tests.clone().map(Box::new), ..hang });
+                let has_summary = facts.tests.as_ref().is_some_and(|tests| tests.complete);
+                let hint = "If no prompt is to follow its tests, give the step `expect: {tests: N}`.";
+                return Err(Fault { hint: has_summary.then(|| hint.into()), ..hang });
             }
             (Status::Done | Status::Quiet, None) if step.expect.statuses.is_empty() => self.boot()?,
             (Status::Done | Status::Quiet, None) => {}
@@ -183,6 +196,7 @@ impl Judge<'_> {
             Some(note) => {
                 Err(self.silence(&format!("the boot has not ended. {}", note.to_string().trim_end_matches('.'))))
             }
+            None if facts.reason == Some(Reason::WrongBaud) => Err(self.silence("its boot cannot be read")),
             None if *state == Some(State::Disconnected)
                 && self.step.kind().is_power_job()
                 && !self.step.is_given_as("action", "off") =>

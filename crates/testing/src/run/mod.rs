@@ -29,8 +29,8 @@ use crate::{file::Test, tools::Kind, values::Values};
 const MAX_ROUNDS: u64 = 1_000_000;
 /// One error may be a passing fault of the bench. So many in a row are not.
 const MAX_ERRORS_IN_A_ROW: u64 = 3;
-/// A board that has to be reset between two rounds gets this long to come up.
-const RECOVERY_MS: u64 = 180_000;
+/// A board gets this long to come up where no step sets a limit.
+const BOOT_MS: u64 = 180_000;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -118,9 +118,8 @@ impl Runner {
                 history.links.restart();
             }
             let Self { test, bench, options, tally, values } = &mut self;
-            let (values, is_last) = (values.clone(), tally.planned() == Some(number));
-            let (history, good_boot) = (&mut history, &mut good_boot);
-            let player = Player { test, bench, options, tally, history, good_boot, values, is_last };
+            let (values, history, good_boot) = (values.clone(), &mut history, &mut good_boot);
+            let player = Player { test, bench, options, tally, history, good_boot, values };
             let Some(mut round) = player.play(number).await else { break };
             if let Err(error) = evidence.keep(&mut round) {
                 self.tally.note(error);
@@ -153,7 +152,7 @@ impl Runner {
         let session = Some(board.clone());
         let is_crashed = self.bench.console().is_some_and(|(_, console)| console.state == State::Crashed);
         if is_crashed || lab.call(caller, FindPrompt { session: session.clone() }).await.error.is_some() {
-            let recover = Enter { session, recover: Some(true), timeout_ms: Some(RECOVERY_MS), ..Enter::default() };
+            let recover = Enter { session, recover: Some(true), timeout_ms: Some(BOOT_MS), ..Enter::default() };
             let reply = tokio::select! {
                 reply = lab.call(caller, recover) => reply,
                 () = self.bench.job.cancelled.cancelled() => return Ok(()),

@@ -12,6 +12,13 @@ static RESTARTS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(words).expect("valid")
 });
 
+/// Whether `command` may leave the board off.
+pub(super) fn may_switch_off(command: &str) -> bool {
+    command
+        .split(|char: char| !char.is_alphanumeric())
+        .any(|word| ["poweroff", "halt", "shutdown", "o"].contains(&word))
+}
+
 /// Whether a reset that a step has asked for is still to come.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum AwaitedReset {
@@ -53,6 +60,8 @@ impl AwaitedReset {
         *self = match (asked, *self) {
             _ if seen > 0 => Self::No,
             (Self::No, Self::Perhaps) if has_run_command => Self::No,
+            // One command may still run on a system that is going down.
+            (Self::No, Self::Surely) if has_run_command => Self::Perhaps,
             (asked, earlier) => asked.max(earlier),
         };
         is_explained
@@ -71,6 +80,10 @@ fn a_step_explains_one_later_reset() {
         [true, true, true, false]
     );
     assert_eq!(explained(&[(Perhaps, 0, false), (No, 0, true), (No, 1, false)]), [true, true, false]);
+    assert_eq!(
+        explained(&[(Surely, 0, true), (No, 0, true), (No, 0, true), (No, 1, false)]),
+        [true, true, true, false]
+    );
     assert_eq!(explained(&[(Perhaps, 1, false), (No, 1, false)]), [true, false]);
     assert_eq!(explained(&[(Surely, 0, true), (No, 2, false)]), [true, false]);
 }

@@ -52,7 +52,6 @@ pub(super) struct Player<'a> {
     pub(super) history: &'a mut History,
     pub(super) good_boot: &'a mut GoodBoot,
     pub(super) values: Values,
-    pub(super) is_last: bool,
 }
 
 /// A round under way.
@@ -69,7 +68,7 @@ struct Play<'a> {
 impl Player<'_> {
     /// `None` if it was interrupted before it had a verdict.
     pub(super) async fn play(self, number: u64) -> Option<Round> {
-        let Self { test, bench, options, tally, history, good_boot, mut values, is_last } = self;
+        let Self { test, bench, options, tally, history, good_boot, mut values } = self;
         let (cancelled, began, started_at, marks) =
             (bench.job.cancelled.clone(), Timestamp::now(), Instant::now(), bench.marks());
         values.set("round", number.to_string());
@@ -79,16 +78,13 @@ impl Player<'_> {
         let stepper = Stepper { test, bench, history, values, gathered: Gathered::default() };
         let mut play = Play { stepper, options, tally, good_boot, began, marks, round };
 
-        // The next round sees a late fault by itself, unless something resets the board or ends the run first.
-        let restarts = test.all_steps().any(|step| step.kind().is_power_job() || step.kind() == Kind::Enter);
-        let waits = is_last || restarts || (options.until_fail && !test.cleanup.is_empty());
         let is_whole = tokio::select! {
             biased;
             () = cancelled.cancelled() => false,
-            () = play.steps(waits) => true,
+            () = play.steps() => true,
         };
         if !(play.round.is_bad && options.until_fail) {
-            play.clean_up(is_last || restarts).await;
+            play.clean_up().await;
         }
         let Play { stepper: Stepper { bench, history, gathered, .. }, tally, good_boot, mut round, .. } = play;
         let (boots, _) = bench.boots(false).await;
@@ -102,23 +98,23 @@ impl Player<'_> {
 }
 
 impl Play<'_> {
-    async fn steps(&mut self, waits: bool) {
+    async fn steps(&mut self) {
         let steps = &self.stepper.test.steps;
         for (step, next) in steps.iter().zip(steps.iter().skip(1).map(Some).chain([None])) {
-            if !self.step(step, next, waits).await {
+            if !self.step(step, next).await {
                 return;
             }
         }
     }
 
     /// Returns whether it has passed. After the last step, what the board goes on to do counts too.
-    async fn step(&mut self, step: &Step, next: Option<&Step>, waits: bool) -> bool {
+    async fn step(&mut self, step: &Step, next: Option<&Step>) -> bool {
         self.tally.publish(self.stepper.bench, Some(format!("{}: {}", step.place(), step.name)));
         let started_at = Instant::now();
         let mut result = self.stepper.run(step).await;
         let duration_ms = started_at.elapsed().as_millis() as u64;
         if result.is_ok() && next.is_none() {
-            result = self.stepper.aftermath(waits).await;
+            result = self.stepper.finish(step).await;
         }
         // These would pass over whatever the console has printed before them.
         let skips =
@@ -132,7 +128,7 @@ impl Play<'_> {
                 || (fault.verdict == Verdict::Error
                     && !step.kind().is_power_job()
                     && self.stepper.history.watch.is_continuous))
-            && let Err(crash @ Fault { verdict: Verdict::Crash, .. }) = self.stepper.aftermath(true).await
+            && let Err(crash @ Fault { verdict: Verdict::Crash, .. }) = self.stepper.aftermath().await
         {
             *fault = crash;
         }
@@ -155,7 +151,7 @@ impl Play<'_> {
         if is_first {
             if verdict == Verdict::Crash {
                 // An oops may be followed by its panic, and either by more lines.
-                if let Err(later) = self.stepper.aftermath(true).await {
+                if let Err(later) = self.stepper.aftermath().await {
                     alerts.extend(later.alerts);
                 }
             }
@@ -194,11 +190,11 @@ impl Play<'_> {
     }
 
     /// Every step of it runs, whatever has become of the one before.
-    async fn clean_up(&mut self, waits: bool) {
+    async fn clean_up(&mut self) {
         let cleanup = &self.stepper.test.cleanup;
         self.stepper.bench.clear().await;
         for (step, next) in cleanup.iter().zip(cleanup.iter().skip(1).map(Some).chain([None])) {
-            if !self.step(step, next, waits).await {
+            if !self.step(step, next).await {
                 if self.round.is_bad && self.options.until_fail {
                     return;
                 }
@@ -223,6 +219,8 @@ impl Play<'_> {
 /// What `bad_only` is held against: not the step's own words, nor a boot's other lines.
 fn what_happened(failure: &Failure) -> String {
     let (step, name, hint, comparison, session, log) = Default::default();
-    text::test_failure(&Failure { step, name, hint, comparison, session, log, ..failure.clone() }, false)[1..]
+    // A report's lines name the tests that have passed too.
+    let output = failure.output.clone().filter(|_| failure.tests.is_none());
+    text::test_failure(&Failure { step, name, hint, output, comparison, session, log, ..failure.clone() }, false)[1..]
         .join("\n")
 }

@@ -2,23 +2,24 @@
 
 use std::collections::BTreeSet;
 
-use boardhand_api::{Note, Verdict};
-use boardhand_lab::Bench;
+use boardhand_api::{Note, Status, Verdict};
+use boardhand_lab::{Bench, limits, ops::wait::Wait};
 use boardhand_triage::State;
 use tokio::time::Instant;
 
 use super::{
+    BOOT_MS,
     call::{Links, await_tests, call},
     fault::Fault,
     judge::{Circumstances, Judge},
-    resets::AwaitedReset,
+    resets::{AwaitedReset, may_switch_off},
     text::{self, Measure},
     watch::{BoardWatch, Sighting},
 };
 use crate::{
     file::{Step, Test, WantedTests},
     tools::{Answer, Kind},
-    values::Values,
+    values::{Usage, Values},
 };
 
 /// What a run has learnt from its steps so far.
@@ -41,6 +42,10 @@ pub(super) struct Gathered {
     /// The counts of the last step's tests.
     pub(super) tests: Option<String>,
     has_restarted: bool,
+    /// The last step has asked for a reset.
+    is_restarting: bool,
+    /// The last step's answer, if that has sent something and waited for nothing.
+    unawaited: Option<Answer>,
 }
 
 pub(super) struct Stepper<'a> {
@@ -60,13 +65,19 @@ impl Stepper<'_> {
         }
         let (began, started_at, before) =
             (self.history.watch.begin(step, self.bench), Instant::now(), self.bench.marks());
-        let called = call(step, test, self.bench, &self.values, &mut self.history.links).await;
-        let mut answer = called.unwrap_or_else(Answer::not_run);
+        let mut answer = match self.earlier_match(step) {
+            Some(answer) => answer,
+            None => {
+                let called = call(step, test, self.bench, &self.values, &mut self.history.links).await;
+                called.unwrap_or_else(Answer::not_run)
+            }
+        };
         self.take_in(step, &answer, |session| before.has(session)).await;
-        await_tests(step, self.bench, &self.values, &before, &mut answer).await;
+        await_tests(step, test, self.bench, &self.values, &before, &mut answer).await;
         let took = started_at.elapsed();
         let counted = answer.facts.tests.as_ref().filter(|_| step.expect.tests != Some(WantedTests::Ignored));
         self.gathered.tests = counted.map(ToString::to_string);
+        self.gathered.is_restarting = began.asked == AwaitedReset::Surely;
         if began.asked != AwaitedReset::No {
             self.history.links.restart();
             self.gathered.has_restarted = true;
@@ -77,14 +88,17 @@ impl Stepper<'_> {
         let is_up = self.bench.console().is_some_and(|(_, it)| matches!(it.state, State::Login | State::Shell));
         let has_lost_network = self.gathered.has_restarted && is_up && self.history.passed.contains(&step.place());
         let is_accountable = self.history.is_accountable;
-        let around = Circumstances { took, is_accountable, has_lost_network, went_down_as_expected, wording };
+        let is_untouched = self.history.passed.is_empty() && step.kind() != Kind::Enter;
+        let around =
+            Circumstances { took, is_accountable, is_untouched, has_lost_network, went_down_as_expected, wording };
         let (judge, text) = (Judge { step, answer: &answer, around }, answer.text());
         judge.host_program()?;
-        trouble.map_or(Ok(()), Err)?;
+        let with_tests = |fault: Fault| Fault { tests: fault.tests.or(counted.cloned().map(Box::new)), ..fault };
+        trouble.map(with_tests).map_or(Ok(()), Err)?;
         let unmet =
             judge.ending().and_then(|()| self.check_text(step, &answer, &text)).and(missing.map_or(Ok(()), Err));
         unmet.map_err(|fault| {
-            fault.showing(answer.facts.last_shown.as_deref().filter(|_| text.is_empty()).unwrap_or(&text))
+            with_tests(fault.showing(answer.facts.last_shown.as_deref().filter(|_| text.is_empty()).unwrap_or(&text)))
         })?;
 
         if step.kind().is_power_job() || step.expect.min_ms.or(step.expect.max_ms).is_some() {
@@ -92,6 +106,40 @@ impl Stepper<'_> {
         }
         self.history.watch.is_continuous = true;
         self.history.passed.insert(step.place());
+        let has_waited = ["wait_for", "wait_hex", "wait_length"].iter().any(|name| step.given(name).is_some());
+        self.gathered.unawaited = (step.kind() == Kind::Send && !has_waited).then_some(answer);
+        Ok(())
+    }
+
+    /// What a wait is for may have come so soon that the step before it has shown it.
+    fn earlier_match(&mut self, step: &Step) -> Option<Answer> {
+        let sent = self.gathered.unawaited.take().filter(|_| step.kind() == Kind::Wait)?;
+        let target = step.target(&self.values, self.test.board.as_deref(), &self.bench.board).ok()??;
+        let pattern =
+            limits::pattern("pattern", &self.values.fill(step.given("pattern")?, Usage::Pattern).ok()?).ok()?;
+        let is_same_session = self.bench.session_of(&target) == sent.session;
+        (is_same_session && pattern.is_match(&sent.text())).then(|| Answer { status: Some(Status::Matched), ..sent })
+    }
+
+    /// After the last step. A boot that its command has begun is seen to its end, as a further step would.
+    pub(super) async fn finish(&mut self, last: &Step) -> Result<(), Fault> {
+        self.aftermath().await?;
+        let is_to_come_up = last.given("command").is_some_and(|command| !may_switch_off(command))
+            && self.gathered.is_restarting
+            && last.expect.states.is_empty();
+        if let Some((console, _)) = self.bench.console().filter(|(_, it)| is_to_come_up && it.state == State::Booting) {
+            let limit = last.timeout(&self.values).ok().flatten().map_or(BOOT_MS, |it| it.as_millis() as u64);
+            let wait = Wait { session: Some(console.into()), timeout_ms: Some(limit), ..Wait::default() };
+            let status = self.bench.lab.call(self.bench.caller(), wait).await.status;
+            self.aftermath().await?;
+            if status == Some(Status::Timeout) {
+                return Err(Fault::hang(format!("its boot has not ended in {} s", limit / 1000)));
+            }
+        }
+        let only_listens = self.test.steps.iter().all(|step| matches!(step.kind(), Kind::Wait | Kind::Look));
+        if only_listens && !self.history.is_accountable {
+            return Err(Fault::bench("nothing at all has come from the board, so its cable may be out"));
+        }
         Ok(())
     }
 
@@ -132,7 +180,7 @@ impl Stepper<'_> {
     }
 
     /// See [`BoardWatch::aftermath`].
-    pub(super) async fn aftermath(&mut self, waits: bool) -> Result<(), Fault> {
-        self.history.watch.aftermath(self.test, self.bench, waits).await
+    pub(super) async fn aftermath(&mut self) -> Result<(), Fault> {
+        self.history.watch.aftermath(self.test, self.bench).await
     }
 }

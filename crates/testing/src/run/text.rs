@@ -42,15 +42,20 @@ pub(super) fn check(step: &Step, text: &str, values: &mut Values, measures: &mut
         let mut found =
             pattern.captures_iter(text).map(|found| found.get(group).map_or("", |it| it.as_str())).peekable();
         if name.is_none() {
-            measures.extend(found.peek().and_then(|first| number(first)).map(|number| (step.name.clone(), number)));
+            measures.extend(
+                found
+                    .peek()
+                    .and_then(|first| number(first))
+                    .map(|number| (step.name.clone(), number)),
+            );
         }
         // Each reading counts, or a bad one could hide behind a good one.
         if let Some(bad) = found.find(|found| !number(found).is_some_and(|number| (low..=high).contains(&number))) {
-            let name = name.unwrap_or("the number");
+            let (group, name) = (name, name.unwrap_or("the number"));
             let reason = match number(bad) {
                 Some(number) if number < low => format!("{name} is {bad}, which is less than {low}"),
                 Some(_) => format!("{name} is {bad}, which is more than {high}"),
-                None => format!("{name} is {bad:.40?}, which is no number"),
+                None => format!("{} is {bad:.40?}, which is no number", group.unwrap_or("what has matched")),
             };
             return Ok(Some(Fault::fail(reason)));
         }

@@ -72,8 +72,11 @@ impl BoardWatch {
         let missing = |news: &News| {
             step.expect.alerts.iter().find(|wanted| !news.alerts.iter().any(|alert| wanted.matches(&alert.finding)))
         };
+        if began.asked == AwaitedReset::No && answer.has_lost_link() {
+            bench.await_reset().await;
+        }
         let mut news = self.news(bench, News::default()).await;
-        if missing(&news).is_some() {
+        if missing(&news).is_some() || news.alerts.iter().any(is_kill_notice) {
             bench.settle().await;
             news = self.news(bench, news).await;
         }
@@ -81,13 +84,16 @@ impl BoardWatch {
         if let Some(start) = bench.new_start().filter(|_| step.kind().is_power_job()) {
             let (mut boots, _) = bench.boots(false).await;
             boots.retain(|log| is_since(log, began.at) && log.boot.cursor >= start);
-            has_reset_again = !step.expect.resets && boots.iter().any(|log| log.boot.outcome == Outcome::Reset);
+            has_reset_again = boots.len() > 1;
             // The old firmware may be crashing over and over, as after the last commit of a bisection. An alert
             // that the new one repeats has the cursor of the first of its kind.
             if !self.is_continuous && answer.status != Some(Status::Crashed) {
                 let is_new = |name: &str| boots.iter().flat_map(|log| &log.boot.faults).any(|it| it.pattern == name);
                 news.alerts.retain(|Alert { finding, .. }| finding.cursor >= start || is_new(&finding.pattern));
             }
+        } else if step.kind() == Kind::Enter && !step.is_given_as("recover", "true") {
+            let (boots, _) = bench.boots(false).await;
+            has_reset_again = boots.iter().any(|log| is_since(log, began.at) && log.boot.outcome == Outcome::Reset);
         }
         let missing = missing(&news).map(|it| Fault::fail(format!("the alert `{}` has not been raised", it.written)));
 
@@ -103,16 +109,14 @@ impl BoardWatch {
             [&step.expect.alerts, &step.expect.ignored_alerts, &test.ignored_alerts].into_iter().flatten(),
         );
         let trouble = self.trouble(news, &allowed, began.asked, has_run_command);
-        let trouble =
-            trouble.or(has_reset_again.then(|| reset("the board has reset again, before its boot had ended")));
+        let has_reset_again = has_reset_again && !step.expect.resets && !has_fatal;
+        let trouble = trouble.or(has_reset_again.then(|| reset("the board has reset again after its new start")));
         Sighting { trouble: trouble.filter(|_| !expects_crash), missing, went_down_as_expected }
     }
 
-    /// Judges what the board has done since the last step. If it `waits`, that includes what is only now on its way.
-    pub(super) async fn aftermath(&mut self, test: &Test, bench: &Bench, waits: bool) -> Result<(), Fault> {
-        if waits {
-            bench.settle().await;
-        }
+    /// Judges what the board has done since the last step, and what is only now on its way.
+    pub(super) async fn aftermath(&mut self, test: &Test, bench: &Bench) -> Result<(), Fault> {
+        bench.settle().await;
         let mut news = self.news(bench, News::default()).await;
         let why_down = bench.console().and_then(|(_, console)| console.link.why_down().map(String::from));
         news.outage = news.outage.or(why_down);
@@ -122,7 +126,7 @@ impl BoardWatch {
     /// Judges a test report on the console that no step has shown whole.
     pub(super) async fn unread_tests(&self, bench: &Bench) -> Result<(), Fault> {
         let Some((console, _)) = bench.console().filter(|_| self.is_continuous) else { return Ok(()) };
-        let tests = bench.tests(console, None, None, REPORT_TIME).await;
+        let tests = bench.tests(console, None, None, REPORT_TIME, false).await;
         tests.and_then(|tests| Fault::of_tests(&tests)).map_or(Ok(()), Err)
     }
 
@@ -153,6 +157,10 @@ impl BoardWatch {
         // A board's own USB port goes with every reset.
         let outage = outage.filter(|_| self.awaited_reset == AwaitedReset::No && !self.is_switched_off);
         alerts.retain(|alert| !alert.printed);
+        // An oops kills its task, of which a shell on another link tells as it would of any other.
+        if let Some(oops) = alerts.iter().find(|alert| alert.finding.pattern == "kernel_oops").cloned() {
+            alerts.retain(|alert| !is_kill_notice(alert) || alert.session == oops.session);
+        }
         let has_crashed = alerts.iter().any(|alert| alert.finding.severity == Severity::Fatal);
         let is_explained = self.awaited_reset.account(asked, resets, has_run_command) || has_crashed;
         // A board that crashes may restart by itself, now or later.
@@ -168,6 +176,10 @@ impl BoardWatch {
             .or((!is_explained).then(|| reset("the board has reset, and no step has asked for that")))
             .or(outage.map(|why| Fault::bench(format!("the console was lost, so a crash could go unseen: {why}"))))
     }
+}
+
+fn is_kill_notice(Alert { finding, .. }: &Alert) -> bool {
+    finding.crash.is_none() && finding.detail.ends_with("Segmentation fault")
 }
 
 fn reset(reason: &str) -> Fault {

@@ -103,6 +103,10 @@ impl Values {
         self.0.contains_key(name)
     }
 
+    pub(crate) fn is_empty(&self, name: &str) -> bool {
+        self.0.get(name).is_some_and(|value| value.text.is_empty())
+    }
+
     pub(crate) fn is_captured(&self, name: &str) -> bool {
         self.0.get(name).is_some_and(|value| value.is_captured)
     }

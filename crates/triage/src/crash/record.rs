@@ -122,6 +122,10 @@ impl CrashRecord {
         (self.is_unsure && self.is_firmwares()).then_some(self.heading_at)
     }
 
+    pub(crate) fn was_on_purpose(&self, message: Message) -> bool {
+        !self.has_ended && self.family.on_purpose.is_match(message.text)
+    }
+
     pub(crate) fn confirm(&mut self) {
         self.is_unsure = false;
     }

@@ -87,6 +87,9 @@ pub(crate) struct Family {
     /// Its last line, if it has one.
     #[serde(default)]
     pub(crate) end: Patterns,
+    /// A line by which a test says that it has caused the fault on purpose, and goes on.
+    #[serde(default)]
+    pub(crate) on_purpose: Patterns,
     /// Lines that name the `task`, `pid` or `message`, the `pc` or `lr`, or the place: `file`, `line` and `function`. What
     /// is no plain register may be named too: `fault_address`, `far`, and `mcause` or `exccause` in decimal.
     #[serde(default)]

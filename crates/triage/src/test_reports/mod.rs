@@ -46,6 +46,28 @@ impl TestReader {
         }
     }
 
+    /// Nothing more will come of the line that has not ended.
+    pub fn end_line(&mut self) {
+        if let Some((line, _)) = self.unfinished.take() {
+            self.read(&line);
+        }
+    }
+
+    /// The command that has printed all this has returned to its prompt.
+    pub fn end_command(&mut self) {
+        self.end_line();
+        self.ztest.end_command();
+    }
+
+    /// Leaves out a report that has begun after repeats and not failed. Firmware that runs its tests in a loop is
+    /// always in the middle of one.
+    pub fn drop_unfinished_repeat(&mut self) {
+        if self.has_repeated() {
+            self.unfinished = None;
+            self.streams_mut().into_iter().for_each(Reports::drop_unfinished);
+        }
+    }
+
     /// `None` unless a report has been recognised.
     pub fn results(&self) -> Option<TestResults> {
         // An unfinished line may be bad news, but it never makes a pass: `1..1` can still become `1..12`.
@@ -76,13 +98,7 @@ impl TestReader {
         unity.push(row);
         ztest.push(row);
         googletest.push(row);
-        let mut streams = [
-            &mut tap.reports,
-            &mut kernel_tap.reports,
-            &mut unity.reports,
-            &mut ztest.reports,
-            &mut googletest.reports,
-        ];
+        let mut streams = self.streams_mut();
         if let Some(begun) = streams.iter_mut().position(|stream| take(&mut stream.has_just_begun)) {
             for (index, stream) in streams.into_iter().enumerate() {
                 stream.is_interrupted = index != begun;
@@ -93,6 +109,11 @@ impl TestReader {
     fn streams(&self) -> [&Reports; 5] {
         let Self { tap, kernel_tap, unity, ztest, googletest, unfinished: _ } = self;
         [&tap.reports, &kernel_tap.reports, &unity.reports, &ztest.reports, &googletest.reports]
+    }
+
+    fn streams_mut(&mut self) -> [&mut Reports; 5] {
+        let Self { tap, kernel_tap, unity, ztest, googletest, unfinished: _ } = self;
+        [&mut tap.reports, &mut kernel_tap.reports, &mut unity.reports, &mut ztest.reports, &mut googletest.reports]
     }
 
     fn with_unfinished(&self) -> Option<Self> {

@@ -208,6 +208,12 @@ impl Reports {
         self.is_recognised() && !self.current.complete
     }
 
+    pub(super) fn drop_unfinished(&mut self) {
+        if self.has_repeated && self.is_open() && self.current.counts.failed == 0 {
+            self.current = Report::default();
+        }
+    }
+
     pub(super) fn counted(&self) -> impl Iterator<Item = &Report> {
         self.earlier.iter().chain((self.is_recognised() && !self.is_repeat()).then_some(&self.current))
     }

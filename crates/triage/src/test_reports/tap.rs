@@ -36,6 +36,7 @@ struct Run {
     is_ktap: bool,
     has_header: bool,
     has_subtests: bool,
+    has_bailed_out: bool,
     /// What is missing from the levels that have ended.
     missing: u64,
     /// The suites and tests that were announced and have no result, the outermost first.
@@ -113,6 +114,7 @@ impl Tap {
                 self.begin(row);
             }
             self.recognise();
+            self.run.has_bailed_out |= indent == 0;
             let failed_before = self.level(indent).map_or(0, |level| level.counts_at_start.failed);
             if self.reports.current.counts.failed == failed_before {
                 let mut details = Details::default();
@@ -391,6 +393,7 @@ impl Tap {
         let report = &mut self.reports.current;
         report.complete = matches!(&run.levels[..], [top] if top.has_ended || is_module && top.seen > 0
             || top.plan.is_some_and(|plan| top.seen >= plan || !run.is_ktap && top.last_number == Some(plan)));
+        report.complete |= run.has_bailed_out;
         report.missing = run.missing + missing(&run.levels);
         let top = run.levels.first().filter(|_| !run.has_subtests);
         report.planned = top.and_then(|top| top.plan.or(top.has_ended.then_some(top.seen)));

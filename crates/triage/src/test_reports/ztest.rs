@@ -64,6 +64,12 @@ impl Ztest {
         }
     }
 
+    /// From Zephyr's shell, suites are run with no verdict on the whole.
+    pub(super) fn end_command(&mut self) {
+        let is_between_suites = self.run.as_ref().is_some_and(|run| run.suite.is_none() && run.first_suite.is_some());
+        self.reports.current.complete |= is_between_suites && self.reports.current.running.is_none();
+    }
+
     /// `PASS - test_wraps in 0.001 seconds`. An old version prints no time, so its line counts only after its start.
     fn result<'a>(&self, text: &'a str) -> Option<(&'a str, Outcome)> {
         let running = self.reports.current.running.as_deref().filter(|_| self.run.is_some());

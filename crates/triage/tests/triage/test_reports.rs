@@ -261,6 +261,7 @@ fn a_verdict_of_failure_needs_no_failed_test() {
     check(&format!("{UNITY}FAIL\n"), "unity, 2 passed, 1 failed, 1 skipped", &["FAIL"]);
     let ztest = OLD_ZTEST.replace("SUCCESSFUL", "FAILED");
     check(&ztest, "ztest, 1 passed, 1 failed, 0 skipped", &["PROJECT EXECUTION FAILED"]);
+    assert!(reader("1..9\nok 1\nBail out! no card\n").results().unwrap().complete);
     check("1..1\nok 1\nBail out! no card\n", "tap, 1 passed, 1 failed, 0 skipped", &["Bail out!: no card"]);
     let excess = ["1..1: more tests ran than were planned"];
     check("1..1\nok 1 a\nok 2 b\n", "tap, 2 passed, 1 failed, 0 skipped", &excess);

@@ -21,6 +21,7 @@ fn a_draft_replays_and_an_oops_under_a_passing_command_is_a_crash() {
     fs::write(rig.home.path().join("probe.sh"), "cat /proc/uptime\n").unwrap();
     rig.call("board_power", json!({"action": "reset", "timeout_ms": 120_000})).has(json!({"state": "login"}));
     rig.run("cat /proc/nothing").has(json!({"exit_code": 1}));
+    rig.run(OOPS_COMMAND).has(json!({"exit_code": 0}));
     rig.run_in("board/ssh", "mkdir /tmp/work").gives("", 0);
     rig.call("board_transfer", json!({"direction": "push", "local": "probe.sh", "remote": "/tmp/work"}))
         .has(json!({"status": "done"}));
@@ -33,6 +34,7 @@ fn a_draft_replays_and_an_oops_under_a_passing_command_is_a_crash() {
     rig.call("console_close", json!({"all": true}));
     let (_, draft, _) = rig.home.run(&["export", "board", "--format", "test"]);
     assert!(draft.contains("{session: board/ssh, command: date}") && !draft.contains("nothing"), "{draft}");
+    assert!(!draft.contains("oops"), "{draft}");
     assert_ends(command_line(&rig.home, &draft, &[]), 0, &["pass  step 8", "boot time in ms"]);
 
     let line = format!("oops.c:{}", marked_line("oops.c", "faults here"));
@@ -105,4 +107,19 @@ fn junit_has_a_case_for_a_boot_that_panics_and_the_rounds_go_on() {
     assert_ends(command_line(&rig.home, test, &flags), 1, &["3 rounds, 2 passed, 1 crashed", "kernel_panic", "kept/"]);
     let Some(cases) = junit_cases(&rig.home.path().join("j.xml")) else { return };
     assert_eq!(results(&cases), ["None", "Failure", "None"]);
+}
+
+#[test]
+fn what_follows_a_step_is_laid_to_that_step() {
+    let Some((_board, mut rig)) = faulty(Board::reset_command) else { return };
+    let by_ssh = |command: &str| json!({"session": "board/ssh", "command": command});
+    let expected = json!([{"console_run": by_ssh(OOPS_COMMAND), "expect": {"alert": "kernel_oops"}}]);
+    rig.call("board_power", json!({"action": "reset", "timeout_ms": 120_000})).has(json!({"state": "login"}));
+    rig.run("echo 'echo b >/proc/sysrq-trigger' >/tmp/dog").has(json!({"exit_code": 0}));
+    run(&mut rig, json!({"steps": expected, "repeat": 2})).has(json!({"verdict": "pass"}));
+    run(&mut rig, json!({"steps": [{"console_run": by_ssh("sh /tmp/dog")}]}))
+        .has(json!({"verdict": "crash"}))
+        .mentions("failures", "no step has asked");
+    rig.enter("shell").has(json!({"state": "shell"}));
+    run(&mut rig, json!({"steps": [{"console_run": "reboot"}]})).has(json!({"verdict": "pass", "state": "login"}));
 }

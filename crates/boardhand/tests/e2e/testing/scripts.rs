@@ -1,6 +1,12 @@
 //! Test reports in the replies of waits and commands, and the commands that scripts use. The test is the firmware.
 
-use std::process::Stdio;
+use std::{
+    io::{Read, Write},
+    process::Stdio,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    thread,
+    time::Duration,
+};
 
 use boardhand_sim::{Stage, Start};
 use serde_json::json;
@@ -36,12 +42,48 @@ fn a_summary_ends_a_wait_whose_results_are_of_the_whole_report() {
 }
 
 #[test]
-fn firmware_that_runs_its_tests_in_a_loop_has_them_counted_once() {
-    let mut bench = Bench::new("", "");
-    let report =
+fn a_firmwares_whole_output_decides() {
+    let good =
         "u.c:1:test_a:PASS\r\nu.c:2:test_b:PASS\r\n-----------------------\r\n2 Tests 0 Failures 0 Ignored \r\nOK\r\n";
-    bench.prints(&(report.repeat(3) + "u.c:1:test_a:PASS\r\n"));
-    bench.rig.call("console_wait", json!({"quiet_ms": 100})).has(json!({"tests": {"passed": 2, "complete": true}}));
+    let bad = "u.c:1:test_a:PASS\r\nu.c:2:test_b:FAIL\r\n-----------------------\r\n2 Tests 1 Failures 0 Ignored \r\nFAIL\r\n";
+    let fault = "E: ***** USAGE FAULT *****\r\nE: Faulting instruction address (r15/pc): 0x00000456\r\n\
+                 E: >>> ZEPHYR FATAL ERROR 0: CPU exception on CPU 0\r\nCaught system error -- reason 0 1\r\n";
+    let passes = " PASS - test_get in 0.002 seconds\r\nTESTSUITE ring succeeded\r\nPROJECT EXECUTION SUCCESSFUL";
+    for (output, verdict, words) in [
+        (good.repeat(3), "pass", "2 passed"),
+        (good.repeat(3) + bad + good, "fail", "test_b"),
+        (good.repeat(3) + "u.c:1:test_a:PASS\r\n", "fail", "no end"),
+        (format!("{BEGUN}{passes}"), "pass", "2 passed"),
+        (format!("{BEGUN}{fault}Fatal error expected as part of test case.\r\n{passes}\r\n"), "pass", "2 passed"),
+        (format!("{BEGUN}{fault}Fatal error was unexpected, aborting...\r\n"), "crash", "mcu_fault"),
+    ] {
+        let mut bench = Bench::new("", "");
+        let test = "- console_send: {text: go, quiet_ms: 1500, timeout_ms: 5000}\n  expect: {tests: 2}";
+        let call = bench.rig.begin("board_test", json!({"steps": test, "timeout_ms": 120_000}));
+        bench.device.read_exact(&mut [0; 2]).unwrap();
+        bench.device.write_all(output.as_bytes()).unwrap();
+        let reply = bench.rig.finish(call).has(json!({"verdict": verdict}));
+        reply.mentions(if verdict == "pass" { "steps" } else { "failures" }, words);
+    }
+}
+
+#[test]
+fn a_wait_for_firmware_that_runs_its_tests_in_a_loop_ends() {
+    let mut bench = Bench::new("", "");
+    bench.prints("TAP version 13\r\n1..2\r\n");
+    let (mut device, has_ended) = (bench.device.try_clone().unwrap(), AtomicBool::new(false));
+    let reply = thread::scope(|scope| {
+        scope.spawn(|| {
+            while !has_ended.load(Relaxed) {
+                device.write_all(b"ok 1 - a\r\nok 2 - b\r\nTAP version 13\r\n1..2\r\n").unwrap();
+                thread::sleep(Duration::from_millis(20));
+            }
+        });
+        let reply = bench.rig.call("console_wait", json!({"timeout_ms": 120_000}));
+        has_ended.store(true, Relaxed);
+        reply
+    });
+    reply.has(json!({"status": "done", "tests": {"passed": 2, "complete": true}})).mentions("notes", "counted once");
 }
 
 #[test]

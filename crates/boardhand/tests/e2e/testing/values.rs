@@ -56,7 +56,10 @@ fn a_secret_comes_by_name_and_shows_nowhere() {
     const SECRET: &str = "tr0ub4dor & 3";
     let Some((sim, mut rig)) = ash() else { return };
     rig.restart_with(|command| command.env("BOARDHAND_SECRET_WIFI", SECRET));
-    let test = "- console_run: echo ${{secret.wifi}} | tee psk\n  expect: {contains: 'not ${{secret.wifi}}'}";
+    let test = "- console_run: echo ${{secret.wifi}} | tee psk\n  expect: {contains: joined}";
+    rig.run(&format!("echo '{SECRET}'")).gives("*************", 0);
+    let vain = json!({"steps": test.replace("contains: joined", "not_contains: '${{secret.wifi}}'")});
+    rig.call("board_test", vain).fails("invalid_argument").mentions("error", "cannot be looked for");
     let failed = steps(&mut rig, test).has(json!({"verdict": "fail"})).mentions("failures", "*************");
     assert_eq!(fs::read_to_string(sim.home().join("psk")).unwrap(), format!("{SECRET}\n"));
     let round = std::path::Path::new(failed["evidence"].as_str().unwrap()).join("round-1");

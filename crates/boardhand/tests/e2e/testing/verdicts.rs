@@ -52,6 +52,12 @@ fn each_expectation_passes_and_fails() {
         (r"printf '1..2\nok 1 - a\nnot ok 2 - b\n'", json!({}), Some("1 of 2 tests failed: b")),
         (r"printf '1..2\nok 1 - a\nnot ok 2 - b\n'", json!({"tests": "ignore"}), None),
         (r"printf '1..3\nok 1 - a\nok 2 - b\n'", json!({}), Some("2 of 3")),
+        (r"printf '1..2\nok 1 - a\nok 2 - b'", json!({"tests": 2}), None),
+        (
+            r"printf 'Running TESTSUITE a\nSTART - b\n PASS - b in 0.001 seconds\nTESTSUITE a succeeded\n'",
+            json!({"tests": 1}),
+            None,
+        ),
         (r"printf 'TAP version 13\n1..0 # SKIP no device\n'", json!({}), Some("no test has run")),
     ] {
         let reply = run(&mut rig, json!({"steps": [{"console_run": {"command": command}, "expect": expect}]}));
@@ -97,6 +103,10 @@ fn a_question_is_answered_and_a_stream_is_interrupted() {
   expect: {contains: [Checking, fine]}
 "#;
     steps(&mut rig, test).has(json!({"verdict": "pass"}));
+    let quick =
+        "- console_send: {text: 'echo R$((1+1))', enter: true}\n- console_wait: {pattern: R2, timeout_ms: 2000}";
+    steps(&mut rig, quick).has(json!({"verdict": "pass"}));
+    steps(&mut rig, &quick.replace("R2", "echo")).has(json!({"verdict": "fail"}));
     steps(&mut rig, "- console_wait: {pattern: never, quiet_ms: 100}").has(json!({"verdict": "fail"}));
     steps(&mut rig, "- console_send: {text: ': typed', enter: true}\n  expect: {contains: typed}")
         .has(json!({"verdict": "fail"}));
@@ -264,4 +274,38 @@ fn a_console_that_was_gone_for_a_while_cannot_vouch_for_a_pass() {
     rig.call("console_wait", json!({"timeout_ms": 120_000}))
         .has(json!({"verdict": "error"}))
         .mentions("failures", "could go unseen");
+}
+
+#[test]
+fn a_test_leaves_its_callers_command_alone_and_its_verdict_is_never_lost() {
+    let Some((sim, mut rig)) = ash() else { return };
+    let slow = "until [ -e open ]; do sleep 0.1; done; rm open";
+    rig.call("console_run", json!({"command": slow, "timeout_ms": 0})).has(json!({"status": "running"}));
+    steps(&mut rig, "- console_run: 'true'").has(json!({"verdict": "error"})).mentions("failures", "busy");
+    fs::write(sim.home().join("open"), "").unwrap();
+    rig.call("console_wait", json!({})).has(json!({"exit_code": 0}));
+
+    let test = json!({"steps": [{"console_run": format!("{slow}; false")}], "timeout_ms": 0});
+    rig.call("board_test", test).has(json!({"status": "running"}));
+    fs::write(sim.home().join("open"), "").unwrap();
+    eventually("the event", || rig.run("true")["events"].to_string().contains("has ended with fail at step 1"));
+}
+
+#[test]
+fn what_proves_nothing_about_the_board_is_an_error() {
+    let (_device, port) = pty();
+    let home = Home::new(&format!("devices: {{mcu: {{serial: {{port: {port:?}}}}}}}"));
+    assert_ends(command_line(&home, "steps: [console_wait]", &[]), 255, &["nothing at all has come"]);
+    let proof = "values: {commit: x}\nsteps:\n- console_wait:\n  expect: {contains: 'v ${{commit}}'}";
+    assert_ends(command_line(&home, proof, &["--set", "commit="]), 255, &["`commit` is empty"]);
+    assert_ends(command_line(&home, "steps:\n- console_run: a\n  timeout_ms: 5", &[]), 255, &["is an argument"]);
+    assert_ends(command_line(&home, "steps:\n- console_run: a\n  contains: b", &[]), 255, &["under `expect`"]);
+    assert_ends(command_line(&home, "steps:\n- board_enter: shell", &[]), 255, &["{state: shell}"]);
+}
+
+#[test]
+fn a_hang_is_not_taken_for_a_test_that_has_passed_before_it() {
+    let Some((_sim, rig)) = ash() else { return };
+    let test = r"steps: [{console_run: {timeout_ms: 1000, command: 'printf ''1..2\nok 1 - f%s\n'' irst; sleep 1000'}}]";
+    assert_ends(command_line(&rig.home, test, &["--bad-only", "first"]), 125, &["only 1 of 2 planned"]);
 }

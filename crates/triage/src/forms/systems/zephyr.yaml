@@ -25,6 +25,8 @@ crashes:
       - '0x(?<address>[0-9a-f]{8}):0x[0-9a-f]{8}'
       - '\b\d+: (?:[fs]p: \w+ (?:ra|lr): )?(?:0x)?(?<address>[0-9a-f]{8,16})(?: \[(?<function>\w+)\+0x(?<offset>{hex})\]| \(0x{hex}\))?$'
     end: '(?:Halting|Resetting) system'
+    # ztest_error_hook.c
+    on_purpose: '^(?:[Ff]atal|Assert) error expected as part of test case'
 
 failures:
   - kind: no_image
