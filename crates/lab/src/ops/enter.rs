@@ -29,7 +29,7 @@ pub struct Enter {
     pub recover: Option<bool>,
     /// The user's answer to a locked shell's challenge. Never guess: attempts are limited.
     pub key: Option<String>,
-    /// Default 45000. A boot that takes longer goes on; follow it with {wait}.
+    /// Default 45000. Follow a longer boot with {wait}.
     pub timeout_ms: Option<u64>,
 }
 

@@ -9,7 +9,7 @@ use crate::{context::Context, limits, operation::Operation, usb};
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Events {
-    /// Wait this long if there are none. Default 0.
+    /// Wait this long if there are none.
     pub wait_ms: Option<u64>,
 }
 

@@ -34,7 +34,7 @@ pub struct Read {
     pub context: Option<u16>,
     /// Only the last so many lines, or bytes of hex.
     pub tail: Option<u32>,
-    /// Start each line with its time of arrival.
+    /// Show each line's time of arrival.
     pub timestamps: Option<bool>,
     /// Default 8000.
     pub max_chars: Option<u32>,

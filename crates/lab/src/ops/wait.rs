@@ -23,7 +23,7 @@ use crate::{
 pub struct Wait {
     /// A session or a board, if not the default.
     pub session: Option<String>,
-    /// Regex to wait for, in what has arrived since the last reply.
+    /// Regex to wait for, from the last reply on.
     pub pattern: Option<String>,
     /// Return after this much silence.
     pub quiet_ms: Option<u64>,

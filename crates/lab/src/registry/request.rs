@@ -12,9 +12,9 @@ pub struct Open {
     pub target: Option<String>,
     /// For pty and pipe: the program and its arguments. For adb: one to run on the device; {wait} gives its exit code.
     pub command: Option<Vec<String>>,
-    /// For shell, pty and pipe: the working directory.
+    /// A local program's working directory.
     pub cwd: Option<String>,
-    /// For shell, pty and pipe: variables to set.
+    /// Variables to set for it.
     pub env: Option<BTreeMap<String, String>>,
     /// For a terminal: whether `env` is all of its variables.
     #[schemars(skip)]
@@ -27,9 +27,9 @@ pub struct Open {
     pub encoding: Option<String>,
     /// What an unfamiliar prompt is taken for. Default auto.
     pub dialect: Option<DialectName>,
-    /// A console profile, such as zephyr or at, if it is not recognised.
+    /// Such as zephyr or at, if it is not recognised.
     pub profile: Option<String>,
-    /// Regex of a REPL's or MCU shell's prompt, if it is not recognised.
+    /// Regex of an unrecognised REPL's or MCU shell's prompt.
     pub prompt: Option<String>,
     /// What Enter sends. Default cr, or lf with no terminal.
     pub line_ending: Option<LineEndingName>,

@@ -118,7 +118,7 @@ impl Stepper<'_> {
         let pattern =
             limits::pattern("pattern", &self.values.fill(step.given("pattern")?, Usage::Pattern).ok()?).ok()?;
         let is_same_session = self.bench.session_of(&target) == sent.session;
-        (is_same_session && pattern.is_match(&sent.text())).then(|| Answer { status: Some(Status::Matched), ..sent })
+        (is_same_session && pattern.is_match(&sent.text())).then_some(Answer { status: Some(Status::Matched), ..sent })
     }
 
     /// After the last step. A boot that its command has begun is seen to its end, as a further step would.

@@ -42,12 +42,7 @@ pub(super) fn check(step: &Step, text: &str, values: &mut Values, measures: &mut
         let mut found =
             pattern.captures_iter(text).map(|found| found.get(group).map_or("", |it| it.as_str())).peekable();
         if name.is_none() {
-            measures.extend(
-                found
-                    .peek()
-                    .and_then(|first| number(first))
-                    .map(|number| (step.name.clone(), number)),
-            );
+            measures.extend(found.peek().and_then(|first| number(first)).map(|number| (step.name.clone(), number)));
         }
         // Each reading counts, or a bad one could hide behind a good one.
         if let Some(bad) = found.find(|found| !number(found).is_some_and(|number| (low..=high).contains(&number))) {

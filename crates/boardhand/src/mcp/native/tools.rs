@@ -76,14 +76,14 @@ pub fn declarations() -> Vec<Declaration> {
             "board_power",
             "Switch a board's power",
             Acts,
-            "Switch a board on or off, or cycle or reset it, by its configured means, and get its boot.",
+            "Switch, cycle or reset a board by its configured means, and get its boot.",
         ),
         Declaration::of::<ops::flash::Flash>(
             "board_flash",
             "Flash a board",
             Acts,
-            "Lend the board's port to one of its configured flash commands, then get that command's output and exit \
-             code, and the boot. Only wait_for checks the firmware.",
+            "Lend the board's port to a configured flash command; get its output and exit code, the boot and any test \
+             results. Else only wait_for checks the firmware.",
         ),
         Declaration::of::<ops::transfer::Transfer>(
             "board_transfer",
