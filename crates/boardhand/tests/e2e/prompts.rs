@@ -47,6 +47,8 @@ fn the_tools_and_arguments_that_they_teach_exist() {
         taught += "\n";
     }
     let tools = rig.request("tools/list", json!({}))["result"]["tools"].to_string();
+    // The keys of a test's steps are no tool's arguments.
+    let tools = tools + &rig.home.run(&["test", "--schema"]).1;
     let replies = fs::read_to_string(boardhand_testbed::repository().join("docs/replies.md")).unwrap();
     for word in taught.split(|char: char| !char.is_alphanumeric() && char != '_').filter(|word| word.contains('_')) {
         assert!(tools.contains(&format!("\"{word}\"")) || replies.contains(&format!("`{word}`")), "{word}");
