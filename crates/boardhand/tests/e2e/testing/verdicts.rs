@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::{ash, assert_ends, assert_holds, command_line, junit_cases, results, run, steps};
 use crate::{
+    binary::Bench,
     host::{eventually, pty},
     rig::{AT_PROMPT, Home, LOGIN, Rig, Wicket, board_at, config, sim},
 };
@@ -301,6 +302,13 @@ fn what_proves_nothing_about_the_board_is_an_error() {
     assert_ends(command_line(&home, "steps:\n- console_run: a\n  timeout_ms: 5", &[]), 255, &["is an argument"]);
     assert_ends(command_line(&home, "steps:\n- console_run: a\n  contains: b", &[]), 255, &["under `expect`"]);
     assert_ends(command_line(&home, "steps:\n- board_enter: shell", &[]), 255, &["{state: shell}"]);
+
+    let mut stuck = Bench::new("", "");
+    stuck.prints("working\r\n");
+    let typing = "- console_run: {command: 'true', timeout_ms: 500}\n";
+    steps(&mut stuck.rig, typing).has(json!({"verdict": "error"})).mentions("failures", "stuck before this test");
+    let saving = format!("{typing}- console_read: {{save_to: ../elsewhere.log}}");
+    stuck.rig.call("board_test", json!({"steps": saving})).fails("not_allowed").mentions("error", "step 2");
 }
 
 #[test]
