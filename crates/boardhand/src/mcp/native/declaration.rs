@@ -1,25 +1,24 @@
 //! An operation as a tool.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use boardhand_api::{OperationResult, Reply};
 use boardhand_lab::Operation;
-use boardhand_testing::{StepTool, Tools};
+use boardhand_testing::StepTool;
 use boardhand_toolset::{Effect, LabClient, Tool, arguments, schema};
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::wording::Model;
+use super::{ToolRegistry, wording::Model};
 
 /// What the tools of one server work with.
 #[derive(Clone)]
 pub struct Front {
     pub client: LabClient,
     pub is_json: bool,
-    /// For a test.
-    pub steps: Arc<Tools>,
+    pub registry: Weak<ToolRegistry>,
 }
 
 pub struct Declaration {

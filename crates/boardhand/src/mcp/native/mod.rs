@@ -40,6 +40,14 @@ pub fn step_tools(wording: &'static (dyn Reader + Sync), obstacle: Obstacle) -> 
     Tools { all: Declaration::step_tools(&tools::declarations()), wording, obstacle }
 }
 
+/// The same for an agent's test, which is no way round a tool that the user has switched off.
+fn agents_step_tools(registry: Weak<ToolRegistry>) -> Arc<Tools> {
+    let obstacle = move |tool: &str| {
+        Some(format!("The user has switched it off, {}.", registry.upgrade()?.how_switched_off(tool)?))
+    };
+    Arc::new(step_tools(&Model, Box::new(obstacle)))
+}
+
 #[async_trait]
 impl ToolSet for Native {
     fn instructions(&self) -> Option<String> {
@@ -48,14 +56,7 @@ impl ToolSet for Native {
 
     fn tools(self: Arc<Self>) -> Vec<Tool> {
         let all = tools::declarations();
-        let registry = self.registry.clone();
-        // A test is no way round a tool that the user has switched off.
-        let obstacle = move |tool: &str| {
-            Some(format!("The user has switched it off, {}.", registry.upgrade()?.how_switched_off(tool)?))
-        };
-        let steps =
-            Arc::new(Tools { all: Declaration::step_tools(&all), wording: &Model, obstacle: Box::new(obstacle) });
-        let front = Front { client: self.client.clone(), is_json: self.is_json, steps };
+        let front = Front { client: self.client.clone(), is_json: self.is_json, registry: self.registry.clone() };
         all.iter().map(|declaration| declaration.tool(&all, &front)).collect()
     }
 

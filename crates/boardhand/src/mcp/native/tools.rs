@@ -107,7 +107,11 @@ pub fn declarations() -> Vec<Declaration> {
              sessions.",
         ),
         Declaration::with_front(
-            |request, front| StartTest { request, lab: front.client.lab.clone(), tools: front.steps.clone() },
+            |request, front| StartTest {
+                request,
+                lab: front.client.lab.clone(),
+                tools: super::agents_step_tools(front.registry.clone()),
+            },
             "board_test",
             "Run a test",
             Acts,
