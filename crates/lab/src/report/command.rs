@@ -67,9 +67,14 @@ impl Reporter<'_> {
             }
             (reader.lost_bytes, reader.folded) = (0, 0);
             let start = if output.is_held { output.range.start } else { from.max(output.range.start) };
+            // Test results are of the whole output. One who streams it gets them once, at its end.
+            let tells_tests = !is_withheld && (outcome.is_some() || !self.caller.streams);
+            let is_whole = start <= output.range.start && output.first_copy.is_none();
             let mut tests = FoundTests::default();
             reader.output(output, start..if is_withheld { start } else { end }, |line| {
-                tests.reader.push(&line);
+                if tells_tests && is_whole {
+                    tests.reader.push(&line);
+                }
                 diagnostics.push(&line);
                 match line.is_kernel() {
                     true if output.is_held => {}
@@ -79,9 +84,8 @@ impl Reporter<'_> {
             });
             reply.set_folded(reader.folded);
             tests.has_gap = reader.lost_bytes > 0;
-            // The results are of the whole output. One who streams it gets them once, at its end.
-            if !is_withheld && (outcome.is_some() || !self.caller.streams) {
-                if start > output.range.start || output.first_copy.is_some() {
+            if tells_tests {
+                if !is_whole {
                     tests = FoundTests::in_output(self.reader(), output, end);
                 }
                 if matches!(outcome, Some(Outcome::Done { .. })) {
