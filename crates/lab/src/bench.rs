@@ -7,7 +7,6 @@ use std::{
 };
 
 use boardhand_api::{Code, Error, Masked, Note};
-use boardhand_config::Target;
 use boardhand_console::{Cursor, Excerpt};
 use boardhand_link::wait_at_most;
 use boardhand_session::{Alert, Event, Job, Snapshot, Watch};
@@ -167,11 +166,9 @@ impl Bench {
         self.console.as_ref().map(|console| (console.session().name(), console.session().snapshot()))
     }
 
-    /// The open session that `target` stands for.
-    pub fn session_of(&self, target: &str) -> Option<String> {
-        let entry = self.lab.registry.named(target).or_else(|| self.console.clone().filter(|_| target == self.board));
-        let link = |entry: &&Arc<Entry>| matches!(&entry.origin.target, Target::Board { name, link } if format!("{name}/{link}") == target);
-        Some(entry.or_else(|| self.sessions().iter().find(link).cloned())?.session().name().into())
+    /// The session that a wait on `target` would be about.
+    pub async fn session_of(&self, target: &str) -> Option<String> {
+        Some(sessions::find(&mut self.context(), Some(target), Need::Log).await.ok()?.session().name().into())
     }
 
     pub fn is_open(&self, session: &str) -> bool {

@@ -126,13 +126,18 @@ impl Caller {
         self.is_person() && !self.is_test
     }
 
+    /// Whether nothing is cut from its replies.
+    pub(crate) fn takes_everything(&self) -> bool {
+        self.is_person() || self.is_test
+    }
+
     /// How many characters of output a reply may hold.
     pub(crate) fn output_chars(&self) -> usize {
-        if self.is_person() || self.is_test { usize::MAX } else { self.rules.output_chars }
+        if self.takes_everything() { usize::MAX } else { self.rules.output_chars }
     }
 
     pub(crate) fn stop_detail(&self) -> Detail {
-        if self.is_person() || self.is_test { Detail::FULL } else { Detail::BRIEF }
+        if self.takes_everything() { Detail::FULL } else { Detail::BRIEF }
     }
 
     pub(crate) fn authority(&self, config: &Config, is_config_current: bool) -> Authority {

@@ -110,7 +110,7 @@ impl Lab {
         self.config().tools.iter().filter(|(_, is_on)| !**is_on).map(|(name, _)| name.clone()).collect()
     }
 
-    pub fn add_secret(&self, secret: &str) {
+    pub(crate) fn add_secret(&self, secret: &str) {
         lock(&self.secrets).add(secret);
     }
 

@@ -93,7 +93,7 @@ impl TestJobs {
 }
 
 impl TestJob {
-    fn has_any(&self, keys: &[String]) -> bool {
+    pub(crate) fn has_any(&self, keys: &[String]) -> bool {
         keys.iter().any(|key| self.keys.contains(key))
     }
 

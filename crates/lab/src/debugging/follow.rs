@@ -90,7 +90,7 @@ async fn show_output(cx: &Context<'_>, console: &Entry, reply: &mut Reply<JobRep
             reply.notes.extend((!is_running).then(|| format!("The command `{}` {end}.", job.label).into()));
         }
         None => {
-            let budget = if cx.caller.is_person() || cx.caller.is_test { usize::MAX } else { OUTPUT_CHARS };
+            let budget = if cx.caller.takes_everything() { usize::MAX } else { OUTPUT_CHARS };
             cx.reporter(console).show_history(unread..Cursor::MAX, Excerpt::new(budget), reply);
         }
     }

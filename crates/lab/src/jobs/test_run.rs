@@ -28,18 +28,16 @@ pub async fn follow_test(cx: &mut Context<'_>, job: &TestJob, timeout: Duration)
     let mut reply = Reply::<JobReport>::of(Status::Done).with_notes(notes);
     if run.verdict.is_some() {
         job.is_unreported.fetch_and(!cx.caller.marks_read.job_end, Relaxed);
+        let mut sessions = cx.registry().entries();
+        sessions.retain(|entry| job.has_any(&entry.origin.keys()));
+        // The test has read these logs for its caller.
+        sessions.iter().for_each(|entry| entry.catch_up_with(&job.runner, cx.caller));
+        if let Some(entry) = sessions.into_iter().find(|entry| !entry.has_ended()) {
+            cx.select(entry);
+        }
     } else {
         run = TestRun { elapsed_ms: Some(job.elapsed().as_millis() as u64), ..run };
         reply = Reply { status: Some(Status::Running), ..reply.note(Note::TestRunning) };
-    }
-    let mut sessions = cx.registry().entries();
-    sessions.retain(|entry| entry.origin.keys().iter().any(|key| job.keys.contains(key)));
-    // The test has read these logs for its caller.
-    for entry in sessions.iter().filter(|_| run.verdict.is_some()) {
-        entry.catch_up_with(&job.runner, cx.caller);
-    }
-    if let Some(entry) = sessions.into_iter().find(|entry| !entry.has_ended() && run.verdict.is_some()) {
-        cx.select(entry);
     }
     reply.result.test = Some(Box::new(Masked::new(run, &cx.secrets())));
     reply

@@ -149,8 +149,7 @@ impl Checker<'_> {
     }
 
     fn expectation(&mut self, expect: &Expect) -> Result<(), Error> {
-        let sought = [&expect.contains, &expect.not_contains, &expect.matches, &expect.not_matches];
-        sought.into_iter().flatten().try_for_each(|template| self.sought(template))?;
+        expect.sought().try_for_each(|template| self.sought(template))?;
         let regex = |key, template| limits::pattern(key, &self.known.fill(template, Usage::Pattern)?);
         expect.not_matches.iter().try_for_each(|template| regex("not_match", template).map(drop))?;
         let patterns = expect.matches.iter().map(|template| regex("match", template)).collect::<Result<Vec<_>, _>>()?;

@@ -120,9 +120,13 @@ impl Expect {
         self.templates().next().is_some()
     }
 
+    /// What is looked for in the output.
+    pub(super) fn sought(&self) -> impl Iterator<Item = &String> {
+        [&self.contains, &self.not_contains, &self.matches, &self.not_matches].into_iter().flatten()
+    }
+
     pub(super) fn templates(&self) -> impl Iterator<Item = &String> {
-        let texts = [&self.contains, &self.not_contains, &self.matches, &self.not_matches].into_iter().flatten();
-        texts.chain(self.ranges.iter().flat_map(|range| range.bounds.iter().flatten()))
+        self.sought().chain(self.ranges.iter().flat_map(|range| range.bounds.iter().flatten()))
     }
 }
 

@@ -77,6 +77,11 @@ impl Test {
         read::test(&root, "steps", "steps", tools)
     }
 
+    /// The alerts that are no crash in `step`.
+    pub(crate) fn allowed_alerts<'a>(&'a self, step: &'a Step) -> Vec<&'a AlertPattern> {
+        [&step.expect.alerts, &step.expect.ignored_alerts, &self.ignored_alerts].into_iter().flatten().collect()
+    }
+
     pub(crate) fn all_steps(&self) -> impl Iterator<Item = &Step> {
         self.steps.iter().chain(&self.cleanup)
     }

@@ -133,8 +133,7 @@ pub(super) async fn await_tests(
     if *status == Some(Status::Running) && notes.contains(&Note::TestsEnded) {
         bench.give_up_command(session).await;
     }
-    let allowed = [&step.expect.alerts, &step.expect.ignored_alerts, &test.ignored_alerts];
-    let may_survive = *status == Some(Status::Crashed) && allowed.iter().any(|alerts| !alerts.is_empty());
+    let may_survive = *status == Some(Status::Crashed) && !test.allowed_alerts(step).is_empty();
     let least = match step.expect.tests {
         None if may_survive && facts.tests.is_some() => 0,
         None => return,

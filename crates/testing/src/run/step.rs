@@ -65,7 +65,7 @@ impl Stepper<'_> {
         }
         let (began, started_at, before) =
             (self.history.watch.begin(step, self.bench), Instant::now(), self.bench.marks());
-        let mut answer = match self.earlier_match(step) {
+        let mut answer = match self.earlier_match(step).await {
             Some(answer) => answer,
             None => {
                 let called = call(step, test, self.bench, &self.values, &mut self.history.links).await;
@@ -112,13 +112,13 @@ impl Stepper<'_> {
     }
 
     /// What a wait is for may have come so soon that the step before it has shown it.
-    fn earlier_match(&mut self, step: &Step) -> Option<Answer> {
+    async fn earlier_match(&mut self, step: &Step) -> Option<Answer> {
         let sent = self.gathered.unawaited.take().filter(|_| step.kind() == Kind::Wait)?;
         let target = step.target(&self.values, self.test.board.as_deref(), &self.bench.board).ok()??;
         let pattern =
             limits::pattern("pattern", &self.values.fill(step.given("pattern")?, Usage::Pattern).ok()?).ok()?;
-        let is_same_session = self.bench.session_of(&target) == sent.session;
-        (is_same_session && pattern.is_match(&sent.text())).then_some(Answer { status: Some(Status::Matched), ..sent })
+        let has_come = pattern.is_match(&sent.text()) && self.bench.session_of(&target).await == sent.session;
+        has_come.then_some(Answer { status: Some(Status::Matched), ..sent })
     }
 
     /// After the last step. A boot that its command has begun is seen to its end, as a further step would.

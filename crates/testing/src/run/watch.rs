@@ -105,10 +105,7 @@ impl BoardWatch {
 
         let has_run_command =
             step.kind() == Kind::Run && answer.status == Some(Status::Done) && answer.state != Some(State::Booting);
-        let allowed = Vec::from_iter(
-            [&step.expect.alerts, &step.expect.ignored_alerts, &test.ignored_alerts].into_iter().flatten(),
-        );
-        let trouble = self.trouble(news, &allowed, began.asked, has_run_command);
+        let trouble = self.trouble(news, &test.allowed_alerts(step), began.asked, has_run_command);
         let has_reset_again = has_reset_again && !step.expect.resets && !has_fatal;
         let trouble = trouble.or(has_reset_again.then(|| reset("the board has reset again after its new start")));
         Sighting { trouble: trouble.filter(|_| !expects_crash), missing, went_down_as_expected }
