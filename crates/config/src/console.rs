@@ -28,6 +28,8 @@ pub struct ConsoleSettings {
     pub probe: Probe,
     pub lift_kernel_lines: bool,
     pub uboot: Uboot,
+    /// The rate that a serial line is raised to for one transfer.
+    pub transfer_baud: Option<u32>,
 }
 
 impl Default for ConsoleSettings {
@@ -45,6 +47,7 @@ impl Default for ConsoleSettings {
             probe: Probe::default(),
             lift_kernel_lines: true,
             uboot: Uboot::default(),
+            transfer_baud: None,
         }
     }
 }

@@ -1,10 +1,14 @@
 //! The real binary, driven as its users drive it: over MCP on stdio, and from the command line.
 #![cfg(unix)]
 
+mod after_reboot;
+mod auto_host;
+mod become_root;
 mod binary;
 mod boot;
 mod boot_pattern;
 mod boot_wait;
+mod bootargs;
 mod breaks;
 mod builds;
 mod buses;
@@ -61,6 +65,7 @@ mod setup;
 mod sharing;
 mod shell_end;
 mod shells;
+mod short_replies;
 mod slow_link;
 #[cfg(target_os = "linux")]
 mod soak;

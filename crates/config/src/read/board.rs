@@ -1,6 +1,6 @@
 //! The keys under a device.
 
-use boardhand_link::{Port, SerialSettings, Socket};
+use boardhand_link::{BAUD_RATES, Port, SerialSettings, Socket};
 use boardhand_triage::Rules;
 
 use super::field::{Field, Result, loose_pattern, pattern};
@@ -10,7 +10,7 @@ use super::{debug, power, remote, triage, unlock};
 use crate::labgrid::place;
 use crate::network::socket;
 use crate::serial::{SETTINGS, com_port, usb_port};
-use crate::values::{choose, flag};
+use crate::values::{choose, flag, number};
 use crate::{Board, ConsoleSettings, Probe, SerialLink, Uboot, VendorCli, encoding, profile_named};
 
 /// `alerts` are the rules that the top of the file sets for every device.
@@ -81,6 +81,7 @@ fn serial(link: &Section) -> Result<Option<SerialLink>> {
         probe: link.get("probe").text()?.map(probe).unwrap_or_default(),
         lift_kernel_lines: link.get("kernelLines").parse(lift)?.unwrap_or(true),
         uboot: link.get("uboot").section(uboot)?,
+        transfer_baud: link.get("transferBaud").parse(|text| number(text, BAUD_RATES))?,
         ..console(link, &destination)?
     };
     Ok(Some(SerialLink { settings, console }))

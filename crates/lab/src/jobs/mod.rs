@@ -1,5 +1,6 @@
 //! Starting jobs and waiting for them, for the operations that do.
 
+mod best_link;
 mod boot;
 mod boot_end;
 mod boot_pattern;
@@ -15,6 +16,7 @@ mod test_summary;
 mod transfer;
 
 pub(crate) use self::{
+    best_link::best_session,
     boot::{follow_boot, leaves_booting},
     boot_end::is_booting,
     byte_search::{AnswerEnd, ByteSearch},
@@ -26,6 +28,6 @@ pub(crate) use self::{
     recovery::recovery,
     test_run::unreported_test,
     test_summary::Reports,
-    transfer::{best_session, check_path, pull},
+    transfer::{check_path, pull},
 };
 pub use self::{plan::PowerAction, test_run::follow_test};

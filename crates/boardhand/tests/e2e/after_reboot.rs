@@ -1,0 +1,1 @@
+//! The calls that follow a reboot or a power command.

@@ -1,0 +1,1 @@
+//! `become`: root from a user's login.

@@ -1,0 +1,1 @@
+//! Commands for the bootloader, and kernel arguments for one boot.

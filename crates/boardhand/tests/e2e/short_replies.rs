@@ -1,0 +1,1 @@
+//! Replies that hold what was asked for, and little else.
