@@ -35,6 +35,10 @@ pub enum Hint {
 
     // A job that is in the way, or has not ended.
     FollowOtherJob,
+    /// The same, where this target would give a second shell.
+    OpenSecondShell(String),
+    /// The same, where the board has this other link.
+    UseOtherLink(String),
     /// A command from before a restart is still running.
     FollowEarlierCommand,
     LeaveToPerson,
@@ -64,6 +68,10 @@ pub enum Hint {
     GoOnByHand,
     Recover,
     RecoverFromLockup,
+    /// The board's own reboot has failed.
+    ResetFromOutside {
+        has_power: bool,
+    },
 
     // Debugging.
     Inspect,
@@ -79,6 +87,7 @@ pub enum Hint {
     ReadFrom(Cursor),
     ReadHexFrom(Cursor),
     ReadMeanwhile,
+    ReadRecorded,
     /// Part of an output that could not be understood was quoted.
     ReadWholeOutput,
     AwaitRest,
@@ -128,7 +137,7 @@ impl From<String> for Hint {
 
 impl Mask for Hint {
     fn mask(&mut self, secrets: &Secrets) {
-        if let Self::Text(text) = self {
+        if let Self::Text(text) | Self::OpenSecondShell(text) | Self::UseOtherLink(text) = self {
             secrets.mask(text);
         }
     }

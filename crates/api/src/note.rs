@@ -28,6 +28,9 @@ pub enum Note {
         why: String,
     },
     ShellEnded,
+    RebootFailed {
+        has_power: bool,
+    },
 
     /// A board has printed nothing since a power job.
     ConsoleSilent,
@@ -79,6 +82,28 @@ pub enum Note {
         count: u64,
         cursor: Cursor,
     },
+    /// Those that `grep` or `tail` has passed over.
+    OtherLines {
+        count: u64,
+        cursor: Cursor,
+    },
+    ReportLines {
+        count: u64,
+        cursor: Cursor,
+    },
+    /// A command has waited for this boot, which took so long.
+    Booted {
+        boot: u64,
+        milliseconds: Option<u64>,
+        cursor: Cursor,
+    },
+    Saved {
+        bytes: u64,
+        path: String,
+        goes_on: bool,
+    },
+    /// The board has recordings from before this session.
+    EarlierSessions,
     OutputWithheld,
     MayEndInSecret,
     Folded,
@@ -110,7 +135,12 @@ impl Note {
             Self::TargetRunning => Hint::FollowTarget,
             Self::Locked { .. } => Hint::GiveKey,
             Self::AwaitsKeyFile => Hint::AwaitKeyFile,
-            Self::EarlierLines { cursor, .. } => Hint::ReadFrom(*cursor),
+            Self::EarlierLines { cursor, .. }
+            | Self::OtherLines { cursor, .. }
+            | Self::ReportLines { cursor, .. }
+            | Self::Booted { cursor, .. } => Hint::ReadFrom(*cursor),
+            Self::EarlierSessions => Hint::ReadRecorded,
+            Self::RebootFailed { has_power } => Hint::ResetFromOutside { has_power: *has_power },
             Self::EarlierBytes { cursor, .. } | Self::LaterBytes { cursor, .. } => Hint::ReadHexFrom(*cursor),
             Self::OutputWithheld => Hint::ReadMeanwhile,
             Self::MayEndInSecret => Hint::AwaitRest,
@@ -132,7 +162,7 @@ impl fmt::Display for Note {
                 &format!("`{label}` has succeeded, which says nothing of the firmware's result.")
             }
             Self::StillBooting => "The board is still booting.",
-            Self::ConsoleSilent => "The console has printed nothing since.",
+            Self::ConsoleSilent => "The console has printed nothing since, so the board may not have been reset.",
             Self::BootSilent => "The boot has gone silent before any prompt.",
             Self::TestRunning => "The test goes on.",
             Self::TestsRepeated => "The same test report has come more than once, and is counted once.",
@@ -168,6 +198,18 @@ impl fmt::Display for Note {
             Self::EarlierLines { count, .. } => &format!("Lines from before this command: {count}."),
             Self::EarlierBytes { count, .. } => &format!("Unread bytes from before the send: {count}."),
             Self::LaterBytes { count, .. } => &format!("Bytes that have come after these: {count}."),
+            Self::OtherLines { count, .. } => &format!("Lines not asked for: {count}."),
+            Self::ReportLines { count, .. } => &format!("More lines of the crash's report: {count}."),
+            Self::Booted { boot, milliseconds, .. } => {
+                let time = milliseconds.map(|ms| format!(" in {:.1} s", ms as f64 / 1000.0)).unwrap_or_default();
+                &format!("Boot {boot} has come up{time}, and its lines are left out.")
+            }
+            Self::Saved { bytes, path, goes_on: false } => &format!("Saved {bytes} bytes to {path}."),
+            Self::Saved { bytes, path, .. } => {
+                &format!("Saved {bytes} bytes to {path} so far; the rest goes there as it comes.")
+            }
+            Self::EarlierSessions => "This log starts with this session, and earlier ones are recorded.",
+            Self::RebootFailed { .. } => "The board has not rebooted.",
             Self::OutputWithheld => "The output comes whole when the command ends and it has been checked.",
             Self::MayEndInSecret => "The output ends in what may be the start of a secret.",
             Self::Folded => "The earlier states of a line that was drawn again are left out; the log has them.",

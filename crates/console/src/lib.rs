@@ -32,6 +32,7 @@ mod row;
 mod screen;
 mod stamp;
 mod transcript;
+mod typing;
 mod wrap;
 
 pub use chunk::{text_chunk, without_escapes};
@@ -49,6 +50,7 @@ pub use row::Row;
 pub use screen::{Modes, Screen, ScreenSnapshot, Span};
 pub use stamp::{Stamp, find_stamp, has_stamp};
 pub use transcript::{Line, LineKind, Rest, Transcript};
+pub use typing::is_own_text;
 
 /// A byte offset in everything a session has received.
 pub type Cursor = u64;

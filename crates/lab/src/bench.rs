@@ -323,9 +323,7 @@ impl Bench {
         let is_ours = |job: Arc<Job>| !self.others_jobs.iter().any(|other| Arc::ptr_eq(other, &job));
         for entry in self.sessions().iter().filter(|entry| entry.running_job().is_some_and(is_ours)) {
             let session = Some(entry.session().name().to_owned());
-            self.lab
-                .call(self.caller(), Control { session, action: Action::Interrupt, value: None, timeout_ms: None })
-                .await;
+            self.lab.call(self.caller(), Control::new(session, Action::Interrupt)).await;
             entry.console.take_over().await;
         }
     }

@@ -72,6 +72,8 @@ pub struct Rules {
     pub powershell_arguments: &'static [&'static str],
     /// Whether the summary of a test report ends a wait.
     pub heeds_summaries: bool,
+    /// Whether an alert or a note may stand for the lines of a crash's report or of a boot.
+    pub abridges: bool,
 }
 
 impl Rules {
@@ -82,6 +84,7 @@ impl Rules {
         session_prefix: |_, _| None,
         powershell_arguments: &["-NoLogo"],
         heeds_summaries: true,
+        abridges: true,
     };
 }
 
@@ -129,6 +132,10 @@ impl Caller {
     /// Whether nothing is cut from its replies.
     pub(crate) fn takes_everything(&self) -> bool {
         self.is_person() || self.is_test
+    }
+
+    pub(crate) fn takes_abridged(&self) -> bool {
+        self.rules.abridges && !self.takes_everything()
     }
 
     /// How many characters of output a reply may hold.

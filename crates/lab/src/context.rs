@@ -13,7 +13,7 @@ use crate::{
     caller::Caller,
     lab::Lab,
     registry::{Entry, Registry},
-    report::Reporter,
+    report::{Reporter, Selection},
 };
 
 pub struct Context<'a> {
@@ -23,6 +23,8 @@ pub struct Context<'a> {
     /// Why the config cannot be read now.
     config_error: Option<Error>,
     selected: Option<Arc<Entry>>,
+    /// Which lines of output the reply is to show.
+    pub(crate) selection: Selection,
     notes: Vec<Note>,
     /// The operation's name and arguments, until they are in its session's recording.
     unrecorded: Option<(&'static str, Value)>,
@@ -33,7 +35,8 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub(crate) fn new(lab: &'a Lab, caller: &'a Caller) -> Self {
         let (config, config_error) = lab.refresh_config();
-        Self { lab, caller, config, config_error, selected: None, notes: Vec::new(), unrecorded: None, recorded: None }
+        let (selected, selection, notes, unrecorded, recorded) = Default::default();
+        Self { lab, caller, config, config_error, selected, selection, notes, unrecorded, recorded }
     }
 
     pub(crate) fn recording(self, operation: &'static str, arguments: Value) -> Self {
@@ -81,7 +84,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn reporter<'b>(&'b self, entry: &'b Entry) -> Reporter<'b> {
-        Reporter::new(entry, self.caller, self.secrets())
+        Reporter::new(entry, self.caller, self.secrets(), &self.selection)
     }
 
     /// Makes `entry` the session that the reply is about.

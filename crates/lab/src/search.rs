@@ -1,6 +1,6 @@
 //! A caller's pattern, which gives up when its time is spent.
 
-use std::{cell::OnceCell, time::Instant};
+use std::{sync::OnceLock, time::Instant};
 
 use boardhand_api::{Code, Error};
 use regex::{Match, Regex};
@@ -11,12 +11,12 @@ pub struct Search {
     /// The argument that gave the pattern.
     name: &'static str,
     pattern: Regex,
-    started_at: OnceCell<Instant>,
+    started_at: OnceLock<Instant>,
 }
 
 impl Search {
     pub fn new(name: &'static str, pattern: &str) -> Result<Self, Error> {
-        Ok(Self { name, pattern: limits::pattern(name, pattern)?, started_at: OnceCell::new() })
+        Ok(Self { name, pattern: limits::pattern(name, pattern)?, started_at: OnceLock::new() })
     }
 
     pub fn finds(&self, text: &str) -> bool {
@@ -29,7 +29,7 @@ impl Search {
     }
 
     /// An error if it has given up, so that what it did find is not taken for all.
-    pub fn finish(self, hint: &str) -> Result<(), Error> {
+    pub fn finish(&self, hint: &str) -> Result<(), Error> {
         let message = format!("the search for `{}` was given up after {} s", self.name, limits::SEARCH.as_secs());
         if self.has_time() { Ok(()) } else { Err(Error::new(Code::LimitExceeded, message).with_hint(hint)) }
     }

@@ -18,6 +18,7 @@ pub struct Board {
     /// Wakes whoever waits on any of the board's sessions.
     pub(crate) changed: watch::Sender<()>,
     resets: AtomicU64,
+    reset_at: Mutex<Option<Instant>>,
     crashed: AtomicBool,
     /// The kernel has reported a lockup, and no shell has answered since.
     locked_up: AtomicBool,
@@ -28,8 +29,8 @@ pub struct Board {
 
 impl Board {
     pub fn new(name: &str, feed: Arc<Feed>) -> Arc<Self> {
-        let (changed, resets, crashed, locked_up, seen_lines, halt) = Default::default();
-        Arc::new(Self { name: name.to_owned(), feed, changed, resets, crashed, locked_up, seen_lines, halt })
+        let (changed, resets, reset_at, crashed, locked_up, seen_lines, halt) = Default::default();
+        Arc::new(Self { name: name.to_owned(), feed, changed, resets, reset_at, crashed, locked_up, seen_lines, halt })
     }
 
     pub fn name(&self) -> &str {
@@ -69,7 +70,13 @@ impl Board {
         self.resets.load(Relaxed)
     }
 
+    /// When it was last seen or made to reset.
+    pub fn reset_at(&self) -> Option<Instant> {
+        *lock(&self.reset_at)
+    }
+
     pub(crate) fn count_reset(&self) {
+        *lock(&self.reset_at) = Some(Instant::now());
         self.resets.fetch_add(1, Relaxed);
         self.set_crashed(false);
         self.set_locked_up(false);

@@ -27,7 +27,7 @@ use crate::{
 };
 
 pub(crate) struct Capture {
-    announcer: Announcer,
+    pub(crate) announcer: Announcer,
     options: Options,
     pub(crate) facts: LinkFacts,
     pub(crate) log: Log,

@@ -4,12 +4,14 @@ use std::{collections::VecDeque, net::SocketAddr};
 
 use boardhand_console::{Log, Note};
 use jiff::Timestamp;
+use tokio::time::Instant;
 
 use crate::{Client, EventKind, LinkState, QUEUE_LIMIT};
 
 #[derive(Default)]
 pub(crate) struct Connections {
     pub(crate) count: u64,
+    pub(crate) opened_at: Option<Instant>,
     /// A listener's latest.
     pub(crate) clients: VecDeque<Client>,
 }
@@ -22,7 +24,7 @@ impl Connections {
         before: &LinkState,
         log: &mut Log,
     ) -> Option<(EventKind, String)> {
-        self.count += 1;
+        (self.count, self.opened_at) = (self.count + 1, Some(Instant::now()));
         let (end, now) = (log.end(), Timestamp::now());
         let (mark, event) = if let Some(address) = client {
             self.clients.push_back(Client { number: self.count, address, start: end });

@@ -63,6 +63,8 @@ pub struct Progress {
     /// The command's, from the moment that it is known. The job may still fail.
     pub exit_code: Option<i32>,
     pub has_ended_shell: bool,
+    /// Whether a command that was to reboot the board has left it running.
+    pub has_failed_reboot: bool,
     /// Whether the console has said that the command failed, as its profile tells.
     pub has_failed: bool,
     /// Whether the prompt that is showing has ended the command, so that it asks nothing.

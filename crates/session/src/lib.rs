@@ -34,6 +34,7 @@ mod transfer;
 mod watch;
 mod writer;
 
+pub use announcer::CrashReport;
 pub use attachment::{Attachment, View, ViewUpdate};
 pub use binary::Binary;
 pub use board::Board;

@@ -12,7 +12,7 @@ use boardhand_triage::{BootLog, Phase, Prompt, Prompts, Rules, State};
 use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 
 use crate::{
-    Board, Cause, Client, Failure, Job, JobKind, LinkState, ProfileView, Snapshot, Writer,
+    Board, Cause, Client, CrashReport, Failure, Job, JobKind, LinkState, ProfileView, Snapshot, Writer,
     capture::Capture,
     job::INTERRUPTS,
     lease::held_by_person,
@@ -154,6 +154,22 @@ impl Session {
         if sets_pace && !self.endpoint.may_lose_bytes() {
             self.pacer.send_replace(Some(cursor));
         }
+    }
+
+    /// That reader has had all that it wanted.
+    pub fn stop_keeping(&self) {
+        lock(&self.capture).log.keep_from(Cursor::MAX);
+        self.pacer.send_replace(None);
+    }
+
+    /// When the link was last opened.
+    pub fn connected_at(&self) -> Option<tokio::time::Instant> {
+        lock(&self.capture).connections.opened_at
+    }
+
+    /// The latest reports of crashes that have raised an alert, in order.
+    pub fn crash_reports(&self) -> Vec<CrashReport> {
+        lock(&self.capture).announcer.reports.iter().cloned().collect()
     }
 
     pub fn size(&self) -> Size {

@@ -125,6 +125,8 @@ pub(crate) struct FrameHints {
 #[derive(Clone, Debug)]
 pub struct Report {
     pub finding: Finding,
+    /// Where the last line ends that is surely part of a crash's report.
+    pub end: Cursor,
     /// It replaces an earlier report with the same cursor.
     pub is_update: bool,
     /// More of its lines may come.
@@ -137,7 +139,7 @@ pub struct Report {
 
 impl Report {
     pub fn of(finding: Finding) -> Self {
-        Self { finding, is_update: false, is_open: false, is_past: false, is_withdrawn: false }
+        Self { end: finding.cursor, finding, is_update: false, is_open: false, is_past: false, is_withdrawn: false }
     }
 
     pub(crate) fn withdrawing(finding: Finding) -> Self {

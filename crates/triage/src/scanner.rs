@@ -14,6 +14,8 @@ pub(crate) struct Scanner {
     pub(crate) rules: Rules,
     /// The last report. It is kept for a few lines after its end, for what follows from it.
     record: Option<CrashRecord>,
+    /// Where its last line ends that cannot be anyone else's.
+    record_end: Cursor,
     /// Whether that has been reported as open.
     is_open: bool,
     /// The cursor of the last finding that was reported while its line was unfinished.
@@ -50,13 +52,14 @@ impl Scanner {
             let record = CrashRecord::begin(found, (line, message), received_ms, self.record.as_ref(), &self.tail);
             self.close();
             (is_taken, is_heading) = (record.is_sure(), true);
-            self.record = Some(record);
+            (self.record, self.record_end) = (Some(record), line.end);
             self.report_record(false);
         } else if let Some(record) = &mut self.record {
             let role = record.take(message, received_ms, is_heading);
             is_taken = role == LineRole::Own;
             if role != LineRole::Unrelated && (self.is_open || !record.has_ended || (is_taken && is_heading)) {
                 is_body = self.is_open;
+                self.record_end = if is_taken { line.end } else { self.record_end };
                 self.report_record(false);
             }
         }
@@ -174,7 +177,7 @@ impl Scanner {
             return;
         };
         let was_open = std::mem::replace(&mut self.is_open, !has_ended && !is_last);
-        self.report(Report { is_update: was_open, is_open: self.is_open, ..Report::of(finding) });
+        self.report(Report { end: self.record_end, is_update: was_open, is_open: self.is_open, ..Report::of(finding) });
     }
 
     pub(crate) fn report(&mut self, mut report: Report) {

@@ -29,6 +29,8 @@ pub struct JobReport {
     pub program_output: Option<Masked>,
     #[serde(flatten)]
     pub output: Output,
+    /// The file that is written for `save_to`.
+    pub saved_to: Option<Masked>,
     /// How a test stands, in the fields of the operation that starts one.
     #[serde(flatten)]
     #[schemars(skip)]

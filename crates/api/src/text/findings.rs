@@ -17,7 +17,23 @@ pub fn diagnostics(Diagnostics { error_count, warning_count, errors, warnings }:
     lines
 }
 
-pub fn alert(alert: &Alert) -> Vec<String> {
+/// A panic that an oops has caused has the same record, which is given once.
+pub fn alerts(alerts: &[Masked<Alert>]) -> Vec<String> {
+    let describe = |(at, it): (usize, &Masked<Alert>)| {
+        let [own, last] = [Some(it), alerts[..at].last()].map(|it| it?.finding.crash.as_ref());
+        let is_same = |(own, last): (&Crash, &Crash)| {
+            !own.frames.is_empty() && Crash { kind: last.kind.clone(), ..own.clone() } == *last
+        };
+        let mut lines = alert(it);
+        if own.zip(last).is_some_and(is_same) && it.finding.cause.is_none() {
+            lines.splice(1.., ["  with the same task and frames".to_owned()]);
+        }
+        lines
+    };
+    alerts.iter().enumerate().flat_map(describe).collect()
+}
+
+pub(super) fn alert(alert: &Alert) -> Vec<String> {
     let Alert { finding, timestamp, session, printed } = alert;
     let Finding { pattern, detail, severity, count, cursor, crash, cause } = finding;
     let severity = word(severity) + if *printed { " but only printed by a command" } else { "" };
@@ -36,7 +52,7 @@ pub fn boots(boots: &[Masked<Boot>], pinned: Option<u64>, comparison: Option<&Co
         let faults = faults.flat_map(|fault| finding("fault", fault));
         [boot(it, pinned)].into_iter().chain(indent(causes.chain(faults).collect()))
     });
-    boots.chain(comparison.into_iter().flat_map(self::comparison)).collect()
+    comparison.into_iter().flat_map(self::comparison).chain(boots).collect()
 }
 
 /// Each alert once, under its boot if it has one.

@@ -6,6 +6,7 @@ mod test_run;
 
 use std::fmt;
 
+use boardhand_session::{Event, EventKind};
 use boardhand_triage::TestResults;
 use serde::Serialize;
 
@@ -14,7 +15,7 @@ pub use self::{
     findings::{boots, comparison, saved_log},
     test_run::{test_failure, test_progress, test_results, test_run},
 };
-use crate::{Masked, OperationResult, Reader, Reply};
+use crate::{Masked, OperationResult, Reader, Reply, Status};
 
 /// What a result adds to the text, by where it goes.
 #[derive(Default)]
@@ -73,8 +74,12 @@ impl<T: OperationResult> Reply<T> {
         }
         lines.extend(parts.before_notes);
         lines.extend(reader.notes(&self.notes).iter().map(|note| format!("note: {note}")));
-        lines.extend(self.alerts.iter().flat_map(|alert| findings::alert(alert)));
-        lines.extend(self.events.iter().map(|event| {
+        lines.extend(findings::alerts(&self.alerts));
+        // What the status or an alert has said is not said again.
+        let is_status = |event: &&Masked<Event>| {
+            event.kind == EventKind::Crashed && self.status == Some(Status::Crashed) && event.session == self.session
+        };
+        lines.extend(self.events.iter().filter(|event| !is_status(event)).map(|event| {
             let session = event.session.as_ref().map(|session| format!("{session}, ")).unwrap_or_default();
             format!(
                 "event {} ({session}{:.3}{}): {}",
@@ -84,7 +89,11 @@ impl<T: OperationResult> Reply<T> {
                 event.detail
             )
         }));
-        lines.extend(self.kernel.iter().map(|line| format!("kernel: {line}")));
+        let is_heading = |line: &&Masked| {
+            let crashes = self.alerts.iter().filter(|alert| alert.finding.crash.is_some());
+            crashes.flat_map(|alert| alert.finding.detail.split("; ").next()).any(|heading| heading == ***line)
+        };
+        lines.extend(self.kernel.iter().filter(|line| !is_heading(line)).map(|line| format!("kernel: {line}")));
         lines.extend(parts.after_notes);
 
         let listing = self.stop.iter().flat_map(|stop| stop.lines()).chain(parts.listing).collect();

@@ -87,7 +87,7 @@ pub(super) async fn run(cli: &Cli, Run { target, command, timeout, exact, fail_o
 async fn add_late_alerts(cli: &Cli, reply: &mut Reply<JobReport>) {
     let Some(session) = reply.session.clone() else { return };
     let (quiet_ms, timeout_ms) = (Some(LATE_ALERT_MS), Some(4 * LATE_ALERT_MS));
-    let late = cli.call(Wait { session: Some(session), pattern: None, quiet_ms, timeout_ms }).await;
+    let late = cli.call(Wait { session: Some(session), quiet_ms, timeout_ms, ..Default::default() }).await;
     reply.alerts.extend(late.alerts);
     reply.events.extend(late.events);
 }
@@ -95,7 +95,7 @@ async fn add_late_alerts(cli: &Cli, reply: &mut Reply<JobReport>) {
 /// Succeeds once the console is at a prompt again, which the next process then knows.
 pub(super) async fn interrupt(cli: &Cli, target: String) -> u8 {
     cli.warn();
-    let control = Control { session: Some(target), action: Action::Interrupt, value: None, timeout_ms: None };
+    let control = Control::new(Some(target), Action::Interrupt);
     let mut reply = cli.call(control).await;
     if reply.error.is_none() {
         let located = cli.call(FindPrompt { session: reply.session.clone() }).await;
@@ -115,7 +115,7 @@ async fn stop(cli: &Cli, signal: u8) -> u8 {
     let listed = cli.look(List { kind: Some(ListKind::Sessions), session: None }).await;
     let session = listed.result.sessions.into_iter().flatten().find(|it| it.job.is_some()).map(|it| it.session);
     if session.is_some() {
-        let control = Control { session, action: Action::Interrupt, value: None, timeout_ms: Some(STOP_MS) };
+        let control = Control { timeout_ms: Some(STOP_MS), ..Control::new(session, Action::Interrupt) };
         let reply = cli.call(control).await;
         if cli.is_json { _ = cli.conclude(&reply) } else { _ = pass_on(reply.map(|result| result.report), false) }
     }

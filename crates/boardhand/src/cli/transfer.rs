@@ -114,7 +114,7 @@ pub(super) async fn run(cli: &Cli, transfer: Transfer, signals: &mut Signals) ->
         call = match signal {
             None => cli.stream(Wait { session, timeout_ms, ..Wait::default() }).boxed_local(),
             Some(_) => {
-                let cancel = cli.call(Control { session, action: Action::Interrupt, value: None, timeout_ms });
+                let cancel = cli.call(Control { timeout_ms, ..Control::new(session, Action::Interrupt) });
                 cancel.map(|reply| reply.map(|result| result.report)).boxed_local()
             }
         };

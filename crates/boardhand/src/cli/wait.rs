@@ -61,9 +61,11 @@ pub(super) async fn wait(cli: &Cli, Wait { target, pattern, quiet, timeout, fail
         // A port that has just been opened has shown nothing yet of what the board is doing.
         let (session, pattern, timeout_ms) =
             (session.clone(), Some(r"(?s).\n.".into()), timeout_ms.min(Some(TO_SPEAK_MS)));
-        cli.look(ops::wait::Wait { session, pattern, quiet_ms, timeout_ms }).await;
+        cli.look(ops::wait::Wait { session, pattern, quiet_ms, timeout_ms, ..Default::default() }).await;
     }
-    let mut reply = cli.call(ops::wait::Wait { session, pattern: pattern.clone(), quiet_ms, timeout_ms }).await;
+    let mut reply = cli
+        .call(ops::wait::Wait { session, pattern: pattern.clone(), quiet_ms, timeout_ms, ..Default::default() })
+        .await;
     if cli.is_json {
         cli.conclude(&reply);
     } else {

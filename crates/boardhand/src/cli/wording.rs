@@ -19,7 +19,9 @@ impl Reader for Person {
             Hint::WaitOrClose => "Wait for the program to end.",
             Hint::FindBaud => "Set `baudRate` in the config, or name the port as serial://PORT?baud=RATE.",
             Hint::SuspectBaud => &format!("{} {}", Note::Waiting(Reason::WrongBaud), self.hint(&Hint::FindBaud)),
-            Hint::FollowOtherJob => "Try again when it has ended, or watch it with `boardhand attach`.",
+            Hint::FollowOtherJob | Hint::OpenSecondShell(_) | Hint::UseOtherLink(_) => {
+                "Try again when it has ended, or watch it with `boardhand attach`."
+            }
             Hint::FollowEarlierCommand => {
                 "Try again later, answer it in `boardhand attach`, or stop it with `boardhand interrupt`."
             }
@@ -48,6 +50,10 @@ impl Reader for Person {
             }
             Hint::Recover => "Read the trace, then reset the board: `boardhand enter --recover` does that.",
             Hint::RecoverFromLockup => "`boardhand enter --recover` resets a board that stays hung.",
+            Hint::ResetFromOutside { has_power: true } => "`boardhand power` resets it from outside.",
+            Hint::ResetFromOutside { has_power: false } => {
+                "In the board's config, `become` gives root, `rebootCommand` names another command, and `power` lets `boardhand power` reset it."
+            }
             Hint::Inspect => "`boardhand debug` says where it is.",
             Hint::GiveKey => "Get the key for the challenge, and give it to `boardhand enter --key`. Never guess.",
             Hint::DrawNewChallenge => "Do not guess. `boardhand enter` without --key draws a new challenge.",

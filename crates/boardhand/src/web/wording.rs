@@ -17,7 +17,7 @@ impl Reader for Page {
             Hint::Reopen => "Its log can still be read, and a lost link is reopened by itself.",
             Hint::FindBaud => "Check `baudRate` in the config.",
             Hint::SuspectBaud => &format!("{} {}", Note::Waiting(Reason::WrongBaud), self.hint(&Hint::FindBaud)),
-            Hint::FollowOtherJob => "Try again when it has ended.",
+            Hint::FollowOtherJob | Hint::OpenSecondShell(_) | Hint::UseOtherLink(_) => "Try again when it has ended.",
             // Nothing that the page asks for leads to these.
             _ => return None,
         };

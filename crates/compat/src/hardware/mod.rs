@@ -23,6 +23,7 @@ pub const RULES: Rules = Rules {
         }
     },
     heeds_summaries: false,
+    abridges: false,
     ..Rules::USUAL
 };
 

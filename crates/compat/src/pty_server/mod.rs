@@ -30,6 +30,7 @@ use crate::config::rights;
 pub const RULES: Rules = Rules {
     adjust_policy: |config, _, allow| rights::pty_server(config, allow),
     heeds_summaries: false,
+    abridges: false,
     ..Rules::USUAL
 };
 

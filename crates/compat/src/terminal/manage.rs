@@ -123,7 +123,7 @@ pub async fn resize(set: Arc<Terminals>, Resize { terminal_id: id, cols, rows }:
     // This notices a session that is gone, whose name would otherwise be taken for a board's.
     set.call(&id, |session| Describe { session }).await?;
     let (action, value) = (Action::Resize, Some(format!("{cols}x{rows}")));
-    set.call(&id, |session| Control { session: Some(session), action, value, timeout_ms: None }).await?;
+    set.call(&id, |session| Control { value, ..Control::new(Some(session), action) }).await?;
     Ok(format!("Terminal {id} resized to {cols}x{rows}."))
 }
 

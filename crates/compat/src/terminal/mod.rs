@@ -20,8 +20,12 @@ use rmcp::model::{GetPromptResult, JsonObject, Prompt, ReadResourceResult, Resou
 pub use self::terminals::Terminals;
 use crate::config::rights;
 
-pub const RULES: Rules =
-    Rules { adjust_policy: |config, _, allow| rights::terminal(config, allow), heeds_summaries: false, ..Rules::USUAL };
+pub const RULES: Rules = Rules {
+    adjust_policy: |config, _, allow| rights::terminal(config, allow),
+    heeds_summaries: false,
+    abridges: false,
+    ..Rules::USUAL
+};
 
 #[async_trait]
 impl ToolSet for Terminals {

@@ -69,7 +69,7 @@ impl Toolkit {
     }
 
     pub async fn interrupt(&self, id: &str, marks_read: MarksRead) -> Reply<JobReport> {
-        let control = Control { session: Some(id.into()), action: Action::Interrupt, value: None, timeout_ms: None };
+        let control = Control::new(Some(id.into()), Action::Interrupt);
         self.call(marks_read, control).await.map(|control| control.report)
     }
 }

@@ -40,6 +40,7 @@ use crate::config::rights;
 
 pub const RULES: Rules = Rules {
     heeds_summaries: false,
+    abridges: false,
     adjust_policy: |config, _, allow| rights::toolkit(config, allow),
     // The tools have no cursor with which to reach what a reply leaves out.
     output_chars: limits::MAX_REPLY_CHARS,

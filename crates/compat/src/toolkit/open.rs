@@ -165,7 +165,7 @@ async fn open_session(toolkit: &Toolkit, kind: Kind, open: Open, failed: &str) -
 
 async fn banner(toolkit: &Toolkit, id: &str, listen_ms: u64) -> String {
     let (session, time) = (Some(id.into()), Some(listen_ms));
-    let listen = Wait { session, pattern: None, quiet_ms: time, timeout_ms: time };
+    let listen = Wait { session, quiet_ms: time, timeout_ms: time, ..Default::default() };
     or(lines([output_with_gap(&toolkit.call(OUTPUT_ONLY, listen).await)]), "(no banner)")
 }
 

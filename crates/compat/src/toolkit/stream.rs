@@ -71,7 +71,8 @@ pub async fn write(toolkit: Arc<Toolkit>, kind: Kind, Write { session_id, comman
 pub async fn read(toolkit: Arc<Toolkit>, kind: Kind, ReadUnread { session_id, clear }: ReadUnread) -> Outcome {
     toolkit.session(kind, &session_id).await?;
     // The job is looked at first, so that if it has ended, the read gets all of its output.
-    let snapshot = Wait { session: Some(session_id.clone()), quiet_ms: Some(0), timeout_ms: Some(0), pattern: None };
+    let snapshot =
+        Wait { session: Some(session_id.clone()), quiet_ms: Some(0), timeout_ms: Some(0), ..Default::default() };
     let job = toolkit.job(MarksRead { job_end: clears(clear), ..MarksRead::NOTHING }, snapshot).await;
     let unread = checked_job(
         kind,

@@ -20,8 +20,10 @@ impl HostPolicy<'_> {
                 format!("{} is this machine's own console or terminal", device.display()),
                 "No setting allows it. Choose the port that the board is wired to.",
             )),
-            Some(Terminal::Pseudo) if !configured && !allow.opens_local_endpoints() => Err(Refusal::needs_local(
+            Some(Terminal::Pseudo) if !configured && !allow.opens_local_endpoints() => Err(Refusal::new(
                 format!("{} is a pseudo-terminal of this machine, and no configured board's port", device.display()),
+                "If it is a board's console, as QEMU's is, the user can make it that board's `serial.port` in the config. \
+                 `allow.local` or `--allow local` also opens it, and lets any program run on this machine.",
             )),
             _ => Ok(()),
         }

@@ -11,7 +11,7 @@ use boardhand_api::Note;
 use boardhand_console::{Cursor, Secrets};
 use boardhand_link::OrLog;
 use boardhand_session::{Session, lock};
-use boardhand_triage::{BootLog, Finding, Outcome};
+use boardhand_triage::{Boot, BootLog, Finding, Outcome};
 use tokio::{
     task::{block_in_place, spawn_blocking},
     time::{Instant, sleep, sleep_until},
@@ -73,6 +73,18 @@ impl History {
         if self.session.has_changed_boots() {
             block_in_place(|| self.save_now());
         }
+    }
+
+    /// The last that this session has seen.
+    pub(crate) fn last_boot(&self) -> Option<Boot> {
+        self.save();
+        lock(&self.kept).boots.values().next_back().map(|log| log.boot.clone())
+    }
+
+    /// When a boot has last come up.
+    pub(crate) fn came_up_at(&self) -> Option<Instant> {
+        self.save();
+        lock(&self.kept).came_up.map(|(_, at)| at)
     }
 
     /// Waits until a boot that has just come up can be compared fairly.

@@ -205,7 +205,9 @@ pub(crate) async fn await_condition(
         wait_at_most(10 * FRAME_PAUSE, frame).await;
     }
     let (unread, upto) = (entry.unread(cx.caller), if is_drawing { watch.snapshot.end } else { upto });
+    let upto = if status == Status::Timeout { cx.reporter(entry).before_unfinished(upto) } else { upto };
     let mut reply = report_since(cx, entry, status, upto, started_at.elapsed()).await;
+    cx.reporter(entry).show_question(&mut reply);
     cx.reporter(entry).show_full_screen(unread, &mut reply);
     reply.notes.extend((status == Status::Done && condition.summary.is_some()).then_some(Note::TestsEnded));
     reply

@@ -2,16 +2,17 @@
 
 use std::{sync::Arc, time::Duration};
 
-use boardhand_api::{Error, JobReport, Masked, Note, Reply, Status};
+use boardhand_api::{Error, Hint, JobReport, Masked, Note, Reply, Status};
+use boardhand_config::{LinkKind, Target};
 use boardhand_console::Cursor;
-use boardhand_dialect::{Command, JobContext, Key};
+use boardhand_dialect::{Command, JobContext, Key, LastTold};
 use boardhand_link::wait_at_most;
-use boardhand_session::{EventKind, Executed, Failure, Job, JobKind, Outcome, Progress, Watch};
-use boardhand_triage::Prompt;
+use boardhand_session::{Cause, EventKind, Executed, Failure, Job, JobKind, Outcome, Progress, Watch};
+use boardhand_triage::{Prompt, State};
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::test_summary::Reports;
+use super::{plan::power_actions, test_summary::Reports};
 use crate::{boards, context::Context, keys::key_from, registry::Entry, report::is_asking, sessions::ResolvedSettings};
 
 /// A command gets up to this much of its wait after its Enter, however long logging in took.
@@ -42,9 +43,40 @@ pub(crate) async fn start<F: Future<Output = Result<Arc<Job>, Failure>>>(
     let key = key.map_or_else(|| key_from(&settings.console.key_provider, cx.caller), Key::Given);
     let cancelled = CancellationToken::new();
     let (guard, earlier) = (cancelled.clone().drop_guard(), entry.unreported_job(cx.caller));
-    let job = begin(JobContext { settings: settings.for_dialect(), key, deadline, cancelled }).await?;
+    let context = JobContext { settings: settings.for_dialect(), key, deadline, cancelled };
+    let job = begin(context).await.map_err(|failure| match way_round(cx, entry) {
+        Some(hint) if failure.cause == Cause::Busy => Error::from(failure).with_hint(hint),
+        _ => failure.into(),
+    })?;
     announce_end(cx, entry, earlier);
     Ok((job, guard))
+}
+
+/// How to get another shell while this session is busy.
+fn way_round(cx: &Context<'_>, entry: &Entry) -> Option<Hint> {
+    let is_network = |link: &LinkKind| matches!(link, LinkKind::Ssh | LinkKind::Telnet | LinkKind::Adb);
+    match &entry.origin.target {
+        Target::Board { name, link } if is_network(link) => Some(Hint::OpenSecondShell(format!("{name}/{link}"))),
+        Target::Board { name, .. } if entry.running_job()?.kind == JobKind::Command => {
+            Some(Hint::UseOtherLink(format!("{name}/{}", cx.config.board(name)?.links().find(is_network)?)))
+        }
+        _ if ["ssh", "adb"].contains(&entry.session().endpoint().kind()) => {
+            Some(Hint::OpenSecondShell("with the same target".into()))
+        }
+        _ => None,
+    }
+}
+
+/// What the caller believes of this session. It expects nothing of a shell once another of the board's links has
+/// told it of a reboot.
+pub(crate) fn last_told(cx: &Context<'_>, entry: &Entry) -> Option<LastTold> {
+    let (told, reset_at) = (entry.last_reported(cx.caller)?, entry.session().board().reset_at());
+    let tells_of_reboot = |other: LastTold| {
+        other.at > told.at
+            && (other.state == State::Booting || reset_at.is_some_and(|at| (told.at..other.at).contains(&at)))
+    };
+    let others = entry.origin.board().map(|board| cx.registry().of_board(board)).unwrap_or_default();
+    (!others.iter().filter_map(|other| other.last_reported(cx.caller)).any(tells_of_reboot)).then_some(told)
 }
 
 /// Goes as far as a command would before it types, and tells how that job stands. A later command
@@ -55,7 +87,7 @@ pub(crate) async fn approach(
     prompt_timeout: Duration,
     limit: Duration,
 ) -> Result<(Arc<Job>, Reply<JobReport>), Error> {
-    let (told, deadline) = (entry.last_reported(cx.caller), Instant::now() + prompt_timeout);
+    let (told, deadline) = (last_told(cx, entry), Instant::now() + prompt_timeout);
     let (job, _cancel) = start(cx, entry, None, deadline, |job| entry.console.approach(told, job)).await?;
     wait_at_most(limit, job.until(|progress| progress.challenge.is_some())).await;
     let reply = cx.reporter(entry).job_status(&job, &job.progress(), prompt_timeout);
@@ -140,14 +172,28 @@ pub(crate) async fn follow(
     }
     let (upto, unread) = (certain_end(entry, job).await, entry.unread(cx.caller));
     let reporter = cx.reporter(entry);
+    let upto = if job.is_running() { reporter.before_unfinished(upto) } else { upto };
     let mut reply = reporter.job(job, from, upto, committed_at.max(asked_at).elapsed());
     if reply.result.command.exit_code.is_none() {
         reporter.show_full_screen(unread, &mut reply);
+    }
+    reporter.show_question(&mut reply);
+    if job.progress().has_failed_reboot {
+        tell_failed_reboot(cx, entry, &mut reply);
     }
     if has_summary && reply.status == Some(Status::Running) {
         reply.notes.push(Note::TestsEnded);
     }
     reply
+}
+
+fn tell_failed_reboot(cx: &Context<'_>, entry: &Entry, reply: &mut Reply<JobReport>) {
+    let board = entry.origin.board().and_then(|name| cx.config.board(name));
+    let has_power = board.is_some_and(|board| power_actions(board).iter().any(|it| it == "reset" || it == "cycle"));
+    match &mut reply.error {
+        Some(error) => error.hint = Hint::ResetFromOutside { has_power },
+        None => reply.notes.push(Note::RebootFailed { has_power }),
+    }
 }
 
 /// Returns once a command for a firmware has printed the summary of its tests, after which there may be no prompt.
@@ -188,7 +234,7 @@ async fn has_news(cx: &Context<'_>, entry: &Entry, job: &Job, earliest: Instant)
 
 /// How far a running command's output can be told. A newline that has just come may be the closing
 /// marker's own, which only what follows it shows.
-async fn certain_end(entry: &Entry, job: &Job) -> Cursor {
+pub(super) async fn certain_end(entry: &Entry, job: &Job) -> Cursor {
     let (progress, snapshot) = (job.progress(), entry.session().snapshot());
     let is_open = |progress: &Progress| {
         progress.outcome.is_none() && progress.output.as_ref().is_some_and(|it| it.trailer.is_empty() && !it.is_held)

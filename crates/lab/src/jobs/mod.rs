@@ -8,9 +8,11 @@ mod byte_search;
 mod condition;
 mod console;
 mod exchange;
+mod network_return;
 mod plan;
 mod power;
 mod recovery;
+mod saving;
 mod test_run;
 mod test_summary;
 mod transfer;
@@ -21,11 +23,15 @@ pub(crate) use self::{
     boot_end::is_booting,
     byte_search::{AnswerEnd, ByteSearch},
     condition::{Condition, Summary, await_condition, crashed, report_since},
-    console::{approach, awaited_key, command, follow, leave_to_person, rests_at, session_of_transfer, start},
+    console::{
+        approach, awaited_key, command, follow, last_told, leave_to_person, rests_at, session_of_transfer, start,
+    },
     exchange::{QUIET_MS, await_answer, rest_of_answer},
+    network_return::find_after_boot,
     plan::{awaited, check_idle, plan, power_actions, power_plan, power_steps},
     power::{follow_power_job, unreported_power_job},
     recovery::recovery,
+    saving::{NewFile, Saving, unreported_command},
     test_run::unreported_test,
     test_summary::Reports,
     transfer::{check_path, pull},

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     boards,
     context::Context,
-    power::{Effect, PowerJob, Step},
+    power::{Effect, LISTEN, PowerJob, Step, stop_expecting_reset},
     registry::Entry,
     report::{FoundTests, diagnose, last_words},
 };
@@ -27,8 +27,7 @@ use crate::{
 const PROMPT_REST: Duration = Duration::from_millis(300);
 /// A bootloader or a kernel that is this quiet has stopped, or has moved to another console.
 const BOOT_SILENCE: Duration = Duration::from_secs(15);
-/// Firmware that is not recognised is listened to for this long, or until it pauses.
-const LISTEN: Duration = Duration::from_secs(5);
+/// Firmware that is not recognised is listened to until it pauses for this long.
 const PAUSE: Duration = Duration::from_secs(2);
 /// A test report that has begun is given up after this much silence.
 const REPORT_SILENCE: Duration = Duration::from_secs(60);
@@ -104,9 +103,10 @@ async fn follow_boot(
         None => await_boot_or_tests(cx, console, job, ended_at, deadline, reply).await,
     }
     // Nothing that is known has come, so whatever is there now is not on its way down any more.
-    let Snapshot { phase, end, .. } = session.snapshot();
-    if !reply.notes.contains(&Note::StillBooting) && phase == Phase::Stopping && end > job.since {
-        session.confirm(State::Unknown, end..end);
+    if !reply.notes.contains(&Note::StillBooting)
+        && (session.snapshot().end > job.since || ended_at.elapsed() >= LISTEN)
+    {
+        stop_expecting_reset(session);
     }
     // A microcontroller is up again at once, and may then even print the pattern.
     if console.state() == State::Crashed || cx.lab.feed.has_fatal(None, session.name(), job.start(console).at) {

@@ -25,7 +25,7 @@ const LISTED_FAULTS: usize = 1;
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Boots {
-    /// A session or a board, if not the default.
+    /// Or a board.
     pub session: Option<String>,
     /// A boot's number, latest (default) or previous.
     pub boot: Option<String>,

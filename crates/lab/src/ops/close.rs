@@ -17,7 +17,7 @@ use crate::{
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Close {
-    /// A session, or a board for all of its sessions. Default: the default board.
+    /// Or a board, for all of its sessions.
     pub session: Option<String>,
     /// Close every session.
     pub all: Option<bool>,

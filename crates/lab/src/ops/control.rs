@@ -16,11 +16,12 @@ use tokio::time::Instant;
 
 use crate::{
     context::Context,
-    jobs::{self, Condition},
+    jobs::{self, Condition, Saving},
     limits::{self, BREAK_MS},
     operation::Operation,
     power::play,
     registry::Entry,
+    report::Selection,
     sessions::{self, Need, terminal_size},
 };
 
@@ -34,13 +35,17 @@ const RUBOUT: &[u8] = b"\x7f";
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Control {
-    /// A session or a board, if not the default.
+    /// Or a board.
     pub session: Option<String>,
     /// interrupt sends Ctrl-C. release frees the port for another program until reclaim.
     pub action: Action,
     /// break: milliseconds. sysrq: its key. lines: "dtr=0 rts=1, 100ms, rts=0" (1 asserts). baud: a rate, or auto to find it while the board prints. resize: 120x40. signal: TERM, KILL, ...
     pub value: Option<String>,
-    /// For interrupt (default 3000) and baud auto (default 30000).
+    /// Only lines that match this regex.
+    pub grep: Option<String>,
+    /// Only the last so many lines.
+    pub tail: Option<u32>,
+    /// Default 3000; 30000 for baud auto.
     pub timeout_ms: Option<u64>,
 }
 
@@ -67,17 +72,25 @@ pub struct ControlResult {
     pub report: JobReport,
 }
 
+impl Control {
+    pub fn new(session: Option<String>, action: Action) -> Self {
+        Self { session, action, value: None, grep: None, tail: None, timeout_ms: None }
+    }
+}
+
 #[async_trait]
 impl Operation for Control {
     const NAME: &'static str = "control";
     type Output = ControlResult;
 
     fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
+        Selection::new(self.grep.as_deref(), self.tail)?;
         sessions::check_name(cx, self.session.as_deref())
     }
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<ControlResult>, Error> {
-        let Self { session, action, value, timeout_ms } = self;
+        let Self { session, action, value, grep, tail, timeout_ms } = self;
+        cx.selection = Selection::new(grep.as_deref(), tail)?;
         let test = jobs::unreported_test(cx, session.as_deref());
         if let Some(test) = test.filter(|test| action == Action::Interrupt && test.is_running()) {
             let timeout = limits::wait("timeout_ms", timeout_ms.unwrap_or(CLEANUP_MS))?;
@@ -202,12 +215,18 @@ impl From<JobReport> for ControlResult {
     }
 }
 
-async fn interrupt(cx: &Context<'_>, entry: &Entry, timeout_ms: u64) -> Result<Reply<JobReport>, Error> {
+async fn interrupt(cx: &mut Context<'_>, entry: &Entry, timeout_ms: u64) -> Result<Reply<JobReport>, Error> {
     let timeout = limits::wait("timeout_ms", timeout_ms)?;
     match entry.running_job() {
         Some(job) if job.progress().output.is_some() && job.kind == JobKind::Command => {
             press_ctrl_c(entry).await?;
-            Ok(jobs::follow(cx, entry, &job, entry.unread(cx.caller), Instant::now(), timeout).await)
+            let saving = Saving::of_unreported(cx, entry);
+            cx.selection.is_saved = saving.is_some();
+            let mut reply = jobs::follow(cx, entry, &job, entry.unread(cx.caller), Instant::now(), timeout).await;
+            if let Some(saving) = saving {
+                saving.tell(cx, &mut reply).await;
+            }
+            Ok(reply)
         }
         Some(job) if job.kind == JobKind::Transfer && job.progress().committed_at.is_some() => {
             Ok(cancel_transfer(cx, entry, &job, timeout).await)

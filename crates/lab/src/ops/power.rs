@@ -24,7 +24,7 @@ use crate::{
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Power {
-    /// Or labgrid://PLACE. Default: the default board.
+    /// Or labgrid://PLACE.
     pub board: Option<String>,
     /// cycle is off, a pause, and on.
     pub action: PowerAction,

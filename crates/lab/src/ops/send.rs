@@ -28,7 +28,7 @@ const SECRET_NAMES: [&str; 3] = ["loginPassword", "serial.loginPassword", "ssh.p
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Send {
-    /// A session or a board, if not the default.
+    /// Or a board.
     pub session: Option<String>,
     /// Text, sent as it is.
     pub text: Option<String>,

@@ -20,5 +20,5 @@ pub(crate) use self::{
     job::{Effect, Plan, PowerJob, Step},
     jobs::PowerJobs,
     probe::{Probe, Witness, mark_reset},
-    steps::play,
+    steps::{LISTEN, play, stop_expecting_reset},
 };

@@ -10,8 +10,8 @@ use boardhand_api::{Code, Error, Hint};
 use boardhand_config::{HostCommand, LineSequence};
 use boardhand_debug::Setup;
 use boardhand_link::{Hold, OrLog, Uart};
-use boardhand_session::{FileLock, JobKind, Lease, Outcome, Session, lock, record};
-use boardhand_triage::Phase;
+use boardhand_session::{FileLock, JobKind, Lease, Outcome, Session, Snapshot, lock, record};
+use boardhand_triage::{Phase, State};
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -28,6 +28,8 @@ use crate::limits::BREAK_MS;
 
 /// A port that belongs to the chip itself is gone for as long as the chip takes to restart.
 const PORT_RETURN: Duration = Duration::from_secs(15);
+/// A board that shows no known start within this time runs other firmware, or was not reset.
+pub(crate) const LISTEN: Duration = Duration::from_secs(5);
 const RECLAIM_INTERVAL: Duration = Duration::from_millis(50);
 
 /// What every step of a job needs.
@@ -126,6 +128,18 @@ impl PowerJob {
                 console.expect_reset(start);
             }
             console.job().filter(|job| job.kind == JobKind::Command).inspect(|job| job.abandoned.cancel());
+        }
+        if let Some(console) = self.plan.console.as_ref().filter(|_| comes_back).map(|it| it.session().clone()) {
+            let reset_at = console.board().reset_at();
+            tokio::spawn(async move {
+                sleep(LISTEN).await;
+                // A job that runs now waits for that start itself.
+                if console.board().reset_at() == reset_at
+                    && !console.job().is_some_and(|it| it.is_running() && it.kind != JobKind::Command)
+                {
+                    stop_expecting_reset(&console);
+                }
+            });
         }
         for other in &self.plan.others {
             other.session().drop_link(format!("the board was taken down by `{}`", self.plan.label)).await;
@@ -274,6 +288,13 @@ impl PowerJob {
             Some(probe) => probe.around(command, running).await,
             None => running.await,
         }
+    }
+}
+
+pub(crate) fn stop_expecting_reset(console: &Session) {
+    let Snapshot { phase, end, .. } = console.snapshot();
+    if phase == Phase::Stopping {
+        console.confirm(State::Unknown, end..end);
     }
 }
 

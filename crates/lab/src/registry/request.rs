@@ -8,24 +8,24 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Open {
-    /// A board (cam, cam/ssh), a serial port (COM3, /dev/ttyUSB0, serial:///dev/ttyUSB0?baud=9600, usb://0403:6001), ssh://user@host:port?jump=user@bastion, adb://SERIAL, labgrid://PLACE, telnet://, rfc2217://, tcp:// or listen:// with host:port, unix:///path, shell, powershell, pty or pipe. Add ?behind=serial, terminal or pipe to say what a socket leads to. Default: the default board.
+    /// A board (cam, cam/ssh), COM3, /dev/ttyUSB0, serial:///dev/ttyUSB0?baud=9600, usb://0403:6001, ssh://user@host:port?jump=user@bastion, adb://SERIAL, labgrid://PLACE, telnet://, rfc2217://, tcp:// or listen:// with host:port, unix:///path, shell, powershell, pty or pipe. A socket takes ?behind=serial, terminal or pipe.
     pub target: Option<String>,
-    /// For pty and pipe: the program and its arguments. For adb: one to run on the device; {wait} gives its exit code.
+    /// For pty, pipe and adb: a program and its arguments. {wait} gives its exit code.
     pub command: Option<Vec<String>>,
-    /// A local program's working directory.
+    /// Its working directory.
     pub cwd: Option<String>,
-    /// Variables to set for it.
+    /// Its extra variables.
     pub env: Option<BTreeMap<String, String>>,
     /// For a terminal: whether `env` is all of its variables.
     #[schemars(skip)]
     pub replaces_env: Option<bool>,
-    /// Terminal width. Default 80, or 200 for powershell and cmd.exe.
+    /// Default 80; 200 for powershell and cmd.exe.
     pub cols: Option<u16>,
-    /// Terminal height. Default 24.
+    /// Default 24.
     pub rows: Option<u16>,
-    /// Text encoding, such as gbk. Default utf-8.
+    /// Such as gbk. Default utf-8.
     pub encoding: Option<String>,
-    /// What an unfamiliar prompt is taken for. Default auto.
+    /// What an unfamiliar prompt is taken for.
     pub dialect: Option<DialectName>,
     /// Such as zephyr or at, if it is not recognised.
     pub profile: Option<String>,

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use boardhand_api::{JobReport, Masked, Note, Reply};
 use boardhand_console::{Cursor, Excerpt, Line, LineKind};
-use boardhand_session::{Job, Outcome, Progress};
-use boardhand_triage::Diagnostics;
+use boardhand_session::{Cause, Job, Outcome, Progress};
+use boardhand_triage::{Diagnostics, StageName, State};
 
 use super::{
     log_reader::{Lifting, LogReader},
     reporter::Reporter,
+    shown::Shown,
     test_results::FoundTests,
 };
 
@@ -22,13 +23,19 @@ const KERNEL_SHARE: usize = 3;
 /// And so do the errors and warnings of a build whose output is cut.
 const DIAGNOSTICS_SHARE: usize = 3;
 
+/// Of a boot that has kept a command from running, only the last kernel lines are of interest.
+const BOOT_CHARS: usize = 600;
+
+/// A saved command that has failed shows so many of its last lines, which tend to say why.
+const LINES_OF_FAILURE: usize = 5;
+
 /// What a command's reply takes from the log.
-struct Excerpts {
-    kernel: Excerpt,
-    output: Excerpt,
+struct Excerpts<'a> {
+    kernel: Shown<'a>,
+    output: Shown<'a>,
 }
 
-impl Reporter<'_> {
+impl<'a> Reporter<'a> {
     /// The errors and warnings in all that `job` has printed so far.
     pub(crate) fn diagnostics(&self, job: &Job) -> Masked<Diagnostics> {
         let mut diagnostics = Diagnostics::default();
@@ -40,20 +47,52 @@ impl Reporter<'_> {
 
     /// Says what came before a job that keeps no output, and adds the kernel's lines of that to `kernel`.
     pub(super) fn show_earlier(&self, range: Range<Cursor>, kernel: Excerpt, reply: &mut Reply<JobReport>) -> Excerpt {
-        let mut excerpts = Excerpts { kernel, output: Excerpt::new(0) };
-        excerpts.earlier(&mut self.reader(), range, &self.reader().every_log_line(), false, reply);
-        excerpts.kernel
+        let mut excerpts = self.excerpts(kernel, Excerpt::new(0), &Progress::default());
+        let start = self.pass_over_boot(range.clone(), reply);
+        excerpts.earlier(&mut self.reader(), start..range.end, &self.reader().every_log_line(), false, reply);
+        let (kernel, hidden) = excerpts.kernel.finish();
+        hidden.tell(reply);
+        kernel
+    }
+
+    fn excerpts(&self, kernel: Excerpt, output: Excerpt, progress: &Progress) -> Excerpts<'a> {
+        let (reports, outcome) = (self.long_reports(|_| true), &progress.outcome);
+        let trailer = progress.output.as_ref().map_or("", |output| &output.trailer);
+        // A command that has ended may have printed a report, which is then its output.
+        let has_crashed =
+            matches!(outcome, Some(Outcome::Failed(it)) if matches!(it.cause, Cause::Crashed | Cause::Reset));
+        let has_failed = !matches!(outcome, None | Some(Outcome::Done { exit_code: None | Some(0) }));
+        let in_output = if has_crashed { reports.clone() } else { Vec::new() };
+        let output = self.output_lines(in_output, if has_failed { LINES_OF_FAILURE } else { 0 }, output);
+        Excerpts { kernel: Shown::new(reports, self.selection.sieve(), kernel), output: output.without(trailer) }
+    }
+
+    /// If a boot has come up within `range`, says so in place of its lines. Returns where the lines after it start.
+    fn pass_over_boot(&self, range: Range<Cursor>, reply: &mut Reply<JobReport>) -> Cursor {
+        let history = self.entry.history.get().filter(|_| self.caller.takes_abridged());
+        let Some(boot) = history.and_then(|history| history.last_boot()) else { return range.start };
+        let is_within = |cursor| range.start < cursor && cursor < range.end;
+        let Some(login) = boot.stages.last().filter(|it| it.stage == StageName::Login && is_within(it.cursor)) else {
+            return range.start;
+        };
+        reply.result.job.skipped_cursor = Some(range.start);
+        reply.notes.push(Note::Booted { boot: boot.boot, milliseconds: login.start_ms, cursor: range.start });
+        login.cursor
     }
 
     pub(super) fn show_command(&self, progress: &Progress, from: Cursor, reply: &mut Reply<JobReport>) {
         let Progress { span, output, outcome, .. } = progress;
         let (mut reader, unread, budget) = (self.reader(), self.entry.unread(self.caller), self.caller.output_chars());
-        let mut excerpts = Excerpts { kernel: Excerpt::new(budget / KERNEL_SHARE), output: Excerpt::new(budget) };
+        let is_booting = output.is_none() && self.caller.takes_abridged() && self.entry.state() == State::Booting;
+        let kernel = if is_booting { Excerpt::tail(BOOT_CHARS) } else { Excerpt::new(budget / KERNEL_SHARE) };
+        let mut excerpts = self.excerpts(kernel, Excerpt::new(budget), progress);
+        let after_boot = self.pass_over_boot(unread..output.as_ref().map_or(span.end, |it| it.range.start), reply);
+        let (unread, from) = (after_boot, if after_boot > unread { from.max(after_boot) } else { from });
         let mut diagnostics = Diagnostics::default();
         let mut tests_chars = 0;
         let before = &reader.every_log_line().behind_prompt_of(output.as_ref());
         let start = if output.is_some() { span.start } else { span.end };
-        excerpts.earlier(&mut self.reader(), unread..start, before, output.is_none(), reply);
+        excerpts.earlier(&mut self.reader(), unread.min(start)..start, before, output.is_none(), reply);
         let is_withheld = output.as_ref().is_some_and(|output| output.is_held) && outcome.is_none();
         if let Some(output) = output {
             let (from, end) = (from.max(span.start), output.range.end.min(span.end));
@@ -106,24 +145,28 @@ impl Reporter<'_> {
                 reply.notes.push(Note::OutputUnchecked);
             }
         }
-        let kernel = excerpts.kernel.finish().text;
+        let ((kernel, in_kernel), (shown, in_output)) = (excerpts.kernel.finish(), excerpts.output.finish());
+        let kernel = kernel.finish().text;
         reply.kernel = Masked::lines(&kernel, &self.secrets);
         match output.as_ref().filter(|_| !is_withheld) {
-            Some(output) => {
+            Some(_) => {
                 let mut room = budget - (kernel.len() + tests_chars).min(budget / 2);
-                if excerpts.output.exceeds(room) && !diagnostics.is_empty() {
+                if (shown.exceeds(room) || (self.selection.is_saved && !in_output.is_empty()))
+                    && !diagnostics.is_empty()
+                {
                     room -= diagnostics.fit(room / DIAGNOSTICS_SHARE);
                     reply.result.command.diagnostics = Some(Masked::new(diagnostics, &self.secrets));
                 }
-                reply.result.output.set(excerpts.output.finish_within(room), &output.trailer, &self.secrets)
+                reply.result.output.set(shown.finish_within(room), "", &self.secrets)
             }
             None => reply.result.job.last_shown = self.last_shown(span.end),
         }
+        self.tell_hidden(in_output, in_kernel, reply);
         self.entry.mark_read(self.caller, span.end);
     }
 }
 
-impl Excerpts {
+impl Excerpts<'_> {
     fn kernel_only(&mut self, line: Line) {
         if line.is_kernel() {
             self.kernel.push(line);
@@ -155,7 +198,8 @@ impl Excerpts {
         } else {
             lines += kernel_lines;
         }
-        if lines > 0 {
+        // The note on a boot has the cursor of what has followed it too.
+        if lines > 0 && reply.result.job.skipped_cursor.is_none() {
             reply.result.job.skipped_cursor = Some(range.start);
             reply.notes.push(Note::EarlierLines { count: lines, cursor: range.start });
         }

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use boardhand_api::{Error, Hint, JobReport, Masked, Note, Reason, Reply, Status, text::word};
+use boardhand_api::{Error, Hint, JobReport, Masked, Note, Output, Reason, Reply, Status, text::word};
 use boardhand_console::{Cursor, Excerpt};
 use boardhand_session::{Cause, Executed, Failure, Job, JobKind, Outcome, Progress};
 
@@ -17,21 +17,10 @@ const STATE_CHANGE_CHARS: usize = 600;
 impl Reporter<'_> {
     /// Reports `job`, with its output from `from` on and no further than `upto`.
     pub(crate) fn job(&self, job: &Arc<Job>, from: Cursor, upto: Cursor, waited: Duration) -> Reply<JobReport> {
-        let mut progress = job.progress();
-        if progress.output.as_ref().is_some_and(|output| upto < output.range.end) {
-            (progress.span.end, progress.outcome) = (upto, None);
-            progress.output.iter_mut().for_each(|output| output.trailer.clear());
-        }
+        let mut progress = progress_up_to(job, upto);
         let mut reply = self.job_status(job, &progress, waited);
         if job.kind == JobKind::Command {
-            if let (None, Some(output)) = (&progress.outcome, &progress.output)
-                && !output.is_held
-                && let Some(at) = self.reader().unfinished_secret()
-                && (output.range.start..progress.span.end).contains(&at)
-            {
-                progress.span.end = at;
-                reply.notes.push(Note::MayEndInSecret);
-            }
+            reply.notes.extend(self.stop_before_secret(&mut progress));
             self.show_command(&progress, from, &mut reply);
         } else if let Some(transfer) = &progress.transfer {
             self.show_transfer(&progress, transfer, &mut reply);
@@ -43,6 +32,21 @@ impl Reporter<'_> {
             self.show_history(self.entry.unread(self.caller)..Cursor::MAX, excerpt, &mut reply);
         }
         reply
+    }
+
+    /// A command's output alone, from `from` on and no further than `upto`, and whether that is its end.
+    pub(crate) fn command_output(&self, job: &Job, from: Cursor, upto: Cursor) -> (Output, bool) {
+        let (mut progress, mut reply) = (progress_up_to(job, upto), Reply::default());
+        self.stop_before_secret(&mut progress);
+        self.show_command(&progress, from, &mut reply);
+        (reply.result.output, progress.outcome.is_some())
+    }
+
+    fn stop_before_secret(&self, progress: &mut Progress) -> Option<Note> {
+        let output = progress.output.as_ref().filter(|output| progress.outcome.is_none() && !output.is_held)?;
+        let at = self.reader().unfinished_secret().filter(|at| (output.range.start..progress.span.end).contains(at))?;
+        progress.span.end = at;
+        Some(Note::MayEndInSecret)
     }
 
     /// How `job` stands, without its output. If it has ended, the caller is not told that again.
@@ -111,6 +115,15 @@ impl Reporter<'_> {
             .with_notes(progress.transfer.iter().flat_map(|transfer| transfer.notes.clone()))
             .with_notes(doubts.into_iter().filter_map(|(holds, note)| holds.then_some(note)))
     }
+}
+
+fn progress_up_to(job: &Job, upto: Cursor) -> Progress {
+    let mut progress = job.progress();
+    if progress.output.as_ref().is_some_and(|output| upto < output.range.end) {
+        (progress.span.end, progress.outcome) = (upto, None);
+        progress.output.iter_mut().for_each(|output| output.trailer.clear());
+    }
+    progress
 }
 
 /// A crash under a running command and a challenge are results. Any other failure is an error.

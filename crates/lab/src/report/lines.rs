@@ -1,9 +1,9 @@
 //! Masked bytes as the lines of a reply.
 
-use boardhand_console::{Cursor, Line, Page, Secrets, Transcript};
+use boardhand_console::{Cursor, Encoding, Line, Page, Secrets, Transcript};
 use boardhand_link::Size;
 
-pub(super) struct Lines {
+pub(crate) struct Lines {
     transcript: Transcript,
     page: Page,
     secrets: Secrets,
@@ -16,8 +16,12 @@ impl Lines {
         Self { transcript: transcript.verbatim(), page: if is_exact { page.exact() } else { page }, secrets }
     }
 
+    pub(crate) fn of_recording(encoding: &'static Encoding, size: Size, secrets: Secrets) -> Self {
+        Self::new(Transcript::new(encoding, 0).on_screen_of(size.cols), size, secrets, false)
+    }
+
     /// `bytes` start at the cursor `at`.
-    pub(super) fn push(&mut self, at: Cursor, bytes: &[u8], take: &mut impl FnMut(Line)) {
+    pub(crate) fn push(&mut self, at: Cursor, bytes: &[u8], take: &mut impl FnMut(Line)) {
         if at != self.transcript.end() {
             self.transcript.skip_to(at);
         }
@@ -27,7 +31,7 @@ impl Lines {
 
     /// Returns where to go on, which is before any half of a character, and how many states of
     /// progress bars were left out.
-    pub(super) fn finish(mut self, take: &mut impl FnMut(Line)) -> (Cursor, u64) {
+    pub(crate) fn finish(mut self, take: &mut impl FnMut(Line)) -> (Cursor, u64) {
         let rest = self.transcript.rest().line;
         let end = rest.end;
         if !rest.text.is_empty() {

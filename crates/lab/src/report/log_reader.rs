@@ -151,13 +151,22 @@ impl<'a> LogReader<'a> {
     }
 
     /// As [`lines`](Self::lines), but as a terminal would have shown them had each command been typed plainly.
-    pub fn history(&mut self, range: Range<Cursor>, mut take: impl FnMut(Line)) -> Cursor {
+    pub fn history(&mut self, range: Range<Cursor>, take: impl FnMut(Line)) -> Cursor {
+        self.history_lifting(range, &Lifting::default(), take)
+    }
+
+    /// The same without the kernel's and the firmware's log lines.
+    pub(super) fn history_without_log(&mut self, range: Range<Cursor>, mut take: impl FnMut(Line)) {
+        self.history_lifting(range, &self.every_log_line(), |line| _ = (!line.is_kernel()).then(|| take(line)));
+    }
+
+    fn history_lifting(&mut self, range: Range<Cursor>, lifting: &Lifting, mut take: impl FnMut(Line)) -> Cursor {
         let notes = self.session.with_log(|log| log.notes(range.clone()));
         let (marks, notes): (Vec<_>, Vec<_>) = notes.into_iter().partition(|note| note.is_mark);
         let mut marks = marks.into_iter().peekable();
         let mark_at =
             |at, mark: Note| Line { start: at, end: at, text: mark.text.unwrap_or_default(), kind: LineKind::Whole };
-        let end = self.annotated(range, notes, |line| {
+        let end = self.annotated(range, notes, lifting, |line| {
             while let Some(mark) = marks.next_if(|mark| mark.range.start < line.end) {
                 take(mark_at(line.start, mark));
             }
@@ -168,10 +177,16 @@ impl<'a> LogReader<'a> {
         end
     }
 
-    fn annotated(&mut self, range: Range<Cursor>, notes: Vec<Note>, mut take: impl FnMut(Line)) -> Cursor {
+    fn annotated(
+        &mut self,
+        range: Range<Cursor>,
+        notes: Vec<Note>,
+        lifting: &Lifting,
+        mut take: impl FnMut(Line),
+    ) -> Cursor {
         let mut at = range.start;
         for Note { range: noted, text, .. } in notes {
-            self.lines_before_note(at..noted.start, text.is_none(), &mut take);
+            self.lines_before_note(at..noted.start, text.is_none(), lifting, &mut take);
             let hidden = at.max(noted.start)..noted.end.min(range.end);
             if let Some(mut text) = text {
                 self.secrets.mask_excerpt(&mut text);
@@ -186,15 +201,21 @@ impl<'a> LogReader<'a> {
             });
             self.folded = folded;
         }
-        self.lines(at..range.end, &Lifting::default(), take)
+        self.lines(at..range.end, lifting, take)
     }
 
     /// A closing marker brings a newline of its own, which is dropped where it makes an empty line.
-    fn lines_before_note(&mut self, range: Range<Cursor>, may_be_marker: bool, take: &mut impl FnMut(Line)) {
+    fn lines_before_note(
+        &mut self,
+        range: Range<Cursor>,
+        may_be_marker: bool,
+        lifting: &Lifting,
+        take: &mut impl FnMut(Line),
+    ) {
         let mut last: Option<Line> = None;
-        self.lines(range, &Lifting::default(), |line| last.replace(line).into_iter().for_each(&mut *take));
+        self.lines(range, lifting, |line| last.replace(line).into_iter().for_each(&mut *take));
         if let Some(line) = last.filter(|line| !(may_be_marker && line.text.is_empty())) {
-            take(Line { kind: LineKind::Whole, ..line });
+            take(if line.is_kernel() { line } else { Line { kind: LineKind::Whole, ..line } });
         }
     }
 }

@@ -6,12 +6,16 @@ mod lines;
 mod log_reader;
 mod reason;
 mod reporter;
+mod selection;
+mod shown;
 mod test_results;
 mod transfer;
 mod window;
 
-pub use self::{log_reader::LogReader, reporter::Reporter};
 pub(crate) use self::{
+    lines::Lines,
     reason::{diagnose, is_asking, last_words},
+    selection::{Selection, Sieve},
     test_results::{FoundTests, SUMMARY_PAUSE, read_end},
 };
+pub use self::{log_reader::LogReader, reporter::Reporter};

@@ -39,9 +39,9 @@ pub(crate) async fn find_even_halted(
     need: Need,
 ) -> Result<Arc<Entry>, Error> {
     let open = Open { target: name.map(Into::into), ..Open::default() };
-    let found = match name.and_then(|name| cx.registry().named(name)) {
-        None if need == Need::Log => existing(cx, &links::origin(cx, target(cx, name)?, &open), need),
-        named => named,
+    let found = match need {
+        Need::Log => already_open(cx, name),
+        Need::Link => name.and_then(|name| cx.registry().named(name)),
     };
     let entry = match found {
         Some(entry) => {
@@ -63,6 +63,13 @@ pub(crate) async fn find_even_halted(
     entry.session().set_prompts(settings.prompts());
     entry.session().set_alert_rules(settings.alerts());
     Ok(cx.select(entry))
+}
+
+/// The session that `name` stands for, if there is one, even one that has ended.
+pub(crate) fn already_open(cx: &Context<'_>, name: Option<&str>) -> Option<Arc<Entry>> {
+    let open = Open { target: name.map(Into::into), ..Open::default() };
+    let of_target = || existing(cx, &links::origin(cx, target(cx, name).ok()?, &open), Need::Log);
+    name.and_then(|name| cx.registry().named(name)).or_else(of_target)
 }
 
 /// Fails if `name` stands for nothing, or for what the policy forbids. Opens nothing.

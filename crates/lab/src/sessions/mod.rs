@@ -14,7 +14,7 @@ pub use self::{
 };
 pub(crate) use self::{
     console_watch::{open_console, watched_console},
-    find::{check_answers, check_name, check_open, find_even_halted},
+    find::{already_open, check_answers, check_name, check_open, find_even_halted},
     recording::{boot_history, boots_folder, recordings_folder},
     settings::ResolvedSettings,
     start::{start_apart, terminal_size},

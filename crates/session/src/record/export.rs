@@ -5,14 +5,15 @@ use std::{
     path::PathBuf,
 };
 
-use boardhand_console::Secrets;
+use boardhand_console::{Encoding, Secrets};
 use boardhand_link::Size;
 use encoding_rs::Decoder;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use super::{
-    Piece, TextLines,
+    Piece, Recorded, TextLines,
+    folder::part,
     format::{Header, Reader},
     masking::Masker,
 };
@@ -44,6 +45,47 @@ pub fn export(
     read_masked(parts, &secrets.also_in(header.encoding()), &mut printer(&header, format, out)?)
 }
 
+/// A recording whose header has been read.
+pub struct Opened {
+    pub session: String,
+    pub started: Timestamp,
+    pub encoding: &'static Encoding,
+    pub size: Size,
+    /// None of its parts has been deleted, so its bytes count as the session's cursors did.
+    pub is_whole: bool,
+    parts: Vec<PathBuf>,
+    secrets: Secrets,
+}
+
+impl Recorded {
+    pub fn open(&self, secrets: &Secrets) -> io::Result<Opened> {
+        let header = Reader::open(self.parts.first().ok_or(io::ErrorKind::NotFound)?)?.header;
+        let (encoding, Header { session, started, cols, rows, .. }) = (header.encoding(), header);
+        let is_whole = self
+            .parts
+            .last()
+            .is_some_and(|last| last.ends_with(part("".as_ref(), &self.name, self.parts.len() as u64)));
+        let (parts, secrets) = (self.parts.clone(), secrets.clone().also_in(encoding));
+        Ok(Opened { session, started, encoding, size: Size { cols, rows }, is_whole, parts, secrets })
+    }
+}
+
+impl Opened {
+    /// Gives `take` each piece, masked again. Returns a remark about each line that had to be skipped.
+    pub fn read(&self, mut take: impl FnMut(Timestamp, Piece)) -> io::Result<Vec<String>> {
+        read_masked(&self.parts, &self.secrets, &mut |ms, piece| {
+            take(time_after(self.started, ms), piece);
+            Ok(())
+        })
+    }
+}
+
+/// A time that leaves room for sums, whatever a damaged file says.
+fn time_after(started: Timestamp, ms: u64) -> Timestamp {
+    let latest = Timestamp::MAX - SignedDuration::from_hours(1);
+    started.checked_add(SignedDuration::from_millis(ms as i64)).map_or(latest, |time| time.min(latest))
+}
+
 /// Gives `print` each piece, with its time in milliseconds.
 pub(super) fn read_masked(
     parts: &[PathBuf],
@@ -69,7 +111,7 @@ pub(super) fn read_masked(
 
 fn printer<'a>(header: &Header, format: ExportFormat, out: &'a mut dyn Write) -> io::Result<Printer<'a>> {
     let (started, encoding) = (header.started, header.encoding());
-    let time = move |ms: u64| started.checked_add(SignedDuration::from_millis(ms as i64)).unwrap_or(Timestamp::MAX);
+    let time = move |ms: u64| time_after(started, ms);
     let [mut received, mut sent] = [(); 2].map(|()| encoding.new_decoder_without_bom_handling());
     Ok(match format {
         ExportFormat::Raw => {
@@ -134,8 +176,12 @@ fn remark(piece: Piece) -> Option<String> {
         Piece::Lost(bytes) => Some(format!("{bytes} bytes were not recorded")),
         Piece::Note(text) => Some(text),
         Piece::Resize(Size { cols, rows }) => Some(format!("the terminal is now {cols}x{rows}")),
-        Piece::Received(_) | Piece::Sent(_) | Piece::Secret | Piece::SentCount(_) | Piece::Reply(_) | Piece::End => {
-            None
-        }
+        Piece::Received(_)
+        | Piece::Shown { .. }
+        | Piece::Sent(_)
+        | Piece::Secret
+        | Piece::SentCount(_)
+        | Piece::Reply(_)
+        | Piece::End => None,
     }
 }

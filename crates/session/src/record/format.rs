@@ -82,6 +82,12 @@ pub(super) enum Content {
     Reply(CallOutcome),
     LostBytes(u64),
     Note(String),
+    Shown {
+        back: u64,
+        bytes: u64,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        text: Option<String>,
+    },
     Resize {
         cols: u16,
         rows: u16,
@@ -107,6 +113,7 @@ impl Content {
             Piece::Reply(outcome) => Self::Reply(outcome.clone()),
             Piece::Lost(bytes) => Self::LostBytes(*bytes),
             Piece::Note(text) => Self::Note(text.clone()),
+            Piece::Shown { back, bytes, text } => Self::Shown { back: *back, bytes: *bytes, text: text.clone() },
             Piece::Resize(size) => Self::Resize { cols: size.cols, rows: size.rows },
         }]
     }
@@ -123,6 +130,7 @@ impl Content {
             Self::Reply(outcome) => Piece::Reply(outcome),
             Self::LostBytes(bytes) => Piece::Lost(bytes),
             Self::Note(text) => Piece::Note(text),
+            Self::Shown { back, bytes, text } => Piece::Shown { back, bytes, text },
             Self::Resize { cols, rows } => Piece::Resize(Size { cols, rows }),
         })
     }

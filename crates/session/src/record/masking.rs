@@ -67,6 +67,7 @@ impl<T: Copy> Masker<T> {
                 }
                 Piece::Call { arguments, .. } => self.mask_call(arguments, secrets),
                 Piece::Note(text) => secrets.mask(text),
+                Piece::Shown { text: Some(text), .. } => secrets.mask_excerpt(text),
                 Piece::End => has_ended = true,
                 _ => {}
             }

@@ -32,7 +32,7 @@ use tokio::{
 use self::masking::Masker;
 pub use self::{
     calls::{CallOutcome, CallSource, RecordedCall, calls, started},
-    export::{ExportFormat, export},
+    export::{ExportFormat, Opened, export},
     folder::{Recorded, create, file_name, recorded},
     recording::Recording,
     replay::{Call, Mismatch, Playback, Replay, Splits},
@@ -67,6 +67,12 @@ pub enum Piece {
     /// This many bytes left the log before the disk could take them.
     Lost(u64),
     Note(String),
+    /// History shows `text`, or nothing, in place of so many `bytes`, which start so far `back`.
+    Shown {
+        back: u64,
+        bytes: u64,
+        text: Option<String>,
+    },
     Resize(Size),
     End,
 }
@@ -185,7 +191,7 @@ impl Follower {
         let (_, bytes) = log.read(start..start + STRIDE);
         let end = start + bytes.len() as Cursor;
         let is_behind = end < log.end();
-        // Notes with a length hide our own typing from history. A recording keeps those bytes as they were.
+        // Notes with a length come by way of the timeline, since they are made after their bytes.
         let notes: Vec<_> = log.notes(self.at..end + 1).into_iter().filter(|note| note.range.is_empty()).collect();
         let (size, has_ended) = (capture.size, capture.is_closed && !is_behind);
         let moments = capture.timeline.take(&self.wake, end);

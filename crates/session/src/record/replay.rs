@@ -199,7 +199,12 @@ impl Player {
                     _ = caller.send(Call { operation, arguments, input: input(&steps[at + 1..]) });
                 }
                 Piece::Resize(size) => session.set_size(*size),
-                Piece::Note(_) | Piece::Lost(_) | Piece::SentCount(_) | Piece::Reply(_) | Piece::End => {}
+                Piece::Note(_)
+                | Piece::Shown { .. }
+                | Piece::Lost(_)
+                | Piece::SentCount(_)
+                | Piece::Reply(_)
+                | Piece::End => {}
             }
         }
         if self.has_input(AFTER_END).await {

@@ -27,6 +27,7 @@ impl TextLines {
             Piece::Lost(bytes) => vec![format!("[boardhand: {bytes} bytes were not recorded]")],
             Piece::Note(text) => vec![text.replace(char::is_control, " ")],
             Piece::Resize(_)
+            | Piece::Shown { .. }
             | Piece::Sent(_)
             | Piece::Secret
             | Piece::SentCount(_)

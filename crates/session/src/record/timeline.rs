@@ -3,7 +3,7 @@
 //! Passwords are taken out here, before anything is queued. They are recognised by when they are
 //! typed, since one like `root` cannot be recognised by its text.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{collections::VecDeque, ops::Range, sync::Arc, time::Duration};
 
 use boardhand_console::Cursor;
 use boardhand_triage::Prompt;
@@ -17,6 +17,8 @@ use super::{CallOutcome, Piece};
 const READ_STEP: Duration = Duration::from_millis(10);
 /// A longer write is only counted, so that it does not push a board's history out of its room.
 const MAX_SENT_BYTES: usize = 16 * 1024;
+/// An entry has to fit into the smallest part of a recording.
+const MAX_SHOWN_BYTES: usize = 1024;
 /// How much waits for a slow disk.
 const MAX_QUEUED_BYTES: usize = 4 << 20;
 /// Enter in both forms, and Ctrl-C.
@@ -141,6 +143,16 @@ impl Timeline {
         self.calls += 1;
         self.push(cursor, Some(Piece::Call { operation: operation.into(), arguments, id: Some(self.calls) }), bytes);
         self.calls
+    }
+
+    /// History shows `text` in place of `range`, as has turned out when the log ends at `cursor`.
+    pub(crate) fn shown(&mut self, cursor: Cursor, range: &Range<Cursor>, text: Option<&str>) {
+        if self.is_recorded() && !range.is_empty() {
+            let (back, bytes) = (cursor.saturating_sub(range.start), range.end - range.start);
+            let text = text.map(|text| text[..text.floor_char_boundary(MAX_SHOWN_BYTES)].to_owned());
+            let queued_bytes = text.as_ref().map_or(0, String::len);
+            self.push(cursor, Some(Piece::Shown { back, bytes, text }), queued_bytes);
+        }
     }
 
     pub(crate) fn reply(&mut self, cursor: Cursor, outcome: CallOutcome) {

@@ -148,7 +148,10 @@ impl Capture {
                 }
             }
             SessionUpdate::Confirm(state, range) => self.confirm(state, range),
-            SessionUpdate::Annotate(range, text) => self.log.annotate(Note::new(range, text)),
+            SessionUpdate::Annotate(range, text) => {
+                self.timeline.shown(self.log.end(), &range, text.as_deref());
+                self.log.annotate(Note::new(range, text));
+            }
             SessionUpdate::ExpectReset(cursor) => self.tracker.expect_reset(cursor),
             SessionUpdate::WentDown { comes_back } => self.went_down(comes_back),
             SessionUpdate::LineErrors(errors) => self.take_line_errors(errors),

@@ -167,8 +167,7 @@ impl Attached<'_> {
     }
 
     async fn control(&self, action: Action, value: String) -> Result<(), Error> {
-        let control =
-            Control { session: Some(self.attachment.session().into()), action, value: Some(value), timeout_ms: None };
+        let control = Control { value: Some(value), ..Control::new(Some(self.attachment.session().into()), action) };
         self.cli.call(control).await.error.map_or(Ok(()), Err)
     }
 }

@@ -13,61 +13,59 @@ pub fn declarations() -> Vec<Declaration> {
             "board_list",
             "List boards",
             Looks,
-            "List the configured boards, the open sessions and this machine's ports; or its USB devices, network \
-             adapters or buses. Opens no port, unless asked for a board's buses.",
+            "List the configured boards, the open sessions and this machine's ports or devices. Opens no port, except \
+             for a board's buses.",
         ),
         Declaration::of::<ops::open::Open>(
             "console_open",
             "Open a console",
             Acts,
-            "Open a session and start capturing; sends nothing. Not needed for a configured board, whose name serves \
-             as a session in every tool.",
+            "Open a session and start capturing; sends nothing. Not needed for a board: its name is a session in every \
+             tool, and with none given the default board is meant.",
         ),
         Declaration::of::<ops::run::Run>(
             "console_run",
             "Run a command",
             Acts,
             "Run one command in the shell, bootloader or REPL that is there, logging in if needed, and get its output \
-             and exit code. It runs exactly as written or not at all; cd and variables persist. If it outlasts the \
-             wait, the status is running: go on with console_wait.",
+             and exit code. It runs exactly as written or not at all; cd and variables persist. If \
+             running, go on with console_wait.",
         ),
         Declaration::of::<ops::send::Send>(
             "console_send",
             "Send raw input",
             Acts,
-            "Send raw text, keys or bytes, and get what came back. For answering a running command's question, and \
-             for menus and full-screen programs, whose screen it returns. Nothing is checked: for commands use console_run.",
+            "Send raw text, keys or bytes, and get what came back: for a running command's question, menus and \
+             full-screen programs. Nothing is checked: for commands use console_run.",
         ),
         Declaration::of::<ops::wait::Wait>(
             "console_wait",
             "Wait on a console",
-            Looks,
-            "Wait for the running job or a boot to end, or else for a pattern or for quiet, and get what has arrived since the \
-             last reply. A crash ends the wait.",
+            Saves,
+            "Wait for the running job or a boot to end, or for a pattern or quiet, and get what is new since the last \
+             reply. A crash ends the wait.",
         ),
         Declaration::of::<ops::read::Read>(
             "console_read",
             "Read a console's log",
             Saves,
-            "Read a session's log, from the last reply on or from any cursor, or see its screen. Reading never \
-             consumes, and works after the session has ended.",
+            "Read a session's log or screen, even after it has ended. Reading never consumes.",
         ),
         Declaration::of::<ops::control::Control>(
             "console_control",
             "Control a link",
             Acts,
-            "Interrupt the running command, send a break or SysRq key, set DTR and RTS, change or find the baud \
-             rate, resize, signal, or lend the port to another program.",
+            "Interrupt the running command, send a break, SysRq key or signal, or change the link.",
         ),
         Declaration::of::<ops::close::Close>(
             "console_close",
             "Close a console",
             Acts,
-            "Close a session: frees its port, ends its local program or SSH shell, and discards its log.",
+            "Close a session: frees its port, ends its program or shell, and discards its log.",
         ),
         Declaration::of::<ops::enter::Enter>(
             "board_enter",
-            "Enter the shell or bootloader",
+            "Enter a shell or bootloader",
             Acts,
             "Bring a board to its shell or its bootloader, doing what that takes: log in, unlock, reboot, stop \
              autoboot, resume booting. A locked shell replies needs_key with a challenge for the user.",
@@ -87,17 +85,17 @@ pub fn declarations() -> Vec<Declaration> {
         ),
         Declaration::of::<ops::transfer::Transfer>(
             "board_transfer",
-            "Copy a file",
+            "Copy files",
             Acts,
-            "Copy one file to or from a board, or U-Boot's memory, by the best way it has, even a bare serial console. \
-             Checked by hash; replaces the old file only when whole. If running, go on with console_wait.",
+            "Copy a file or folder to or from a board, or U-Boot's memory, even over a bare serial console. Sends only \
+             what differs, checks by hash, and replaces a file only when whole. If running, go on with console_wait.",
         ),
         Declaration::of::<ops::boots::Boots>(
             "board_boots",
             "List and compare boots",
             Saves,
-            "List a board's boots with their stages, times and faults, also from earlier sessions; or show how one \
-             differs from another: new lines, missing lines and slower stages.",
+            "List a board's boots with their stages and faults, also from earlier sessions; or compare two: new lines, \
+             missing lines and slower stages.",
         ),
         Declaration::of::<ops::events::Events>(
             "board_events",

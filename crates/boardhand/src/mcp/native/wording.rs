@@ -29,6 +29,17 @@ impl Reader for Model {
             Hint::FollowOtherJob => {
                 "Wait for it with console_wait, answer it with console_send, or stop it with console_control interrupt. If it has left a shell's prompt, board_enter takes that over."
             }
+            Hint::OpenSecondShell(target) => &format!(
+                "console_open {target} gives a second shell. Or follow this one with console_wait, answer it with console_send, or stop it with console_control interrupt."
+            ),
+            Hint::UseOtherLink(target) => {
+                &format!("{} Meanwhile, session {target} takes commands.", self.hint(&Hint::FollowOtherJob))
+            }
+            Hint::ResetFromOutside { has_power: true } => "board_power resets it from outside.",
+            Hint::ResetFromOutside { has_power: false } => {
+                "In the board's config, `become` gives root, `rebootCommand` names another command, and `power` lets board_power reset it."
+            }
+            Hint::ReadRecorded => "console_read has them with `boot`: latest, previous, a number or all.",
             Hint::FollowEarlierCommand => {
                 "Try again later, answer it with console_send, or stop it with console_control interrupt (on the command line: boardhand interrupt)."
             }

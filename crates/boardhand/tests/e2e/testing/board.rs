@@ -29,7 +29,6 @@ fn a_draft_replays_and_an_oops_under_a_passing_command_is_a_crash() {
     rig.enter("bootloader").has(json!({"state": "bootloader"}));
     rig.run("version").has(json!({"exit_code": 0}));
     rig.enter("shell").has(json!({"state": "shell"}));
-    rig.run_in("ssh_1", "date").fails("board_changed");
     rig.run_in("ssh_1", "date").has(json!({"exit_code": 0}));
     rig.call("console_close", json!({"all": true}));
     let (_, draft, _) = rig.home.run(&["export", "board", "--format", "test"]);

@@ -30,8 +30,7 @@ impl Operation for KillTerminal {
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<()>, Error> {
         let (terminal, deadline) = (Terminal::find(cx, &self.session).await?, Instant::now() + SIGNAL_GRACE);
-        let control =
-            Control { session: Some(self.session), action: Action::Signal, value: Some(self.signal), timeout_ms: None };
+        let control = Control { value: Some(self.signal), ..Control::new(Some(self.session), Action::Signal) };
         match control.execute(cx).await {
             // An interactive shell ignores most signals, so it is hung up on once its command is gone.
             Ok(_) => {
