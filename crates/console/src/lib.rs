@@ -43,7 +43,7 @@ pub use excerpt::{Excerpt, Fitted, Omitted};
 pub use keys::{KEY_NAMES, key, key_in};
 pub use log::{Log, Note};
 pub use log_line::{LogForm, LogStart};
-pub use marker::{MARKER, is_marker, marked_uptime};
+pub use marker::{MARKER, SHORT_ID_LENGTH, is_marker, marked_uptime};
 pub use mask::{EchoMask, SecretPrefix, Secrets};
 pub use page::Page;
 pub use row::Row;

@@ -48,6 +48,12 @@ fn the_shell_keeps_its_state(shell: Vec<String>) {
     assert!(traced.output().contains("echo traced\ntraced") && !traced.output().contains("_bx"), "{traced}");
     rig.run("set +x; unset -f _bh").has(json!({"exit_code": 0}));
     rig.run("echo again").gives("again", 0);
+    // Some builds of BusyBox have no aliases at all.
+    for command in ["unalias -a", "unalias -a; alias() { return 127; }"] {
+        rig.run(&format!("{command}; set -- z")).gives("", 0);
+        rig.run("echo $1; set -- kept").gives("z", 0);
+        rig.run("echo $1 $B; (exit 5)").gives("kept 2", 5);
+    }
 }
 
 fn any_text_arrives_as_written(shell: Vec<String>) {

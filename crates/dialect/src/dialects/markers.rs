@@ -1,12 +1,13 @@
 //! The markers that shells print around a command. All dialects read them, since one shell may start another.
 
-use boardhand_console::{Cursor, Line, MARKER, Stamp};
+use boardhand_console::{Cursor, Line, MARKER, SHORT_ID_LENGTH, Stamp};
 use boardhand_triage::State;
 
 use super::{DEFAULT_SHELL, Dialect};
 use crate::conversation::Conversation;
 
 const MAX_OUTER_IDS: usize = 32;
+const HEX_ID_LENGTH: usize = 6;
 
 /// The ids of the last commands that started another shell, whose end they report.
 #[derive(Clone, Default)]
@@ -36,7 +37,9 @@ pub(super) enum Marker {
 
 /// The marker that `line` ends with, and its id.
 pub(super) fn marker(line: &str) -> Option<(&str, Marker)> {
-    let (id, rest) = line.rsplit_once(MARKER)?.1.split_at_checked(6)?;
+    let text = line.rsplit_once(MARKER)?.1;
+    let length = text.bytes().take_while(u8::is_ascii_alphanumeric).count();
+    let (id, rest) = matches!(length, SHORT_ID_LENGTH | HEX_ID_LENGTH).then(|| text.split_at(length))?;
     let marker = match rest.split_at_checked(1).or(rest.is_empty().then_some((" ", "")))? {
         (" ", uptime) => {
             // A kernel's stamp has ten digits of seconds at most.

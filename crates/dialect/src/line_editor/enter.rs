@@ -5,7 +5,7 @@
 
 use std::{sync::LazyLock, time::Duration};
 
-use boardhand_console::{Cursor, MARKER, is_marker};
+use boardhand_console::{Cursor, MARKER, SHORT_ID_LENGTH, is_marker};
 use boardhand_session::{Cause, Executed, Failure, JobKind};
 use boardhand_triage::Prompt;
 use regex::bytes::Regex;
@@ -22,7 +22,8 @@ const MAX_BLANKS: usize = 4;
 /// The most characters that an editor shows for one stray key, as in `\215`.
 const MAX_STRAY: usize = 4;
 
-static FULL_MARKER: LazyLock<Regex> = LazyLock::new(|| Regex::new(&format!("{MARKER}[0-9a-f]{{6}}")).expect("valid"));
+static FULL_MARKER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!("{MARKER}[0-9A-Za-z]{{{SHORT_ID_LENGTH}}}")).expect("valid"));
 
 enum Echo {
     /// With the cursor at which the answer starts.

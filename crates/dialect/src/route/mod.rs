@@ -116,9 +116,13 @@ pub(crate) async fn reach_goal(c: &mut Conversation, goal: Goal, mut reboot: boo
     }
     let (mut tried, epoch) = (Tried::default(), c.snapshot().epoch);
     // The stop key as it was at each reset.
-    let mut keys = Vec::new();
+    let (mut keys, mut rebooted_shell) = (Vec::new(), None);
     for _ in 0..MAX_STEPS {
         let waypoint = locate(c, Some(goal)).await?;
+        if rebooted_shell.take().is_some_and(|id| waypoint.shell_id(c) == Some(id)) {
+            c.job().update(|progress| progress.has_failed_reboot = true);
+            return Err(Failure::new(Cause::NoRoute, "the board was told to reboot, and the same shell still answers"));
+        }
         reboot &= c.snapshot().epoch == epoch && keys.is_empty();
         let stage = firmware_stage(c).filter(|_| waypoint.state() == Some(State::Application));
         if !reboot && stage.is_some_and(|stage| is_goal(stage, goal, !keys.is_empty())) {
@@ -156,6 +160,7 @@ pub(crate) async fn reach_goal(c: &mut Conversation, goal: Goal, mut reboot: boo
                 tried = Tried::default();
                 keys.push(stop_key(c));
                 rebooter.start(c).await?;
+                rebooted_shell = waypoint.shell_id(c);
             }
             (State::Application, _) if is_unfamiliar_bootloader(c, goal).await? => {}
             (_, Goal::Shell) if !reboot && stage == Some(Stage::Bootloader) => {
@@ -247,6 +252,11 @@ async fn leave_program(c: &mut Conversation) -> Result<(), Failure> {
 }
 
 impl Waypoint {
+    fn shell_id(self, c: &Conversation) -> Option<String> {
+        let Self::Ready(dialect) = self else { return None };
+        dialect.shell_id()?.current(c)
+    }
+
     fn state(self) -> Option<State> {
         match self {
             Self::Ready(dialect) => Some(dialect.state()),

@@ -81,6 +81,14 @@ impl Shell {
                 value.truncate(start.copied().unwrap_or(value.len()));
                 Ok(value)
             }
+            ("#", Some(value)) => {
+                for end in (0..=value.len()).filter(|end| value.is_char_boundary(*end)) {
+                    if self.matching_suffixes(&value[..end], word)?.contains(&0) {
+                        return Ok(value[end..].into());
+                    }
+                }
+                Ok(value)
+            }
             (_, value) => Ok(value.unwrap_or_default()),
         }
     }

@@ -47,6 +47,7 @@ mod tests {
         for line in [
             r#"a='x  y' b=$a;echo $b "$b" '$b' \$b "\$b" a"$c"b $c "" end # no more"#,
             r#"a=ab.cd.ef e=;echo ${a%?} ${a%.*} ${a%%.*} ${a%"?"} ${#a} ${e-1} ${e:-2} ${u-3} ${e+4} ${u+5}"#,
+            r#"a=ab.cd.ef b=a;echo ${a#?} ${a#*.} ${a#"$b"??} ${a#x} ${a%""}"#,
             r#"f(){ echo "${2:-${#1}}";return 7;echo no;};f abc;echo $?;f a b||echo $1 $?"#,
             "false&&echo a||echo b;true||echo c&&echo d;false",
             r#"for i in 1 "2 3" $(echo 4 5);do echo "<$i>";done;echo $((6*7))"#,

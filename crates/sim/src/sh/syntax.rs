@@ -7,7 +7,7 @@ use crate::board::Then;
 /// Keeps a line of brackets from overflowing the stack.
 const MAX_NESTING: usize = 16;
 /// The longer of two that start alike comes first.
-const OPERATORS: [&str; 5] = [":-", "-", "+", "%%", "%"];
+const OPERATORS: [&str; 6] = [":-", "-", "+", "%%", "%", "#"];
 
 /// Each command, with when it runs.
 pub type List = Vec<(Then, Command)>;

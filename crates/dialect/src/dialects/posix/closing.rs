@@ -88,19 +88,19 @@ mod tests {
 
     #[test]
     fn a_fault_is_seen_and_changes_nothing() {
-        for whole in ["@bh3afc02=127.127.", "@bh3afc02=1.1.120-00c0ffee.120-00c0ffee."] {
+        for whole in ["@bhXy9z=127.127.", "@bhXy9z=1.1.120-00c0ffee.120-00c0ffee."] {
             for line in with_each_fault(whole) {
-                assert_eq!(Closing::of(&line).filter(|closing| closing.id == "3afc02"), None, "{line}");
-                assert!(resembles_closing(&format!("out\r\n{line}\r\n# "), "3afc02"), "{line}");
+                assert_eq!(Closing::of(&line).filter(|closing| closing.id == "Xy9z"), None, "{line}");
+                assert!(resembles_closing(&format!("out\r\n{line}\r\n# "), "Xy9z"), "{line}");
             }
         }
     }
 
     #[test]
     fn an_opening_is_no_closing() {
-        for line in with_each_fault("@bh3afc02 12.50") {
-            assert!(resembles_opening(&line, "3afc02"), "{line}");
+        for line in with_each_fault("@bhXy9z 12.50") {
+            assert!(resembles_opening(&line, "Xy9z"), "{line}");
         }
-        assert!(!resembles_closing("@bh000000=7.7.", "3afc02"));
+        assert!(!resembles_closing("@bh000000=7.7.", "Xy9z"));
     }
 }

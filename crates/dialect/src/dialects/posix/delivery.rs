@@ -59,8 +59,10 @@ pub(super) async fn deliver(
         }
         // After the definitions, whose question has an echo of its own.
         c.session().expect_echo(framed.command, &format!("{MARKER}{}", framed.id));
-        let shell = shell_id(c).unwrap_or_default();
-        let options = CallOptions { shell: &shell, id: &framed.id, is_counted: c.may_lose_bytes(), is_kept };
+        let Some(setup) = c.state::<Option<ShellSetup>>().clone() else {
+            return Err(Failure::new(Cause::Changed, "the shell has lost boardhand's functions"));
+        };
+        let options = CallOptions { setup: &setup, id: &framed.id, is_counted: c.may_lose_bytes(), is_kept };
         let mut call = payload.call(&options);
         if is_stored || call.len() > line_room(c) {
             if !std::mem::replace(&mut is_stored, true) {
@@ -85,7 +87,8 @@ pub(super) async fn define_base(c: &mut Conversation) -> Result<(), Failure> {
     debug!("defining boardhand's functions in the shell");
     let wanted = ShellSetup::new(shell_id(c), c.session());
     *c.state_mut::<Option<ShellSetup>>() = Some(wanted.clone());
-    let defined = define(c, &wanted.definition(), |setup| *setup == wanted).await;
+    let has_taken = |setup: &ShellSetup| (&setup.shell, setup.checksums) == (&wanted.shell, wanted.checksums);
+    let defined = define(c, &wanted.definition(), has_taken).await;
     defined.inspect_err(|_| *c.state_mut::<Option<ShellSetup>>() = None)?;
     remember_shell(c).await
 }

@@ -1,14 +1,33 @@
 //! How a command is written for a POSIX shell, and how its start and end are read back.
 //!
-//! A command is one line of printable ASCII, `_bh SHELL ID 'COMMAND'&&eval "$_bx"`, so tabs, newlines,
+//! A command is one line of printable ASCII, `_bh TAG 'COMMAND'&&eval "$_bx"`, so tabs, newlines,
 //! quotes and `!` never reach a line editor. It is evaluated outside any function, where `cd`,
-//! `set --` and `declare` last.
+//! `set --` and `declare` last. The tag is the shell's id, the command's id, and the command's length.
+//!
+//! On a serial line a short command's time is that of its echo, so aliases shorten the line where they work.
 
 use boardhand_console::{Encoding, has_stamp};
+use boardhand_session::Session;
+
+use super::functions::ShellSetup;
+
+/// No flipped bit turns one of these into Enter, as it can `J` and `M`. Zeros are the id of a refusal.
+pub(super) const ID_CHARS: &[u8] = b"123456789ABCDEFGHIKLNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+
+/// What stands before and after the arguments of a call.
+const PLAIN_CALL: (&str, &str) = ("_bh", r#"&&eval "$_bx""#);
+const ALIASED_CALL: (&str, &str) = ("_b", "&&_bx");
+pub(super) const CALL_ENDS: [&str; 2] = [PLAIN_CALL.1, ALIASED_CALL.1];
+
+/// It comes from the session, so that a recording replays.
+pub(super) fn new_id(session: &Session, chars: &[u8], length: usize) -> String {
+    let digits = std::iter::successors(Some(session.random() as usize), |rest| Some(rest / chars.len()));
+    digits.take(length).map(|rest| char::from(chars[rest % chars.len()])).collect()
+}
 
 /// How a command is to be run.
 pub(super) struct CallOptions<'a> {
-    pub(super) shell: &'a str,
+    pub(super) setup: &'a ShellSetup,
     pub(super) id: &'a str,
     /// Whether the shell checks the command's length.
     pub(super) is_counted: bool,
@@ -52,15 +71,14 @@ impl Payload {
         self.call_with(r#""$_bc""#, &CallOptions { is_counted: true, ..*options })
     }
 
-    fn call_with(&self, word: &str, &CallOptions { shell, id, is_counted, is_kept }: &CallOptions) -> String {
+    fn call_with(&self, word: &str, &CallOptions { setup, id, is_counted, is_kept }: &CallOptions) -> String {
         let flags = String::from_iter(self.is_escaped.then_some('e').into_iter().chain(is_kept.then_some('c')));
-        let rest =
-            if is_counted || !flags.is_empty() { format!(" {} {flags}", self.text.len()) } else { String::new() };
-        format!("_bh {shell} {id} {word}{}&&{CALL_END}", rest.trim_end())
+        let length = if is_counted || !flags.is_empty() { self.text.len().to_string() } else { String::new() };
+        let (start, end) = if setup.has_aliases { ALIASED_CALL } else { PLAIN_CALL };
+        let gap = if flags.is_empty() { "" } else { " " };
+        format!("{start} {}{id}{length} {word}{gap}{flags}{end}", setup.shell)
     }
 }
-
-pub(super) const CALL_END: &str = r#"eval "$_bx""#;
 
 /// A line of about `room` characters that stores the start of `text`, and how much of it that is.
 pub(super) fn store(text: &str, is_first: bool, room: usize) -> (String, usize) {
@@ -88,7 +106,10 @@ mod tests {
     use boardhand_console::{Stamp, UTF_8};
 
     use super::*;
-    use crate::dialects::markers::{Marker, marker};
+    use crate::dialects::{
+        markers::{Marker, marker},
+        posix::functions::Checksums,
+    };
 
     #[test]
     fn an_absurd_uptime_is_none() {
@@ -99,10 +120,14 @@ mod tests {
 
     #[test]
     fn a_plain_command_stays_readable() {
-        let options = CallOptions { shell: "3f1a", id: "00ff00", is_counted: false, is_kept: false };
-        let call = Payload::new("echo 'hi'", UTF_8).unwrap().call(&options);
-        assert_eq!(call, r#"_bh 3f1a 00ff00 'echo '\''hi'\'''&&eval "$_bx""#);
-        assert_eq!(marker(&call), None);
+        let call = |has_aliases, is_counted| {
+            let setup = ShellSetup { shell: "k3Q".into(), has_aliases, checksums: Checksums::Undefined };
+            let options = CallOptions { setup: &setup, id: "Xy9z", is_counted, is_kept: false };
+            Payload::new("echo 'hi'", UTF_8).unwrap().call(&options)
+        };
+        assert_eq!(call(false, false), r#"_bh k3QXy9z 'echo '\''hi'\'''&&eval "$_bx""#);
+        assert_eq!(call(true, true), r"_b k3QXy9z9 'echo '\''hi'\'''&&_bx");
+        assert_eq!(marker(&call(true, true)), None);
     }
 
     #[test]
@@ -117,6 +142,7 @@ mod tests {
             marker("@bh00ff00 12.50"),
             Some(("00ff00", Marker::Start { uptime: Some(Stamp::from_micros(12_500_000)) }))
         );
+        assert_eq!(marker("@bhXy9z=7.7."), Some(("Xy9z", Marker::End { exit_code: 7 })));
         assert_eq!(marker("# @bh00ff00=130."), Some(("00ff00", Marker::End { exit_code: 130 })));
         assert_eq!([marker("@bh00ff00=13"), marker("@bh00ff00=$?."), marker("@bh温度温")], [None, None, None]);
     }

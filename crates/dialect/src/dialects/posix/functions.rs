@@ -2,29 +2,34 @@
 //!
 //! | name | holds |
 //! |---|---|
-//! | `_bv` | the shell's id, and a letter for its [`Checksums`] |
+//! | `_bv` | the shell's id, `S` if its aliases work or else `L`, and a letter for its [`Checksums`] |
 //! | `_bi`, `_bc`, `_bx` | the last command's id and text, and what evaluates it |
+//! | `_bj` | the id of a command that is being checked |
 //! | `_ba` | 1 while that command runs |
 //! | `_bs`, `_bt`, `_bm` | its `$?`, its `$-`, and the body of its closing marker |
 //! | `_bd` | the folder in which its output is kept, if it is |
 
 use boardhand_session::Session;
 
-/// `_bh SHELL ID TEXT [LENGTH [FLAGS]]` checks and unescapes a command, and prints the opening marker
+use super::frame::{ID_CHARS, new_id};
+
+/// `_bh TAG TEXT [FLAGS]` checks and unescapes a command, and prints the opening marker
 /// with the uptime. It refuses in another shell, and for an id that has run it only repeats the end.
 /// `_be` prints the closing marker, as often as it is asked. `_bz` does so when the shell exits.
 /// `_br` brings back the last command's `$?`. `_bl` stands in for `exec`, whose code nobody would see.
-/// `_bt` prints a word 48 times, to test the line.
+/// `_bt` prints a word 48 times, to test the line. Both ends of a call are aliases, so a shell that has lost
+/// its aliases starts nothing.
 ///
 /// Android's mksh may have `print` and no `printf`. `set -x` is off between commands, or it would trace all this.
 /// `command eval` keeps a syntax error from ending the line. zsh has no such form, and in mksh it
 /// does not help and gives the command a scope of its own.
 const BASE: &str = concat!(
-    r#"_bh(){ [ "${_bv%?}" = "$1" ]&&[ "${4:-${#3}}" = "${#3}" ]||{ echo @bh000000\!;return 1;};"#,
-    r#"[ "$_bi" != "$2" ]||{ _be;return 1;};[ -z "$_bd" ]||_bk;_bc=$3 _bx=$_bq'"$_bc";'$_by;"#,
-    r#"case ${5-} in *e*)_bc=$(printf %bx "$3" 2>&-||print -- "$3"x)||return;_bc=${_bc%x};esac;"#,
-    r#"case ${5-} in *c*)_bo "$2"||return;esac;case ${_bt-} in *x*)_bc="set -x;$_bc";esac;_bi=$2 _ba=1 _bu=;"#,
-    r#"{ read _bu </proc/uptime;} 2>&-||:;echo "@bh$2 ${_bu%% *}";};"#,
+    r#"_bh(){ _bu=${1#"${_bv%??}"????};[ "${_bu:-${#2}}" = "${#2}" ]||{ echo @bh000000\!;return 1;};"#,
+    r#"_bj=${1%"$_bu"};_bj=${_bj#???};"#,
+    r#"[ "$_bi" != "$_bj" ]||{ _be;return 1;};[ -z "$_bd" ]||_bk;_bc=$2 _bx=$_bq'"$_bc";'$_by;"#,
+    r#"case ${3-} in *e*)_bc=$(printf %bx "$2" 2>&-||print -- "$2"x)||return;_bc=${_bc%x};esac;"#,
+    r#"case ${3-} in *c*)_bo "$_bj"||return;esac;case ${_bt-} in *x*)_bc="set -x;$_bc";esac;_bi=$_bj _ba=1 _bu=;"#,
+    r#"{ read _bu </proc/uptime;} 2>&-||:;echo "@bh$_bi ${_bu%% *}";};"#,
     r#"_be(){ _bu=$?;[ -z "$_ba" ]||{ _bs=$_bu _bt=$- _ba= _bm=$_bu.$_bu.;[ -z "$_bd" ]||_bm=$_bm$(_bf);};"#,
     r#"echo;echo "@bh$_bi=$_bm";[ -z "$_bd" ]||echo "@bh$_bi=$_bm";};"#,
     r#"_bz(){ _bu="@bh$_bi=$?.$?."\!${BASH+b}.;[ -t 1 ]||[ ! -t 0 ]||exec >&0;"#,
@@ -33,6 +38,7 @@ const BASE: &str = concat!(
     r#"_br(){ return "${_bs:-0}";};_bl(){ [ $$ != 1 ]||exec "$@";(exec "$@");exit;};"#,
     r#"_bt(){ for _bu in 1 2 3 4 5 6 7 8;do echo "$1$1";echo "$1$1";echo "$1$1";done;};"#,
     r#"_bq=;[ -n "${KSH_VERSION-}${ZSH_VERSION-}" ]||_bq=command;_bq="_br&&:;$_bq eval ";"#,
+    r#"_bu=L _bx=_bu=S;{ alias _b=_bh _bx='eval "$_bx"'&&eval _bx;} 2>&-||:;"#,
     r#"_by='{ _be;set +x;} 2>&-' _bi=${_bi-} _ba= _bd= _bv="#,
 );
 
@@ -60,13 +66,17 @@ pub(super) const CHECKSUMS: &str = concat!(
 
 /// Only a POSIX shell answers this with `42@`, and one that has our functions adds its `_bv`.
 pub(crate) const QUESTION: &str = "echo $((6*7))@${_bv-}";
-const SHELL_ID_LENGTH: usize = 4;
+const SHELL_ID_LENGTH: usize = 3;
+/// Enough for 16 bits. It stops short of the letters in a mistaken `IFS='\t\n'`, which would split the answer.
+const SHELL_ID_CHARS: &[u8] = ID_CHARS.split_at(41).0;
 
 /// What a shell has of our functions.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct ShellSetup {
     /// Tells this shell from any that takes its place.
     pub(crate) shell: String,
+    /// BusyBox may be built without them, and bash on a pipe does not expand them.
+    pub(super) has_aliases: bool,
     pub(super) checksums: Checksums,
 }
 
@@ -80,30 +90,33 @@ pub(super) enum Checksums {
 
 impl ShellSetup {
     pub(super) fn new(shell: Option<String>, session: &Session) -> Self {
-        let shell = shell.unwrap_or_else(|| format!("{:0SHELL_ID_LENGTH$x}", session.random() & 0xffff));
-        Self { shell, checksums: Checksums::Undefined }
+        let shell = shell.unwrap_or_else(|| new_id(session, SHELL_ID_CHARS, SHELL_ID_LENGTH));
+        Self { shell, has_aliases: false, checksums: Checksums::Undefined }
     }
 
     pub(super) fn definition(&self) -> String {
-        format!("{BASE}{}U", self.shell)
+        format!("{BASE}{}${{_bu}}U", self.shell)
     }
 }
 
 /// `None` if `line` is no answer to [`QUESTION`], and otherwise what the shell has.
 pub(super) fn answer(line: &str) -> Option<Option<ShellSetup>> {
     let value = line.rsplit(' ').next()?.strip_prefix("42@")?;
-    // A shell may outlive the boardhand that gave it other functions, and a lone letter.
-    if matches!(value, "" | "a") {
+    // A shell may outlive the boardhand that gave it other functions, and a value of another form.
+    let is_hex_id = |id: &str| id.len() == 4 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if matches!(value, "" | "a") || value.strip_suffix(['U', 'K', 'N']).is_some_and(is_hex_id) {
         return Some(None);
     }
-    let (shell, letter) = value.split_at_checked(SHELL_ID_LENGTH)?;
+    let (shell, letters) = value.split_at_checked(SHELL_ID_LENGTH)?;
+    let letter = letters.strip_prefix(['S', 'L'])?;
     let checksums = match letter {
         "U" => Checksums::Undefined,
         "K" => Checksums::Ready,
         "N" => Checksums::Impossible,
         _ => return None,
     };
-    shell.bytes().all(|byte| byte.is_ascii_hexdigit()).then(|| Some(ShellSetup { shell: shell.into(), checksums }))
+    let setup = ShellSetup { shell: shell.into(), has_aliases: letters.starts_with('S'), checksums };
+    shell.bytes().all(|byte| byte.is_ascii_alphanumeric()).then_some(Some(setup))
 }
 
 pub(crate) fn is_answer(line: &str) -> bool {
@@ -114,7 +127,7 @@ pub(crate) fn is_answer(line: &str) -> bool {
 pub(crate) fn resembles_answer(line: &str) -> bool {
     let start = String::from_iter(line.chars().take(3));
     let is_near = strsim::levenshtein(&start, "42@") <= 1 || start.starts_with("2@") || start.starts_with("4@");
-    line.contains("42@") || (is_near && line.chars().count() <= 4 + SHELL_ID_LENGTH)
+    line.contains("42@") || (is_near && line.chars().count() <= 5 + SHELL_ID_LENGTH)
 }
 
 #[cfg(test)]
@@ -122,8 +135,13 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_shell_with_other_functions_is_given_ours() {
+        assert_eq!(["42@", "42@a", "42@3f1aK"].map(answer), [Some(None), Some(None), Some(None)]);
+    }
+
+    #[test]
     fn no_single_fault_makes_a_strangers_answer_of_a_shells() {
-        for whole in ["42@", "42@3f1aU"] {
+        for whole in ["42@", "42@k3QSU"] {
             for at in 0..whole.len() {
                 let flips = (0..8).map(|bit| char::from(whole.as_bytes()[at] ^ 1 << bit).to_string());
                 for replacement in flips.chain([String::new()]) {

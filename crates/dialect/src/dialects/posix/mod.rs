@@ -15,7 +15,7 @@ mod running;
 mod sample;
 
 use async_trait::async_trait;
-use boardhand_console::Cursor;
+use boardhand_console::{Cursor, SHORT_ID_LENGTH};
 use boardhand_profile::{CommandSet, Profile};
 use boardhand_session::{Cause, Executed, Failure, Session};
 use boardhand_triage::Prompt;
@@ -27,7 +27,7 @@ pub(crate) use self::{
 use self::{
     delivery::{confirm_shell, define_base, deliver},
     echo::restore_echo,
-    frame::Payload,
+    frame::{ID_CHARS, Payload, new_id},
     functions::{Checksums, ShellSetup},
     identify::{Answer, ask_shell, remember_shell},
     intent::Intent,
@@ -190,7 +190,14 @@ async fn run_command_in_shell(
 
 fn internal_command<'a>(c: &Conversation, command: &'a str, intent: Intent) -> FramedCommand<'a> {
     let typed_at = c.snapshot().line_start;
-    FramedCommand { command, id: c.new_id(), intent, is_callers: false, is_exact: Some(false), typed_at }
+    FramedCommand {
+        command,
+        id: new_id(c.session(), ID_CHARS, SHORT_ID_LENGTH),
+        intent,
+        is_callers: false,
+        is_exact: Some(false),
+        typed_at,
+    }
 }
 
 async fn run_framed(c: &mut Conversation, text: &str, framed: FramedCommand<'_>) -> Result<Option<i32>, Failure> {

@@ -139,6 +139,9 @@ pub(super) async fn follow_framed(
     if framed.intent == Intent::Reboots && exit_code.is_none_or(|code| code == 0) {
         c.session().expect_reset(framed.typed_at);
     }
+    if framed.intent == Intent::Reboots && matches!(exit_code, Some(1..=127)) {
+        c.job().update(|progress| progress.has_failed_reboot = true);
+    }
     c.claim_output(false);
     Ok(Attempt::Ended(exit_code))
 }
@@ -184,7 +187,9 @@ fn take_line(
             None
         }
         _ => {
-            run.lacks_functions |= text.contains("_b") && text.contains("not found");
+            // In any language, a shell names the command that it lacks after its own name.
+            let names_ours = text.contains(": _b") && !text.contains(&framed.id);
+            run.lacks_functions |= names_ours || (text.contains("_b") && text.contains("not found"));
             return;
         }
     };
@@ -240,7 +245,7 @@ fn classify_prompt(c: &Conversation, intent: Intent, run: &RunState) -> Decision
     match snapshot.prompt {
         Some(Continuation) if !run.has_started => c.after(OPEN_QUOTE_QUIET, ShellWait::NotEntered),
         // If nothing at all has come since Enter, the board may have hung while running the line.
-        _ if !run.has_started && still_shows(c, frame::CALL_END) => {
+        _ if !run.has_started && frame::CALL_ENDS.iter().any(|end| still_shows(c, end)) => {
             c.after(START_MARKER, ShellWait::NotEntered).filter(|_| has_output)
         }
         _ if !run.has_started && run.lacks_functions => c.after(UNSURE_PROMPT_QUIET, ShellWait::Unanswered),
