@@ -74,7 +74,7 @@ pub fn record(state_dir: &Path, config: &Path, claims: &Claims) -> io::Result<()
 }
 
 /// One file for each config, so that two processes never rewrite each other's records.
-fn record_path(state_dir: &Path, config: &Path) -> PathBuf {
+pub fn record_path(state_dir: &Path, config: &Path) -> PathBuf {
     let name = hex::encode(Sha256::digest(config.as_os_str().as_encoded_bytes()));
     state_dir.join("trust").join(name + ".json")
 }

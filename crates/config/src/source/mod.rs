@@ -1,9 +1,12 @@
+mod stamps;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tracing::debug;
 
+use self::stamps::Stamps;
 use crate::extension::Conventions;
 use crate::read::{self, Document, IncludedFile, Inputs};
 use crate::trust::{self, Claims};
@@ -23,6 +26,8 @@ pub struct ConfigSource {
 #[derive(Default)]
 struct State {
     last: Option<(Option<Document>, Arc<Config>)>,
+    /// Of the files that `last` was made from.
+    stamps: Stamps,
     /// Every claim that the user has trusted at some time in this run.
     approved: Claims,
     /// The first `allow` that was trusted, which holds for the rest of the run.
@@ -63,8 +68,36 @@ impl ConfigSource {
     }
 
     fn read(&self, state: &mut State) -> Result<Arc<Config>, ConfigError> {
-        // Comparing the text costs little, and sees the quick edits that a timestamp misses.
-        let document = self.document()?;
+        let mut stamps = std::mem::take(&mut state.stamps);
+        let config = match &state.last {
+            Some((_, config)) if stamps.prove_unchanged() => config.clone(),
+            _ => {
+                let document = self.document()?;
+                stamps.watch(self.files_of(document.as_ref()));
+                self.config_of(document, state)?
+            }
+        };
+        state.stamps = stamps;
+        Ok(config)
+    }
+
+    /// Every file and folder whose change, or creation, could give another document.
+    fn files_of(&self, document: Option<&Document>) -> Vec<PathBuf> {
+        let mut files = match &self.named {
+            Some(path) => vec![path.clone()],
+            None => self.search_places().map(|(path, _)| path).collect(),
+        };
+        if let Some(Document { path, included, .. }) = document {
+            let record = path.canonicalize().ok().map(|path| trust::record_path(&self.environment.state_dir, &path));
+            // The record has another name once a link leads to the config by another way.
+            files.extend(record.iter().flat_map(|record| record.ancestors().take(2)).map(PathBuf::from));
+            files.extend(self.included_folder(path));
+            files.extend(included.iter().map(|file| file.path.clone()));
+        }
+        files
+    }
+
+    fn config_of(&self, document: Option<Document>, state: &mut State) -> Result<Arc<Config>, ConfigError> {
         if let Some((_, config)) = state.last.as_ref().filter(|(last, _)| *last == document) {
             return Ok(config.clone());
         }
