@@ -21,6 +21,8 @@ pub struct Log {
     times: VecDeque<(Cursor, i64)>,
     /// In ascending order, and not overlapping.
     notes: VecDeque<Note>,
+    /// No note has been longer, which bounds the search for those that reach into a range.
+    longest_note: Cursor,
     kept_from: Option<Cursor>,
     /// Where bytes never reached the log, and how many.
     gaps: VecDeque<(Cursor, u64)>,
@@ -44,7 +46,7 @@ impl Note {
 impl Log {
     pub fn new(capacity: usize) -> Self {
         let (bytes, times, notes, gaps) = Default::default();
-        Self { bytes, capacity, start: 0, times, notes, kept_from: None, gaps }
+        Self { bytes, capacity, start: 0, times, notes, longest_note: 0, kept_from: None, gaps }
     }
 
     /// Evicts nothing from `cursor` on, for a reader that must get every byte.
@@ -116,6 +118,7 @@ impl Log {
 
     pub fn annotate(&mut self, note: Note) {
         let place = self.notes.partition_point(|other| other.range.start <= note.range.start);
+        self.longest_note = self.longest_note.max(note.range.end.saturating_sub(note.range.start));
         self.notes.insert(place, note);
     }
 
@@ -133,7 +136,8 @@ impl Log {
         let touches = |note: &&Note| {
             note.range.start < range.end && (note.range.start >= range.start || note.range.end > range.start)
         };
-        self.notes.iter().filter(touches).cloned().collect()
+        let first = self.notes.partition_point(|note| note.range.start < range.start.saturating_sub(self.longest_note));
+        self.notes.range(first..).filter(touches).cloned().collect()
     }
 }
 

@@ -28,6 +28,9 @@ pub struct Row {
 impl Row {
     /// With `cols`, text wraps as a line editor expects: a return goes to the start of the last row.
     pub(crate) fn fold(text: &str, cols: Option<usize>) -> Self {
+        if is_plain(text) {
+            return Self { left: text.to_owned(), right: String::new() };
+        }
         let (mut cells, mut chars) = (Cells::new("", cols.unwrap_or(usize::MAX)), text.chars());
         while let Some((action, parameter)) = cells.write(&mut chars) {
             cells.control(action, parameter);
@@ -42,10 +45,7 @@ impl Row {
     /// The whole line.
     pub(crate) fn text(text: &str) -> String {
         let text = text.trim_end_matches('\r');
-        // With no early exit, the first check can be vectorised.
-        if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'))
-            || text.chars().all(is_shown)
-        {
+        if is_plain(text) || text.chars().all(is_shown) {
             return text.to_owned();
         }
         let Self { left, right } = Self::fold(text, None);
@@ -60,6 +60,11 @@ impl Row {
         }
         Vec::from_iter(text.split('\r').map(Self::text).filter(|part| !part.trim().is_empty())).join("\n")
     }
+}
+
+/// Whether it is all printable ASCII. With no early exit, this can be vectorised.
+fn is_plain(text: &str) -> bool {
+    text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'))
 }
 
 pub(crate) fn is_shown(char: char) -> bool {
