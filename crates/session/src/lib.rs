@@ -11,6 +11,7 @@ mod board;
 mod capture;
 mod clock;
 mod connections;
+mod crowd;
 mod failure;
 mod feed;
 mod job;

@@ -17,6 +17,7 @@ use tracing::{debug, info};
 use crate::{
     EventKind, JobKind, LinkState, Session, Writer,
     capture::Capture,
+    crowd::{Printing, wait_for_turn},
     lock,
     share::{self, Hosting, Opened, Origin, Role, SessionUpdate},
 };
@@ -184,7 +185,7 @@ impl Pump {
     async fn drain(&mut self, connection: &mut Connection) -> Option<PumpRequest> {
         let mut buffer = vec![0; READ_BYTES];
         let mut rest = std::pin::pin!(sleep(REST));
-        let mut is_resting = false;
+        let (mut is_resting, mut printing) = (false, None);
         let mut pacer = self.session.pacer.subscribe();
         loop {
             // Only output that the job has made available counts, so the reader can always catch up and end the
@@ -212,11 +213,18 @@ impl Pump {
                         rest.as_mut().reset(Instant::now() + REST);
                     }
                     is_resting = false;
+                    if printing.is_none() {
+                        printing = Some(Printing::new());
+                    } else if let Some(wait) = connection.controls.uart().and_then(|uart| wait_for_turn(uart.baud(), length))
+                        && !lock(&self.session.holder).as_ref().is_some_and(|job| job.is_running())
+                    {
+                        sleep(wait).await;
+                    }
                 }
                 () = &mut rest, if !is_resting && !waits => {
                     connection.pass_on_errors(&self.session);
                     self.session.change(|capture| capture.rest());
-                    is_resting = true;
+                    (is_resting, printing) = (true, None);
                 }
                 Some(()) = async { sleep_until(stall_due?).await; Some(()) } => {
                     if !lock(&self.session.capture).stall.postpone(self.session.board().last_halted()) {

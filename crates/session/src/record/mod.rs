@@ -5,6 +5,7 @@
 //! a [`Replay`] plays again.
 
 mod calls;
+mod disk;
 mod export;
 mod folder;
 mod format;
@@ -25,7 +26,7 @@ use boardhand_link::{Size, wait_at_most};
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::{
-    sync::{Notify, watch},
+    sync::{Notify, oneshot, watch},
     time::sleep,
 };
 
@@ -38,7 +39,7 @@ pub use self::{
     replay::{Call, Mismatch, Playback, Replay, Splits},
     text::TextLines,
 };
-use crate::{EventKind, Session, lock};
+use crate::{EventKind, Session, crowd::until_tick, lock};
 
 /// How much of the log is copied at a time, since capture waits meanwhile.
 const STRIDE: Cursor = 256 * 1024;
@@ -149,9 +150,10 @@ impl Follower {
         mut self,
         mut sink: impl Sink,
         written: &watch::Sender<(Cursor, u64)>,
-        hurry: &Notify,
+        hurry: &Arc<Notify>,
     ) -> io::Result<()> {
         let (mut changed, mut has_paused) = (self.session.board().changed.subscribe(), false);
+        let mut is_hurried = false;
         loop {
             changed.mark_unchanged();
             let (pieces, is_behind) = self.take();
@@ -162,23 +164,39 @@ impl Follower {
                 self.masker.mask(pieces, &secrets)
             };
             let has_ended = matches!(pieces.last(), Some((_, Piece::End)));
-            if !pieces.is_empty() {
-                sink = tokio::task::spawn_blocking(move || sink.write(&pieces).map(|()| sink)).await??;
+            let (is_empty, (done, outcome)) = (pieces.is_empty(), oneshot::channel());
+            let (mark, written, wakers) =
+                ((self.at, self.replies_taken), written.clone(), [self.wake.clone(), hurry.clone()]);
+            // This task sleeps on through a write that succeeds.
+            let write = move || {
+                let result = if is_empty { Ok(()) } else { sink.write(&pieces) };
+                match result {
+                    Ok(()) => _ = written.send_replace(mark),
+                    Err(_) => wakers.iter().for_each(|waker| waker.notify_one()),
+                }
+                drop(done.send(result.map(|()| sink)));
+            };
+            if is_empty {
+                write();
+            } else if is_hurried || is_behind || has_ended {
+                tokio::task::spawn_blocking(write);
+            } else {
+                disk::queue(write);
             }
-            written.send_replace((self.at, self.replies_taken));
-            if has_ended {
-                return Ok(());
-            }
-            if !is_behind {
+            if !is_behind && !has_ended {
                 tokio::select! {
                     _ = changed.changed() => {}
                     () = self.wake.notified() => {}
                     () = sleep(PAUSE), if self.masker.can_flush() => has_paused = true,
                 }
-                tokio::select! {
-                    () = sleep(GATHER) => {}
-                    () = hurry.notified() => {}
-                }
+                is_hurried = tokio::select! {
+                    () = sleep(until_tick(GATHER)) => false,
+                    () = hurry.notified() => true,
+                };
+            }
+            sink = outcome.await.map_err(io::Error::other)??;
+            if has_ended {
+                return Ok(());
             }
         }
     }

@@ -23,7 +23,7 @@ use super::{
 use crate::rig::{AT_PROMPT, Rig, shell};
 
 const PROMPT: &str = "root@board:~# ";
-const COMMAND: &str = "uname -s";
+const COMMAND: &str = "cat /proc/sys/kernel/ostype";
 const OUTPUT: &str = "Linux";
 const WARM_UP: usize = 20;
 
@@ -102,11 +102,11 @@ fn peer(baud: Option<u32>, count: usize) -> f64 {
 }
 
 pub fn rows() {
-    for (wire, baud, count, target) in [("unpaced", None, 500, 1.5), ("115200 baud", Some(115_200), 150, 2.0)] {
+    for (wire, baud, count, target) in [("unpaced", None, 500, 1.4), ("115200 baud", Some(115_200), 150, 1.8)] {
         let ((floor, floor_bytes), (ours, bytes), peer) = (bare(baud, count), ours(baud, count), peer(baud, count));
         row(
             &format!("`{COMMAND}` on dash, {wire}, median"),
-            format!("{ours:.2} ms, {:.1}× the floor; {bytes} bytes", ours / floor),
+            format!("{ours:.2} ms, {:.2}× the floor; {bytes} bytes", ours / floor),
             format!("floor {floor:.2} ms; {floor_bytes} bytes. labgrid {peer:.2} ms, {:.1}×", peer / floor),
             &format!("{target}×"),
             ours / floor <= target,

@@ -94,8 +94,8 @@ pub fn rows() {
             figure,
             format!("no byte lost, {:.0}% of a core, {each:.2} MB each beyond its log", 100.0 * share),
             format!("a bare reader {:.0}%", 100.0 * floor),
-            "25%, 0.5 MB",
-            share < 0.25 && each < 0.5,
+            "20%, 0.5 MB",
+            share <= 0.2 && each < 0.5,
         );
     }
 }
