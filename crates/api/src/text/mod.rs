@@ -15,7 +15,7 @@ pub use self::{
     findings::{boots, comparison, saved_log},
     test_run::{test_failure, test_progress, test_results, test_run},
 };
-use crate::{Masked, OperationResult, Reader, Reply, Status};
+use crate::{Masked, Note, OperationResult, Reader, Reply, Status};
 
 /// What a result adds to the text, by where it goes.
 #[derive(Default)]
@@ -89,8 +89,9 @@ impl<T: OperationResult> Reply<T> {
                 event.detail
             )
         }));
+        let is_abridged = self.notes.iter().any(|note| matches!(note, Note::ReportLines { .. }));
         let is_heading = |line: &&Masked| {
-            let crashes = self.alerts.iter().filter(|alert| alert.finding.crash.is_some());
+            let crashes = self.alerts.iter().filter(|alert| is_abridged && alert.finding.crash.is_some());
             crashes.flat_map(|alert| alert.finding.detail.split("; ").next()).any(|heading| heading == ***line)
         };
         lines.extend(self.kernel.iter().filter(|line| !is_heading(line)).map(|line| format!("kernel: {line}")));

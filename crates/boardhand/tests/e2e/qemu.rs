@@ -152,7 +152,7 @@ fn a_panic_is_in_the_next_reply_or_ends_the_wait() {
     let during =
         rig.call("console_run", json!({"command": format!("echo bye; sleep 1; {PANIC}"), "timeout_ms": 3_600_000}));
     let during = during.has(json!({"status": "crashed", "executed": "yes", "output": "bye", "exit_code": null}));
-    during.mentions("alerts", "kernel_panic").mentions("kernel", "write_sysrq_trigger");
+    during.mentions("alerts", "write_sysrq_trigger").mentions("kernel", "Kernel panic").mentions("notes", "report");
 }
 
 #[test]

@@ -165,7 +165,7 @@ fn a_real_crash_is_its_record_and_a_boot_is_a_line_and_both_outlast_the_server()
         let mut read = |boot| text(&mut client, "console_read", json!({"boot": boot, "max_chars": 200_000}));
         let (first, second) = (read(json!(1)), read(json!("latest")));
         holds(&first, &["U-Boot 20", "\nin the first boot", "x29:", "Restarting system"], &["Kernel panic", "_bc="]);
-        holds(&second, &["U-Boot 20", "# uname\nLinux\n", "end Kernel panic"], &["first boot", "Restarting system"]);
+        holds(&second, &["U-Boot 20", "# uname\n", "end Kernel panic"], &["first boot", "Restarting system"]);
         assert!([first, second].iter().all(|boot| boot.matches("\nDRAM: ").count() == 1));
     }
 }

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use boardhand_api::{Error, Hint, JobReport, Masked, Note, Output, Reason, Reply, Status, text::word};
 use boardhand_console::{Cursor, Excerpt};
 use boardhand_session::{Cause, Executed, Failure, Job, JobKind, Outcome, Progress};
+use boardhand_triage::State;
 
 use super::{
     reason::{diagnose, is_asking, last_words},
@@ -81,7 +82,11 @@ impl Reporter<'_> {
                 }
                 command.exit_code = progress.exit_code;
                 reply.notes.extend((failure.cause == Cause::NoPrompt).then(|| last_words(session)).flatten());
-                return failed(reply, failure.clone());
+                let is_booting = failure.cause == Cause::NoPrompt && session.snapshot().state == State::Booting;
+                let mut reply = failed(reply, failure.clone());
+                let is_only_slow = is_booting && reply.result.job.reason == Some(Reason::StillPrinting);
+                reply.error.iter_mut().filter(|_| is_only_slow).for_each(|error| error.hint = Hint::AwaitShell);
+                return reply;
             }
         };
         if progress.outcome.is_some() {

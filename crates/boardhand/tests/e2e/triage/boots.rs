@@ -108,10 +108,13 @@ fn version_1_is_read_and_other_files_are_named() {
 boot 2 (crashed, serial_1, cursor 120, 2026-01-05T09:30:14Z): bootloader 2.10 s, kernel 1.50 s, init at 3.60 s; Linux version 6.6.0
   fault kernel_panic (fatal, cursor 900): [    3.000000] Kernel panic - not syncing: no sensor
     kind panic, task init, pid 1, in cam_probe
-    #0 cam_probe+0x1c [cam] at /src/cam.c:31
+    #0 cam_probe+0x1c [cam] at /src/cam.c:31";
+    let difference = "\
 boot 2 against boot 1: new lines 1, missing lines 1, slower stages 0
   new: sensor: error -5
-  missing: sensor: found";
+  missing: sensor: found
+boot 1 (";
+    assert!(text.contains(difference), "{text}");
     assert!(
         text.ends_with(expected) && text.contains("format version 2") && text.contains("4.json is left out"),
         "{text}"

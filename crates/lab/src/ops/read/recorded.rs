@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, io};
 
 use boardhand_config::{Board, LinkKind};
-use boardhand_console::{Cursor, Line, LineKind, Secrets, find_stamp, is_own_text};
+use boardhand_console::{Cursor, Line, LineKind, MARKER, Secrets, find_stamp, is_marker};
 use boardhand_session::record::{self, Piece, Recorded};
 use boardhand_triage::Boot;
 use jiff::{SignedDuration, Timestamp};
@@ -90,7 +90,7 @@ fn history(
         _ => {}
     })?;
     notes.sort_by_key(|(range, _)| range.start);
-    let (has_notes, mut notes) = (!notes.is_empty(), VecDeque::from(notes));
+    let mut notes = VecDeque::from(notes);
 
     let mut lines = Lines::of_recording(opened.encoding, opened.size, secrets.clone());
     let (mut times, mut remarks, mut blank) = (VecDeque::new(), VecDeque::new(), None);
@@ -106,7 +106,8 @@ fn history(
         let held: Option<Line> = blank.take();
         let texts = match notes.front_mut().filter(|(range, _)| range.start < line.end) {
             Some((_, text)) => [text.take(), find_stamp(&line.text).map(|(at, _)| line.text[at.start..].into())],
-            None if !has_notes && is_own_text(&line.text) => [None, None],
+            // An older recording has no notes.
+            None if line.text.len() > MARKER.len() && is_marker(&line.text) => [None, None],
             // A closing marker brings a newline of its own.
             None if line.text.is_empty() => [held.map(|it| it.text), blank.replace(line.clone()).and(None)],
             None => [held.map(|it| it.text), Some(line.text.clone())],
