@@ -20,13 +20,13 @@ pub fn diagnostics(Diagnostics { error_count, warning_count, errors, warnings }:
 /// A panic that an oops has caused has the same record, which is given once.
 pub fn alerts(alerts: &[Masked<Alert>]) -> Vec<String> {
     let describe = |(at, it): (usize, &Masked<Alert>)| {
-        let [own, last] = [Some(it), alerts[..at].last()].map(|it| it?.finding.crash.as_ref());
-        let is_same = |(own, last): (&Crash, &Crash)| {
-            !own.frames.is_empty() && Crash { kind: last.kind.clone(), ..own.clone() } == *last
+        let [own, next] = [Some(it), alerts.get(at + 1)].map(|it| it?.finding.crash.as_ref());
+        let is_same = |(own, next): (&Crash, &Crash)| {
+            !own.frames.is_empty() && Crash { kind: next.kind.clone(), ..own.clone() } == *next
         };
         let mut lines = alert(it);
-        if own.zip(last).is_some_and(is_same) && it.finding.cause.is_none() {
-            lines.splice(1.., ["  with the same task and frames".to_owned()]);
+        if own.zip(next).is_some_and(is_same) && it.finding.cause.is_none() {
+            lines.splice(1.., ["  its task and frames are the next alert's".to_owned()]);
         }
         lines
     };
