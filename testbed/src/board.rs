@@ -7,9 +7,10 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::qemu::{self, PTY_NOTICED, Qemu};
-use crate::{BootFault, Missing, cache, debian, faulty};
+use crate::{BootFault, Missing, USER_PASSWORD, cache, debian, faulty, private_network, users};
 
 pub(crate) const UBOOT_ELF: &str = "uboot.elf";
+const SCRIPT: &str = "virtual-board";
 const SECOND_DISK: &str = "bootargs.img";
 const SECTOR_BYTES: usize = 512;
 
@@ -34,7 +35,27 @@ impl Board {
     /// Builds the board if need be and starts it paused, so that a test can open the console
     /// before the first byte.
     pub fn start() -> Result<Self, Missing> {
-        Ok(Self::run(&image()?, None))
+        Ok(Self::run(SCRIPT, &image()?, None))
+    }
+
+    /// The same board with the users `pi`, `deb`, `ops` and `guest`, sudo, two kinds of su, and OpenSSH. Its passwords
+    /// are [`USER_PASSWORD`] and [`ROOT_PASSWORD`](crate::ROOT_PASSWORD); see [`Board::user_config`].
+    pub fn start_with_users() -> Result<Self, Missing> {
+        Ok(Self::run(SCRIPT, &users::image()?, None))
+    }
+
+    /// The board with users, at 10.0.2.15 on a network of its own, in which this machine is 10.0.2.2. Only a program
+    /// that is started by [`Board::network_entry`] reaches it there, and the ports on 127.0.0.1 lead nowhere.
+    pub fn start_on_private_network() -> Result<Self, Missing> {
+        private_network::check_host()?;
+        let board = Self::run("private-network", &users::image()?, None);
+        private_network::join(&board.qemu);
+        Ok(board)
+    }
+
+    /// The words to put before a program and its arguments, so that it runs on the board's private network.
+    pub fn network_entry(&self) -> Vec<String> {
+        private_network::entry(&self.qemu)
     }
 
     /// The same board with a bug in a kernel module, which does nothing until [`OOPS_COMMAND`](crate::OOPS_COMMAND)
@@ -43,12 +64,12 @@ impl Board {
         let image = faulty::image()?;
         let folder = TempDir::with_prefix_in("run-", cache::folder()).expect("a temporary folder");
         fs::write(folder.path().join(SECOND_DISK), [0; SECTOR_BYTES]).expect("a new folder");
-        Ok(Self::run(&image, Some(folder)))
+        Ok(Self::run(SCRIPT, &image, Some(folder)))
     }
 
-    fn run(image: &Path, disk_folder: Option<TempDir>) -> Self {
+    fn run(script: &str, image: &Path, disk_folder: Option<TempDir>) -> Self {
         let disk = disk_folder.as_ref().map(|folder| folder.path().join(SECOND_DISK));
-        let qemu = Qemu::start("virtual-board", image, disk.as_deref().as_slice());
+        let qemu = Qemu::start(script, image, disk.as_deref().as_slice());
         Self {
             serial: qemu.console_pty(),
             ssh_port: qemu.forwarded_port("22"),
@@ -167,9 +188,37 @@ devices:
 "
         )
     }
+
+    /// The same for a board with users. Each link logs in as `user`, and `device` holds more of the device's keys,
+    /// as in `become: sudo`.
+    pub fn user_config(&self, user: &str, device: &str) -> String {
+        let (ssh, telnet) = (self.ssh_port, self.telnet_port);
+        let login = format!("loginUsername: {user}, loginPassword: {USER_PASSWORD}");
+        let links = [
+            format!("ssh: {{host: 127.0.0.1, port: {ssh}, username: {user}, password: {USER_PASSWORD}}}"),
+            format!("telnet: {{host: 127.0.0.1, port: {telnet}, {login}}}"),
+        ];
+        self.config_with(user, &format!("{}, {device}", links.join(", ")))
+    }
+
+    /// The same for a board on its private network, whose SSH server is found over its console.
+    pub fn auto_host_config(&self, user: &str, device: &str) -> String {
+        self.config_with(user, &format!("ssh: {{host: auto, username: {user}, password: {USER_PASSWORD}}}, {device}"))
+    }
+
+    fn config_with(&self, user: &str, keys: &str) -> String {
+        let serial = format!("port: {}, loginUsername: {user}, loginPassword: {USER_PASSWORD}", self.serial.display());
+        format!("devices:\n  board: {{serial: {{{serial}}}, {keys}}}\n")
+    }
+}
+
+/// Tells one build of the board from the next, which may have the same recipe and a newer kernel.
+pub(crate) fn edition(image: &Path) -> String {
+    let built = fs::metadata(image.join("disk/initrd")).and_then(|file| file.modified()).expect("the board was built");
+    format!("{built:?}")
 }
 
 pub(crate) fn image() -> Result<PathBuf, Missing> {
     debian::check_host("the QEMU board")?;
-    Ok(qemu::image("board", "virtual-board", &[include_str!("../virtual-board"), include_str!("../copy-modules")]))
+    Ok(qemu::image("board", SCRIPT, &[include_str!("../virtual-board"), include_str!("../copy-modules")]))
 }

@@ -1,6 +1,5 @@
 //! The variant of the board whose kernel has a bug, as the `faulty-board` script builds it from `oops.c`.
 
-use std::fs;
 use std::path::PathBuf;
 
 use crate::{Missing, board, cache, crasher, debian};
@@ -34,9 +33,7 @@ pub fn oops_module() -> Result<PathBuf, Missing> {
 
 pub(crate) fn image() -> Result<PathBuf, Missing> {
     let (board, toolchain) = (board::image()?, crasher::toolchain()?);
-    // The board may have been built again from the same recipe, but with a newer kernel.
-    let built = fs::metadata(board.join("disk/initrd")).and_then(|file| file.modified()).expect("the board was built");
-    let recipe = format!("{}{}{built:?}", include_str!("../faulty-board"), include_str!("../oops.c"));
+    let recipe = format!("{}{}{}", include_str!("../faulty-board"), include_str!("../oops.c"), board::edition(&board));
     Ok(cache::built("faulty-board", &recipe, |folder| {
         let mut build = debian::script("faulty-board");
         build.arg(folder).arg(board).arg(toolchain);

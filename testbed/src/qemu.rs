@@ -131,6 +131,10 @@ impl Qemu {
         socket.and_then(|socket| port(socket["filename"].as_str()?)).expect("it listens on loopback")
     }
 
+    pub(crate) fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
     pub(crate) fn is_running(&self) -> bool {
         self.execute("query-status", json!({}))["running"] == true
     }

@@ -21,6 +21,8 @@ const SHELL_SCRIPTS: &[&str] = &[
     "testbed/copy-modules",
     "testbed/cross",
     "testbed/faulty-board",
+    "testbed/user-board",
+    "testbed/private-network",
     "testbed/flash-guest",
     "testbed/loopback-ser2net",
     "testbed/reset-guest",

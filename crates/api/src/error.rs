@@ -185,6 +185,10 @@ impl From<Failure> for Error {
             Cause::InvalidCommand => Code::InvalidArgument,
             Cause::LoginNeeded => Code::LoginNeeded,
             Cause::LoginRefused => Code::LoginRefused,
+            Cause::NotElevated => {
+                let hint = "Nothing was run. The user can correct `become` in the config, or sudo or su on the board.";
+                return Self::new(Code::PermissionDenied, message).with_hint(hint);
+            }
             Cause::KeyRefused => Code::KeyRefused,
             Cause::NeedsKey | Cause::KeyUnavailable => Code::KeyUnavailable,
             Cause::AutobootMissed => Code::AutobootMissed,

@@ -135,7 +135,9 @@ impl Mask for Comparison {
 impl Mask for boardhand_session::AccessStep {
     fn mask(&mut self, secrets: &Secrets) {
         match self {
-            Self::Login { user: text } | Self::Autoboot { key: text, verified: _ } => secrets.mask(text),
+            Self::Login { user: text } | Self::Become { user: text } | Self::Autoboot { key: text, verified: _ } => {
+                secrets.mask(text)
+            }
             Self::Lock { profile, challenge, resumed: _ } => {
                 [profile, challenge].into_iter().for_each(|text| secrets.mask(text))
             }

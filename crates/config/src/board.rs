@@ -7,7 +7,7 @@ use boardhand_triage::Rules;
 use regex::Regex;
 
 use crate::extension::Slot;
-use crate::{ConsoleSettings, Power, Psh, Recipe, RttLink, Secret, SshUrl};
+use crate::{Become, ConsoleSettings, Power, Psh, Recipe, RttLink, Secret, SshUrl};
 
 /// A named device and the links that reach it.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,8 @@ pub struct Board {
     /// Whether the user has trusted this board's hosts. Pass it as `configured` to
     /// [`NetworkPolicy::own_keys`](crate::NetworkPolicy::own_keys). A local serial port needs no trust.
     pub trusted: bool,
+    /// `become`, for the links that have none of their own.
+    pub elevation: Option<Become>,
     pub psh: Psh,
     pub shell_prompt: Option<Regex>,
     pub vendor_cli: Option<VendorCli>,
@@ -78,7 +80,11 @@ impl Board {
                 Some(format!("{}{}", settings.port, rate.unwrap_or_default()))
             }
             LinkKind::Ssh => self.ssh.as_ref().map(|link| {
-                link.jump.iter().rev().fold(link.login.to_string(), |place, jump| format!("{place} through {jump}"))
+                let origin = if link.is_auto() { " (address from the serial console)" } else { "" };
+                link.jump
+                    .iter()
+                    .rev()
+                    .fold(format!("{}{origin}", link.login), |place, jump| format!("{place} through {jump}"))
             }),
             LinkKind::Telnet => self.telnet.as_ref().map(|link| link.address.to_string()),
             LinkKind::Adb => self.adb.as_ref().map(|link| link.serial.clone().unwrap_or("the only device".into())),
@@ -87,7 +93,9 @@ impl Board {
     }
 
     pub(crate) fn secrets(&self) -> impl Iterator<Item = &Secret> {
-        let consoles = self.links().filter_map(|link| self.console(link)).map(|console| &console.login_password);
+        let consoles = || self.links().filter_map(|link| self.console(link));
+        let elevations = consoles().flat_map(|console| &console.elevation).chain(&self.elevation);
+        let consoles = consoles().map(|console| &console.login_password).chain(elevations.map(|it| &it.password));
         let logins = self.ssh.iter().flat_map(|ssh| ssh.jump.iter().chain([&ssh.login]));
         consoles.chain(logins.flat_map(|login| [&login.password, &login.passphrase])).flatten()
     }
@@ -126,6 +134,15 @@ pub struct SshLink {
     /// The hosts on the way, the nearest first.
     pub jump: Vec<SshLogin>,
     pub console: ConsoleSettings,
+}
+
+impl SshLink {
+    /// The `host` of a board whose serial console tells its address and its host key.
+    pub const AUTO: &str = "auto";
+
+    pub fn is_auto(&self) -> bool {
+        self.login.host.eq_ignore_ascii_case(Self::AUTO)
+    }
 }
 
 /// What is left unset may come from `~/.ssh/config`.

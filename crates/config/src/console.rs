@@ -7,7 +7,7 @@ use encoding_rs::Encoding;
 use regex::Regex;
 
 use crate::values::choose;
-use crate::{KeyProvider, Secret};
+use crate::{Become, KeyProvider, Secret};
 
 /// How to talk to what is at the far end of a link.
 #[derive(Clone, Debug)]
@@ -22,6 +22,8 @@ pub struct ConsoleSettings {
     pub prompt: Option<Regex>,
     pub login_username: Option<String>,
     pub login_password: Option<Secret>,
+    /// The link's own `become`. [`Board::elevation`](crate::Board::elevation) tells what is in force.
+    pub elevation: Option<Become>,
     pub key_provider: KeyProvider,
     /// Whether the console echoes what is typed.
     pub echo: bool,
@@ -42,6 +44,7 @@ impl Default for ConsoleSettings {
             prompt: None,
             login_username: None,
             login_password: None,
+            elevation: None,
             key_provider: KeyProvider::default(),
             echo: true,
             probe: Probe::default(),

@@ -1,5 +1,9 @@
 //! What the user has said about a console.
 
+use std::sync::Arc;
+
+use boardhand_link::Elevation;
+
 use crate::{dialects::Dialect, lock::Lock};
 
 #[derive(Clone)]
@@ -16,6 +20,8 @@ pub struct Settings {
     pub separates_log_lines: bool,
     pub probe: Probe,
     pub credentials: Option<Credentials>,
+    /// Whose shell commands are for, if not the login's.
+    pub elevation: Option<Arc<Elevation>>,
     pub locks: Vec<Lock>,
     pub stop_key: Option<String>,
     pub boot_command: Option<String>,

@@ -199,6 +199,8 @@ pub(crate) const GETTY_LIMIT: Duration = ms(5000);
 pub(crate) const PASSWORD_PAUSE: Duration = ms(150);
 /// `login` hashes slowly on a small CPU, and pauses after a wrong password.
 pub(crate) const LOGIN_ANSWER: Scaled = Scaled(ms(20_000));
+/// A script that is run for another link may wait for a small CPU to make an RSA key.
+pub(crate) const INQUIRY_LIMIT: Duration = ms(60_000);
 /// How long a locked shell may take over a step, and over a key.
 pub(crate) const LOCK_ANSWER: Scaled = Scaled(ms(15_000));
 /// The count of attempts left may follow a refusal.

@@ -8,6 +8,7 @@ mod best_effort;
 mod blocking;
 mod channels;
 mod discovery;
+mod elevation;
 mod error;
 mod host_output;
 mod labgrid;
@@ -32,6 +33,7 @@ pub use channels::{Carrier, Channels, FileCopy, RemoteScript, shell_word};
 pub use discovery::{
     NetworkAdapter, UsbChange, UsbDevice, UsbWatch, list_network, list_usb, port_driver, system_version,
 };
+pub use elevation::{ADD_SBIN, ASK_IDENTITY, Elevation, ElevationMethod, ElevationSettings, Identity, SharedElevation};
 pub use error::LinkError;
 pub use host_output::output_as_utf8;
 pub use labgrid::{
@@ -48,6 +50,8 @@ pub use serial::{
     SerialSettings, UsbIdentity, list_ports,
 };
 pub use socket::{Address, AddressGuard, Behind, ListenEndpoint, Socket, SocketEndpoint, port_number, resolve};
-pub use ssh::{HostKeys, SshEndpoint, SshHost, SshProxy, SshSettings};
+pub use ssh::{
+    FoundSshEndpoint, HostKeys, ServerFinder, ShownKeys, Sighting, SshEndpoint, SshHost, SshProxy, SshSettings,
+};
 #[cfg(windows)]
 pub use windows::{Job, prepare_process};

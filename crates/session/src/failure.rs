@@ -48,6 +48,8 @@ pub enum Cause {
     InvalidCommand,
     LoginNeeded,
     LoginRefused,
+    /// sudo or su has given no shell of the user that the config asks for.
+    NotElevated,
     /// The shell waits for the key to the job's challenge.
     NeedsKey,
     KeyRefused,

@@ -40,6 +40,9 @@ pub enum JobKind {
     StateChange,
     /// Copying a file.
     Transfer,
+    /// A question that another link of the board needs answered. No caller hears of it, so it holds the lease without
+    /// being the session's job.
+    Inquiry,
     /// Another process's job. It holds the lease, but is never a session's [`job`](crate::Session::job).
     Guest,
     /// A line that a person is typing. It too holds the lease without being the session's job.
@@ -86,6 +89,10 @@ pub struct Progress {
 #[serde(tag = "gate", rename_all = "snake_case")]
 pub enum AccessStep {
     Login {
+        user: String,
+    },
+    /// A shell of this user has been started, with sudo or su.
+    Become {
         user: String,
     },
     /// `resumed` if the shell was waiting for the key already.

@@ -78,6 +78,7 @@ impl Lease {
         match kind {
             // A guest publishes the start of its own job.
             JobKind::Guest => {}
+            JobKind::Inquiry => session.publish(SessionUpdate::JobStarted),
             JobKind::Person if session.guest().is_some() => {}
             JobKind::Person => session.publish(SessionUpdate::Person(true)),
             _ => {

@@ -125,6 +125,7 @@ fn success(passed: &[Masked<AccessStep>]) -> Success {
                 let known = |text: &String| if text.is_empty() { "(none)".into() } else { text.clone() };
                 details.push(format!("Profile: {}\nChallenge: {}", known(profile), known(challenge)));
             }
+            AccessStep::Become { user } => details.push(format!("Became: {user}")),
             AccessStep::OpenLock => outcome = "PSH already unlocked",
             AccessStep::Autoboot { .. } | AccessStep::Maintenance => {}
         }

@@ -80,6 +80,28 @@ impl NetworkPolicy<'_> {
         self.address(host, address, is_trusted)
     }
 
+    /// May the caller connect to an address that a board has printed? No trust in the board counts here. `is_own` says
+    /// that this machine has that address too.
+    pub fn printed(&self, address: IpAddr, is_own: bool) -> Result<(), Refusal> {
+        let address = address.to_canonical();
+        let is_listed = self.allow.is_some_and(|allow| allow.hosts.iter().any(|entry| entry.parse() == Ok(address)));
+        let is_nowhere = match address {
+            IpAddr::V4(address) => address.octets()[0] == 0 || address.is_broadcast(),
+            IpAddr::V6(address) => address.is_unspecified() || address.is_unicast_link_local(),
+        };
+        let by_hand = "If a board really has it, the user can give it as `ssh.host`.";
+        if is_nowhere || address.is_loopback() || address.is_multicast() {
+            Err(Refusal::new(format!("{address} leads to no board"), by_hand))
+        } else if is_metadata_address(address) && !is_listed {
+            Err(Refusal::new(format!("{address} is a cloud's metadata address"), by_hand))
+        } else if is_own && !is_listed && self.allow.is_some_and(|allow| !matches!(allow.local, Local::Everything)) {
+            Err(Refusal::new(format!("{address} is this machine's own address"), by_hand))
+        } else {
+            let hint = "The user can list it or its network in `allow.hosts`, or give it as `ssh.host`.";
+            self.address(&address.to_string(), address, false).map_err(|refusal| Refusal::new(refusal.message, hint))
+        }
+    }
+
     /// May the caller have a jump host connect to `host`? A name is resolved there, where it cannot be checked.
     pub fn behind_jump(&self, host: &str, configured: bool) -> Result<(), Refusal> {
         match host.parse::<IpAddr>() {

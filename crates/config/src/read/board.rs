@@ -3,6 +3,7 @@
 use boardhand_link::{BAUD_RATES, Port, SerialSettings, Socket};
 use boardhand_triage::Rules;
 
+use super::elevation::elevation;
 use super::field::{Field, Result, loose_pattern, pattern};
 use super::secret::secret;
 use super::section::Section;
@@ -20,14 +21,17 @@ pub fn board(name: &str, field: Field, alerts: &Rules) -> Result<Board> {
     }
     let reader = field.reader;
     let untrusted_hosts = || reader.collected.borrow().untrusted_hosts;
+    let destinations = || reader.collected.borrow().destinations.join(", ");
     let read = |device: &Section| {
         let untrusted_before = untrusted_hosts();
+        reader.collected.borrow_mut().destinations.clear();
         Ok(Board {
             name: name.into(),
             serial: device.get("serial").section(serial)?,
             ssh: device.get("ssh").section(remote::ssh)?,
             telnet: device.get("telnet").section(remote::telnet)?,
             adb: device.get("adb").section(remote::adb)?,
+            elevation: elevation(&device.get("become"), &destinations())?,
             debug: debug::debug(&device.get("debug"))?,
             trusted: untrusted_hosts() == untrusted_before,
             auto_open: device.get("autoOpen").parse(flag)?,
@@ -131,6 +135,7 @@ fn uboot(uboot: &Section) -> Result<Uboot> {
 /// The keys that every link has. Secrets are approved for `destination` only.
 pub fn console(link: &Section, destination: &str) -> Result<ConsoleSettings> {
     let (defaults, encoding_field) = (ConsoleSettings::default(), link.get("encoding"));
+    link.field.reader.collected.borrow_mut().destinations.push(destination.into());
     encoding_field.list_default(defaults.encoding.name().to_lowercase());
     Ok(ConsoleSettings {
         encoding: encoding_field.parse(encoding)?.unwrap_or(defaults.encoding),
@@ -143,6 +148,7 @@ pub fn console(link: &Section, destination: &str) -> Result<ConsoleSettings> {
         prompt: link.get("prompt").parse(pattern)?,
         login_username: link.get("loginUsername").text()?.map(|name| name.trim().into()),
         login_password: secret(&link.get("loginPassword"), destination)?,
+        elevation: elevation(&link.get("become"), destination)?,
         key_provider: link.get("keyProvider").section(unlock::key_provider)?,
         ..defaults
     })

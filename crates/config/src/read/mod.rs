@@ -6,6 +6,7 @@
 mod allow;
 mod board;
 mod debug;
+mod elevation;
 mod field;
 mod labgrid;
 mod power;

@@ -43,6 +43,8 @@ pub(super) struct Collected {
     pub defaults: Vec<Setting>,
     /// How many links lead to a host that the user has not trusted.
     pub untrusted_hosts: usize,
+    /// Where the links lead that have been read of the current device.
+    pub destinations: Vec<String>,
     warnings: Vec<String>,
     settings: BTreeMap<String, Setting>,
     claims: Claims,

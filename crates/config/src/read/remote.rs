@@ -20,11 +20,14 @@ pub fn claim_host(field: &Field, destination: &str) {
 
 pub fn ssh(link: &Section) -> Result<Option<SshLink>> {
     let host = link.required("host");
-    if enabled(&host)?.is_none() {
-        return Ok(None);
-    }
+    let Some(name) = enabled(&host)? else { return Ok(None) };
     // Behind another jump host the same name is another machine, so the route is part of a destination.
     let (mut jump, mut route) = (Vec::new(), String::new());
+    // So is the console that tells the address. It is the only link that is read before this one.
+    if name.eq_ignore_ascii_case(SshLink::AUTO) {
+        let console = link.field.reader.collected.borrow().destinations.first().cloned();
+        route = console.ok_or_else(|| host.error("can be auto only on a device that has a `serial` console"))?;
+    }
     let jump_field = link.get("jump");
     for item in jump_field.items() {
         if let Value::Map(_) = item.value() {

@@ -1,3 +1,4 @@
+mod elevation;
 mod files;
 mod links;
 mod policy;

@@ -201,6 +201,9 @@ pub trait ShellId: Sync {
     /// The id that the shell last gave, if it has one yet.
     fn current(&self, c: &Conversation) -> Option<String>;
 
+    /// Gives a shell that has no id one.
+    async fn assign(&self, c: &mut Conversation) -> Result<(), Failure>;
+
     /// Tests again whether the shell would answer a probe, and keeps that under its id.
     async fn retest_editor(&self, c: &mut Conversation) -> Result<(), Failure>;
 }

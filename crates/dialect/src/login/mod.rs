@@ -1,12 +1,15 @@
-//! Logging in. A password is sent only to the prompt that directly follows our user name, or to sulogin's.
+//! Logging in. A password is sent only to the prompt that directly follows our user name, to sulogin's, or to
+//! that of our own sudo or su.
 
 mod change;
+mod elevation;
 mod maintenance;
 mod password;
 
 use boardhand_session::{Cause, Failure};
 use boardhand_triage::Prompt;
 
+pub(crate) use self::elevation::elevate;
 use self::{
     change::{change_needed, is_change},
     maintenance::{enter_maintenance, request_of},
@@ -80,7 +83,7 @@ pub(crate) async fn log_in(c: &mut Conversation, lost_names: u32) -> Result<bool
     if give_password(c, password, &asked).await? { Ok(true) } else { Err(refused()) }
 }
 
-/// What follows the user name. A greeting may hold a line like `Password: none`, which is passed over.
+/// What follows the user name, or sudo or su. A greeting may hold a line like `Password: none`, which is passed over.
 async fn answer_of_name(c: &mut Conversation, from: boardhand_console::Cursor) -> Result<Option<ShownPrompt>, Failure> {
     let next = answer_of_login(c, from, true).await?;
     let Some(buried) = next.as_ref().filter(|next| next.kind == Prompt::Password && next.is_buried) else {

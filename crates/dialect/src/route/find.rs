@@ -85,6 +85,11 @@ pub(super) async fn locate(c: &mut Conversation, goal: Option<Goal>) -> Result<W
     }
 }
 
+/// Whether the console waits at a POSIX shell.
+pub(crate) async fn find_shell(c: &mut Conversation) -> Result<bool, Failure> {
+    Ok(matches!(locate(c, None).await?, Waypoint::Ready(dialect) if dialect.shell_id().is_some()))
+}
+
 async fn search_once(c: &mut Conversation, search: &mut Search) -> Result<Option<Waypoint>, Failure> {
     c.catch_up().await?;
     check_line_is_empty(c)?;
@@ -196,7 +201,7 @@ fn log_finding(c: &Conversation, finding: Option<&Finding>) {
     }
 }
 
-fn is_half_typed(c: &Conversation) -> bool {
+pub(super) fn is_half_typed(c: &Conversation) -> bool {
     let is_text = c.snapshot().last_input.is_some_and(|last| !b"\r\n\x03\x04\x15".contains(&last));
     is_text && c.snapshot().inputs != c.state::<ClearedInputs>().0
 }

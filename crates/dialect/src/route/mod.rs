@@ -7,6 +7,7 @@ mod failed_boot;
 mod find;
 mod firmware;
 mod identify;
+mod inquiry;
 mod last_shell;
 mod pipe;
 mod port_memory;
@@ -25,12 +26,13 @@ use self::{
     last_shell::{check_last_shell, check_same_repl, check_unchanged, doubtful_repl, is_callers_change},
 };
 pub(crate) use self::{
+    find::find_shell,
     last_shell::{LastShell, check_same_shell, fail_as_changed, forget_shell, mark_shell_left, record_shell},
     port_memory::{locate_afresh, remember_end},
     probe::intend,
     recover::reach_or_reset,
 };
-pub use self::{port_memory::remember_running, recover::Reset};
+pub use self::{inquiry::inquire, port_memory::remember_running, recover::Reset};
 use crate::{
     BoxedStep, CTRL_C, CTRL_D,
     console::{Goal, LastTold},
@@ -39,7 +41,7 @@ use crate::{
     dialects::Dialect,
     line_editor::{LineRules, TypedLine, enter_line},
     lock::{has_unlocked, resume_unlock, unlock},
-    login::{log_in, pass_password_prompt},
+    login::{elevate, log_in, pass_password_prompt},
     timing::{BOOT_LIMIT, STEP},
 };
 
@@ -92,7 +94,8 @@ pub fn reach_prompt(c: &mut Conversation, told: Option<LastTold>) -> BoxedStep<'
             }
             match waypoint {
                 Waypoint::Ready(dialect) => {
-                    return check_last_shell(c, dialect, told, is_expected_change).map(|()| dialect);
+                    check_last_shell(c, dialect, told, is_expected_change)?;
+                    return elevate(c, dialect).await.map(|()| dialect);
                 }
                 gate => pass_gate(c, gate, &mut tried).await?,
             }
@@ -141,6 +144,7 @@ pub(crate) async fn reach_goal(c: &mut Conversation, goal: Goal, mut reboot: boo
             pass_gate(c, waypoint, &mut tried).await?;
             continue;
         };
+        elevate(c, dialect).await?;
         match (dialect.state(), goal) {
             (State::Shell, Goal::Shell) | (State::Bootloader, Goal::Bootloader) if !reboot => {
                 if tried.waypoints.is_empty() && has_unlocked(c) {

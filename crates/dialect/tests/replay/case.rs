@@ -153,6 +153,7 @@ impl Config {
             probe: self.probe.clone().map_or(Probe::BuiltIn, Probe::Text),
             credentials: self.login_username.clone().map(credentials),
             separates_log_lines: true,
+            elevation: None,
             locks: Vec::new(),
             stop_key: None,
             boot_command: None,

@@ -2,7 +2,7 @@
 
 use boardhand_api::{Code, Error};
 use boardhand_config::{Environment, adb_address};
-use boardhand_link::{Adb, AdbEndpoint, AdbSettings, Endpoint};
+use boardhand_link::{Adb, AdbEndpoint, AdbSettings, Endpoint, SharedElevation};
 
 use super::guard::address_guard;
 use crate::context::Context;
@@ -20,11 +20,15 @@ pub(super) fn endpoint(
     serial: Option<String>,
     command: Option<Vec<String>>,
     is_trusted: bool,
+    elevation: SharedElevation,
 ) -> Result<Box<dyn Endpoint>, Error> {
     if command.as_ref().is_some_and(Vec::is_empty) {
         return Err(Error::invalid("`command` needs a program; leave it out for a shell"));
     }
     let address = serial.as_deref().and_then(adb_address);
     let address_guard = address.as_ref().map(|address| address_guard(cx.authority(), &address.host, is_trusted));
-    Ok(Box::new(AdbEndpoint::new(AdbSettings { adb: adb(cx.environment())?, serial, address, address_guard, command })))
+    Ok(Box::new(
+        AdbEndpoint::new(AdbSettings { adb: adb(cx.environment())?, serial, address, address_guard, command })
+            .elevated(elevation),
+    ))
 }

@@ -2,9 +2,12 @@
 
 use std::sync::OnceLock;
 
-use boardhand_api::Error;
-use boardhand_config::{LinkKind, SshLogin, Target};
-use boardhand_link::{Behind, Endpoint, SerialSettings, Size, Socket, SocketEndpoint, SshEndpoint};
+use boardhand_api::{Code, Error};
+use boardhand_config::{Board, LinkKind, SshLink, SshLogin, Target};
+use boardhand_link::{
+    Behind, Endpoint, FoundSshEndpoint, SerialSettings, ServerFinder, SharedElevation, Size, Socket, SocketEndpoint,
+    SshEndpoint,
+};
 
 use super::{adb, program, serial, server, socket, ssh::Route};
 use crate::{
@@ -42,18 +45,37 @@ pub fn origin(cx: &Context<'_>, target: Target, request: &Open) -> Origin {
         has_terminal: true,
         is_implied: false,
         first_request: OnceLock::new(),
+        elevation: SharedElevation::default(),
     }
+}
+
+/// The endpoint of `board`'s SSH link, whose `host` is `auto`.
+pub(crate) fn found_ssh(
+    cx: &Context<'_>,
+    origin: &Origin,
+    size: Size,
+    (board, link): (&Board, &SshLink),
+    finder: Box<dyn ServerFinder>,
+) -> Result<Box<dyn Endpoint>, Error> {
+    check_request(origin)?;
+    let route = Route { lab: cx.lab, authority: cx.authority(), board: Some(board), size };
+    let ssh = SshEndpoint::new(route.to_found(link)?).elevated(origin.elevation.clone());
+    Ok(Box::new(FoundSshEndpoint::new(ssh, finder)))
+}
+
+fn check_request(Origin { target, request: Open { command, cwd, env, .. }, .. }: &Origin) -> Result<(), Error> {
+    let is_local = matches!(target, Target::Shell | Target::PowerShell | Target::Pty | Target::Pipe);
+    let is_adb = matches!(target, Target::Adb(_) | Target::Board { link: LinkKind::Adb, .. });
+    if !is_local && ((command.is_some() && !is_adb) || cwd.is_some() || env.is_some()) {
+        return Err(Error::invalid("`cwd` and `env` are for local programs only, and `command` also for adb"));
+    }
+    Ok(())
 }
 
 pub(crate) fn endpoint(cx: &Context<'_>, origin: &Origin, size: Size) -> Result<Box<dyn Endpoint>, Error> {
     let authority = cx.authority();
     let board = origin.board().and_then(|name| cx.config.board(name));
-    let Open { command, cwd, env, .. } = &origin.request;
-    let is_local = matches!(origin.target, Target::Shell | Target::PowerShell | Target::Pty | Target::Pipe);
-    let is_adb = matches!(origin.target, Target::Adb(_) | Target::Board { link: LinkKind::Adb, .. });
-    if !is_local && ((command.is_some() && !is_adb) || cwd.is_some() || env.is_some()) {
-        return Err(Error::invalid("`cwd` and `env` are for local programs only, and `command` also for adb"));
-    }
+    check_request(origin)?;
     let is_trusted = board.is_some_and(|board| board.trusted);
     if let Some(settings) = serial::settings(cx, &origin.target, &origin.request).transpose()? {
         let endpoint = serial::endpoint(cx, settings, board)?;
@@ -64,16 +86,19 @@ pub(crate) fn endpoint(cx: &Context<'_>, origin: &Origin, size: Size) -> Result<
     }
     let ssh = |login: &SshLogin, jump: &[SshLogin]| -> Result<Box<dyn Endpoint>, Error> {
         let route = Route { lab: cx.lab, authority: authority.clone(), board, size };
-        Ok(Box::new(SshEndpoint::new(route.to(login, jump)?)))
+        Ok(Box::new(SshEndpoint::new(route.to(login, jump)?).elevated(origin.elevation.clone())))
     };
     let socket = |socket: Socket, behind| {
         socket::guarded(SocketEndpoint::new(socket.clone(), behind, size), &socket, authority.clone(), is_trusted)
     };
-    let adb = |serial| adb::endpoint(cx, serial, command.clone(), is_trusted);
+    let adb = |serial| adb::endpoint(cx, serial, origin.request.command.clone(), is_trusted, origin.elevation.clone());
     let gone = || Error::invalid("the board no longer has this link");
     match origin.target.clone() {
         Target::Board { link: LinkKind::Ssh, .. } => {
             let link = board.and_then(|board| board.ssh.as_ref()).ok_or_else(gone)?;
+            if link.is_auto() {
+                return Err(Error::new(Code::Unsupported, "only the board's console tells where this link leads"));
+            }
             ssh(&link.login, &link.jump)
         }
         Target::Board { link: LinkKind::Telnet, .. } => {

@@ -12,6 +12,6 @@ pub fn address_guard(authority: Authority, host: &str, is_trusted: bool) -> Addr
 }
 
 /// A refusal in the form that a link passes on, and that an `Error` splits again.
-pub(super) fn forbidden(Refusal { message, hint }: Refusal) -> String {
+pub(crate) fn forbidden(Refusal { message, hint }: Refusal) -> String {
     format!("{message}\n{hint}")
 }

@@ -12,7 +12,8 @@ mod ssh;
 
 pub use self::{adb::adb, endpoint::origin, guard::address_guard, program::has_powershell};
 pub(crate) use self::{
-    endpoint::endpoint,
+    endpoint::{endpoint, found_ssh},
     farm::farm,
+    guard::forbidden,
     server::{host_program, is_emulated, server_setup},
 };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use boardhand_api::{Code, Error};
-use boardhand_config::{Authority, Board, MAX_JUMPS, Secret, SshLogin, SshUrl};
+use boardhand_config::{Authority, Board, MAX_JUMPS, Secret, SshLink, SshLogin, SshUrl};
 use boardhand_link::{HostKeys, Size, SshHost, SshProxy, SshSettings};
 
 use super::guard::forbidden;
@@ -22,7 +22,27 @@ impl Route<'_> {
         self.hop(login, jump, self.board.is_some_and(|board| board.trusted), 0)
     }
 
+    /// The same with no host yet. Whoever finds one judges it.
+    pub(super) fn to_found(&self, link: &SshLink) -> Result<SshSettings, Error> {
+        let settings = self.settings(&link.login, &link.jump, self.board.is_some_and(|board| board.trusted), 0)?;
+        Ok(SshSettings { address_guard: None, ..settings })
+    }
+
     fn hop(&self, login: &SshLogin, jump: &[SshLogin], is_trusted: bool, depth: usize) -> Result<SshSettings, Error> {
+        let settings = self.settings(login, jump, is_trusted, depth)?;
+        if settings.jump.is_some() {
+            self.authority.network().behind_jump(&settings.host, settings.use_own_keys)?;
+        }
+        Ok(settings)
+    }
+
+    fn settings(
+        &self,
+        login: &SshLogin,
+        jump: &[SshLogin],
+        is_trusted: bool,
+        depth: usize,
+    ) -> Result<SshSettings, Error> {
         let (name, authority) = (&login.host, &self.authority);
         let in_config = |why: String| Error::new(Code::InvalidConfig, why).with_hint("Correct ~/.ssh/config.");
         if depth > MAX_JUMPS {
@@ -52,9 +72,6 @@ impl Route<'_> {
             }
             (None, _) => None,
         };
-        if jump.is_some() {
-            authority.network().behind_jump(&host, use_own_keys)?;
-        }
         let (authority, board, names) = (authority.clone(), self.board.cloned(), [name.clone(), host.clone()]);
         let guard = move |address| {
             let is_configured = is_trusted || board.as_ref().is_some_and(|board| board.trusts_address(address));

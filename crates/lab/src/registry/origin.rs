@@ -3,7 +3,7 @@
 use std::{path::Path, sync::OnceLock};
 
 use boardhand_config::Target;
-use boardhand_link::{Endpoint, Port, SerialSettings};
+use boardhand_link::{Endpoint, Port, SerialSettings, SharedElevation};
 
 use super::request::Open;
 
@@ -26,6 +26,8 @@ pub struct Origin {
     pub(crate) is_implied: bool,
     /// The first request that names an implied session. Its settings then replace those of `request`.
     pub(crate) first_request: OnceLock<Open>,
+    /// Whom its console and its channels become.
+    pub(crate) elevation: SharedElevation,
 }
 
 impl Origin {

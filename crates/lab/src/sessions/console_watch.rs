@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    pin::Pin,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -60,6 +61,18 @@ pub(crate) async fn watched_console(cx: &mut Context<'_>, board: &Board) -> Opti
 pub(crate) fn open_console(cx: &Context<'_>, board: &Board) -> Option<Arc<Entry>> {
     let target = Target::Board { name: board.name.clone(), link: board.boot_link()? };
     cx.registry().of_board(&board.name).into_iter().find(|entry| entry.origin.target == target && !entry.has_ended())
+}
+
+/// The board's serial console, for a call that cannot do without it. It is boxed, since one session's start then
+/// holds another's.
+pub(super) fn needed_console<'a>(
+    cx: &'a Context<'_>,
+    board: &'a Board,
+) -> Pin<Box<dyn Future<Output = Result<Arc<Entry>, String>> + Send + 'a>> {
+    Box::pin(async move {
+        capture(cx, implied(cx, &board.name, LinkKind::Serial), Need::Link).await?;
+        open_console(cx, board).ok_or_else(|| "its session has ended".into())
+    })
 }
 
 fn implied(cx: &Context<'_>, board: &str, link: LinkKind) -> Origin {

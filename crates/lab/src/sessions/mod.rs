@@ -1,5 +1,6 @@
 //! Finding the session that a name stands for, and opening it if need be.
 
+mod auto_host;
 mod console_watch;
 mod find;
 mod halted;

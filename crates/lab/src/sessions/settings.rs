@@ -5,7 +5,7 @@ use std::{path::Path, sync::Arc};
 use boardhand_api::Error;
 use boardhand_config::{self as config, Board, Config, ConsoleSettings, LineEnding, Psh, PshProfile, Target};
 use boardhand_dialect::{Credentials, Dialect, Lock, Probe, Settings, Step, dialect_of};
-use boardhand_link::{Endpoint, Size};
+use boardhand_link::{Elevation, Endpoint, Size};
 use boardhand_profile::Profiles;
 use boardhand_session::Options;
 use boardhand_triage::{Prompt, Prompts, Rules};
@@ -118,6 +118,7 @@ impl<'a> ResolvedSettings<'a> {
                 config::Probe::Text(text) => Probe::Text(boardhand_console::spelt_keys(text)),
             },
             credentials: console.login_username.clone().map(|user| Credentials { user, password: password() }),
+            elevation: self.elevation(),
             locks: self.locks(),
             stop_key: console.uboot.stop_key.as_deref().map(boardhand_console::spelt_keys),
             boot_command: console.uboot.boot_command.clone(),
@@ -125,6 +126,12 @@ impl<'a> ResolvedSettings<'a> {
             reboot_command: self.board.and_then(|board| board.reboot_command.clone()),
             shell_command: self.board.and_then(|board| Some(board.vendor_cli.as_ref()?.shell_command.clone())),
         }
+    }
+
+    /// Reading it also brings the session's channels up to date.
+    pub(crate) fn elevation(&self) -> Option<Arc<Elevation>> {
+        let Target::Board { link, .. } = self.origin.target else { return None };
+        self.origin.elevation.update(self.board.and_then(|board| board.elevation(link)))
     }
 
     /// CR is what the Enter key sends. Some devices act on nothing else, and U-Boot takes CRLF for two.

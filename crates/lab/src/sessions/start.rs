@@ -8,6 +8,7 @@ use boardhand_link::{Endpoint, Size};
 use boardhand_session::{Board, Session};
 
 use super::{
+    auto_host::{auto_link, finder, reworded},
     halted::check_running,
     recording::{boot_history, start_recorders},
     settings::ResolvedSettings,
@@ -69,13 +70,19 @@ pub async fn start(cx: &Context<'_>, origin: Origin) -> Result<Arc<Entry>, Error
     let is_cut = origin.target == Target::PowerShell || (cfg!(windows) && origin.target == Target::Shell);
     let cols = if is_cut { 200 } else { cols };
     let size = terminal_size(origin.request.cols.unwrap_or(cols), origin.request.rows.unwrap_or(rows))?;
-    let endpoint = links::endpoint(cx, &origin, size)?;
+    // The link's channels must know whom to become when it opens.
+    ResolvedSettings::new(&origin, &cx.config)?.elevation();
+    let endpoint = match auto_link(cx, &origin) {
+        Some(auto @ (board, link)) => links::found_ssh(cx, &origin, size, auto, finder(cx, board, link).await?)?,
+        None => links::endpoint(cx, &origin, size)?,
+    };
     // A halted board would let the handshake time out.
     if let Some(board) = origin.board().filter(|_| !endpoint.was_running()) {
         check_running(cx, board, &cx.registry().board(board, &cx.lab.feed))?;
     }
     let board = origin.board().map(|name| cx.registry().board(name, &cx.lab.feed));
-    launch(cx, origin, endpoint, size, board).await
+    let is_auto = auto_link(cx, &origin).is_some();
+    launch(cx, origin, endpoint, size, board).await.map_err(|error| if is_auto { reworded(error) } else { error })
 }
 
 /// A session of a board's program, which can be halted while the board is not.
@@ -120,7 +127,9 @@ fn new_name(cx: &Context<'_>, kind: &str, origin: &Origin, endpoint: &dyn Endpoi
     let Open { command, cwd, env, .. } = &origin.request;
     let is_local = matches!(origin.target, Target::Shell | Target::PowerShell | Target::Pty | Target::Pipe);
     let folder = is_local.then(|| cx.caller.cwd.join(cwd.as_deref().unwrap_or_default()));
-    let link = (origin.board(), endpoint.describe(), &origin.port, endpoint.fingerprint());
+    // A board keeps its name when it gets another address.
+    let place = if auto_link(cx, origin).is_some() { origin.identity.clone() } else { endpoint.describe() };
+    let link = (origin.board(), place, &origin.port, endpoint.fingerprint());
     let target = format!("{link:?} {command:?} {folder:?} {env:?}");
     loop {
         let name = cx.lab.names.give(kind, &target);

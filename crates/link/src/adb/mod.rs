@@ -22,7 +22,10 @@ pub use self::{
     once::AdbRun,
     program::{Adb, AdbDevice},
 };
-use crate::{Address, AddressGuard, Ending, Endpoint, Link, LinkError, PipeSettings, pipe, shell_word, socket::dial};
+use crate::{
+    Address, AddressGuard, Ending, Endpoint, Link, LinkError, PipeSettings, SharedElevation, pipe, shell_word,
+    socket::dial,
+};
 
 const TERM: &str = "xterm-256color";
 
@@ -44,11 +47,22 @@ pub struct AdbEndpoint {
     serial: OnceCell<String>,
     /// Whether the latest link passes through the streams of adb.exe.
     is_in_text_mode: AtomicBool,
+    elevation: SharedElevation,
 }
 
 impl AdbEndpoint {
     pub fn new(settings: AdbSettings) -> Self {
-        Self { settings, serial: OnceCell::new(), is_in_text_mode: AtomicBool::new(false) }
+        Self {
+            settings,
+            serial: OnceCell::new(),
+            is_in_text_mode: AtomicBool::new(false),
+            elevation: SharedElevation::default(),
+        }
+    }
+
+    /// The same, with channels that follow `elevation`.
+    pub fn elevated(self, elevation: SharedElevation) -> Self {
+        Self { elevation, ..self }
     }
 
     /// The device's serial, and what it can do.
@@ -123,6 +137,9 @@ impl Endpoint for AdbEndpoint {
 
         let (adb, command) = (&self.settings.adb, self.settings.command.as_deref().map(command_line));
         let channels = AdbChannels { adb: adb.clone(), serial: serial.clone() };
+        if command.is_some() {
+            self.elevation.check_needless(&channels).await?;
+        }
         let device = channels.clone();
         let judge = move |ending| async move {
             // When the device goes, `adb` exits with a code of its own, which may even be 0.
@@ -136,11 +153,12 @@ impl Endpoint for AdbEndpoint {
         self.is_in_text_mode.store(adb.has_text_streams && server.is_none(), Relaxed);
         if let Some(server) = server {
             let stream = server::open(server, &serial, &shell::service(command.as_deref(), has_shell_v2)?).await?;
-            return Ok(shell::link(stream, has_shell_v2, channels, judge));
+            return Ok(self.elevation.apply(shell::link(stream, has_shell_v2, channels, judge)).await);
         }
         let adds_returns = adb.has_text_streams && adb.adds_returns(&serial).await?;
         let link = pipe::open(&adb_shell(adb, &serial, command), Some(Box::new(channels)), judge)?;
-        Ok(if adb.has_text_streams { text_mode::adapt(link, self.has_terminal(), adds_returns) } else { link })
+        let link = if adb.has_text_streams { text_mode::adapt(link, self.has_terminal(), adds_returns) } else { link };
+        Ok(self.elevation.apply(link).await)
     }
 }
 

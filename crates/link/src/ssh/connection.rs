@@ -12,7 +12,7 @@ use russh::{
 };
 
 use super::{
-    OPEN_LIMIT, SshSettings, algorithms,
+    OPEN_LIMIT, ShownKeys, SshSettings, algorithms,
     transport::{StreamGuard, Transport},
 };
 use crate::{LinkError, blocking};
@@ -29,23 +29,41 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub async fn open(Transport { stream, guard }: Transport, settings: &Arc<SshSettings>) -> Result<Self, LinkError> {
-        let failed =
-            |reason: String| LinkError::Unreachable(format!("no SSH handshake with {}: {reason}", settings.server()));
+    /// Judges the server by the stored host keys.
+    pub async fn open(way: Transport, settings: &Arc<SshSettings>) -> Result<Self, LinkError> {
         let wanted = settings.clone();
         let known = blocking::run(move || wanted.host_keys.known(&wanted.host, wanted.port)).await?;
-
-        let observed = Arc::<Observed>::default();
-        let handle = client::connect_stream(config(&known), stream, Observer(observed.clone()))
-            .await
-            .map_err(|error| failed(explain(&error)))?;
-
-        // By now the server has proved that it holds this key, and has been told nothing.
-        let key = observed.host_key.get().cloned().ok_or_else(|| failed("no host key".into()))?;
+        let (connection, key) = Self::shake_hands(way, settings, &known).await?;
         let wanted = settings.clone();
         blocking::run(move || wanted.host_keys.check(&wanted.host, wanted.port, &key, wanted.accept_changed_host_key))
             .await?;
-        Ok(Self { handle, observed, _guard: guard })
+        Ok(connection)
+    }
+
+    /// Judges it by the keys that its console has shown. `None` if it has another.
+    pub async fn open_shown(
+        way: Transport,
+        settings: &SshSettings,
+        shown: &ShownKeys,
+    ) -> Result<Option<Self>, LinkError> {
+        let (connection, key) = Self::shake_hands(way, settings, shown.whole()).await?;
+        Ok(shown.contains(&key).then_some(connection))
+    }
+
+    /// The server has then proved that it holds the key, and has been told nothing.
+    async fn shake_hands(
+        Transport { stream, guard }: Transport,
+        settings: &SshSettings,
+        known: &[PublicKey],
+    ) -> Result<(Self, PublicKey), LinkError> {
+        let failed =
+            |reason: String| LinkError::Unreachable(format!("no SSH handshake with {}: {reason}", settings.server()));
+        let observed = Arc::<Observed>::default();
+        let handle = client::connect_stream(config(known), stream, Observer(observed.clone()))
+            .await
+            .map_err(|error| failed(explain(&error)))?;
+        let key = observed.host_key.get().cloned().ok_or_else(|| failed("no host key".into()))?;
+        Ok((Self { handle, observed, _guard: guard }, key))
     }
 
     /// Why the connection ended, as a clause.
@@ -106,7 +124,7 @@ pub struct Observer(Arc<Observed>);
 impl client::Handler for Observer {
     type Error = russh::Error;
 
-    /// Only notes the key. [`Connection::open`] judges it.
+    /// Only notes the key. [`Connection`] judges it.
     async fn check_server_key(&mut self, key: &PublicKeyOrCertificate) -> Result<bool, Self::Error> {
         Ok(self.0.host_key.set(key.public_key()).is_ok())
     }

@@ -59,6 +59,11 @@ impl<'a> Login<'a> {
         }
     }
 
+    /// Whether what got it in may have been one of the user's own keys, which open other machines too.
+    pub fn may_have_used_own_key(&self) -> bool {
+        self.settings.use_own_keys && !self.password_sent && self.tried.len() > usize::from(self.key.is_some())
+    }
+
     async fn offer_all(&mut self, on: &mut Connection) -> Step {
         let settings = self.settings;
         debug!("logging in to {} as {}, first with no credential", settings.server(), settings.user);

@@ -3,6 +3,7 @@
 mod algorithms;
 mod channels;
 mod connection;
+mod found;
 mod host_keys;
 mod keys;
 mod login;
@@ -10,6 +11,7 @@ mod opener;
 mod settings;
 mod sftp;
 mod shell;
+mod shown_keys;
 mod transport;
 mod user_config;
 
@@ -19,13 +21,15 @@ use async_trait::async_trait;
 use russh::keys::PrivateKey;
 use tokio::sync::OnceCell;
 
-use self::{connection::Connection, login::Login};
+use self::{connection::Connection, login::Login, transport::Transport};
 pub use self::{
+    found::{FoundSshEndpoint, ServerFinder, Sighting},
     host_keys::HostKeys,
     settings::SshSettings,
+    shown_keys::ShownKeys,
     user_config::{SshHost, SshProxy},
 };
-use crate::{Endpoint, Link, LinkError};
+use crate::{Address, Endpoint, Link, LinkError, SharedElevation};
 
 /// For key exchange, login and shell together. A slow board takes many seconds over the first,
 /// and may make its host key only now.
@@ -36,12 +40,23 @@ pub struct SshEndpoint {
     /// Kept, since decrypting is slow by design and a reopen may be tried every second.
     key: OnceCell<Arc<PrivateKey>>,
     jump: Option<Box<SshEndpoint>>,
+    elevation: SharedElevation,
 }
 
 impl SshEndpoint {
     pub fn new(settings: SshSettings) -> Self {
         let jump = settings.jump.as_deref().map(|jump| Box::new(Self::new(jump.clone())));
-        Self { settings: Arc::new(settings), key: OnceCell::new(), jump }
+        Self { settings: Arc::new(settings), key: OnceCell::new(), jump, elevation: SharedElevation::default() }
+    }
+
+    /// The same, with channels that follow `elevation`.
+    pub fn elevated(self, elevation: SharedElevation) -> Self {
+        Self { elevation, ..self }
+    }
+
+    fn describe_at(&self, host: &str) -> String {
+        let through = self.jump.as_ref().map(|jump| format!(" through {}", jump.describe())).unwrap_or_default();
+        format!("ssh://{}@{}{through}", self.settings.user, Address { host: host.into(), port: self.settings.port })
     }
 
     async fn key(&self) -> Result<Option<&Arc<PrivateKey>>, LinkError> {
@@ -51,7 +66,7 @@ impl SshEndpoint {
     }
 
     async fn open_shell(&self) -> Result<Link, LinkError> {
-        shell::open(self.log_in().await?, &self.settings).await
+        Ok(self.elevation.apply(shell::open(self.log_in().await?, &self.settings).await?).await)
     }
 
     async fn log_in(&self) -> Result<Connection, LinkError> {
@@ -59,14 +74,17 @@ impl SshEndpoint {
         let mut login = Login::new(settings, self.key().await?);
         loop {
             tracing::debug!("connecting to {}", self.describe());
-            let way = match &self.jump {
-                Some(jump) => transport::through(Box::pin(jump.log_in()).await?, &jump.settings, settings).await?,
-                None => transport::direct(settings).await?,
-            };
-            let mut connection = Connection::open(way, settings).await?;
+            let mut connection = Connection::open(self.way_to(settings).await?, settings).await?;
             if login.attempt(&mut connection).await?.is_break() {
                 return Ok(connection);
             }
+        }
+    }
+
+    async fn way_to(&self, server: &SshSettings) -> Result<Transport, LinkError> {
+        match &self.jump {
+            Some(jump) => transport::through(Box::pin(jump.log_in()).await?, &jump.settings, server).await,
+            None => transport::direct(server).await,
         }
     }
 }
@@ -78,8 +96,7 @@ impl Endpoint for SshEndpoint {
     }
 
     fn describe(&self) -> String {
-        let through = self.jump.as_ref().map(|jump| format!(" through {}", jump.describe())).unwrap_or_default();
-        format!("ssh://{}@{}{through}", self.settings.user, self.settings.server())
+        self.describe_at(&self.settings.host)
     }
 
     fn may_lose_bytes(&self) -> bool {

@@ -38,6 +38,10 @@ impl ShellId for Posix {
         shell_id(c)
     }
 
+    async fn assign(&self, c: &mut Conversation) -> Result<(), Failure> {
+        super::delivery::define_base(c).await
+    }
+
     async fn retest_editor(&self, c: &mut Conversation) -> Result<(), Failure> {
         match c.session().port_memory().owner {
             Owner::Shell { id, has_editor: true } => test_editor(c, id, b"\x0c ", "^L ").await,
