@@ -52,6 +52,8 @@ pub enum Code {
     KeyRefused,
     KeyUnavailable,
     AutobootMissed,
+    CommandFailed,
+    BootargsFailed,
     NoRoute,
     TransferFailed,
     NotRecovered,
@@ -117,6 +119,8 @@ impl Code {
             Self::AutobootMissed => {
                 "Set `uboot.stopKey` in the board's config. A bootloader built without a way to stop it cannot be entered."
             }
+            Self::CommandFailed => "The commands before it have run. Leave them out if they must not run again.",
+            Self::BootargsFailed => "`commands` that load and start the kernel can take the place of a boot script.",
             Self::NoRoute => return Hint::GoOnByHand,
             Self::TransferFailed => {
                 "The old file is as it was, though a bootloader's memory is not. Check the free space and the wire, or try another `method`."
@@ -192,6 +196,8 @@ impl From<Failure> for Error {
             Cause::KeyRefused => Code::KeyRefused,
             Cause::NeedsKey | Cause::KeyUnavailable => Code::KeyUnavailable,
             Cause::AutobootMissed => Code::AutobootMissed,
+            Cause::BootCommandFailed => Code::CommandFailed,
+            Cause::BootargsFailed => Code::BootargsFailed,
             Cause::NoRoute => Code::NoRoute,
             Cause::OwnMachine => {
                 return Self::new(Code::NoRoute, message).with_hint("Name the board, or its serial port, instead.");

@@ -18,8 +18,8 @@ use crate::{
     lock::{Key, has_awaited_key},
     log::{in_job, loggable},
     route::{
-        LastShell, Reset, intend, locate_afresh, reach_goal, reach_or_reset, reach_prompt, record_shell, remember_end,
-        remember_running,
+        BootPlan, LastShell, Reset, intend, locate_afresh, reach_goal, reach_or_reset, reach_prompt, record_shell,
+        remember_end, remember_running,
     },
     settings::Settings,
     verdict::judge,
@@ -82,22 +82,20 @@ impl Console {
     }
 
     /// Takes the board to `goal`, by way of a reset if `reboot` is set. With `resets`, it resets
-    /// a board that hangs.
+    /// a board that hangs. A `plan` that is not empty leads through the bootloader.
     pub fn enter(
         &self,
         goal: Goal,
         reboot: bool,
         resets: Option<Vec<Reset>>,
+        plan: BootPlan,
         context: JobContext,
     ) -> BoxedStep<'_, Arc<Job>> {
         Box::pin(async move {
             let label = if goal == Goal::Shell { "enter shell" } else { "enter bootloader" };
             let c = self.converse(JobKind::StateChange, label, context).await?;
             Ok(self.spawn(c, move |mut c| async move {
-                let result = match resets {
-                    Some(resets) => reach_or_reset(&mut c, goal, reboot, resets).await,
-                    None => reach_goal(&mut c, goal, reboot).await,
-                };
+                let result = enter(&mut c, goal, reboot, resets, &plan).await;
                 (c, result.map(|()| None))
             }))
         })
@@ -196,7 +194,29 @@ fn tidy_up(c: &mut Conversation, failure: Option<Cause>) {
     }
 }
 
-async fn run(c: &mut Conversation, command: &Command, told: Option<LastTold>) -> Result<Option<i32>, Failure> {
+async fn enter(
+    c: &mut Conversation,
+    goal: Goal,
+    reboot: bool,
+    resets: Option<Vec<Reset>>,
+    plan: &BootPlan,
+) -> Result<(), Failure> {
+    let first = if plan.is_empty() { goal } else { Goal::Bootloader };
+    match resets {
+        Some(resets) => reach_or_reset(c, first, reboot, resets).await?,
+        None => {
+            plan.prepare(c).await?;
+            reach_goal(c, first, reboot).await?;
+        }
+    }
+    if plan.is_empty() { Ok(()) } else { plan.carry_out(c, goal).await }
+}
+
+pub(crate) async fn run(
+    c: &mut Conversation,
+    command: &Command,
+    told: Option<LastTold>,
+) -> Result<Option<i32>, Failure> {
     if command.text.contains('\0') {
         return Err(Failure::new(Cause::InvalidCommand, "a command cannot hold a NUL character"));
     }

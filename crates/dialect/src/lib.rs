@@ -28,7 +28,7 @@ pub use dialects::{CommandOutput, Dialect, DialectName, dialect_of, python_liter
 pub use line_editor::abandon_line;
 pub use lock::{Key, KeySource, Lock, Step};
 pub use log::{job_kind, job_session, loggable};
-pub use route::{Reset, inquire, reach_prompt, remember_running};
+pub use route::{BootPlan, Reset, inquire, reach_prompt, remember_running};
 pub use settings::{Credentials, Probe, Settings};
 pub use timing::{Delay, FOREVER, RoundTrip, Scaled};
 

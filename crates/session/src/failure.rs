@@ -55,6 +55,10 @@ pub enum Cause {
     KeyRefused,
     KeyUnavailable,
     AutobootMissed,
+    /// One of the caller's commands for the bootloader has failed.
+    BootCommandFailed,
+    /// The kernel is not known to have got the added arguments, for that boot alone.
+    BootargsFailed,
     /// There is no known way to the state that was asked for.
     NoRoute,
     /// Getting there needs a reboot, and the board may be the machine that we run on.

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use tokio::{sync::watch, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Failure, TransferProgress};
+use crate::{BootProgress, Failure, TransferProgress};
 
 /// Ctrl-C, Ctrl-Z and Ctrl-\, after which a shell drops the rest of its command line.
 pub(crate) const INTERRUPTS: [u8; 3] = [0x03, 0x1a, 0x1c];
@@ -80,6 +80,7 @@ pub struct Progress {
     pub challenge: Option<Challenge>,
     /// The logins, locks and countdowns that the job has passed.
     pub passed: Vec<AccessStep>,
+    pub boot: BootProgress,
     pub transfer: Option<TransferProgress>,
     pub outcome: Option<Outcome>,
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Output, TestRun, TransferInfo};
+use super::{BootCommandResult, Output, TestRun, TransferInfo};
 use crate::{
     Hint, Masked, OperationResult,
     text::{self, Parts, word},
@@ -49,6 +49,10 @@ pub struct JobStatus {
     pub attempts_left: Option<u32>,
     /// The logins, locks and countdowns that stood in the way.
     pub passed: Option<Vec<Masked<AccessStep>>>,
+    /// The commands that were run at the bootloader.
+    pub commands: Option<Vec<BootCommandResult>>,
+    /// The kernel's command line, after a boot with added arguments.
+    pub cmdline: Option<Masked>,
     /// The console's last lines, when there is no output to show.
     pub last_shown: Option<Masked>,
     /// Where unread lines from before this job start, or the text that a screen replaces.
@@ -154,6 +158,8 @@ impl JobStatus {
         parts.outcome.extend(self.reason.map(word));
         parts.before_notes.extend(self.challenge.iter().map(|challenge| format!("challenge: {challenge}")));
         parts.before_notes.extend(self.attempts_left.map(|attempts| format!("attempts left: {attempts}")));
+        parts.after_notes.extend(self.commands.iter().flatten().flat_map(BootCommandResult::lines));
+        parts.after_notes.extend(text::labelled("cmdline", &self.cmdline));
         parts.after_notes.extend(text::labelled("last shown", &self.last_shown));
     }
 }

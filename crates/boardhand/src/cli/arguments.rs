@@ -93,6 +93,12 @@ pub enum Command {
         /// Reset the board if it has crashed or hangs
         #[arg(long)]
         recover: bool,
+        /// Run this at the bootloader on the way; it can be given several times
+        #[arg(long = "command", visible_alias = "commands", value_name = "COMMAND")]
+        commands: Vec<String>,
+        /// Reboot with these kernel arguments added, for one boot
+        #[arg(long, value_name = "ARGUMENTS", allow_hyphen_values = true)]
+        bootargs: Option<String>,
         /// The answer to a locked shell's challenge
         #[arg(long)]
         key: Option<String>,

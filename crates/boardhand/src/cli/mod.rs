@@ -116,11 +116,14 @@ async fn dispatch(cli: &Cli, compat: &Compat, command: Command, allow: Vec<Strin
 async fn work(cli: &Cli, command: Command) -> Result<u8, Error> {
     match command {
         Command::List { kind, target } => Ok(cli.conclude(&cli.call(List { kind, session: target }).await)),
-        Command::Enter { target, state, reboot, recover, key, timeout } => {
+        Command::Enter { target, state, reboot, recover, commands, bootargs, key, timeout } => {
             cli.warn();
             let (state, timeout_ms) = (Some(state), Some(timeout.as_millis() as u64));
             let (session, reboot, recover) = (Some(target), Some(reboot), Some(recover));
-            Ok(cli.conclude(&cli.call(Enter { session, state, reboot, recover, key, timeout_ms }).await))
+            let commands = Some(commands).filter(|commands| !commands.is_empty());
+            Ok(cli.conclude(
+                &cli.call(Enter { session, state, reboot, recover, commands, bootargs, key, timeout_ms }).await,
+            ))
         }
         Command::Interrupt { target } => Ok(run::interrupt(cli, target).await),
         Command::Attach(attach) => attach::attach(cli, attach).await,

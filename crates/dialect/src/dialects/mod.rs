@@ -223,4 +223,7 @@ pub trait Reboot: Sync {
 pub trait Boot: Sync {
     /// Resumes a boot that was stopped.
     async fn resume(&self, c: &mut Conversation) -> Result<(), Failure>;
+
+    /// The same with this command.
+    async fn boot_with(&self, c: &mut Conversation, command: &str) -> Result<(), Failure>;
 }

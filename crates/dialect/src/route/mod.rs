@@ -1,6 +1,7 @@
 //! Getting from whatever is on the console to where the caller wants to be.
 
 mod autoboot;
+mod boot_plan;
 mod boot_prompt;
 mod buried_gate;
 mod failed_boot;
@@ -25,6 +26,7 @@ use self::{
     firmware::{boot_on, firmware_stage, is_goal, reboot_firmware},
     last_shell::{check_last_shell, check_same_repl, check_unchanged, doubtful_repl, is_callers_change},
 };
+pub use self::{boot_plan::BootPlan, inquiry::inquire, port_memory::remember_running, recover::Reset};
 pub(crate) use self::{
     find::find_shell,
     last_shell::{LastShell, check_same_shell, fail_as_changed, forget_shell, mark_shell_left, record_shell},
@@ -32,7 +34,6 @@ pub(crate) use self::{
     probe::intend,
     recover::reach_or_reset,
 };
-pub use self::{inquiry::inquire, port_memory::remember_running, recover::Reset};
 use crate::{
     BoxedStep, CTRL_C, CTRL_D,
     console::{Goal, LastTold},

@@ -126,7 +126,7 @@ async fn start_job(console: &Console, call: &record::Call, config: &Config) -> R
     let context = JobContext { settings, key: Key::Given("any key".into()), deadline, cancelled: Default::default() };
     if call.operation == "enter" {
         let goal = if arguments["state"] == "bootloader" { Goal::Bootloader } else { Goal::Shell };
-        return console.enter(goal, arguments["reboot"] == true, None, context).await;
+        return console.enter(goal, arguments["reboot"] == true, None, Default::default(), context).await;
     }
     let text = arguments["command"].as_str().unwrap().to_owned();
     console.run(Command { masked: text.clone(), text, is_exact: arguments["exact"].as_bool() }, None, context).await

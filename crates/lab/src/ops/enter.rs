@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use boardhand_api::{CommandStatus, Error, JobReport, JobStatus, Masked, OperationResult, Output, Reply, text::Parts};
-use boardhand_dialect::Goal;
+use boardhand_dialect::{BootPlan, Goal};
 use boardhand_session::JobKind;
 use boardhand_triage::{Prompt, TestResults};
 use schemars::JsonSchema;
@@ -17,9 +17,13 @@ use crate::{
     sessions::{self, Need},
 };
 
+const MAX_COMMANDS: u64 = 64;
+/// No bootloader takes a longer line, and no kernel a longer command line.
+const MAX_LINE_BYTES: u64 = 4096;
+
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Enter {
-    /// A session or a board, if not the default.
+    /// Or a board.
     pub session: Option<String>,
     /// Default shell.
     pub state: Option<Destination>,
@@ -27,6 +31,10 @@ pub struct Enter {
     pub reboot: Option<bool>,
     /// Reset the board if it has crashed or hangs, which destroys the evidence.
     pub recover: Option<bool>,
+    /// Run these at the bootloader on the way, up to the first failure.
+    pub commands: Option<Vec<String>>,
+    /// Kernel arguments to add, for one boot. Reboots.
+    pub bootargs: Option<String>,
     /// The user's answer to a locked shell's challenge. Never guess: attempts are limited.
     pub key: Option<String>,
     /// Default 45000. Follow a longer boot with {wait}.
@@ -58,17 +66,22 @@ impl Operation for Enter {
     type Output = EnterResult;
 
     fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
+        self.plan(cx)?;
         sessions::check_name(cx, self.session.as_deref())
     }
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<EnterResult>, Error> {
-        let Self { session, state, reboot, recover, key, timeout_ms } = self;
+        let plan = self.plan(cx)?;
+        let Self { session, state, reboot, recover, key, timeout_ms, .. } = self;
         let (asked_at, timeout) = (Instant::now(), limits::wait("timeout_ms", timeout_ms.unwrap_or(45_000))?);
         let (entry, resets) = match recover {
             Some(true) => {
                 let (entry, resets) = jobs::recovery(cx, session.as_deref(), asked_at + timeout).await?;
                 // The command that is running may be what hangs.
-                if entry.running_job().is_some_and(|job| job.kind == JobKind::Command) {
+                if entry
+                    .running_job()
+                    .is_some_and(|job| job.kind == JobKind::Command || job.progress().output.is_some())
+                {
                     entry.console.take_over().await;
                 }
                 (entry, Some(resets))
@@ -88,9 +101,31 @@ impl Operation for Enter {
             None => {}
         }
         let goal = if state.unwrap_or_default() == Destination::Shell { Goal::Shell } else { Goal::Bootloader };
-        let begin = |job| entry.console.enter(goal, reboot.unwrap_or(false), resets, job);
+        let begin = |job| entry.console.enter(goal, reboot.unwrap_or(false), resets, plan, job);
         let (job, _cancel) = jobs::start(cx, &entry, key, asked_at + timeout, begin).await?;
         Ok(jobs::follow(cx, &entry, &job, 0, asked_at, timeout).await.map(Into::into))
+    }
+}
+
+impl Enter {
+    /// It refuses what would fail only after the reboot.
+    fn plan(&self, cx: &Context<'_>) -> Result<BootPlan, Error> {
+        let commands = self.commands.as_deref().unwrap_or_default();
+        limits::check("the number of `commands`", commands.len() as u64, MAX_COMMANDS)?;
+        let lines = commands.iter().map(|line| ("each of `commands`", line));
+        for (name, line) in lines.chain(self.bootargs.iter().map(|line| ("`bootargs`", line))) {
+            limits::check(&format!("the length in bytes of {name}"), line.len() as u64, MAX_LINE_BYTES)?;
+            if line.trim().is_empty() || !line.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+                return Err(Error::invalid(format!("{name} must be one line of printable ASCII, and not empty")));
+            }
+        }
+        if self.bootargs.is_some() && self.state == Some(Destination::Bootloader) {
+            return Err(Error::invalid("`bootargs` boots the kernel, so `state` cannot be bootloader"));
+        }
+        Ok(BootPlan {
+            commands: commands.iter().map(|command| jobs::command(cx, command, None)).collect(),
+            arguments: self.bootargs.as_ref().map(|arguments| arguments.trim().into()),
+        })
     }
 }
 

@@ -8,6 +8,7 @@ use boardhand_session::{Cause, Executed, Failure, Job, JobKind, Outcome, Progres
 use boardhand_triage::State;
 
 use super::{
+    boot_command,
     reason::{diagnose, is_asking, last_words},
     reporter::Reporter,
 };
@@ -31,6 +32,11 @@ impl Reporter<'_> {
             let excerpt = if self.caller.is_test { Excerpt::new(usize::MAX) } else { Excerpt::tail(chars) };
             self.show_tests(self.entry.reports_from(self.caller)..Cursor::MAX, &mut reply);
             self.show_history(self.entry.unread(self.caller)..Cursor::MAX, excerpt, &mut reply);
+            // The log's end would only repeat what the reply has of the bootloader.
+            let has_told = !progress.boot.commands.is_empty() || progress.boot.command_line.is_some();
+            if has_told && is_smooth && progress.outcome.is_some() && !self.caller.is_test {
+                reply.result.output = Output::default();
+            }
         }
         reply
     }
@@ -109,6 +115,11 @@ impl Reporter<'_> {
             result.job.attempts_left = challenge.attempts_left;
         }
         result.transfer = progress.transfer.as_ref().map(|transfer| self.transfer_info(transfer));
+        let ran = &progress.boot.commands;
+        let budget = self.caller.output_chars() / ran.iter().filter(|ran| ran.output.is_some()).count().max(1);
+        let results = ran.iter().map(|ran| boot_command::result(ran, self.reader(), &self.secrets, budget));
+        result.job.commands = (!ran.is_empty()).then(|| results.collect());
+        result.job.cmdline = progress.boot.command_line.clone().map(|line| Masked::new(line, &self.secrets));
         let doubts = [
             (progress.is_unverified && progress.transfer.is_none(), Note::NoEcho),
             (progress.has_restored_echo, Note::EchoRestored),
@@ -118,6 +129,7 @@ impl Reporter<'_> {
         ];
         Reply { result, ..Reply::default() }
             .with_notes(progress.transfer.iter().flat_map(|transfer| transfer.notes.clone()))
+            .with_notes(progress.boot.notes.clone())
             .with_notes(doubts.into_iter().filter_map(|(holds, note)| holds.then_some(note)))
     }
 }

@@ -1,5 +1,6 @@
 //! Making replies from stretches of a session's log.
 
+mod boot_command;
 mod command;
 mod job;
 mod lines;

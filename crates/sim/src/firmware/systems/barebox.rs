@@ -110,6 +110,10 @@ async fn run_command(
     let (text, status) = match *words {
         _ if is_missing => (format!("{}: Command not found\n", words[0]), Some(NOT_FOUND)),
         ["true", ..] => return Some(0),
+        ["global", assignment] if let Some((name, value)) = assignment.split_once('=') => {
+            variables.insert(format!("global.{name}"), value.into());
+            return Some(0);
+        }
         ["false", ..] => return Some(1),
         ["reset", ..] => return None,
         ["version"] => (format!("\n{VERSION}\n\n"), Some(0)),

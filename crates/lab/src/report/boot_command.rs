@@ -1,0 +1,31 @@
+//! The reply's part about a command that a change of state has run at the bootloader.
+
+use boardhand_api::{BootCommandResult, Masked};
+use boardhand_console::{Excerpt, Secrets};
+use boardhand_session::{BootCommand, abridge};
+
+use super::LogReader;
+
+/// The caller knows its own commands.
+const COMMAND_CHARS: usize = 60;
+
+pub(super) fn result(
+    ran: &BootCommand,
+    mut reader: LogReader,
+    secrets: &Secrets,
+    budget_chars: usize,
+) -> BootCommandResult {
+    let mut excerpt = Excerpt::new(budget_chars);
+    if let Some(output) = &ran.output {
+        reader.output(output, output.range.clone(), |line| _ = (!line.is_kernel()).then(|| excerpt.push(line)));
+    }
+    let text = excerpt.finish().text;
+    let text = ran.output.as_ref().and_then(|output| text.strip_suffix(&output.trailer)).unwrap_or(&text);
+    BootCommandResult {
+        command: Masked::new(abridge(&ran.command, COMMAND_CHARS), secrets),
+        executed: ran.executed,
+        exit_code: ran.exit_code,
+        output: Masked::new(text.strip_suffix('\n').unwrap_or(text).to_owned(), secrets),
+        output_unchecked: ran.is_output_unchecked.then_some(true),
+    }
+}
