@@ -87,11 +87,13 @@ impl Sink for Recording {
         for (at, piece) in pieces {
             let ms = at.duration_since(self.header.started).as_millis().max(0) as u64;
             for content in Content::of(piece) {
-                let line = serde_json::to_string(&Entry { ms, content })? + "\n";
-                if !lines.is_empty() && (lines.len() + line.len()) as u64 > self.room_bytes / PARTS / 2 {
-                    self.append(&std::mem::take(&mut lines))?;
+                let start = lines.len();
+                serde_json::to_writer(&mut lines, &Entry { ms, content })?;
+                lines.push(b'\n');
+                if start > 0 && lines.len() as u64 > self.room_bytes / PARTS / 2 {
+                    self.append(&lines[..start])?;
+                    lines.drain(..start);
                 }
-                lines.extend(line.bytes());
             }
         }
         if !lines.is_empty() {

@@ -127,7 +127,8 @@ fn boot_command(c: &Conversation) -> String {
 /// With `may_leave`, the last one may boot or reset the board.
 async fn run_commands(c: &mut Conversation, commands: &[Command], may_leave: bool) -> Result<(), Failure> {
     for (done, command) in (1..).zip(commands) {
-        if !run_command(c, command).await? && !(may_leave && done == commands.len()) {
+        let must_stay = !may_leave || done < commands.len();
+        if !run_command(c, command).await? && must_stay {
             let message = format!("command {done} has left the bootloader, so nothing after it was done");
             return Err(Failure::new(Cause::BootCommandFailed, message));
         }
