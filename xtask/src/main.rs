@@ -4,6 +4,7 @@ mod board;
 mod browser;
 mod dist;
 mod platforms;
+mod startup;
 mod structure;
 
 use std::env;
@@ -72,6 +73,8 @@ enum Task {
     Dist(dist::Options),
     /// Rewrite docs/tools.md and docs/test.schema.json from the tools' declarations
     Docs,
+    /// Rewrite the linker script that keeps the code of a start together; needs valgrind
+    Startup,
     /// Fuzz each parser for longer than the tests do, with overflow checks on
     Fuzz {
         /// How long each fuzzer runs
@@ -106,6 +109,7 @@ fn main() -> ExitCode {
         Task::Docs => {
             run(cargo("test --release --workspace --bin boardhand --test e2e _is_current").env("BOARDHAND_BLESS", "1"))
         }
+        Task::Startup => startup::write_script(),
         Task::Fuzz { seconds } => fuzz(seconds),
         Task::Soak { minutes } => run(cargo("test --workspace --release --test e2e -- --ignored --nocapture soak::")
             .env("BOARDHAND_SOAK_MINUTES", minutes.to_string())),
