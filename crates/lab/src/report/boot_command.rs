@@ -1,7 +1,7 @@
 //! The reply's part about a command that a change of state has run at the bootloader.
 
 use boardhand_api::{BootCommandResult, Masked};
-use boardhand_console::{Excerpt, Secrets};
+use boardhand_console::{Excerpt, Line, LineKind, Secrets};
 use boardhand_session::{BootCommand, abridge};
 
 use super::LogReader;
@@ -17,7 +17,9 @@ pub(super) fn result(
 ) -> BootCommandResult {
     let mut excerpt = Excerpt::new(budget_chars);
     if let Some(output) = &ran.output {
-        reader.output(output, output.range.clone(), |line| _ = (!line.is_kernel()).then(|| excerpt.push(line)));
+        // One that boots the board ends in the middle of a kernel's line, with no prompt.
+        let is_own = |line: &Line| !line.is_kernel() && (line.kind == LineKind::Whole || !output.trailer.is_empty());
+        reader.output(output, output.range.clone(), |line| _ = is_own(&line).then(|| excerpt.push(line)));
     }
     let text = excerpt.finish().text;
     let text = ran.output.as_ref().and_then(|output| text.strip_suffix(&output.trailer)).unwrap_or(&text);
