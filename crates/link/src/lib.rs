@@ -33,7 +33,7 @@ pub use channels::{Carrier, Channels, FileCopy, RemoteScript, shell_word};
 pub use discovery::{
     NetworkAdapter, UsbChange, UsbDevice, UsbWatch, list_network, list_usb, port_driver, system_version,
 };
-pub use elevation::{ADD_SBIN, ASK_IDENTITY, Elevation, ElevationMethod, ElevationSettings, Identity, SharedElevation};
+pub use elevation::{Elevation, ElevationMethod, ElevationSettings, Identity, SharedElevation};
 pub use error::LinkError;
 pub use host_output::output_as_utf8;
 pub use labgrid::{

@@ -74,6 +74,14 @@ fn a_user_finds_the_server_too_and_nothing_goes_to_one_that_is_not_proved() {
     let mut client = server(&board, &home);
     client.run_in(SSH, "id -un").gives("ops", 0);
 
+    // A server that has the key that is shown, on another machine than the console's.
+    let twin = "cat() { [ $1 = /proc/uptime ]&&echo 999 0||echo another; }";
+    client.run(twin).gives("", 0);
+    client.kill();
+    client = server(&board, &home);
+    client.run_in(SSH, "true").fails("not_allowed").mentions("error", "another machine");
+    client.run("unset -f cat").gives("", 0);
+
     // Only a board that has been up for long is not waited for.
     let aged = "echo 999 0 >/tmp/uptime;sudo mount -o bind /tmp/uptime /proc/uptime;sudo /sbin/syslogd -O /tmp/log";
     client.run(aged).gives("", 0);

@@ -2,10 +2,11 @@
 
 use std::{fs, process::Command};
 
+use boardhand_sim::{Device, Sim, Stage, Wire};
 use boardhand_testbed::{Board, ROOT_PASSWORD, USER_PASSWORD, adb::Adb, mcp::Reply, require};
 use serde_json::json;
 
-use crate::rig::Rig;
+use crate::rig::{self, Rig, on_every_shell};
 
 const WRONG: &str = "Wrong-pw-1234";
 /// The user, and how many shells of root's there are on this terminal and above it.
@@ -79,7 +80,25 @@ fn sudo_makes_one_call_of_a_command_a_copy_and_a_reboot_on_every_link() {
     rig.call("board_enter", reboot).has(json!({"status": "done", "state": "shell"}));
     assert_eq!(board.console_log().matches("Booting Linux").count(), 2);
     rig.run(DEPTH).gives(depth.output(), 0);
+
+    // This bash knows no terminal, and scrolls a long line sideways.
+    fs::write(rig.home.config(), board.user_config("deb", "become: false")).unwrap();
+    ["exit", "exit"].into_iter().for_each(|command| _ = rig.run(command).has(json!({"executed": "yes"})));
+    fs::write(rig.home.config(), board.user_config("deb", "become: sudo")).unwrap();
+    rig.run("echo $SUDO_USER").gives("deb", 0);
     assert_no_secret(&board, &rig);
+}
+
+on_every_shell!(a_shell_that_is_the_users_already_is_proved_on_a_noisy_wire);
+
+/// It names the test's own user, so that no sudo of this machine's is run.
+fn a_shell_that_is_the_users_already_is_proved_on_a_noisy_wire(shell: Vec<String>) {
+    let user = String::from_utf8(Command::new("id").arg("-un").output().unwrap().stdout).unwrap();
+    let sim = Sim::start(Device::Program(shell), Wire { seed: 1, flip_one_in: Some(3000), ..Wire::default() }).unwrap();
+    sim.wait_for(Stage::Shell);
+    let mut rig = Rig::new(&rig::config(&sim, rig::AT_PROMPT, &format!("become: {{user: {}}}", user.trim())));
+    let request = json!({"command": "echo ${_bid#*:}", "exact": true});
+    rig.call("console_run", request).mentions("output", user.trim()).has(json!({"exit_code": 0, "passed": null}));
 }
 
 #[test]

@@ -204,6 +204,9 @@ pub trait ShellId: Sync {
     /// Gives a shell that has no id one.
     async fn assign(&self, c: &mut Conversation) -> Result<(), Failure>;
 
+    /// Enters a line of our own, with no frame, and returns where its answer starts. Unlike a command, it commits no job.
+    async fn enter_bare(&self, c: &mut Conversation, text: &str) -> Result<Cursor, Failure>;
+
     /// Tests again whether the shell would answer a probe, and keeps that under its id.
     async fn retest_editor(&self, c: &mut Conversation) -> Result<(), Failure>;
 }

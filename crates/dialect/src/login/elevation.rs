@@ -4,7 +4,7 @@
 //! names, so it cannot reach the user's shell when root's has ended unseen.
 
 use boardhand_console::Cursor;
-use boardhand_link::{ADD_SBIN, ASK_IDENTITY, Elevation, ElevationMethod, Identity};
+use boardhand_link::{Elevation, ElevationMethod, Identity};
 use boardhand_session::{AccessStep, Cause, Failure};
 use boardhand_triage::Prompt;
 
@@ -14,10 +14,10 @@ use crate::{
     buried::{ShownPrompt, spend_prompts},
     conversation::Conversation,
     debug,
-    dialects::{CommandOutput, Dialect, ShellId, ask},
-    line_editor::{LineRules, TypedLine, enter_line, enter_secret},
+    dialects::{CommandOutput, Dialect, ShellId},
+    line_editor::enter_secret,
     route::{find_shell, forget_shell, record_shell},
-    timing::{LOGIN_ANSWER, STEP},
+    timing::{LOGIN_ANSWER, STEP, WRONG_ANSWER_QUIET},
 };
 
 /// How often a question is put whose answer may have been damaged.
@@ -35,10 +35,12 @@ pub(crate) async fn elevate(c: &mut Conversation, dialect: &'static dyn Dialect)
     let shell = dialect.shell_id().ok_or_else(|| failed(&elevation, &format!("this is {}", dialect.title())))?;
     let proven = |c: &Conversation| Proven(shell.current(c).map(|id| (id, user.clone())));
     if shell.current(c).is_none() || *c.state::<Proven>() != proven(c) {
-        let caller = ask_identity(c, &elevation, ASK_IDENTITY).await?;
-        if elevation.is_reached(&caller) {
-            prove(c, shell, &elevation).await?;
-        } else {
+        // A user's shell is not worth the time that an id takes.
+        let mut caller = ask_identity(c, shell, &elevation).await?;
+        if elevation.is_reached(&caller) && shell.current(c).is_none() {
+            caller = identify(c, shell, &elevation).await?;
+        }
+        if !elevation.is_reached(&caller) {
             start_shell(c, shell, &elevation, &caller).await?;
             c.note_passed(AccessStep::Become { user: user.clone() });
         }
@@ -50,31 +52,33 @@ pub(crate) async fn elevate(c: &mut Conversation, dialect: &'static dyn Dialect)
 }
 
 /// Gives the shell an id, and only then takes its word, so that the two belong together.
-async fn prove(c: &mut Conversation, shell: &dyn ShellId, elevation: &Elevation) -> Result<(), Failure> {
+async fn identify(c: &mut Conversation, shell: &dyn ShellId, elevation: &Elevation) -> Result<Identity, Failure> {
     if shell.current(c).is_none() {
         let typed_at = c.snapshot().line_start;
         forget_shell(c);
         shell.assign(c).await?;
         hide_since(c, typed_at);
     }
-    let identity = ask_identity(c, elevation, &format!("{ADD_SBIN};{ASK_IDENTITY}")).await?;
-    if elevation.is_reached(&identity) { Ok(()) } else { Err(failed(elevation, "the shell has ended at once")) }
+    ask_identity(c, shell, elevation).await
 }
 
-async fn ask_identity(c: &mut Conversation, elevation: &Elevation, question: &str) -> Result<Identity, Failure> {
+async fn ask_identity(c: &mut Conversation, shell: &dyn ShellId, elevation: &Elevation) -> Result<Identity, Failure> {
     let asked_at = c.snapshot().line_start;
     for _ in 0..if c.may_lose_bytes() { MAX_QUESTIONS } else { 1 } {
-        let is_back = ask(c, question).await?;
-        c.claim_output(false);
-        if let Some(identity) =
-            lines_since(c, asked_at).iter().find_map(|line| Identity::parse(line)).filter(|_| is_back)
-        {
+        let answer = shell.enter_bare(c, &elevation.question()).await?;
+        let identity = |c: &Conversation| match lines_since(c, asked_at).iter().find_map(|line| Identity::parse(line)) {
+            Some(identity) => c.now(Some(identity)),
+            None => {
+                c.after(WRONG_ANSWER_QUIET, None).filter(|_| c.has_new_line(answer) && !c.snapshot().line.is_empty())
+            }
+        };
+        let identity = c.until(2 * STEP, identity).await?.flatten();
+        c.await_prompt().await?;
+        c.allow(STEP);
+        if let Some(identity) = identity {
             debug!("the shell is that of uid {}", identity.uid);
             hide_since(c, asked_at);
             return Ok(identity);
-        }
-        if !is_back {
-            break;
         }
     }
     Err(failed(elevation, "`id -u` does not tell who this shell's user is"))
@@ -101,7 +105,9 @@ async fn start_shell(
     forget_shell(c);
     c.forget_dialect();
     spend_prompts(c);
-    let answer = enter_line(c, TypedLine::new(&command, LineRules::UNKNOWN)).await?;
+    let (typed_at, prompt) = (c.snapshot().line_start, c.snapshot().line.clone());
+    let answer = shell.enter_bare(c, &command).await?;
+    c.session().annotate(typed_at..answer, Some(prompt + &command));
     let has_sent = answer_prompt(c, elevation, &tag, &password, answer).await.inspect_err(|failure| {
         // The next command must not be taken for the password.
         if failure.cause == Cause::Cancelled {
@@ -113,8 +119,8 @@ async fn start_shell(
     if !find_shell(c).await? {
         return Err(failed(elevation, "what has started is no POSIX shell"));
     }
-    if elevation.is_reached(&ask_identity(c, elevation, ASK_IDENTITY).await?) {
-        return prove(c, shell, elevation).await;
+    if elevation.is_reached(&identify(c, shell, elevation).await?) {
+        return Ok(());
     }
     let lines = Vec::from_iter(said.into_iter().filter(|line| !elevation.is_own_prompt(&tag, line)));
     let said = CommandOutput { exit_code: None, lines };

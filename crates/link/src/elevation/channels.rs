@@ -11,7 +11,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::{ADD_SBIN, ASK_IDENTITY, Elevation, ElevationMethod, Identity, SharedElevation};
+use super::{ASK_IDENTITY, Elevation, ElevationMethod, Identity, SharedElevation};
 use crate::{
     Carrier, Channels, Controls, Ending, FileCopy, Link, LinkError, OrLog, RemoteScript, Terminal, shell_word,
 };
@@ -114,7 +114,7 @@ impl Channels for Elevated {
             return Err(failed(why));
         }
         // The script starts when it is told to, once its user has been proved.
-        let script = format!("{ADD_SBIN};{ASK_IDENTITY};read _bid&&[ \"$_bid\" = go ]||exit;{script}");
+        let script = format!("{};read _bid&&[ \"$_bid\" = go ]||exit;{script}", elevation.question());
         let command = elevation.command(password.is_ok().then_some(TAG), Some(&script));
         let mut started = own.start(&command).await?;
         let proved = timeout(ANSWER_LIMIT, prove(&mut started, &elevation, password)).await;

@@ -12,9 +12,9 @@ use std::sync::{
 use crate::shell_word;
 
 /// Neither sudo nor su is sure to put root's programs, such as `reboot`, on the `PATH`.
-pub const ADD_SBIN: &str = "case :$PATH: in *:/sbin:*);;*)PATH=$PATH:/usr/sbin:/sbin;esac";
+const ADD_SBIN: &str = "case :$PATH: in *:/sbin:*);;*)PATH=$PATH:/usr/sbin:/sbin;esac";
 /// Prints what [`Identity::parse`] reads. It has each value twice, since a line may damage one.
-pub const ASK_IDENTITY: &str = r#"_bid=$(id -u):$(id -un):${SSH_CONNECTION:+s};echo "@id=$_bid=$_bid=""#;
+const ASK_IDENTITY: &str = r#"_bid=$(id -u):$(id -un):${SSH_CONNECTION:+s};echo "@id=$_bid=$_bid=""#;
 
 const REFUSED: &str =
     "it has refused the password, which is not sent again until it is changed or the session is closed";
@@ -70,6 +70,11 @@ impl Identity {
 }
 
 impl Elevation {
+    /// Prints a shell's [`Identity`], and completes its `PATH`.
+    pub fn question(&self) -> String {
+        format!("{ADD_SBIN};{ASK_IDENTITY}")
+    }
+
     pub fn is_reached(&self, Identity { uid, name, .. }: &Identity) -> bool {
         if self.settings.user == "root" { *uid == 0 } else { *name == self.settings.user }
     }
@@ -79,9 +84,10 @@ impl Elevation {
         let ElevationSettings { password, login, .. } = &self.settings;
         match login {
             _ if self.is_refused() => Err(REFUSED.into()),
-            Some(login) if *login != caller.name => {
-                Err(format!("the configured password is `{login}`'s, and this shell is `{:.40}`'s", caller.name))
-            }
+            Some(login) if *login != caller.name => Err(format!(
+                "the password is `{login}`'s, and this shell is `{:.40}`'s, which a raw `exit` leaves",
+                caller.name
+            )),
             // The rest would be typed at whatever reads next.
             _ if password.as_ref().is_ok_and(|it| it.contains(char::is_control)) => {
                 Err("the configured password holds a line break or another control character".into())

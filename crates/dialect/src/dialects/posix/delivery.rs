@@ -1,6 +1,6 @@
 //! Getting our functions and a command into the shell, over lines that any editor takes.
 
-use boardhand_console::MARKER;
+use boardhand_console::{Cursor, MARKER};
 use boardhand_session::{Cause, Failure};
 
 use super::{
@@ -14,7 +14,7 @@ use super::{
 use crate::{
     conversation::Conversation,
     debug,
-    line_editor::{TypedLine, abandon_line, row_margin, still_shows, try_line},
+    line_editor::{TypedLine, abandon_line, enter_line, row_margin, still_shows, try_line},
     route::{check_same_shell, forget_shell, record_shell},
 };
 
@@ -100,13 +100,24 @@ async fn define(
 ) -> Result<(), Failure> {
     for _ in 0..DEFINITIONS {
         store(c, definition).await?;
-        while !try_silent(c, &format!(r#"[ ${{#_bc}} = {} ]&&eval "$_bc""#, definition.len())).await? {}
+        while !try_silent(c, &evaluation(definition)).await? {}
         confirm_shell(c).await?;
         if c.state::<Option<ShellSetup>>().as_ref().is_some_and(&has_taken) {
             return Ok(());
         }
     }
     Err(Failure::new(Cause::NoisyLine, "the shell did not take boardhand's functions"))
+}
+
+/// Enters `text`, of any length and with no frame. Returns where its answer starts.
+pub(super) async fn enter_bare(c: &mut Conversation, text: &str) -> Result<Cursor, Failure> {
+    store(c, text).await?;
+    enter_line(c, TypedLine::new(&evaluation(text), LINE_RULES)).await
+}
+
+/// The line that runs `stored`, if all of it has arrived.
+fn evaluation(stored: &str) -> String {
+    format!(r#"[ ${{#_bc}} = {} ]&&eval "$_bc""#, stored.len())
 }
 
 /// Asks the shell who it is, and fails if it is not the one that the caller knows.

@@ -1,10 +1,12 @@
 //! Asking a shell who it is, and whether it has a line editor.
 
+use boardhand_console::Cursor;
 use boardhand_session::{Cause, Failure, Owner};
 use boardhand_triage::Prompt;
 
 use super::{
     Posix,
+    delivery::{define_base, enter_bare},
     echo::restore_echo,
     functions::{QUESTION, ShellSetup, answer, resembles_answer},
 };
@@ -39,7 +41,11 @@ impl ShellId for Posix {
     }
 
     async fn assign(&self, c: &mut Conversation) -> Result<(), Failure> {
-        super::delivery::define_base(c).await
+        define_base(c).await
+    }
+
+    async fn enter_bare(&self, c: &mut Conversation, text: &str) -> Result<Cursor, Failure> {
+        enter_bare(c, text).await
     }
 
     async fn retest_editor(&self, c: &mut Conversation) -> Result<(), Failure> {

@@ -4,7 +4,10 @@ mod answer;
 
 use std::{
     net::IpAddr,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -57,6 +60,7 @@ pub(super) async fn finder(cx: &Context<'_>, board: &Board, link: &SshLink) -> R
         authority: cx.authority(),
         port: link.login.port.unwrap_or(SSH_PORT),
         questions: Mutex::default(),
+        has_connected: AtomicBool::new(false),
     }))
 }
 
@@ -81,6 +85,8 @@ struct ConsoleFinder {
     authority: Authority,
     port: u16,
     questions: Mutex<Questions>,
+    /// From then on nobody is waiting for its questions.
+    has_connected: AtomicBool,
 }
 
 /// Those that one link has put since it was last open.
@@ -136,7 +142,20 @@ impl ConsoleFinder {
         let cancelled = CancellationToken::new();
         let (_guard, deadline) = (cancelled.clone().drop_guard(), Instant::now() + PROMPT_LIMIT);
         let context = JobContext { settings: self.settings.clone(), key: Key::Absent, deadline, cancelled };
-        inquire(&console.console, "ask for the SSH address", script(self.port), context).await
+        // A caller may want the console in order to stop the boot.
+        let mut watch = Watch::new(console.session(), 0);
+        let resets = async {
+            let reset_signs = watch.snapshot.reset_signs;
+            while watch.snapshot.reset_signs == reset_signs {
+                watch.changed().await;
+                watch.skip();
+            }
+        };
+        tokio::select! {
+            biased;
+            () = resets => Err(Failure::new(Cause::Reset, "the board has reset")),
+            lines = inquire(&console.console, "ask for the SSH address", script(self.port), context) => lines,
+        }
     }
 }
 
@@ -156,7 +175,15 @@ impl ServerFinder for ConsoleFinder {
         let reset_signs = || console.session().snapshot().reset_signs;
         sleep_until(self.next_turn(reset_signs())?).await;
         await_boot(&console).await.map_err(unreachable)?;
-        let lines = self.question(&console).await;
+        if self.has_connected.load(Relaxed) && console.state() == State::Unknown {
+            return Err(unreachable("it is silent, and a board that is off is not probed unasked"));
+        }
+        let mut lines = self.question(&console).await;
+        // It was on its way down.
+        if lines.as_ref().is_err_and(|failure| failure.cause == Cause::Reset) {
+            await_boot(&console).await.map_err(unreachable)?;
+            lines = self.question(&console).await;
+        }
         // With these, nothing was typed.
         let was_in_use = |failure: &Failure| {
             matches!(failure.cause, Cause::Busy | Cause::HeldByPerson | Cause::LeftRunning | Cause::NeedsInput)
@@ -180,6 +207,7 @@ impl ServerFinder for ConsoleFinder {
     }
 
     fn confirm(&self, address: IpAddr) {
+        self.has_connected.store(true, Relaxed);
         if let (Some((answer, _)), Some(console)) = (std::mem::take(&mut *lock(&self.questions)).last, self.console()) {
             *lock(&console.extensions.get::<Confirmed>().0) = Some((answer, address));
         }
