@@ -61,6 +61,9 @@ fn an_output_larger_than_the_log_is_saved_whole_in_one_call() {
     assert_eq!(saved("failed.txt"), numbers(9) + "a\0b");
     run("touch ran", "failed.txt").fails("not_allowed").has(json!({"executed": "no"}));
     run("a\0b", "unused.txt").fails("invalid_argument");
+    let step = json!({"console_run": {"command": "seq 3", "save_to": "step.txt"}, "expect": {"contains": "2"}});
+    rig.call("board_test", json!({"board": "shell", "steps": [step]})).has(json!({"verdict": "pass"}));
+    assert_eq!(saved("step.txt"), numbers(3));
     assert!(!home.join("ran").exists() && !home.join("unused.txt").exists());
 }
 

@@ -82,7 +82,8 @@ impl<'a> Reporter<'a> {
     /// Takes output. Of one that is saved, it shows the last `lines_if_saved` unless more is asked for.
     pub(super) fn output_lines(&self, reports: Vec<Range<Cursor>>, lines_if_saved: usize, to: Excerpt) -> Shown<'a> {
         let mut sieve = self.selection.sieve();
-        if self.selection.is_saved && self.selection.takes_all() {
+        // A test's expectations are about the output.
+        if self.selection.is_saved && self.selection.takes_all() && !self.caller.is_test {
             sieve.tail = Some(lines_if_saved);
         }
         Shown::new(reports, sieve, to)

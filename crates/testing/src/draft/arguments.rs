@@ -53,6 +53,8 @@ pub(super) fn of(step: &DraftStep, board: Option<&str>, secrets: &mut Secrets) -
     for (name, _) in tool.properties().filter(|(name, _)| Some(name.as_str()) != tool.target_argument()) {
         let value = match (name.as_str(), recorded.get(if name == "data" { "bus_data" } else { name })) {
             (_, None) | ("text" | "keys" | "hex" | "secret" | "env", _) => continue,
+            // They have only kept a reply short, and a file is never saved twice.
+            ("grep" | "tail" | "save_to", _) => continue,
             ("key", Some(_)) => secrets.next().into(),
             (_, Some(value)) if value == BLANK => return None,
             ("timeout_ms", Some(_)) if took.is_some() && tool.kind != Kind::Bus => continue,

@@ -123,7 +123,7 @@ impl Step {
             let usage = match name.as_str() {
                 "command" if self.kind() == Kind::Run => command,
                 name if PATTERNS.contains(&name) => Usage::Pattern,
-                "remote" | "secret" | "key" => Usage::Text,
+                "remote" | "exclude" | "bootargs" | "secret" | "key" => Usage::Text,
                 "text" => Usage::Input,
                 "local" | "image" | "save_to" | "cwd" => Usage::LocalPath,
                 _ => Usage::Code,

@@ -87,7 +87,8 @@ pub(super) async fn call(
     let is_unlimited = step.kind() == Kind::Transfer && given.is_none();
     while goes_on(step, &answer) && (is_unlimited || !left().is_zero()) {
         let timeout_ms = Some(if is_unlimited { limit } else { left() }.as_millis() as u64);
-        let wait = Box::new(Wait { session: answer.session.clone(), timeout_ms, ..Wait::default() });
+        let grep = step.given("grep").map(|grep| values.fill(grep, Usage::Pattern)).transpose()?;
+        let wait = Box::new(Wait { session: answer.session.clone(), grep, timeout_ms, ..Wait::default() });
         answer = answer.followed_by(wait.call(lab, caller, wording).await);
     }
     if let Some(typed) = step.given("text").and_then(|text| values.fill(text, Usage::Input).ok()) {
