@@ -18,6 +18,6 @@ pub use masked::{Mask, Masked};
 pub use note::Note;
 pub use reply::{Json, JsonError, OperationResult, Reply, Status};
 pub use results::{
-    BootCommandResult, CommandStatus, Failure, Highlight, JobReport, JobStatus, Output, Reason, Rounds, ScreenInfo,
-    Spread, StepOutcome, TestRun, TransferInfo, Verdict,
+    BootCommandResult, CommandStatus, Failure, FolderInfo, Highlight, JobReport, JobStatus, NamesInfo, Output, Reason,
+    Rounds, ScreenInfo, Spread, StepOutcome, TestRun, TransferInfo, Verdict,
 };

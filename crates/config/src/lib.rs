@@ -44,7 +44,7 @@ pub use listing::{Setting, Source};
 pub use network::{MAX_JUMPS, SshUrl, adb_address};
 pub use policy::{
     Allow, Allowlist, Authority, BusPolicy, Buses, ConfinedPath, FileAccess, FilePolicy, HostPolicy, Local,
-    NetworkPolicy, PendingFile, Refusal, configured_program,
+    NetworkPolicy, PendingFile, PermittedFolder, Refusal, configured_program,
 };
 pub use power::{HostCommand, LineSequence, Power, PowerMethod, Recipe, Trusted};
 pub use read::yaml;

@@ -51,7 +51,7 @@ pub use session::{Options, Session};
 pub use share::{FileLock, Opened, open, open_alone};
 pub use snapshot::{Client, LinkState, Snapshot};
 pub use tap::Tap;
-pub use transfer::{Direction, Method, TransferProgress};
+pub use transfer::{Direction, FolderChanges, Method, Names, TransferProgress};
 pub use watch::Watch;
 pub use writer::Writer;
 

@@ -42,11 +42,45 @@ pub struct TransferProgress {
     pub retries: u32,
     /// What both sides have agreed on, as `md5:…`.
     pub checksum: Option<String>,
+    /// How much was sent in place of the whole, if the board had the rest.
+    pub delta_bytes: Option<u64>,
+    /// The rate that the line was raised to.
+    pub baud: Option<u32>,
+    /// Only for a folder.
+    pub changes: Option<FolderChanges>,
     pub notes: Vec<String>,
     pub started_at: Instant,
     pub ended_at: Option<Instant>,
     /// Where the transfer's commands start in the log, if it uses the console.
     pub console_cursor: Option<Cursor>,
+}
+
+/// What has come of the files, links and folders in a folder.
+#[derive(Clone, Debug, Default)]
+pub struct FolderChanges {
+    pub created: Names,
+    pub updated: Names,
+    pub deleted: Names,
+    /// Each with the reason.
+    pub failed: Names,
+    pub unchanged: u64,
+}
+
+/// How many there are, and the first of them.
+#[derive(Clone, Debug, Default)]
+pub struct Names {
+    pub count: u64,
+    pub first: Vec<String>,
+}
+
+impl Names {
+    /// Keeps a reply short whatever the folder's size.
+    const MAX_SHOWN: usize = 10;
+
+    pub fn add(&mut self, name: impl FnOnce() -> String) {
+        self.count += 1;
+        self.first.extend((self.first.len() < Self::MAX_SHOWN).then(name));
+    }
 }
 
 impl TransferProgress {
@@ -61,6 +95,9 @@ impl TransferProgress {
             is_compressed: false,
             retries: 0,
             checksum: None,
+            delta_bytes: None,
+            baud: None,
+            changes: None,
             notes: Vec::new(),
             started_at: Instant::now(),
             ended_at: None,

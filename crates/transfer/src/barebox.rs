@@ -9,7 +9,7 @@ use boardhand_dialect::{CommandOutput, CommandSet::Barebox, Conversation, debug,
 use boardhand_session::{Cause, Direction, Failure, Method};
 
 use crate::{
-    TransferRequest,
+    FileRequest,
     bootloader::{NOT_FOUND, TRIES, exchange_with_bootloader, lacks, read_dump},
     command::{may_tidy_up, run_step},
     failed,
@@ -23,7 +23,7 @@ use crate::{
 /// As decimal words, they fit into barebox's usual line of 1,024 characters.
 const WRITE_BYTES: u64 = 192;
 
-pub(crate) async fn copy_at_barebox(c: &mut Conversation, request: &mut TransferRequest) -> Result<(), Failure> {
+pub(crate) async fn copy_at_barebox(c: &mut Conversation, request: &mut FileRequest) -> Result<(), Failure> {
     let path = request.remote.clone();
     if path.starts_with("0x") || path.starts_with('$') {
         let message = format!("this is barebox, where `remote` is a path such as /tmp/image, not the address `{path}`");
@@ -35,7 +35,7 @@ pub(crate) async fn copy_at_barebox(c: &mut Conversation, request: &mut Transfer
     }
 }
 
-async fn pull(c: &mut Conversation, request: &mut TransferRequest, path: &str) -> Result<(), Failure> {
+async fn pull(c: &mut Conversation, request: &mut FileRequest, path: &str) -> Result<(), Failure> {
     begin_method(c, request.choose(&[Method::Console], "out of barebox")?[0])?;
     if !has_file(c, path).await? {
         return Err(Failure::new(Cause::NotFound, format!("the board has no file {path}")));
@@ -44,17 +44,17 @@ async fn pull(c: &mut Conversation, request: &mut TransferRequest, path: &str) -
     let command = |at, count| format!("md -b -s {file} {at:#x}+{count:#x}; crc32 -f {file} {at:#x}+{count:#x}");
     read_dump(c, request, Barebox, length, command).await?;
     let checksum = verify(c, request, path).await?;
-    request.complete(0o644).await?;
+    request.local.complete(0o644).await?;
     report_verified(c, length, Some(checksum));
     Ok(())
 }
 
-async fn push(c: &mut Conversation, request: &TransferRequest, mut path: String) -> Result<(), Failure> {
+async fn push(c: &mut Conversation, request: &FileRequest, mut path: String) -> Result<(), Failure> {
     let methods = request.choose(&[Method::Ymodem, Method::Console], "into barebox")?;
     if path.ends_with('/') || test(c, "-d", &path).await? {
-        path = format!("{}/{}", path.trim_end_matches('/'), request.name);
+        path = format!("{}/{}", path.trim_end_matches('/'), request.local.name);
     }
-    let length = local::length(&request.local)?;
+    let length = local::length(&request.local.file)?;
     report(c, |progress| (progress.remote, progress.total_bytes) = (path.clone(), Some(length)));
     let has_old = has_file(c, &path).await?;
     if !has_old
@@ -116,7 +116,7 @@ async fn remove(c: &mut Conversation, path: &str) {
 }
 
 /// Creates `file` by the first of `methods` that this build has the command for.
-async fn load(c: &mut Conversation, request: &TransferRequest, file: &str, methods: &[Method]) -> Result<(), Failure> {
+async fn load(c: &mut Conversation, request: &FileRequest, file: &str, methods: &[Method]) -> Result<(), Failure> {
     // It shows a missing `crc32` before the file is sent. And `loady` never ends for an empty one.
     run(c, &format!("echo -n -o {file}"), "create a file in /").await?;
     length_and_crc(c, file).await?;
@@ -124,7 +124,7 @@ async fn load(c: &mut Conversation, request: &TransferRequest, file: &str, metho
     for &method in methods {
         begin_method(c, method)?;
         result = match method {
-            Method::Ymodem if local::length(&request.local)? > 0 => load_by_ymodem(c, request, file).await,
+            Method::Ymodem if local::length(&request.local.file)? > 0 => load_by_ymodem(c, request, file).await,
             _ => load_by_typing(c, request, file).await,
         };
         if !result.as_ref().is_err_and(|failure| may_fall_back(c, method, failure)) {
@@ -134,8 +134,8 @@ async fn load(c: &mut Conversation, request: &TransferRequest, file: &str, metho
     result
 }
 
-async fn load_by_ymodem(c: &mut Conversation, request: &TransferRequest, file: &str) -> Result<(), Failure> {
-    let source = Source::new(local::rewound(&request.local)?).map_err(local::failed)?;
+async fn load_by_ymodem(c: &mut Conversation, request: &FileRequest, file: &str) -> Result<(), Failure> {
+    let source = Source::new(local::rewound(&request.local.file)?).map_err(local::failed)?;
     let mut sender = xmodem::Sender::for_barebox(source, file);
     match exchange_with_bootloader(c, Barebox, "loady", &mut sender, request, 0).await {
         Err(failure) if failure.message.contains(NOT_FOUND) => Err(lacks(Barebox, "loady")),
@@ -144,8 +144,8 @@ async fn load_by_ymodem(c: &mut Conversation, request: &TransferRequest, file: &
 }
 
 /// The stock configurations have no `loady`.
-async fn load_by_typing(c: &mut Conversation, request: &TransferRequest, file: &str) -> Result<(), Failure> {
-    let (source, length) = (local::rewound(&request.local)?, local::length(&request.local)?);
+async fn load_by_typing(c: &mut Conversation, request: &FileRequest, file: &str) -> Result<(), Failure> {
+    let (source, length) = (local::rewound(&request.local.file)?, local::length(&request.local.file)?);
     for at in (0..length).step_by(WRITE_BYTES as usize) {
         let mut bytes = Vec::new();
         (&source).take(WRITE_BYTES).read_to_end(&mut bytes).map_err(local::failed)?;
@@ -158,8 +158,8 @@ async fn load_by_typing(c: &mut Conversation, request: &TransferRequest, file: &
 }
 
 /// Returns the checksum that `path` shares with the local file.
-async fn verify(c: &mut Conversation, request: &TransferRequest, path: &str) -> Result<String, Failure> {
-    let (length, sum) = (local::length(&request.local)?, local::sum(&request.local, Hash::Crc32).await?);
+async fn verify(c: &mut Conversation, request: &FileRequest, path: &str) -> Result<String, Failure> {
+    let (length, sum) = (local::length(&request.local.file)?, local::sum(&request.local.file, Hash::Crc32).await?);
     match length_and_crc(c, path).await? == (length, sum.clone()) {
         true => Ok(Hash::Crc32.label(&sum)),
         false => Err(failed(format!("{path} on the board does not have the local file's CRC"))),
@@ -192,7 +192,7 @@ async fn has_file(c: &mut Conversation, path: &str) -> Result<bool, Failure> {
     if test(c, "-f", path).await? {
         return Ok(true);
     }
-    let message = format!("{path} is a folder or a device; use cp on the board, between it and a file");
+    let message = format!("{path} is a folder or a device, and barebox gives only files; use cp on the board");
     if test(c, "-e", path).await? { Err(Failure::new(Cause::InvalidCommand, message)) } else { Ok(false) }
 }
 

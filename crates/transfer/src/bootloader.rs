@@ -6,7 +6,7 @@ use boardhand_dialect::{CommandOutput, CommandSet, Conversation, debug};
 use boardhand_session::{Cause, Failure};
 
 use crate::{
-    TransferRequest,
+    FileRequest,
     command::run_step,
     exchange::{EndMark, Exchange, run_exchange},
     hash::Hash,
@@ -47,13 +47,13 @@ pub(crate) async fn is_barebox(c: &mut Conversation) -> Result<bool, Failure> {
 /// Fills the local file with `length` bytes. `command` dumps a count of them from an offset, and prints their CRC.
 pub(crate) async fn read_dump(
     c: &mut Conversation,
-    request: &TransferRequest,
+    request: &FileRequest,
     commands: CommandSet,
     length: u64,
     command: impl Fn(u64, u64) -> String,
 ) -> Result<(), Failure> {
     report(c, |progress| progress.total_bytes = Some(length));
-    let (mut file, mut arrived, mut tries) = (local::emptied(&request.local)?, 0, 0);
+    let (mut file, mut arrived, mut tries) = (local::emptied(&request.local.file)?, 0, 0);
     while arrived < length {
         let count = (DUMP_BYTES >> (2 * tries)).min(length - arrived);
         let mut dump = Dump::new(count as usize);
@@ -82,13 +82,13 @@ pub(crate) async fn exchange_with_bootloader(
     commands: CommandSet,
     command: &str,
     protocol: &mut dyn Protocol,
-    request: &TransferRequest,
+    request: &FileRequest,
     earlier: u64,
 ) -> Result<CommandOutput, Failure> {
     let end = EndMark::new(c);
     let command = &format!("{command}; {}", end.in_bootloader());
     let (idle_limit, scale) = (request.idle_limit(), &|position| earlier + position);
-    run_exchange(c, Exchange { commands, command, end: &end, protocol, idle_limit, scale }).await
+    run_exchange(c, Exchange { commands, command, end: &end, protocol, idle_limit, scale, rate: None }).await
 }
 
 pub(crate) fn has_crc(output: &CommandOutput, sum: &str) -> bool {

@@ -20,8 +20,11 @@ use crate::{
     cancelled,
     command::prepare_for,
     protocol::{Protocol, StepOutput},
+    rate::{RaisedRate, RateStep},
     suspect::SuspectText,
-    timing::{ADAPTER_ROUND_TRIP, BETWEEN_ABORTS, LEFTOVER_LIMIT, LEFTOVER_QUIET, PROTOCOL_ANSWER, SENDER_GONE},
+    timing::{
+        ADAPTER_ROUND_TRIP, BETWEEN_ABORTS, LEFTOVER_LIMIT, LEFTOVER_QUIET, PROTOCOL_ANSWER, RATE_DRAIN, SENDER_GONE,
+    },
 };
 
 /// No protocol has much more than this on its way.
@@ -64,6 +67,8 @@ pub(crate) struct Exchange<'a> {
     pub(super) idle_limit: Duration,
     /// Converts the protocol's position into bytes of the original file.
     pub(super) scale: &'a (dyn Fn(u64) -> u64 + Sync),
+    /// The command raises the line's rate, and we follow it.
+    pub(super) rate: Option<&'a mut RaisedRate>,
 }
 
 struct Driver<'a> {
@@ -113,9 +118,13 @@ pub(crate) async fn run_exchange(c: &mut Conversation, exchange: Exchange<'_>) -
     };
     let tap = Tap::open(c.session());
     let output = tokio::select! {
-        output = run_internal(c, dialect, command) => output?,
-        failure = driver.run(tap, writer) => return Err(failure),
+        output = run_internal(c, dialect, command) => output,
+        failure = driver.run(tap, writer) => Err(failure),
     };
+    if let Some(rate) = &mut driver.exchange.rate {
+        rate.lower().await;
+    }
+    let output = output?;
     if driver.has_sent && !driver.has_end {
         debug!("the board's side ended early; clearing what has reached the prompt");
         // What was on its way has landed at the prompt.
@@ -146,6 +155,9 @@ impl Driver<'_> {
             has_reset = self.drive(tap, queue) => has_reset,
             never = write => never,
         };
+        if let Some(rate) = &mut self.exchange.rate {
+            rate.leave(self.has_end).await;
+        }
         for _ in 0..MAX_ABORTS {
             if !has_reset && self.exchange.commands == CommandSet::Posix {
                 writer.post(if self.result == Some(Ok(())) { KEEP } else { DROP });
@@ -173,6 +185,7 @@ impl Driver<'_> {
                 bytes = tap.read() => Some(bytes),
             };
             let mut out = StepOutput::default();
+            let is_overdue = bytes.is_none();
             match bytes {
                 // The command is still being typed.
                 bytes if self.job.progress().executed == Executed::No => {
@@ -188,6 +201,12 @@ impl Driver<'_> {
                 }
                 None => self.time_out(&mut out),
             }
+            let rate = self.exchange.rate.as_mut().filter(|_| !self.has_end);
+            let rate_step = rate.map_or(RateStep::Stay, |rate| rate.observe(&out, is_overdue));
+            if rate_step == RateStep::GiveUp {
+                out.text.extend(self.suspect.release());
+                out.send.clear();
+            }
             let has_text = !out.text.is_empty();
             tap.pass_on(out.text);
             if has_text && self.session.snapshot().reset_signs != reset_signs {
@@ -197,8 +216,36 @@ impl Driver<'_> {
                 self.has_sent = true;
                 queue.send(out.send).or_log("queue bytes for the board");
             }
+            if let Err(failure) = self.follow_rate(rate_step, &mut tap, &queue).await {
+                self.finish(Err(failure), Duration::ZERO);
+                break;
+            }
         }
         false
+    }
+
+    async fn follow_rate(
+        &mut self,
+        step: RateStep,
+        tap: &mut Tap,
+        queue: &mpsc::UnboundedSender<Vec<u8>>,
+    ) -> Result<(), Failure> {
+        let abort = self.exchange.protocol.abort();
+        let Some(rate) = self.exchange.rate.as_mut().filter(|_| step != RateStep::Stay) else { return Ok(()) };
+        let send = |bytes: &[u8]| _ = queue.send(bytes.into()).or_log("queue bytes for the board");
+        let agreed = if step == RateStep::Raise { rate.raise(tap, &send).await } else { Err(rate.went_silent()) };
+        if agreed.is_err() && rate.is_raised() {
+            send(abort);
+            sleep(RATE_DRAIN).await;
+        }
+        let (first_bytes, mut out) = (agreed?, StepOutput::default());
+        self.in_flight = rate.wire_time(IN_FLIGHT_BYTES);
+        self.restart_timer();
+        self.receive(&first_bytes, &mut out);
+        tap.pass_on(out.text);
+        self.has_sent = true;
+        send(&out.send);
+        Ok(())
     }
 
     /// A program that has never answered may not know the protocol's abort either, so it gets Ctrl-C too.

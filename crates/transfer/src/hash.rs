@@ -82,7 +82,7 @@ fn digest<D: Digest>(input: impl Read) -> io::Result<String> {
 
 /// Returns the length.
 fn feed(mut input: impl Read, mut take: impl FnMut(&[u8])) -> io::Result<u64> {
-    let (mut buffer, mut length) = (vec![0; 64 * 1024], 0);
+    let (mut buffer, mut length) = ([0; 16 * 1024], 0);
     while let count @ 1.. = input.read(&mut buffer)? {
         take(&buffer[..count]);
         length += count as u64;

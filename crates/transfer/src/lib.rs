@@ -1,28 +1,33 @@
-//! Copying one file to or from a board, by the best way that both sides have.
+//! Copying a file or a folder to or from a board, by the best way that both sides have.
 //!
-//! `shell` copies files, through a connection's channels or over the console; `memory` copies to and
-//! from U-Boot's addresses; `barebox` and `micropython` copy files with what those have. Over the console, a
-//! `protocol` is driven by `exchange`.
+//! `shell` copies files, through a connection's channels or over the console, and `folder` copies many through it.
+//! `delta` finds what need not be sent. `memory` copies to and from U-Boot's addresses; `barebox` and `micropython`
+//! copy files with what those have. Over the console, a `protocol` is driven by `exchange`.
 
 mod barebox;
 mod bootloader;
 mod command;
+mod delta;
 mod exchange;
+mod folder;
 mod hash;
 mod local;
 mod memory;
 mod micropython;
 mod progress;
 mod protocol;
+mod rate;
+mod request;
 mod shell;
 mod suspect;
 mod timing;
 
-use std::{fs::File, io, net::IpAddr, sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use boardhand_dialect::{
     BoxedStep, CommandSet, Console, Conversation, JobContext, LastTold, debug, loggable, reach_prompt,
 };
+use boardhand_link::Channels;
 use boardhand_session::{Cause, Direction, Executed, Failure, Job, JobKind, LinkState, Method, TransferProgress};
 use tokio::time::{Instant, sleep};
 
@@ -32,60 +37,21 @@ use self::{
     memory::copy_memory,
     micropython::copy_at_repl,
     progress::report,
-    shell::ShellTransfer,
-    timing::{CLEANUP_LIMIT, CONSOLE_IDLE_LIMIT},
+    request::FileRequest,
+    shell::{Kind, Shell},
+    timing::CLEANUP_LIMIT,
+};
+pub use self::{
+    folder::Excludes,
+    request::{LocalEnd, LocalFile, LocalFolder, TransferRequest},
 };
 
-/// Whether a server may listen on an address of this machine.
-pub type ListenGuard = Box<dyn Fn(IpAddr) -> Result<(), Failure> + Send + Sync>;
-/// Gives a pulled file its final name. Dropping it uncalled removes the file.
-pub type Completion = Box<dyn FnOnce() -> io::Result<()> + Send + Sync>;
-
-/// One file to copy.
-pub struct TransferRequest {
-    pub direction: Direction,
-    pub method: Method,
-    /// What is sent, or an empty file for what arrives.
-    pub local: File,
-    /// What a pushed file is called if `remote` is a folder.
-    pub name: String,
-    pub remote: String,
-    /// Shell text to run in place of `rz` or `sz`.
-    pub zmodem_command: Option<String>,
-    /// How long the file may get no further, and how long all of it may take.
-    pub idle_limit: Option<Duration>,
-    pub time_limit: Option<Duration>,
-    pub may_listen: ListenGuard,
-    pub completion: Option<Completion>,
-}
-
-impl TransferRequest {
-    /// Which of `methods` to try, the best first. `place` says, for an error, where only these are available.
-    fn choose(&self, methods: &[Method], place: &str) -> Result<Vec<Method>, Failure> {
-        let names: Vec<_> = methods.iter().map(Method::to_string).collect();
-        match self.method {
-            Method::Auto => Ok(methods.into()),
-            method if methods.contains(&method) => Ok(vec![method]),
-            method => Err(unsupported(format!("{place} the methods are {}, not {method}", names.join(", ")))),
-        }
-    }
-
-    fn idle_limit(&self) -> Duration {
-        self.idle_limit.unwrap_or(CONSOLE_IDLE_LIMIT)
-    }
-
-    /// Puts a pulled file in its place.
-    async fn complete(&mut self, mode: u32) -> Result<(), Failure> {
-        local::finish_file(&self.local, mode).await?;
-        self.completion.take().map_or(Ok(()), |complete| complete()).map_err(local::failed)
-    }
-}
-
-/// Starts a job that copies the file whose two ends `progress` names. It is refused if the board is no
+/// Starts a job that copies the file or folder whose two ends `progress` names. It is refused if the board is no
 /// longer where the caller was `told` it is.
 pub fn start(
     console: &Console,
     request: TransferRequest,
+    local: LocalEnd,
     progress: TransferProgress,
     told: Option<LastTold>,
     context: JobContext,
@@ -94,13 +60,18 @@ pub fn start(
         let c = console.converse(JobKind::Transfer, &format!("transfer {}", request.remote), context).await?;
         c.job().update(|job| job.transfer = Some(progress));
         Ok(console.spawn(c, move |mut c| async move {
-            let result = transfer(&mut c, request, told).await.map(|()| None);
+            let result = transfer(&mut c, request, local, told).await.map(|()| None);
             (c, result)
         }))
     })
 }
 
-async fn transfer(c: &mut Conversation, mut request: TransferRequest, told: Option<LastTold>) -> Result<(), Failure> {
+async fn transfer(
+    c: &mut Conversation,
+    request: TransferRequest,
+    local: LocalEnd,
+    told: Option<LastTold>,
+) -> Result<(), Failure> {
     let (job, time_limit) = (c.job().clone(), request.time_limit);
     let mut is_late = false;
     let given_up = async {
@@ -115,7 +86,7 @@ async fn transfer(c: &mut Conversation, mut request: TransferRequest, told: Opti
         Failure::new(Cause::Cancelled, "the transfer was cancelled, and the board has not answered since")
     };
     let result = tokio::select! {
-        result = copy(c, &mut request, told) => result,
+        result = copy(c, request, local, told) => result,
         failure = given_up => Err(failure),
     };
     job.update(|progress| (progress.executed, progress.output) = (Executed::Yes, None));
@@ -126,7 +97,12 @@ async fn transfer(c: &mut Conversation, mut request: TransferRequest, told: Opti
     })
 }
 
-async fn copy(c: &mut Conversation, request: &mut TransferRequest, told: Option<LastTold>) -> Result<(), Failure> {
+async fn copy(
+    c: &mut Conversation,
+    request: TransferRequest,
+    mut local: LocalEnd,
+    told: Option<LastTold>,
+) -> Result<(), Failure> {
     c.rejoin().await?;
     if let LinkState::Up { controls, .. } = c.session().snapshot().link
         && let Some(channels) = controls.channels()
@@ -134,7 +110,7 @@ async fn copy(c: &mut Conversation, request: &mut TransferRequest, told: Option<
     {
         debug!("the link has channels of its own, so the file goes beside the console");
         c.commit();
-        match ShellTransfer::new(c, Some(channels), request).run().await {
+        match copy_at_shell(c, Some(channels), &request, &mut local).await {
             Err(failure) if failure.cause == Cause::Unsupported && request.method == Method::Auto => {
                 debug!("falling back to the console: {:?}", loggable(&failure));
                 report(c, |progress| progress.notes.push(format!("Over the console, since {}.", failure.message)));
@@ -144,13 +120,49 @@ async fn copy(c: &mut Conversation, request: &mut TransferRequest, told: Option<
     }
     let dialect = reach_prompt(c, told).await?;
     report(c, |progress| progress.console_cursor = Some(c.snapshot().line_start));
-    match dialect.commands(c.snapshot().profile.as_deref()) {
-        Some(CommandSet::Posix) => ShellTransfer::new(c, None, request).run().await,
-        Some(CommandSet::Uboot) if !is_barebox(c).await? => copy_memory(c, request).await,
-        Some(CommandSet::Uboot | CommandSet::Barebox) => copy_at_barebox(c, request).await,
-        Some(CommandSet::MicroPython) => copy_at_repl(c, request).await,
-        None => Err(unsupported("a transfer needs a POSIX shell, U-Boot, barebox or MicroPython, and this is none")),
+    let none = || unsupported("a transfer needs a POSIX shell, U-Boot, barebox or MicroPython, and this is none");
+    let commands = dialect.commands(c.snapshot().profile.as_deref()).ok_or_else(none)?;
+    if commands == CommandSet::Posix {
+        return copy_at_shell(c, None, &request, &mut local).await;
     }
+    if local.folder.is_ok() && (request.direction == Direction::Push || request.remote.ends_with('/')) {
+        return Err(unsupported("a folder needs a POSIX shell; at a bootloader or MicroPython, copy each file"));
+    }
+    let request = &mut FileRequest { request, local: local.file? };
+    match commands {
+        CommandSet::MicroPython => copy_at_repl(c, request).await,
+        CommandSet::Uboot if !is_barebox(c).await? => copy_memory(c, request).await,
+        _ => copy_at_barebox(c, request).await,
+    }
+}
+
+async fn copy_at_shell(
+    c: &mut Conversation,
+    channels: Option<&dyn Channels>,
+    request: &TransferRequest,
+    local: &mut LocalEnd,
+) -> Result<(), Failure> {
+    let shell = &mut Shell::new(c, channels, request)?;
+    let remote = shell.remote(&request.remote);
+    if request.direction == Direction::Push {
+        return match &local.folder {
+            Ok(folder) => folder::push(shell, folder).await,
+            Err(_) => shell::push(shell, remote, local.file.as_ref().map_err(Failure::clone)?).await,
+        };
+    }
+    let info = shell.inspect_source(&remote).await?;
+    if info.kind != Kind::Folder {
+        let local = local.file.as_mut().map_err(|failure| failure.clone())?;
+        shell.begin_file(info.length);
+        let checksum = shell::fetch(shell, &remote, &info, &local.file).await?;
+        // A board must not hand out the set-ID and sticky bits here.
+        local.complete(info.mode & 0o777).await?;
+        progress::report_verified(shell.conversation, local::length(&local.file)?, Some(checksum));
+        return Ok(());
+    }
+    // This removes the temporary file, which may be inside the folder.
+    local.file = Err(failed("the board's folder has become a file"));
+    folder::pull(shell, local.folder.as_ref().map_err(Failure::clone)?, info).await
 }
 
 fn cancelled() -> Failure {

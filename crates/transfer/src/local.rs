@@ -2,7 +2,8 @@
 
 use std::{
     fs::File,
-    io::{self, Read, Seek},
+    io::{self, Read, Seek, SeekFrom, Write},
+    ops::Range,
 };
 
 use boardhand_session::{Cause, Failure};
@@ -56,8 +57,17 @@ pub(super) async fn unpack(packed: &File, mut into: File, most: u64) -> Result<(
 pub(super) fn mode(file: &File) -> Result<u32, Failure> {
     let mut start = Vec::new();
     rewound(file)?.take(4).read_to_end(&mut start).map_err(failed)?;
-    let is_program = start.starts_with(b"#!") || start == b"\x7fELF";
-    Ok(own_mode(file).unwrap_or(if is_program { 0o755 } else { 0o644 }))
+    Ok(own_mode(file).unwrap_or(likely_mode(&start)))
+}
+
+/// The mode for a file with this `start`, from a system that has no modes.
+pub(super) fn likely_mode(start: &[u8]) -> u32 {
+    if start.starts_with(b"#!") || start.starts_with(b"\x7fELF") { 0o755 } else { 0o644 }
+}
+
+/// A file with `bytes` in it, which has no name and goes when it is closed.
+pub(super) fn temporary(bytes: &[u8]) -> Result<File, Failure> {
+    tempfile::tempfile().and_then(|mut file| file.write_all(bytes).map(|()| file)).map_err(failed)
 }
 
 #[cfg(unix)]
@@ -77,19 +87,48 @@ pub(super) async fn finish_file(file: &File, mode: u32) -> Result<(), Failure> {
 }
 
 #[cfg(unix)]
-fn set_mode(file: &File, mode: u32) {
+pub(super) fn set_mode(file: &File, mode: u32) {
     use boardhand_link::OrLog;
     // Some file systems have no modes, and the file is good without.
     file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode)).or_log("set the local file's mode");
 }
 
 #[cfg(not(unix))]
-fn set_mode(_: &File, _: u32) {}
+pub(super) fn set_mode(_: &File, _: u32) {}
 
-async fn with<T: Send + 'static>(
+pub(super) async fn with<T: Send + 'static>(
     file: &File,
     work: impl FnOnce(File) -> io::Result<T> + Send + 'static,
 ) -> Result<T, Failure> {
     let file = rewound(file)?;
-    tokio::task::spawn_blocking(|| work(file)).await.unwrap_or_else(|error| Err(error.into())).map_err(failed)
+    blocking(|| work(file)).await
+}
+
+pub(super) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> Result<T, Failure> {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| Err(error.into())).map_err(failed)
+}
+
+/// Reads some ranges of a file, one after the other.
+pub(super) struct Ranges {
+    file: File,
+    next: std::vec::IntoIter<Range<u64>>,
+    left: u64,
+}
+
+impl Ranges {
+    pub(super) fn new(file: File, ranges: Vec<Range<u64>>) -> Self {
+        Self { file, next: ranges.into_iter(), left: 0 }
+    }
+}
+
+impl Read for Ranges {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.left == 0 {
+            let Some(range) = self.next.next() else { return Ok(0) };
+            self.left = range.end - self.file.seek(SeekFrom::Start(range.start))?;
+        }
+        (&self.file).take(self.left).read(buffer).inspect(|count| self.left -= *count as u64)
+    }
 }

@@ -35,7 +35,29 @@ pub(crate) const CHANNEL_IDLE_LIMIT: Duration = ms(60_000);
 pub(crate) const CLEANUP_LIMIT: Duration = ms(30_000);
 /// How much of that the removal of a partial file may take.
 pub(crate) const DISCARD_LIMIT: Duration = ms(20_000);
+/// How much of it a script gets to end in, once its input has ended.
+pub(crate) const STREAM_END: Duration = ms(10_000);
+/// How long one of the kernel's files may take to be read to its end.
+pub(crate) const SNAPSHOT_LIMIT: Duration = ms(10_000);
 /// TFTP's usual timeout. Its packets do not use the console's link.
 pub(crate) const TFTP_RESEND: Duration = ms(1000);
 /// U-Boot looks for Ctrl-C only between its network operations.
 pub(crate) const TFTP_INTERRUPT: Duration = ms(4000);
+/// What a small board takes to start a program, for choosing between a delta and the whole file.
+pub(crate) const PROCESS_START: Duration = ms(3);
+
+// A raised baud rate. The board's side changes its rate 200 ms after it has said so, or a second after.
+
+/// The least time at the usual rate for which raising it pays.
+pub(crate) const RATE_WORTHWHILE: Duration = ms(1500);
+/// Lets the last bytes at one rate pass through the adapter.
+pub(crate) const RATE_DRAIN: Duration = ms(80);
+/// How often, and for how long, the board is greeted at the new rate.
+pub(crate) const RATE_GREETING: Duration = ms(200);
+pub(crate) const RATE_AGREEMENT: Duration = ms(2500);
+/// By then the board's side has gone back too.
+pub(crate) const RATE_RESTORED: Duration = ms(250);
+/// A board that gives no answer for this long has crashed, or cannot keep up.
+pub(crate) const RATE_SILENCE: Duration = ms(7000);
+/// Nothing is typed for this long after such a silence, since a key would stop a booting board's countdown.
+pub(crate) const RATE_LISTEN: Duration = ms(3000);

@@ -11,5 +11,5 @@ pub use self::{
     job::{CommandStatus, JobReport, JobStatus, Reason},
     output::{Highlight, Output, ScreenInfo},
     test_run::{Failure, Rounds, Spread, StepOutcome, TestRun, Verdict},
-    transfer::TransferInfo,
+    transfer::{FolderInfo, NamesInfo, TransferInfo},
 };

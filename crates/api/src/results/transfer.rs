@@ -28,6 +28,45 @@ pub struct TransferInfo {
     pub retries: u32,
     /// What both sides have agreed on.
     pub checksum: Option<String>,
+    /// What was sent in place of the whole, if the board had the rest.
+    pub delta_bytes: Option<u64>,
+    /// The rate that the line was raised to.
+    pub baud: Option<u32>,
+    /// Once a folder's transfer has ended.
+    pub folder: Option<FolderInfo>,
+}
+
+/// What has come of the files, links and folders in a folder.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct FolderInfo {
+    pub created: NamesInfo,
+    pub updated: NamesInfo,
+    pub deleted: NamesInfo,
+    /// Each with the reason.
+    pub failed: NamesInfo,
+    pub unchanged: u64,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct NamesInfo {
+    pub count: u64,
+    /// The first ten.
+    pub names: Vec<Masked>,
+}
+
+impl FolderInfo {
+    fn lines(&self) -> String {
+        let line = |word: &str, NamesInfo { count, names }: &NamesInfo, between: &str| {
+            let more = (*count > names.len() as u64).then(|| "…".into());
+            let names: Vec<_> = names.iter().map(ToString::to_string).chain(more).collect();
+            if *count == 0 { String::new() } else { format!("\n{word} {count}: {}", names.join(between)) }
+        };
+        let changed = [("created", &self.created), ("updated", &self.updated), ("deleted", &self.deleted)];
+        let unchanged = if self.unchanged == 0 { String::new() } else { format!("\nunchanged {}", self.unchanged) };
+        changed.map(|(word, names)| line(word, names, ", ")).concat()
+            + &unchanged
+            + &line("failed", &self.failed, "\n  ")
+    }
 }
 
 impl TransferInfo {
@@ -40,10 +79,16 @@ impl TransferInfo {
             Some(format!("{bytes}{total} bytes in {:.1} s", self.elapsed_ms as f64 / 1000.0)),
             self.method.is_some().then(|| self.pace()),
             self.compressed.then(|| "compressed".into()),
+            self.delta_bytes.filter(|bytes| *bytes > 0).map(|bytes| format!("as a delta of {bytes} bytes")),
+            self.baud.map(|baud| format!("at {baud} baud")),
             (self.retries > 0).then(|| format!("retries {}", self.retries)),
             self.checksum.as_ref().map(|checksum| format!("checked by {checksum}")),
         ];
-        format!("transfer: {from} to {to}, {}", list(details))
+        format!(
+            "transfer: {from} to {to}, {}{}",
+            list(details),
+            self.folder.as_ref().map(FolderInfo::lines).unwrap_or_default()
+        )
     }
 
     /// The rate, the method and the time left.

@@ -33,50 +33,68 @@ const BAR: &str = "{wide_bar} {bytes}/{total_bytes} {msg}";
 pub struct Push {
     /// A board, a serial port, or an ssh:// or adb:// address
     target: String,
-    /// The file on this machine
+    /// A file or folder on this machine. A folder that ends with a slash stands for what is in it
     local: String,
     /// A file or folder on the board; in U-Boot an address, or a variable such as loadaddr
     remote: String,
     #[command(flatten)]
-    flag: MethodFlag,
+    flags: Flags,
 }
 
 #[derive(Args)]
 pub struct Pull {
     /// A board, a serial port, or an ssh:// or adb:// address
     target: String,
-    /// The file on the board; in U-Boot ADDRESS+LENGTH
+    /// A file or folder on the board; in U-Boot ADDRESS+LENGTH
     remote: String,
-    /// A file or folder on this machine
-    #[arg(default_value = ".")]
-    local: String,
+    /// A file or folder on this machine [default: the same name, here]
+    local: Option<String>,
     #[command(flatten)]
-    flag: MethodFlag,
+    flags: Flags,
 }
 
 #[derive(Args)]
-struct MethodFlag {
+struct Flags {
     /// How the file is carried
     #[arg(long, default_value = "auto", ignore_case = true, value_parser = one_of::<Method>())]
     method: Method,
+    /// Leaves these names in a folder alone, on both sides; may be repeated
+    #[arg(long, value_name = "PATTERN")]
+    exclude: Vec<String>,
+    /// Deletes what the source folder lacks from the destination
+    #[arg(long, requires = "local")]
+    delete: bool,
 }
 
-impl MethodFlag {
+impl Flags {
     fn request(self, direction: Direction, target: String, local: String, remote: String) -> Transfer {
-        let method = Some(self.method);
-        Transfer { session: Some(target), direction, local, remote, method, timeout_ms: Some(0), ..Transfer::default() }
+        let (method, exclude, delete) = (Some(self.method), self.exclude, self.delete.then_some(true));
+        Transfer {
+            session: Some(target),
+            direction,
+            local,
+            remote,
+            exclude,
+            delete,
+            method,
+            timeout_ms: Some(0),
+            ..Transfer::default()
+        }
     }
 }
 
 impl From<Push> for Transfer {
-    fn from(Push { target, local, remote, flag }: Push) -> Self {
-        flag.request(Direction::Push, target, local, remote)
+    fn from(Push { target, local, remote, flags }: Push) -> Self {
+        flags.request(Direction::Push, target, local, remote)
     }
 }
 
 impl From<Pull> for Transfer {
-    fn from(Pull { target, local, remote, flag }: Pull) -> Self {
-        flag.request(Direction::Pull, target, local, remote)
+    fn from(Pull { target, local, remote, flags }: Pull) -> Self {
+        // With a slash, what is in the folder would be spread over the working directory.
+        let name = Some(remote.trim_end_matches('/')).filter(|name| local.is_none() && !name.is_empty());
+        let remote = name.unwrap_or(&remote).into();
+        flags.request(Direction::Pull, target, local.unwrap_or(".".into()), remote)
     }
 }
 

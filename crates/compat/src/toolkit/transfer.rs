@@ -118,7 +118,8 @@ impl Limits {
 
 /// These tools have no way to follow a job, so they wait for its end.
 fn transfer(session: String, direction: Direction, local: String, remote: String) -> Transfer {
-    Transfer { session: Some(session), direction, local, remote, timeout_ms: Some(WAIT_MS), ..Transfer::default() }
+    let (session, timeout_ms, plain) = (Some(session), Some(WAIT_MS), Some(true));
+    Transfer { session, direction, local, remote, timeout_ms, plain, ..Transfer::default() }
 }
 
 fn cause(kind: Kind, reply: &Reply<JobReport>) -> String {

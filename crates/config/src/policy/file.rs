@@ -91,9 +91,7 @@ impl FilePolicy<'_> {
         };
         let (root, real) = locate(&asked, self.cwd, allow)?;
         let rest = real.strip_prefix(&root).unwrap_or(&real);
-        if is_protected(&real, self.protected)
-            || lowercase(rest).iter().any(|name| CREDENTIALS.iter().any(|it| name == *it))
-        {
+        if is_protected(&real, self.protected) || is_credential(rest) {
             return Err(Refusal::new(
                 format!("{} is a place for settings or secrets", asked.display()),
                 "The user can send it with `boardhand push`.",
@@ -153,7 +151,7 @@ impl FilePolicy<'_> {
 }
 
 /// The allowed folder that holds `asked`, and `asked` with its links resolved.
-fn locate(asked: &Path, cwd: &Path, allow: &Allow) -> Result<(PathBuf, PathBuf), Refusal> {
+pub(super) fn locate(asked: &Path, cwd: &Path, allow: &Allow) -> Result<(PathBuf, PathBuf), Refusal> {
     let outside = || {
         Refusal::new(
             format!("{} leads outside the allowed folders", asked.display()),
@@ -185,16 +183,24 @@ pub(super) fn is_control_file(path: &Path) -> bool {
 
 pub(super) fn is_protected(real: &Path, places: &[PathBuf]) -> bool {
     let real = lowercase(real);
-    places.iter().any(|place| {
+    protected_places(places).any(|place| real.starts_with(place))
+}
+
+/// Where each of `places` really is, in lower case.
+pub(super) fn protected_places(places: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+    places.iter().filter_map(|place| {
         // A link that dangles now would be filled by creating its target.
         let target = place.read_link().ok().map(|target| place.with_file_name("").join(target));
-        let place = paths::resolve(target.as_ref().unwrap_or(place));
-        place.is_some_and(|place| real.starts_with(lowercase(&place)))
+        paths::resolve(target.as_ref().unwrap_or(place)).map(|place| lowercase(&place))
     })
 }
 
+pub(super) fn is_credential(path: &Path) -> bool {
+    lowercase(path).iter().any(|name| CREDENTIALS.iter().any(|it| name == *it))
+}
+
 /// In lower case, since the file systems of macOS and Windows ignore case.
-fn lowercase(path: &Path) -> PathBuf {
+pub(super) fn lowercase(path: &Path) -> PathBuf {
     path.to_string_lossy().to_lowercase().into()
 }
 

@@ -4,6 +4,7 @@
 mod bus;
 mod confined;
 mod file;
+mod folder;
 mod network;
 mod pending;
 mod port;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 pub use self::bus::{BusPolicy, Buses};
 pub use self::confined::{ConfinedPath, FileAccess};
 pub use self::file::FilePolicy;
+pub use self::folder::PermittedFolder;
 pub use self::network::{NetworkPolicy, is_metadata_address};
 pub use self::pending::PendingFile;
 pub use self::program::{configured_program, find_program};

@@ -1,14 +1,14 @@
 //! Fetching a file for our own use.
 
-use std::fs::File;
+use std::{fs::File, path::PathBuf};
 
 use boardhand_api::{Code, Error};
 use boardhand_session::{Cause, Direction, Failure, Method, Outcome, TransferProgress};
-use boardhand_transfer::TransferRequest;
+use boardhand_transfer::{LocalEnd, LocalFile, TransferRequest};
 use tokio::time::Instant;
 
 use super::{best_link::best_session, console::start};
-use crate::{context::Context, limits};
+use crate::{context::Context, limits, sessions::ResolvedSettings};
 
 const PATH_BYTES: u64 = 1024;
 
@@ -24,18 +24,22 @@ pub(crate) async fn pull(
     let request = TransferRequest {
         direction: Direction::Pull,
         method: Method::Auto,
-        local,
-        name: remote.rsplit('/').next().unwrap_or(remote).into(),
         remote: remote.into(),
+        is_plain: true,
         zmodem_command: None,
+        transfer_baud: ResolvedSettings::new(&entry.origin, &cx.config)?.console.transfer_baud,
+        cache: PathBuf::new(),
         idle_limit: None,
         time_limit: Some(deadline.saturating_duration_since(Instant::now())),
         may_listen: Box::new(|_| Err(Failure::new(Cause::NotAllowed, "no server is started for this"))),
-        completion: None,
+    };
+    let local = LocalEnd {
+        file: Ok(LocalFile { file: local, name: String::new(), completion: None }),
+        folder: Err(Failure::new(Cause::InvalidCommand, format!("{remote} is a folder, not a file"))),
     };
     let (progress, told) =
-        (TransferProgress::new(Direction::Pull, String::new(), remote.into()), entry.last_reported(cx.caller));
-    let begin = |job| boardhand_transfer::start(&entry.console, request, progress, told, job);
+        (TransferProgress::new(Direction::Pull, String::new(), remote.into()), super::last_told(cx, &entry));
+    let begin = |job| boardhand_transfer::start(&entry.console, request, local, progress, told, job);
     let (job, _cancel) = start(cx, &entry, None, deadline, begin).await?;
     job.ended().await;
     entry.mark_end_reported(cx.caller, &job);

@@ -1,8 +1,8 @@
 //! The reply about a transfer. Its own commands stay in the log, and what the kernel said meanwhile rides along.
 
-use boardhand_api::{JobReport, Masked, Reply, Status, TransferInfo};
+use boardhand_api::{FolderInfo, JobReport, Masked, NamesInfo, Reply, Status, TransferInfo};
 use boardhand_console::Excerpt;
-use boardhand_session::{Outcome, Progress, TransferProgress};
+use boardhand_session::{Names, Outcome, Progress, TransferProgress};
 use tokio::time::Instant;
 
 use super::reporter::Reporter;
@@ -14,6 +14,10 @@ impl Reporter<'_> {
         let remaining = left.zip(transfer.method).map(|(total, (_, since))| {
             since.elapsed().as_millis() * u128::from(total.saturating_sub(transfer.bytes)) / u128::from(transfer.bytes)
         });
+        let names = |Names { count, first }: &Names| NamesInfo {
+            count: *count,
+            names: Masked::each(first.clone(), &self.secrets),
+        };
         TransferInfo {
             direction: transfer.direction,
             method: transfer.method.map(|(method, _)| method),
@@ -27,6 +31,15 @@ impl Reporter<'_> {
             compressed: transfer.is_compressed,
             retries: transfer.retries,
             checksum: transfer.checksum.clone(),
+            delta_bytes: transfer.delta_bytes,
+            baud: transfer.baud,
+            folder: transfer.changes.as_ref().filter(|_| transfer.ended_at.is_some()).map(|changes| FolderInfo {
+                created: names(&changes.created),
+                updated: names(&changes.updated),
+                deleted: names(&changes.deleted),
+                failed: names(&changes.failed),
+                unchanged: changes.unchanged,
+            }),
         }
     }
 

@@ -7,7 +7,7 @@ use boardhand_session::{Cause, Direction, Failure, Method};
 
 use self::network::load_by_tftp;
 use crate::{
-    TransferRequest,
+    FileRequest,
     bootloader::{NO_COMMAND, TRIES, exchange_with_bootloader, has_crc, lacks, read_dump},
     command::run_step,
     failed,
@@ -17,7 +17,7 @@ use crate::{
     protocol::{Source, xmodem},
 };
 
-pub(crate) async fn copy_memory(c: &mut Conversation, request: &mut TransferRequest) -> Result<(), Failure> {
+pub(crate) async fn copy_memory(c: &mut Conversation, request: &mut FileRequest) -> Result<(), Failure> {
     let remote = request.remote.clone();
     let (address, length) = remote.split_once('+').map_or((&*remote, None), |(start, length)| (start, Some(length)));
     let (form, length) = match request.direction {
@@ -45,14 +45,14 @@ async fn resolve_address(c: &mut Conversation, text: &str) -> Result<Option<u64>
     Ok(variable(&run_step(c, CommandSet::Uboot, &format!("printenv {name}")).await?, name).and_then(hex))
 }
 
-async fn load(c: &mut Conversation, request: &TransferRequest, address: u64) -> Result<(), Failure> {
+async fn load(c: &mut Conversation, request: &FileRequest, address: u64) -> Result<(), Failure> {
     let methods = request.choose(&[Method::Tftp, Method::Ymodem, Method::Xmodem], "into U-Boot")?;
-    let length = local::length(&request.local)?;
+    let length = local::length(&request.local.file)?;
     if length == 0 {
         return Err(Failure::new(Cause::InvalidCommand, "the file is empty, so there is nothing to load"));
     }
     report(c, |progress| (progress.remote, progress.total_bytes) = (format!("{address:#x}"), Some(length)));
-    let sum = local::sum(&request.local, Hash::Crc32).await?;
+    let sum = local::sum(&request.local.file, Hash::Crc32).await?;
     for &method in &methods {
         begin_method(c, method)?;
         let loaded = match method {
@@ -74,12 +74,12 @@ async fn load(c: &mut Conversation, request: &TransferRequest, address: u64) -> 
 
 async fn load_by_modem(
     c: &mut Conversation,
-    request: &TransferRequest,
+    request: &FileRequest,
     address: u64,
     method: Method,
 ) -> Result<(), Failure> {
     let name = if method == Method::Ymodem { "loady" } else { "loadx" };
-    let source = Source::new(local::rewound(&request.local)?).map_err(local::failed)?;
+    let source = Source::new(local::rewound(&request.local.file)?).map_err(local::failed)?;
     let mut sender = xmodem::Sender::new(source, method == Method::Ymodem);
     match exchange_with_bootloader(c, CommandSet::Uboot, &format!("{name} {address:#x}"), &mut sender, request, 0).await
     {
@@ -108,15 +108,15 @@ async fn check_memory(c: &mut Conversation, address: u64, length: u64, sum: &str
 
 async fn dump_memory(
     c: &mut Conversation,
-    request: &mut TransferRequest,
+    request: &mut FileRequest,
     address: u64,
     length: u64,
 ) -> Result<(), Failure> {
     begin_method(c, request.choose(&[Method::Console], "out of U-Boot")?[0])?;
     let command = |offset, count| format!("md.b {0:#x} {count:#x}; crc32 {0:#x} {count:#x}", address + offset);
     read_dump(c, request, CommandSet::Uboot, length, command).await?;
-    let sum = local::sum(&request.local, Hash::Crc32).await?;
-    request.complete(0o644).await?;
+    let sum = local::sum(&request.local.file, Hash::Crc32).await?;
+    request.local.complete(0o644).await?;
     report_verified(c, length, Some(Hash::Crc32.label(&sum)));
     Ok(())
 }

@@ -18,7 +18,7 @@ use tokio::{
 
 use super::{NO_COMMAND, lacks, variable};
 use crate::{
-    TransferRequest, cancelled,
+    FileRequest, cancelled,
     command::{prepare_for, run_step},
     failed, local,
     protocol::{Source, tftp::Server},
@@ -28,7 +28,7 @@ use crate::{
 
 const WELL_KNOWN_PORT: u16 = 69;
 
-pub(super) async fn load_by_tftp(c: &mut Conversation, request: &TransferRequest, address: u64) -> Result<(), Failure> {
+pub(super) async fn load_by_tftp(c: &mut Conversation, request: &FileRequest, address: u64) -> Result<(), Failure> {
     let output = run_step(c, CommandSet::Uboot, "printenv ipaddr serverip tftpdstp autostart").await?;
     let ip = |name| variable(&output, name).and_then(|text| text.parse::<Ipv4Addr>().ok());
     let board = ip("ipaddr").ok_or_else(|| unsupported("U-Boot has no `ipaddr`: set it, or run dhcp"))?;
@@ -46,7 +46,7 @@ pub(super) async fn load_by_tftp(c: &mut Conversation, request: &TransferRequest
     let socket = bind((server, port).into()).await?;
 
     let name = format!("boardhand{}", c.new_id());
-    let source = Source::new(local::rewound(&request.local)?).map_err(local::failed)?;
+    let source = Source::new(local::rewound(&request.local.file)?).map_err(local::failed)?;
     let mut served = Server::new(source, &name, IpAddr::V4(board));
     let dialect = prepare_for(c, CommandSet::Uboot).await?;
     let (job, writer, mut failure) = (c.job().clone(), c.session().writer()?, None);

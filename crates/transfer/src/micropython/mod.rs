@@ -8,7 +8,7 @@ use boardhand_session::{Cause, Direction, Failure, Method};
 
 use self::answer::{MEMORY_ERROR, NO_MEMORY, RemoteInfo, answer, check, is_out_of_space};
 use crate::{
-    TransferRequest,
+    FileRequest,
     command::{may_tidy_up, run_step},
     exchange::{EndMark, Exchange, run_exchange},
     failed, local,
@@ -20,20 +20,21 @@ use crate::{
 /// How often a script is run, if its answer arrives damaged or the heap happens to be too fragmented for it.
 const MAX_QUERIES: usize = 4;
 
-pub(crate) async fn copy_at_repl(c: &mut Conversation, request: &mut TransferRequest) -> Result<(), Failure> {
+pub(crate) async fn copy_at_repl(c: &mut Conversation, request: &mut FileRequest) -> Result<(), Failure> {
     let is_too_long = |failure: &Failure| failure.cause == Cause::LineTooLong;
     copy(c, request).await.map_err(|failure| if is_too_long(&failure) { failed(NO_MEMORY) } else { failure })
 }
 
-async fn copy(c: &mut Conversation, request: &mut TransferRequest) -> Result<(), Failure> {
+async fn copy(c: &mut Conversation, request: &mut FileRequest) -> Result<(), Failure> {
     let method = request.choose(&[Method::Console], "at MicroPython")?[0];
     let (path, info) = resolve(c, request).await?;
     report(c, |progress| progress.remote = path.clone());
     begin_method(c, method)?;
     match (info.kind, request.direction) {
-        (Kind::Folder | Kind::Special, _) => {
-            Err(Failure::new(Cause::InvalidCommand, format!("{path} is a folder or a device, not a file")))
-        }
+        (Kind::Folder | Kind::Special, _) => Err(Failure::new(
+            Cause::InvalidCommand,
+            format!("{path} is a folder or a device, and at MicroPython only files are copied"),
+        )),
         (Kind::Absent, Direction::Pull) => Err(Failure::new(Cause::NotFound, format!("the board has no file {path}"))),
         (_, Direction::Pull) => pull(c, request, &path, &info).await,
         (_, Direction::Push) => push(c, request, &path, &info).await,
@@ -41,15 +42,15 @@ async fn copy(c: &mut Conversation, request: &mut TransferRequest) -> Result<(),
 }
 
 /// The file that `remote` stands for.
-async fn resolve(c: &mut Conversation, request: &TransferRequest) -> Result<(String, RemoteInfo), Failure> {
+async fn resolve(c: &mut Conversation, request: &FileRequest) -> Result<(String, RemoteInfo), Failure> {
     let mut path = match request.remote.as_str() {
-        "." | "./" => request.name.clone(),
-        folder if folder.ends_with('/') => format!("{folder}{}", request.name),
+        "." | "./" => request.local.name.clone(),
+        folder if folder.ends_with('/') => format!("{folder}{}", request.local.name),
         path => path.to_owned(),
     };
     let info = inspect(c, &path).await?;
     if info.kind == Kind::Folder && request.direction == Direction::Push {
-        path = format!("{path}/{}", request.name);
+        path = format!("{path}/{}", request.local.name);
     } else if let Some((folder, name)) = path.rsplit_once('/').filter(|_| !info.has_folders) {
         // A micro:bit would take the slash for a part of the name.
         if !matches!(folder, "" | ".") {
@@ -67,25 +68,20 @@ async fn inspect(c: &mut Conversation, path: &str) -> Result<RemoteInfo, Failure
     RemoteInfo::parse(&answer).ok_or_else(|| failed(format!("cannot find out what {path} is")))
 }
 
-async fn pull(
-    c: &mut Conversation,
-    request: &mut TransferRequest,
-    path: &str,
-    info: &RemoteInfo,
-) -> Result<(), Failure> {
+async fn pull(c: &mut Conversation, request: &mut FileRequest, path: &str, info: &RemoteInfo) -> Result<(), Failure> {
     let (length, modules, end) = (info.length, info.modules, EndMark::new(c));
     report(c, |progress| progress.total_bytes = Some(length));
-    let mut pieces = Pieces::new(local::emptied(&request.local)?, length, false, modules);
+    let mut pieces = Pieces::new(local::emptied(&request.local.file)?, length, false, modules);
     exchange(c, request, &script::send(modules, path, &end), &end, &mut pieces, &format!("read {path}")).await?;
     let checksum = verify(c, request, path, modules).await?;
     check_interrupted(c)?;
-    request.complete(0o644).await?;
-    report_verified(c, local::length(&request.local)?, Some(checksum));
+    request.local.complete(0o644).await?;
+    report_verified(c, local::length(&request.local.file)?, Some(checksum));
     Ok(())
 }
 
-async fn push(c: &mut Conversation, request: &TransferRequest, path: &str, info: &RemoteInfo) -> Result<(), Failure> {
-    let (length, modules) = (local::length(&request.local)?, info.modules);
+async fn push(c: &mut Conversation, request: &FileRequest, path: &str, info: &RemoteInfo) -> Result<(), Failure> {
+    let (length, modules) = (local::length(&request.local.file)?, info.modules);
     report(c, |progress| progress.total_bytes = Some(length));
     let temporary = format!("{}boardhand-{}.part", &path[..path.rfind('/').map_or(0, |at| at + 1)], c.new_id());
     let checksum = if info.can_rename {
@@ -105,13 +101,13 @@ async fn push(c: &mut Conversation, request: &TransferRequest, path: &str, info:
 /// Leaves `file` whole and returns its checksum, or else removes it. It is on its way to `path`.
 async fn write(
     c: &mut Conversation,
-    request: &TransferRequest,
+    request: &FileRequest,
     file: &str,
     path: &str,
     modules: Modules,
 ) -> Result<String, Failure> {
-    let (length, end) = (local::length(&request.local)?, EndMark::new(c));
-    let mut pieces = Pieces::new(local::rewound(&request.local)?, length, true, modules);
+    let (length, end) = (local::length(&request.local.file)?, EndMark::new(c));
+    let mut pieces = Pieces::new(local::rewound(&request.local.file)?, length, true, modules);
     let written = async {
         let script = script::receive(modules, file, length, &end);
         exchange(c, request, &script, &end, &mut pieces, &format!("write {path}")).await?;
@@ -125,12 +121,12 @@ async fn write(
 /// For a board that cannot rename.
 async fn replace_by_copy(
     c: &mut Conversation,
-    request: &TransferRequest,
+    request: &FileRequest,
     temporary: &str,
     path: &str,
     modules: Modules,
 ) -> Result<String, Failure> {
-    let copied = install(c, &script::copy(temporary, path, local::length(&request.local)?), path).await;
+    let copied = install(c, &script::copy(temporary, path, local::length(&request.local.file)?), path).await;
     if copied.as_ref().err().is_none_or(may_tidy_up) {
         remove(c, temporary).await;
     }
@@ -147,14 +143,9 @@ async fn replace_by_copy(
 }
 
 /// Returns the checksum that `path` shares with the local file.
-async fn verify(
-    c: &mut Conversation,
-    request: &TransferRequest,
-    path: &str,
-    modules: Modules,
-) -> Result<String, Failure> {
-    let sum = local::sum(&request.local, modules.hash).await?;
-    let script = script::sum(modules, path, local::length(&request.local)?);
+async fn verify(c: &mut Conversation, request: &FileRequest, path: &str, modules: Modules) -> Result<String, Failure> {
+    let sum = local::sum(&request.local.file, modules.hash).await?;
+    let script = script::sum(modules, path, local::length(&request.local.file)?);
     match ask(c, &script, &format!("check {path}")).await? == sum {
         true => Ok(modules.hash.label(&sum)),
         false => Err(failed("the copy's checksum is not the file's, which may have changed meanwhile")),
@@ -163,7 +154,7 @@ async fn verify(
 
 async fn exchange(
     c: &mut Conversation,
-    request: &TransferRequest,
+    request: &FileRequest,
     command: &str,
     end: &EndMark,
     protocol: &mut Pieces<std::fs::File>,
@@ -172,7 +163,7 @@ async fn exchange(
     let (commands, idle_limit, scale) = (CommandSet::MicroPython, request.idle_limit(), &|position| position);
     let mut tries = 1;
     loop {
-        match run_exchange(c, Exchange { commands, command, end, protocol, idle_limit, scale }).await {
+        match run_exchange(c, Exchange { commands, command, end, protocol, idle_limit, scale, rate: None }).await {
             // It could not be compiled, so it has not begun.
             Err(failure) if failure.message.contains(MEMORY_ERROR) && tries < MAX_QUERIES => tries += 1,
             Err(failure) if failure.message.contains(MEMORY_ERROR) => return Err(failed(NO_MEMORY)),

@@ -2,36 +2,51 @@
 //!
 //! A path gets into one only through [`shell_word`], and never starts with a dash.
 
-use std::{fmt, sync::LazyLock};
+use std::{fmt, ops::RangeInclusive, sync::LazyLock};
 
 use boardhand_link::shell_word;
 use boardhand_session::Direction;
 use regex::Regex;
 
-use super::info::{LINK, PREFIX, TOOLS};
-use crate::{exchange::EndMark, hash::Hash};
+use super::{
+    Arrived,
+    info::{LINK, PREFIX, TOOLS},
+};
+use crate::{
+    delta::{Delta, PATCH_FUNCTIONS},
+    hash::Hash,
+};
 
 /// Exit codes.
 pub(super) const NO_FOLDER: i32 = 3;
 pub(super) const NO_RIGHT: i32 = 4;
 pub(super) const MISMATCH: i32 = 5;
+/// A script has left its output in a file.
+pub(super) const HAS_OUTPUT: i32 = 6;
+/// The new file could not be made from the old one.
+pub(super) const NOT_PATCHED: i32 = 7;
+pub(super) const NO_PROGRAM: i32 = 127;
 /// Printed when `chmod` fails, as it does on FAT.
-pub(super) const NO_MODE: &str = "@nomode";
+pub(crate) const NO_MODE: &str = "@nomode";
 /// Printed when the old file was written over, since a new one could not be given to its owner.
 pub(super) const IN_PLACE: &str = "@inplace";
+
+/// Debian's adbd names one that does not exist.
+const TEMPORARY_FOLDER: &str = r#""$([ -d "${TMPDIR-}" ]&&echo "$TMPDIR"||echo /tmp)""#;
 
 /// The `cd /data &&` that a custom ZMODEM command may start with.
 static LEADING_CD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\s*(cd\s[^;&]+)(?:&&|;)").expect("valid"));
 
 /// A file on the board.
-pub(super) struct RemoteFile {
+#[derive(Clone)]
+pub(crate) struct RemoteFile {
     /// Shell text that goes to where a relative path starts.
     prelude: String,
-    /// Empty, or with its last slash.
-    folder: String,
+    /// Empty, or with its last slash. `None` is the folder for temporary files.
+    folder: Option<String>,
     pub(super) name: String,
     /// What the file is called, in the same folder, until it is whole.
-    pub(super) part: String,
+    pub(crate) part: String,
 }
 
 impl RemoteFile {
@@ -40,7 +55,7 @@ impl RemoteFile {
         let prelude = prelude.map(|found| format!("{}||exit {NO_FOLDER};", &found[1])).unwrap_or_default();
         let path = if path == "~" { "~/" } else { path };
         let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
-        Self { prelude, folder: folder.into(), name: name.into(), part: format!("boardhand-{id}.part") }
+        Self { prelude, folder: Some(folder.into()), name: name.into(), part: format!("boardhand-{id}.part") }
     }
 
     pub(super) fn names_folder(&self) -> bool {
@@ -48,9 +63,9 @@ impl RemoteFile {
     }
 
     /// Takes this to be a folder, and the file to be `name` in it.
-    pub(super) fn go_inside(&mut self, name: &str) {
+    pub(crate) fn go_inside(&mut self, name: &str) {
         if !self.names_folder() {
-            self.folder = format!("{self}/");
+            self.folder = Some(format!("{self}/"));
         }
         self.name = name.into();
     }
@@ -59,12 +74,22 @@ impl RemoteFile {
     pub(super) fn follow(&mut self, folder: &str, target: &str) {
         let (rest, name) = target.split_at(target.rfind('/').map_or(0, |slash| slash + 1));
         self.folder =
-            if rest.starts_with('/') { rest.into() } else { format!("{}/{rest}", folder.trim_end_matches('/')) };
+            Some(if rest.starts_with('/') { rest.into() } else { format!("{}/{rest}", folder.trim_end_matches('/')) });
         self.name = name.into();
     }
 
+    /// The file `name` in the same folder.
+    pub(super) fn sibling(&self, name: &str) -> Self {
+        Self { name: name.into(), ..self.clone() }
+    }
+
+    /// The file `name` among the board's temporary files.
+    pub(super) fn temporary(&self, name: &str) -> Self {
+        Self { folder: None, ..self.sibling(name) }
+    }
+
     /// The file, as a word for a script.
-    pub(super) fn file(&self) -> String {
+    pub(crate) fn file(&self) -> String {
         shell_word(&format!("./{}", self.name))
     }
 
@@ -85,26 +110,41 @@ impl RemoteFile {
         format!("(trap - INT;stty isig noflsh susp undef 2>/dev/null;eval {command});stty -isig 2>/dev/null")
     }
 
-    fn script(&self, body: &str) -> String {
-        let folder = match self.folder.strip_prefix("~/") {
+    fn folder_word(&self) -> String {
+        let Some(folder) = &self.folder else { return TEMPORARY_FOLDER.into() };
+        match folder.strip_prefix("~/") {
             Some(rest) => format!("~/{}", shell_word(rest)),
-            None if self.folder.starts_with('/') => shell_word(&self.folder),
-            None => shell_word(&format!("./{}", self.folder)),
-        };
-        format!("({}cd -P {folder}||exit {NO_FOLDER};{body})", self.prelude)
+            None if folder.starts_with('/') => shell_word(folder),
+            None => shell_word(&format!("./{folder}")),
+        }
     }
 
-    /// Prints its answer twice, since a console may damage one.
-    pub(super) fn info(&self, direction: Direction) -> String {
+    /// Runs `body` in the file's folder.
+    pub(crate) fn script(&self, body: &str) -> String {
+        format!("({}cd -P {}||exit {NO_FOLDER};{body})", self.prelude, self.folder_word())
+    }
+
+    pub(super) fn make_folder(&self) -> String {
+        format!("({}mkdir -p {})", self.prelude, self.folder_word())
+    }
+
+    /// Prints its answer twice, since a console may damage one. A file with one of the `hashed` lengths is hashed.
+    ///
+    /// With no /proc, BusyBox's shell claims programs that it cannot start, so there each is tried.
+    pub(super) fn info(&self, direction: Direction, hashed: Option<&RangeInclusive<u64>>) -> String {
         let (file, part) = (self.file(), &self.part);
         let right = match direction {
             Direction::Push => {
-                format!("[ -d {file} ]||{{ [ -h {file} ]&&[ -f {file} ];}}||{{ true>{part}&&rm -f {part};}}")
+                format!(r#"[ -d "$f" -a "$f" != ./ ]||[ -h "$f" -a -f "$f" ]||{{ true>{part}&&rm -f {part};}}"#)
             }
-            Direction::Pull => format!("[ ! -e {file} ]||[ -r {file} ]"),
+            Direction::Pull => r#"[ ! -e "$f" -o -r "$f" ]"#.into(),
         };
+        let sum = hashed.map_or_else(String::new, |lengths| {
+            let (least, most) = (lengths.start(), lengths.end());
+            format!(r#"c=${{t%%sum*}};[ -f "$f" ]&&[ $5 -ge {least} -a $5 -le {most} ]&&m=$(${{c#,}}sum <"$f");"#)
+        });
         self.script(&format!(
-            r#"{right}||exit {NO_RIGHT};t=;for c in {TOOLS};do command -v $c>/dev/null&&t=$t,$c;done;[ -h {file} ]&&t=$t{LINK};set -- $(\ls -lnLd {file} 2>/dev/null);t="{PREFIX}$t ${{1-x}} ${{3-x}} ${{4-x}} ${{5-0}} $PWD";printf '%s\n' "$t" "$t""#
+            r#"f={file};{right}||exit {NO_RIGHT};t= m=x;for c in {TOOLS};do command -v $c&&{{ [ -e /proc/self ]||$c --help;[ $? != 127 ];}}&&t=$t,$c;done>/dev/null 2>&1 0>&1;[ -h "$f" ]&&t=$t{LINK};set -- $(\ls -lnLd "$f" 2>/dev/null);{sum}t="{PREFIX}$t ${{1-x}} ${{3-x}} ${{4-x}} ${{5-0}} ${{m%% *}} $PWD";printf '%s\n' "$t" "$t""#
         ))
     }
 
@@ -119,10 +159,10 @@ impl RemoteFile {
     /// Runs `body`, which talks to us on the terminal, and then swallows all input until we say that
     /// there is no more: no byte of a file must reach the prompt. `leftover` is removed unless it is
     /// to be kept. Should we vanish, `read` gives up after 20 s, by its option or else by the tty's.
-    pub(super) fn exchange(&self, body: &str, end: &EndMark, leftover: &str, may_keep: bool) -> String {
-        let (end, keep) = (end.in_shell(), if may_keep { "k=1;" } else { "" });
+    pub(super) fn exchange(&self, body: &str, leftover: &str, may_keep: bool) -> String {
+        let keep = if may_keep { "k=1;" } else { "" };
         self.script(&format!(
-            r#"umask 077;trap '' INT QUIT TSTP;s=$(stty -g 2>/dev/null)&&stty -echo -icanon -isig -iexten -ixon min 0 time 200;w=-r;echo|read -t9 l 2>/dev/null&&w=-rt20;{body};{end};k=;while read $w l;do case $l in *.keep){keep}break;;*.drop)break;esac;done;[ "$k" ]||rm -f {leftover};[ -z "$s" ]||stty "$s""#
+            r#"umask 077;trap '' INT QUIT TSTP;s=$(stty -g 2>/dev/null)&&stty -echo -icanon -isig -iexten -ixon min 0 time 200;w=-r;echo|read -t9 l 2>/dev/null&&w=-rt20;{body};k=;while read $w l;do case $l in *.keep){keep}break;;*.drop)break;esac;done;[ "$k" ]||rm -f {leftover};[ -z "$s" ]||stty "$s""#
         ))
     }
 
@@ -135,32 +175,56 @@ impl RemoteFile {
         ))
     }
 
-    /// Unpacks and checks the part, and renames it. It is gone afterwards either way.
+    /// Copies the file as it is now to the folder for temporary files, under `name`. Fails with
+    /// [`NO_RIGHT`] if that cannot be written. Some of the kernel's files have no end, or wait for more.
+    pub(super) fn snapshot(&self, name: &str, most: u64, seconds: u64) -> String {
+        let file = self.file();
+        self.script(&format!(
+            r#"umask 077;z={TEMPORARY_FOLDER}/{name};true>"$z"||exit {NO_RIGHT};head -c {most} {file} >>"$z"&p=$!;(exec >/dev/null 2>&1 0>&1;sleep {seconds}&&kill $p)&wait $p;r=$?;kill $! 2>/dev/null;[ $r = 0 ]||rm -f "$z";exit $r"#
+        ))
+    }
+
+    /// Unpacks and checks what has arrived at `path`, and runs `then` with that as `$p`. It is gone afterwards.
+    pub(super) fn with_arrived(&self, path: &str, arrived: &Arrived, then: &str) -> String {
+        let unpack = if arrived.is_packed { r#"mv -f "$p" "$p.gz"&&gzip -dc <"$p.gz" >"$p"||exit;"# } else { "" };
+        let check = check_part(arrived.hash, &arrived.sum, MISMATCH);
+        self.script(&format!(r#"p={path};trap 'rm -f "$p" "$p.gz"' EXIT;umask 077;{unpack}{check};{then}"#))
+    }
+
+    /// Renames `$p` to the file.
     ///
     /// Only root can give a file to another `owner`. Anyone else writes into the old file, as `cp` does.
-    pub(super) fn install(
-        &self,
-        is_packed: bool,
-        hash: Hash,
-        sum: &str,
-        mode: u32,
-        owner: Option<(u32, u32)>,
-    ) -> String {
-        let (file, part, hash) = (self.file(), &self.part, hash.program());
-        let unpack = if is_packed { "umask 077;mv -f $p $p.gz&&gzip -dc <$p.gz >$p||exit;" } else { "" };
+    pub(super) fn install(&self, mode: u32, owner: Option<(u32, u32)>) -> String {
+        let file = self.file();
         // Before `chmod`, since it clears the set-ID bits.
         let give = owner.map_or_else(String::new, |(user, group)| {
             format!(
                 r#"set -- $(\ls -lnd $p);[ "$3:$4" = {user}:{group} ]||chown {user}:{group} $p 2>/dev/null||{{ cat $p >|{file}||exit;echo {IN_PLACE};sync {file} 2>/dev/null;exit 0;}};"#
             )
         });
-        self.script(&format!(
-            r#"p={part};trap 'rm -f $p $p.gz' EXIT;{unpack}case $({hash} <$p) in '{sum} '*);;*)exit {MISMATCH};esac;sync $p 2>/dev/null;{give}chmod {mode:o} $p||echo {NO_MODE};mv -f $p {file}||exit;sync . 2>/dev/null;exit 0"#
-        ))
+        format!(
+            "sync $p 2>/dev/null;{give}chmod {mode:o} $p||echo {NO_MODE};mv -f $p {file}||exit;sync . 2>/dev/null;exit 0"
+        )
+    }
+
+    /// A script's file that makes `$p` with this `sum` from the old file, and then does `install`. The
+    /// delta's data follows it.
+    pub(super) fn patch(&self, delta: &Delta, hash: Hash, sum: &str, install: &str) -> String {
+        let (file, data, steps) = (self.file(), delta.data_length, delta.steps());
+        let check = check_part(hash, sum, NOT_PATCHED);
+        format!(
+            r#"{PATCH_FUNCTIONS}p=$0.gz;f={file};(dd bs=1 skip=$(($(wc -c <$0)-{data})) count=0 <&3
+{steps}) 3<$0 >$p 2>/dev/null;{check};{install}
+"#
+        )
     }
 
     pub(super) fn discard(&self) -> String {
         self.script(&format!("rm -f {}", self.part))
+    }
+
+    pub(super) fn remove(&self) -> String {
+        self.script(&format!("rm -f {}", self.file()))
     }
 
     /// Succeeds if the file has this sum, or its first `start` bytes have.
@@ -172,8 +236,13 @@ impl RemoteFile {
     }
 }
 
+/// Exits with `code` unless the file `$p` has this sum.
+fn check_part(hash: Hash, sum: &str, code: i32) -> String {
+    format!(r#"case $({} <"$p") in '{sum} '*);;*)exit {code};esac"#, hash.program())
+}
+
 impl fmt::Display for RemoteFile {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}{}", self.folder, self.name)
+        write!(formatter, "{}{}", self.folder.as_deref().unwrap_or("$TMPDIR/"), self.name)
     }
 }

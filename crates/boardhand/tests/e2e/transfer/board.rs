@@ -54,6 +54,7 @@ fn linux_takes_and_gives_files_by_every_method() {
     }
 
     for (way, method, bytes) in &ways[3..] {
+        rig.run("rm /tmp/*").gives("", 0);
         wire.set_wire(noisy(3000));
         let [pushed, _] = rig.round_trip(way, method, bytes, NAME);
         assert!(retries(&pushed) > 0, "{pushed}");
@@ -126,7 +127,7 @@ fn u_boot_takes_and_gives_memory() {
         rig.run("mw.b $loadaddr 0 0x100000").gives("", 0);
         let done = json!({"status": "done", "alerts": [], "events": [], "transfer": {"method": used}});
         let reply = rig.transfer(&json!({"method": method}), "push", "out", "$loadaddr").has(done);
-        let crc = format!("{:08x}", crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(&bytes));
+        let crc = format!("{:08x}", super::crc(&bytes));
         rig.run("crc32 $loadaddr $filesize").mentions("output", &format!("==> {crc}"));
         reply.has(json!({"transfer": {"checksum": format!("crc32:{crc}"), "remote": "0x40200000"}}))
     };
@@ -142,6 +143,8 @@ fn u_boot_takes_and_gives_memory() {
     assert!(retries(&load(&mut rig, "xmodem", "xmodem", 4321)) > 0);
     wire.set_wire(Wire::default());
 
+    fs::create_dir(rig.home.path().join("folder")).unwrap();
+    rig.transfer(&json!({}), "push", "folder", "41000000").fails("unsupported").mentions("error", "folder");
     rig.has_file("out", &binary(3_000_000));
     rig.cancel_transfer(&json!({}), "push", "out", "41000000");
     rig.transfer(&json!({}), "push", "out", "0x41000000; reset").fails("invalid_argument");

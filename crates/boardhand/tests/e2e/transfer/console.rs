@@ -12,7 +12,7 @@ use crate::rig::{BINARY, Rig, behind, on_every_shell, shell};
 on_every_shell!(both_methods_work_and_leave_the_shell_as_it_was);
 
 /// A shell with lrzsz, and with its temporary files where the test looks for leftovers.
-fn with_lrzsz(argv: Vec<String>, wire: Wire) -> Option<(Sim, Rig)> {
+pub(super) fn with_lrzsz(argv: Vec<String>, wire: Wire) -> Option<(Sim, Rig)> {
     let lrzsz = require(debian::unpacked("lrzsz", &["lrzsz"]))?;
     let (sim, mut rig) = behind(wire, argv);
     rig.run(&format!("PATH=$PATH:{}/usr/bin TMPDIR=$HOME", lrzsz.display())).gives("", 0);
@@ -44,7 +44,7 @@ fn damage_and_kernel_lines_cost_retries_and_no_line_is_lost() {
     sim.set_wire(Wire { seed: 3, drop_one_in, flip_one_in, noise_one_in, ..Wire::default() });
     let mut kernel = String::new();
     for method in ["zmodem", "console"] {
-        let [pushed, pulled] = rig.round_trip(&json!({"method": method}), method, &binary(24_000), "f");
+        let [pushed, pulled] = rig.round_trip(&json!({"method": method}), method, &binary(24_000), method);
         assert!(retries(&pushed) > 0 && (retries(&pulled) > 0 || method == "console"), "{pushed}\n{pulled}");
         kernel += &format!("{}{}", pushed["kernel"], pulled["kernel"]);
     }
@@ -80,7 +80,7 @@ fn the_fewest_tools_will_do() {
     ];
     for (tools, hash) in kits {
         keep_only(&mut rig, &sim.home().join(hash.trim_end_matches(':')), busybox.last().unwrap(), tools);
-        let [pushed, _] = rig.round_trip(&json!({}), "console", &binary(9000), "f");
+        let [pushed, _] = rig.round_trip(&json!({}), "console", &binary(9000), &format!("f-{hash}"));
         pushed.mentions("transfer", hash);
     }
     rig.transfer(&json!({"method": "zmodem"}), "push", "out", "f").fails("unsupported").mentions("error", "rz");

@@ -21,12 +21,13 @@ fn folders_are_entered_and_all_else_is_named() {
     rig.transfer(&way, "push", "app", "../link").has(json!({"status": "done"}));
     rig.run("cat app ../link ../target; chmod 4755 app").gives("newnewnew", 0);
     rig.transfer(&way, "pull", "logs/today/", "app").has(json!({"status": "done"}));
+    rig.transfer(&way, "push", "app", "new/parents/").has(json!({"transfer": {"remote": "new/parents/app"}}));
+    assert_eq!(fs::read(sim.home().join("lib/new/parents/app")).unwrap(), b"new");
     assert_eq!(mode(home.join("logs/today/app")), 0o755);
 
     for (direction, local, remote, code) in [
         ("push", "absent", "f", "not_found"),
-        ("push", "logs", "f", "invalid_argument"),
-        ("push", "app", "absent/f", "not_found"),
+        ("push", "app", "app/f", "invalid_argument"),
         ("push", "app", "../fifo", "invalid_argument"),
         ("push", "app", "../bin", "invalid_argument"),
         ("push", "app", "/proc/f", "permission_denied"),

@@ -3,10 +3,14 @@
 mod barebox;
 mod board;
 mod console;
+mod deltas;
 mod files;
+mod folders;
+mod kernel_files;
 mod micropython;
 mod modes;
 mod network;
+mod rate;
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
@@ -27,6 +31,10 @@ fn binary(length: usize) -> Vec<u8> {
         piece[100..100 + TRAP.len()].copy_from_slice(TRAP);
     }
     bytes
+}
+
+fn crc(bytes: &[u8]) -> u32 {
+    crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(bytes)
 }
 
 /// The names in `folder` that a transfer has left behind.

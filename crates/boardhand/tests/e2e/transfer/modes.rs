@@ -43,6 +43,7 @@ fn a_push_keeps_the_mode_and_owner_by_every_method() {
     rig.run("su me").has(json!({"status": "done"}));
     let way = json!({"method": "console"});
     rig.transfer(&way, "push", "out", "/tmp/data/shadow").has(json!({"status": "done"})).mentions("notes", "in place");
+    rig.has_file("out", b"newer\n");
     rig.transfer(&way, "push", "out", "/tmp/data/rcS").fails("transfer_failed");
     rig.run("cd /tmp/data; stat -c '%a %u:%g' shadow; cat shadow; ls | wc -l").gives("660 12:34\nnew\n4", 0);
 }
