@@ -64,6 +64,7 @@ mod bench {
         rig.run("true").gives("", 0);
         let home = rig.home.path().to_owned();
         fill(&home.join("app"), NEIGHBOURS);
+        fs::File::create(home.join("app/program")).unwrap().set_permissions(fs::Permissions::from_mode(0o755)).unwrap();
 
         let (before, after) = old.split_at(old.len() / 2);
         let (edited, inserted) =

@@ -134,7 +134,7 @@ impl AsMut<Output> for JobReport {
 
 impl OperationResult for JobReport {
     fn describe(&self, parts: &mut Parts) {
-        parts.before_notes.extend(self.transfer.as_ref().map(TransferInfo::line));
+        parts.before_notes.extend(self.transfer.iter().flat_map(TransferInfo::lines));
         self.job.describe(parts);
         match self.program_exit_code {
             Some(code) => {

@@ -55,22 +55,25 @@ pub struct NamesInfo {
 }
 
 impl FolderInfo {
-    fn lines(&self) -> String {
-        let line = |word: &str, NamesInfo { count, names }: &NamesInfo, between: &str| {
+    fn lines(&self) -> Vec<String> {
+        let line = |(word, NamesInfo { count, names }): (&str, &NamesInfo)| {
             let more = (*count > names.len() as u64).then(|| "…".into());
             let names: Vec<_> = names.iter().map(ToString::to_string).chain(more).collect();
-            if *count == 0 { String::new() } else { format!("\n{word} {count}: {}", names.join(between)) }
+            (*count > 0).then(|| format!("{word} {count}: {}", names.join(if word == "failed" { "; " } else { ", " })))
         };
-        let changed = [("created", &self.created), ("updated", &self.updated), ("deleted", &self.deleted)];
-        let unchanged = if self.unchanged == 0 { String::new() } else { format!("\nunchanged {}", self.unchanged) };
-        changed.map(|(word, names)| line(word, names, ", ")).concat()
-            + &unchanged
-            + &line("failed", &self.failed, "\n  ")
+        let lists = [
+            ("created", &self.created),
+            ("updated", &self.updated),
+            ("deleted", &self.deleted),
+            ("failed", &self.failed),
+        ];
+        let unchanged = (self.unchanged > 0).then(|| format!("unchanged {}", self.unchanged));
+        lists.into_iter().filter_map(line).chain(unchanged).collect()
     }
 }
 
 impl TransferInfo {
-    pub fn line(&self) -> String {
+    pub fn lines(&self) -> Vec<String> {
         let Self { local, remote, bytes, .. } = self;
         let (from, to) = if self.direction == Direction::Push { (local, remote) } else { (remote, local) };
         let total =
@@ -84,11 +87,8 @@ impl TransferInfo {
             (self.retries > 0).then(|| format!("retries {}", self.retries)),
             self.checksum.as_ref().map(|checksum| format!("checked by {checksum}")),
         ];
-        format!(
-            "transfer: {from} to {to}, {}{}",
-            list(details),
-            self.folder.as_ref().map(FolderInfo::lines).unwrap_or_default()
-        )
+        let line = format!("transfer: {from} to {to}, {}", list(details));
+        [line].into_iter().chain(self.folder.iter().flat_map(FolderInfo::lines)).collect()
     }
 
     /// The rate, the method and the time left.

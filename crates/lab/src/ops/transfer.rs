@@ -123,7 +123,7 @@ impl Operation for Transfer {
 
 impl OperationResult for TransferResult {
     fn describe(&self, parts: &mut Parts) {
-        parts.before_notes.extend(self.transfer.as_ref().map(TransferInfo::line));
+        parts.before_notes.extend(self.transfer.iter().flat_map(TransferInfo::lines));
         self.job.describe(parts);
     }
 }

@@ -1,6 +1,10 @@
 //! The folder on this machine. Every path is opened through a handle on it, so none can lead outside.
 
-use std::{fs::File, io, sync::Arc};
+use std::{
+    fs::File,
+    io::{self, Read},
+    sync::Arc,
+};
 
 use boardhand_session::{Failure, Job};
 use cap_std::fs::{Dir, DirEntry, Metadata};
@@ -13,6 +17,9 @@ use super::{
 use crate::{LocalFolder, hash::Hash, local};
 
 pub(super) const NOT_PERMITTED: &str = "the policy keeps it, as a place for settings or secrets";
+
+/// The type in a whole mode.
+const REGULAR_FILE: u32 = 0o100_000;
 
 #[derive(Clone)]
 pub(super) struct Disk {
@@ -94,10 +101,20 @@ impl Disk {
         self.root.open(name.path()).map(cap_std::fs::File::into_std)
     }
 
-    /// Hashes the files of `ours` that `theirs` may have too.
+    /// One hash over the types, modes, lengths and bytes of some files. It is the board's for the same files.
+    pub(super) fn group_sum(&self, tree: &Tree, names: &[Name], hash: Hash) -> io::Result<String> {
+        let line = |name| format!("{:x} {}\n", REGULAR_FILE | tree[name].mode.unwrap_or(0), tree[name].length);
+        let mut all: Box<dyn Read> = Box::new(io::Cursor::new(names.iter().map(line).collect::<String>()));
+        for name in names {
+            all = Box::new(all.chain(self.read(name)?));
+        }
+        hash.of(all)
+    }
+
+    /// Hashes the files of `ours` that `theirs` may have too, unless that is known.
     pub(super) fn add_sums(&self, ours: &mut Tree, theirs: &Tree, hash: Hash) -> io::Result<()> {
         for (name, entry) in ours {
-            if theirs.get(name).is_some_and(|other| other.may_equal(entry)) {
+            if entry.sum.is_none() && theirs.get(name).is_some_and(|other| other.may_equal(entry)) {
                 self.check_interrupted()?;
                 // One that cannot be read counts as different.
                 entry.sum = self.read(name).and_then(|file| hash.of(file)).ok();

@@ -6,11 +6,12 @@
 //! | `>PATH`, NUL, `TARGET`, a newline, NUL | where a link leads |
 //! | `!PATH` or `=PATH`, and NUL | a folder cannot be read, or written to |
 //! | a line of the hash program; or `#`, such a line, and NUL | a file's hash |
+//! | `+PATH` and NUL | the group that starts with this file is as it is here |
 //! | `?` and NUL | something may be missing |
 //! | `$` and NUL | the end |
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     io::{self, BufRead, BufReader, Read},
 };
 
@@ -43,6 +44,8 @@ elif [ -d "$f" ];then [ -r "$f" ]&&[ -x "$f" ]||printf '!%s\0' "$f";[ -w "$f" ]|
 pub(super) struct Listing {
     pub(super) tree: Tree,
     pub(super) sums: HashMap<Name, String>,
+    /// The first file of each group that has not changed.
+    pub(super) same_groups: HashSet<Name>,
     pub(super) may_lack_some: bool,
 }
 
@@ -67,11 +70,12 @@ impl Listing {
                     }
                 }
                 b'#' => listing.add_sum(&record(from, b"\0")?[1..]),
+                b'+' => listing.same_groups.extend(Name::parse(&record(from, b"\0")?[1..])),
                 b'?' => listing.may_lack_some = record(from, b"\0").map(|_| true)?,
                 b'$' => return record(from, b"\0").map(|_| listing),
                 _ => listing.add_sum(&record(from, b"\n")?),
             }
-            if listing.tree.len().max(listing.sums.len()) > MAX_ENTRIES {
+            if listing.tree.len().max(listing.sums.len()).max(listing.same_groups.len()) > MAX_ENTRIES {
                 return Err(too_many());
             }
         }
@@ -164,6 +168,25 @@ pub(super) fn hash<'a>(
         let one = format!(r#"{is_file}&&s=$({program} <"$f")&&printf '#%s %s\0' "$s" "$f""#);
         script.text(&format!("o(){{ for f;do {one};done;}} 2>/dev/null"));
         script.each("o", odd);
+    }
+    Ok(())
+}
+
+/// Compares each group of files with its [sum](super::disk::Disk::group_sum), and lists and hashes only one that
+/// differs. [`list_some`] and [`hash`] must come first.
+pub(super) fn compare_groups(
+    script: &mut Script,
+    info: &RemoteInfo,
+    groups: &[(Vec<Name>, String)],
+) -> Result<(), Failure> {
+    let (program, cat) = (info.hash()?.program(), info.program("cat")?);
+    let all = format!(r#"for f;do [ -f "$f" ]||exit;done;stat -c '%f %s' "$@";{cat} "$@""#);
+    script.text(&format!(
+        r#"g(){{ s=$1;shift;case $( ({all})|{program}) in "$s "*)printf '+%s\0' "$1";;*)d "$@";h "$@";esac;}} 2>/dev/null"#
+    ));
+    for (names, sum) in groups {
+        let words: Vec<_> = names.iter().map(Name::word).collect();
+        script.line(&[b"g ", sum.as_bytes(), b" ", &words.join(&b' ')]);
     }
     Ok(())
 }

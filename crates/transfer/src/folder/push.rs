@@ -32,6 +32,10 @@ use crate::{
 
 /// An archive is closed at this length. It takes room here, and by most methods on the board too.
 const BUNDLE_BYTES: u64 = 16 << 20;
+/// On a slow link, this many files are compared by one hash.
+const GROUP_FILES: usize = 12;
+/// Stands for the hash of a file whose group is the same on both sides.
+const SAME: &str = "same";
 /// `f` prints each name that is still there, and the end of the complaint `$e`.
 const COMMIT_FUNCTIONS: &str = r#"f(){ for f;do [ -e "$f" -o -h "$f" ]&&printf '%s\0%s\0' "$f" "${e##*: }";done;}
 x(){ c=$1;shift;e=$($c "$@" 2>&1)||f "$@";}
@@ -88,7 +92,7 @@ async fn copy(
 ) -> Result<(), Failure> {
     let (folder, hash) = (&push.disk.folder, push.hash);
     let Listing { tree, may_lack_some, .. } =
-        if is_new { Listing::default() } else { survey(shell, place, folder, &source).await? };
+        if is_new { Listing::default() } else { survey(shell, place, push, &mut source).await? };
     let hashed = push.disk.work(move |disk| disk.add_sums(&mut source, &tree, hash).map(|()| (source, tree)));
     let (source, destination) = hashed.await?;
     let mut plan = Plan::new(&source, &destination, &folder.excludes, folder.deletes && !may_lack_some);
@@ -139,21 +143,46 @@ async fn copy(
 async fn survey(
     shell: &mut Shell<'_>,
     place: &mut Workplace,
-    folder: &LocalFolder,
-    source: &Tree,
+    push: &Push,
+    source: &mut Tree,
 ) -> Result<Listing, Failure> {
-    let mut script = Script::default();
+    let (folder, hash, is_slow) = (&push.disk.folder, push.hash, shell.is_slow());
     let ours = source.iter().filter(|(name, it)| it.problem.is_none() && !folder.excludes.has(name, it.is_folder()));
-    match folder.deletes {
-        true => listing::list_all(&mut script, &place.info, &folder.excludes)?,
-        false => listing::list_some(&mut script, ours.clone().map(|(name, _)| name)),
+    let (grouped, mut single): (Tree, Tree) = ours
+        .map(|(name, entry)| (name.clone(), entry.clone()))
+        .partition(|(name, entry)| is_slow && entry.kind == Kind::File && entry.mode.is_some() && name.fits_a_line());
+    let groups = push.disk.work(move |disk| {
+        let (mut groups, mut unreadable) = (Vec::new(), Tree::new());
+        for names in Vec::from_iter(grouped.keys().cloned()).chunks(GROUP_FILES) {
+            disk.check_interrupted()?;
+            match disk.group_sum(&grouped, names, hash) {
+                Ok(sum) => groups.push((names.to_vec(), sum)),
+                Err(_) => unreadable.extend(names.iter().map(|name| (name.clone(), grouped[name].clone()))),
+            }
+        }
+        Ok((groups, unreadable))
+    });
+    let (groups, unreadable) = groups.await?;
+    single.extend(unreadable);
+
+    let mut script = Script::default();
+    if folder.deletes {
+        listing::list_all(&mut script, &place.info, &folder.excludes)?;
     }
-    let files = ours.filter(|(_, entry)| entry.kind == Kind::File).map(|(name, _)| name);
+    listing::list_some(&mut script, single.keys().filter(|_| !folder.deletes));
+    let files = single.iter().filter(|(_, entry)| entry.kind == Kind::File).map(|(name, _)| name);
     listing::hash(&mut script, &place.info, files, false)?;
+    listing::compare_groups(&mut script, &place.info, &groups)?;
     let mut listing = listing::ask(shell, place, script).await?;
+
     let mut tree = std::mem::take(&mut listing.tree);
     tree.retain(|name, _| !name.bytes().starts_with(place.folder.part.as_bytes()));
     listing.give_sums(&mut tree);
+    for name in groups.iter().filter(|(names, _)| listing.same_groups.contains(&names[0])).flat_map(|(names, _)| names)
+    {
+        source.entry(name.clone()).and_modify(|entry| entry.sum = Some(SAME.into()));
+        tree.insert(name.clone(), source[name].clone());
+    }
     Ok(Listing { tree, ..listing })
 }
 

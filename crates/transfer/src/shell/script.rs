@@ -185,10 +185,12 @@ impl RemoteFile {
     }
 
     /// Unpacks and checks what has arrived at `path`, and runs `then` with that as `$p`. It is gone afterwards.
+    ///
+    /// A trap on EXIT would be shorter, but inside our frame mksh then loses the exit code.
     pub(super) fn with_arrived(&self, path: &str, arrived: &Arrived, then: &str) -> String {
         let unpack = if arrived.is_packed { r#"mv -f "$p" "$p.gz"&&gzip -dc <"$p.gz" >"$p"||exit;"# } else { "" };
         let check = check_part(arrived.hash, &arrived.sum, MISMATCH);
-        self.script(&format!(r#"p={path};trap 'rm -f "$p" "$p.gz"' EXIT;umask 077;{unpack}{check};{then}"#))
+        self.script(&format!(r#"p={path};(umask 077;{unpack}{check};{then});r=$?;rm -f "$p" "$p.gz";exit $r"#))
     }
 
     /// Renames `$p` to the file.
