@@ -129,10 +129,7 @@ impl Shell<'_> {
         report(self.conversation, |progress| progress.is_compressed |= load.is_packed);
         let mut rate = self.raised_rate(&load);
         let body = match &rate {
-            // `rz` and `sz` would wait for minutes at a rate that nobody uses. This is in tenths of a second.
-            Some(rate) if self.method() == Method::Zmodem => {
-                rate.around(&body.replacen('z', "z --timeout 10", 1), &end)
-            }
+            Some(rate) if self.method() == Method::Zmodem => rate.around(&load.remote.impatient(body, is_push, &load.info.program("sh")?), &end),
             Some(rate) => rate.around(body, &end),
             None => format!("{body};{}", end.in_shell()),
         };

@@ -65,7 +65,7 @@ impl RemoteInfo {
         match (self.has(name), self.has("busybox")) {
             (true, _) => Ok(name.into()),
             (_, true) => Ok(format!("busybox {name}")),
-            _ => Err(unsupported(format!("the board has no {name}, which a folder needs"))),
+            _ => Err(unsupported(format!("the board has no {name}"))),
         }
     }
 

@@ -166,6 +166,20 @@ impl RemoteFile {
         ))
     }
 
+    /// `command`, which is `rz` or else `sz` and its file, made to end soon if we vanish. By themselves they wait for
+    /// minutes. `rz` does so even with a short time-out, and is ended when its file stops growing.
+    ///
+    /// That takes an `sh` of its own, since in mksh a job that is killed disturbs the reading of the terminal.
+    pub(super) fn impatient(&self, command: &str, is_receiver: bool, sh: &str) -> String {
+        if !is_receiver {
+            return command.replacen(' ', " --timeout 50 ", 1);
+        }
+        let part = &self.part;
+        format!(
+            r#"{sh} -c 'exec 3<&0;{command} <&3&p=$!;(exec >/dev/null 2>&1;o=;while sleep 7;n=$(ls -ln {part});[ "$n" != "$o" ];do o=$n;done;kill $p)&wait $p;kill $! 2>/dev/null'"#
+        )
+    }
+
     /// Prints the size of the file's gzip, which is made only with room to spare and kept only if it is below `most`.
     /// An initramfs tells no size, and is taken to have 16 MiB.
     pub(super) fn pack(&self, length: u64, most: u64) -> String {

@@ -62,27 +62,37 @@ fn with_uart(device: Device, test: impl FnOnce(&Sim, &mut Rig, &Uart)) {
 
 #[test]
 fn the_rate_is_raised_for_a_transfer_and_given_up_if_the_board_lacks_it() {
-    side_by_side([("ash", "zmodem"), ("dash", "console")], |(name, method)| {
-        let Some(argv) = shell(name) else { return };
-        with_uart(Device::Program(argv), |sim, rig, uart| {
-            let way = json!({"method": method});
-            for reply in rig.round_trip(&way, method, &binary(40_000), "f") {
-                reply.has(json!({"transfer": {"baud": RAISED}}));
-            }
-            rig.has_file("out", &binary(2_000_000));
-            rig.cancel_transfer(&way, "push", "out", "f");
-            rig.run("stty speed; wc -c <f").gives("115200\n40000", 0);
+    side_by_side(
+        [
+            ("ash", "zmodem"),
+            ("bash", "zmodem"),
+            ("zsh", "zmodem"),
+            ("mksh", "zmodem"),
+            ("dash", "zmodem"),
+            ("dash", "console"),
+        ],
+        |(name, method)| {
+            let Some(argv) = shell(name) else { return };
+            with_uart(Device::Program(argv), |sim, rig, uart| {
+                let way = json!({"method": method});
+                for reply in rig.round_trip(&way, method, &binary(40_000), "f") {
+                    reply.has(json!({"transfer": {"baud": RAISED}}));
+                }
+                rig.has_file("out", &binary(2_000_000));
+                rig.cancel_transfer(&way, "push", "out", "f");
+                rig.run("stty speed; wc -c <f").gives("115200\n40000", 0);
 
-            uart.fastest.store(USUAL, SeqCst);
-            rig.has_file("out", &binary(18_000));
-            let reply = rig.transfer(&way, "push", "out", "g");
-            reply
-                .has(json!({"status": "done", "transfer": {"baud": null, "method": method}}))
-                .mentions("notes", "Not at 921600");
-            rig.run("stty speed; wc -c <g").gives("115200\n18000", 0);
-            assert_eq!(leftovers(sim.home()), [""; 0]);
-        });
-    });
+                uart.fastest.store(USUAL, SeqCst);
+                rig.has_file("out", &binary(18_000));
+                let reply = rig.transfer(&way, "push", "out", "g");
+                reply
+                    .has(json!({"status": "done", "transfer": {"baud": null, "method": method}}))
+                    .mentions("notes", "Not at 921600");
+                rig.run("stty speed; wc -c <g").gives("115200\n18000", 0);
+                assert_eq!(leftovers(sim.home()), [""; 0]);
+            });
+        },
+    );
 }
 
 #[test]
