@@ -69,10 +69,12 @@ impl RaisedRate {
     }
 
     /// Shell text that runs `body` at the raised rate, and prints `end`. `$w` holds the options for `read`.
+    ///
+    /// The rate goes back by its number. GNU's `stty` fails when saved modes change it, and mksh then undoes them.
     pub(crate) fn around(&self, body: &str, end: &EndMark) -> String {
-        let (baud, end) = (self.baud, end.in_shell());
+        let (baud, usual, end) = (self.baud, self.usual, end.in_shell());
         format!(
-            r#"z(){{ sleep .2 2>/dev/null||sleep 1;}};b=$(stty -g);u=;printf '@%s\n' raising raising;z;stty {baud} time 10&&for i in 1 2 3 4 5 6 7 8 9 0;do read ${{w%0}} l||break;[ "$l" = '#.UUfast' ]&&u=1&&break;done;if [ "$u" ];then stty time 200;printf '@%s\n' raised raised;{body};else stty "$b";fi;{end};z;stty "$b""#
+            r#"z(){{ sleep .2 2>/dev/null||sleep 1;}};u=;printf '@%s\n' raising raising;z;stty {baud} time 10&&for i in 1 2 3 4 5 6 7 8 9 0;do read ${{w%0}} l||break;[ "$l" = '#.UUfast' ]&&u=1&&break;done;if [ "$u" ];then stty time 200;printf '@%s\n' raised raised;{body};else stty {usual} time 200;fi;{end};z;stty {usual}"#
         )
     }
 

@@ -129,7 +129,9 @@ impl Shell<'_> {
         report(self.conversation, |progress| progress.is_compressed |= load.is_packed);
         let mut rate = self.raised_rate(&load);
         let body = match &rate {
-            Some(rate) if self.method() == Method::Zmodem => rate.around(&load.remote.impatient(body, is_push, &load.info.program("sh")?), &end),
+            Some(rate) if self.method() == Method::Zmodem => {
+                rate.around(&load.remote.impatient(body, is_push, &load.info.program("sh")?), &end)
+            }
             Some(rate) => rate.around(body, &end),
             None => format!("{body};{}", end.in_shell()),
         };
