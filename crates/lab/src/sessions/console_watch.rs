@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashMap,
-    pin::Pin,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -11,11 +10,10 @@ use boardhand_config::{Board, LinkKind, Target};
 use boardhand_session::lock;
 use tokio::time::{Instant, timeout};
 
-use super::start::{Need, find_or_start};
+use super::start::{Need, find_or_start, implied};
 use crate::{
     context::Context,
-    links,
-    registry::{Entry, Open, Origin},
+    registry::{Entry, Origin},
 };
 
 /// How long the console may hold up a call that is meant for another link.
@@ -61,23 +59,6 @@ pub(crate) async fn watched_console(cx: &mut Context<'_>, board: &Board) -> Opti
 pub(crate) fn open_console(cx: &Context<'_>, board: &Board) -> Option<Arc<Entry>> {
     let target = Target::Board { name: board.name.clone(), link: board.boot_link()? };
     cx.registry().of_board(&board.name).into_iter().find(|entry| entry.origin.target == target && !entry.has_ended())
-}
-
-/// The board's serial console, for a call that cannot do without it. It is boxed, since one session's start then
-/// holds another's.
-pub(super) fn needed_console<'a>(
-    cx: &'a Context<'_>,
-    board: &'a Board,
-) -> Pin<Box<dyn Future<Output = Result<Arc<Entry>, String>> + Send + 'a>> {
-    Box::pin(async move {
-        capture(cx, implied(cx, &board.name, LinkKind::Serial), Need::Link).await?;
-        open_console(cx, board).ok_or_else(|| "its session has ended".into())
-    })
-}
-
-fn implied(cx: &Context<'_>, board: &str, link: LinkKind) -> Origin {
-    let open = Open { target: Some(format!("{board}/{link}")), ..Open::default() };
-    Origin { is_implied: true, ..links::origin(cx, Target::Board { name: board.into(), link }, &open) }
 }
 
 async fn capture(cx: &Context<'_>, console: Origin, need: Need) -> Result<(), String> {

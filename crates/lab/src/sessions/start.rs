@@ -1,14 +1,14 @@
 //! Starting a session, or reusing the one that has the port.
 
-use std::sync::Arc;
+use std::{pin::Pin, sync::Arc};
 
 use boardhand_api::{Code, Error, Hint};
-use boardhand_config::Target;
+use boardhand_config::{LinkKind, Target};
 use boardhand_link::{Endpoint, Size};
 use boardhand_session::{Board, Session};
 
 use super::{
-    auto_host::{auto_link, finder, reworded},
+    auto_host::{auto_link, cannot_ask, finder, reworded, serial_console},
     halted::check_running,
     recording::{boot_history, start_recorders},
     settings::ResolvedSettings,
@@ -73,7 +73,10 @@ pub async fn start(cx: &Context<'_>, origin: Origin) -> Result<Arc<Entry>, Error
     // The link's channels must know whom to become when it opens.
     ResolvedSettings::new(&origin, &cx.config)?.elevation();
     let endpoint = match auto_link(cx, &origin) {
-        Some(auto @ (board, link)) => links::found_ssh(cx, &origin, size, auto, finder(cx, board, link).await?)?,
+        Some(auto @ (board, link)) => {
+            let console = needed_console(cx, &board.name).await?;
+            links::found_ssh(cx, &origin, size, auto, finder(cx, &board.name, link, &console)?)?
+        }
         None => links::endpoint(cx, &origin, size)?,
     };
     // A halted board would let the handshake time out.
@@ -83,6 +86,28 @@ pub async fn start(cx: &Context<'_>, origin: Origin) -> Result<Arc<Entry>, Error
     let board = origin.board().map(|name| cx.registry().board(name, &cx.lab.feed));
     let is_auto = auto_link(cx, &origin).is_some();
     launch(cx, origin, endpoint, size, board).await.map_err(|error| if is_auto { reworded(error) } else { error })
+}
+
+/// What a session is opened for that only another link of its board needs.
+pub(super) fn implied(cx: &Context<'_>, board: &str, link: LinkKind) -> Origin {
+    let open = Open { target: Some(format!("{board}/{link}")), ..Open::default() };
+    Origin { is_implied: true, ..links::origin(cx, Target::Board { name: board.into(), link }, &open) }
+}
+
+/// The board's serial console, which is opened if need be. It is boxed, since one session's start then holds another's.
+fn needed_console<'a>(
+    cx: &'a Context<'_>,
+    board: &'a str,
+) -> Pin<Box<dyn Future<Output = Result<Arc<Entry>, Error>> + Send + 'a>> {
+    Box::pin(async move {
+        match serial_console(cx.registry(), board) {
+            Some(console) => Ok(console),
+            None => match find_or_start(cx, implied(cx, board, LinkKind::Serial), true).await {
+                Ok((console, _)) => Ok(console),
+                Err(error) => Err(Error { message: cannot_ask(board, &error.message), ..error }),
+            },
+        }
+    })
 }
 
 /// A session of a board's program, which can be halted while the board is not.

@@ -22,7 +22,7 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use self::answer::{OwnNetwork, script, sighting};
-use super::{console_watch::needed_console, settings::ResolvedSettings};
+use super::settings::ResolvedSettings;
 use crate::{
     context::Context,
     registry::{Entry, Origin, Registry},
@@ -47,15 +47,15 @@ pub(super) fn auto_link<'a>(cx: &'a Context<'_>, origin: &Origin) -> Option<(&'a
     Some((board, board.ssh.as_ref().filter(|link| link.is_auto())?))
 }
 
-/// Opens the board's console if need be.
-pub(super) async fn finder(cx: &Context<'_>, board: &Board, link: &SshLink) -> Result<Box<dyn ServerFinder>, Error> {
-    let console = needed_console(cx, board).await.map_err(|why| {
-        Error::new(Code::Unreachable, cannot_ask(&board.name, &why))
-            .with_hint("Mend the console's link, or set `ssh.host` in the config.")
-    })?;
+pub(super) fn finder(
+    cx: &Context<'_>,
+    board: &str,
+    link: &SshLink,
+    console: &Entry,
+) -> Result<Box<dyn ServerFinder>, Error> {
     Ok(Box::new(ConsoleFinder {
         registry: cx.registry().clone(),
-        board: board.name.clone(),
+        board: board.into(),
         settings: ResolvedSettings::new(&console.origin, &cx.config)?.for_dialect(),
         authority: cx.authority(),
         port: link.login.port.unwrap_or(SSH_PORT),
@@ -74,7 +74,12 @@ pub(super) fn reworded(error: Error) -> Error {
     }
 }
 
-fn cannot_ask(board: &str, why: &str) -> String {
+pub(super) fn serial_console(registry: &Registry, board: &str) -> Option<Arc<Entry>> {
+    let is_serial = |entry: &Arc<Entry>| matches!(entry.origin.target, Target::Board { link: LinkKind::Serial, .. });
+    registry.of_board(board).into_iter().find(|entry| is_serial(entry) && !entry.has_ended())
+}
+
+pub(super) fn cannot_ask(board: &str, why: &str) -> String {
     format!("`ssh.host` is auto, and {board}'s serial console cannot be asked for the address: {why}")
 }
 
@@ -111,9 +116,7 @@ struct Confirmed(Mutex<Option<(Answer, IpAddr)>>);
 
 impl ConsoleFinder {
     fn console(&self) -> Option<Arc<Entry>> {
-        let is_serial =
-            |entry: &Arc<Entry>| matches!(entry.origin.target, Target::Board { link: LinkKind::Serial, .. });
-        self.registry.of_board(&self.board).into_iter().find(|entry| is_serial(entry) && !entry.has_ended())
+        serial_console(&self.registry, &self.board)
     }
 
     /// Each link judges an answer by its own caller's policy.
