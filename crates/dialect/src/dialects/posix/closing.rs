@@ -65,7 +65,10 @@ pub(super) fn resembles_opening(line: &str, id: &str) -> bool {
 pub(super) fn resembles_closing(text: &str, id: &str) -> bool {
     text.char_indices().map(|(at, _)| &text[at..]).filter(|rest| is_near(rest, id)).any(|rest| {
         let line = rest.trim_start_matches(['\r', '\n']).split(['\r', '\n']).next().unwrap_or_default();
-        line.chars().take(MARKER.len() + id.len() + 1).any(|char| char == '=') || line.ends_with('.')
+        let has_sign = line.chars().take(MARKER.len() + id.len() + 1).any(|char| char == '=');
+        // A flipped bit makes `=` of a `5` or `9` in an opening marker's id, which a blank follows.
+        let code = line.split(['=', '.']).nth(1).unwrap_or_default();
+        (has_sign && !code.contains(' ')) || line.ends_with('.')
     })
 }
 
