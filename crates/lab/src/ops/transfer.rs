@@ -204,7 +204,8 @@ fn local_folder(cx: &Context<'_>, request: &Transfer, excludes: Excludes) -> Res
     };
     match inner {
         Some(name) if is_push => remote = format!("{}/{name}", remote.trim_end_matches('/')),
-        Some(name) => local.push(name),
+        // Not `push`, which on Windows would take `C:` for a drive.
+        Some(name) => local = format!("{}/{name}", request.local).into(),
         None => {}
     }
     let (authority, access) = (cx.authority(), if is_push { FileAccess::Read } else { FileAccess::Write });

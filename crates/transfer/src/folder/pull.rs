@@ -1,5 +1,7 @@
 //! A folder from the board.
 
+use std::io::{Seek, SeekFrom, Write};
+
 use boardhand_session::{Cause, Direction, Failure};
 
 use super::{
@@ -23,6 +25,8 @@ const STREAMED_BYTES: u64 = 32 << 20;
 const SPOOLED_BYTES: u64 = 2 << 20;
 /// A tar header, and on average half a block of padding.
 const ENTRY_BYTES: u64 = 768;
+/// More than a block, so that a full disk refuses it.
+const PROBE_BYTES: usize = 16 * 1024;
 
 pub(crate) async fn pull(shell: &mut Shell<'_>, folder: &LocalFolder, info: RemoteInfo) -> Result<(), Failure> {
     begin(shell, folder);
@@ -152,6 +156,8 @@ async fn fetch_one(
     match fetched.await {
         Ok(_) => staging.plan.items[index].new.length = local::length(&file)?,
         Err(failure) if matches!(failure.cause, Cause::TransferFailed | Cause::NotFound | Cause::PermissionDenied) => {
+            // A full disk is no fault of this one file, and must not be followed by deleting.
+            (&file).seek(SeekFrom::End(0)).and_then(|_| (&file).write_all(&[0; PROBE_BYTES])).map_err(local::failed)?;
             drop(file);
             staging.discard(index).map_err(local::failed)?;
             staging.plan.failures.insert(name, failure.message);

@@ -169,7 +169,7 @@ impl RemoteFile {
     /// `command`, which is `rz` or else `sz` and its file, made to end soon if we vanish. By themselves they wait for
     /// minutes. `rz` does so even with a short time-out, and is ended when its file stops growing.
     ///
-    /// That takes an `sh` of its own, since in mksh a job that is killed disturbs the reading of the terminal.
+    /// That takes an `sh` of its own, since mksh resets the terminal's modes when a job is killed.
     pub(super) fn impatient(&self, command: &str, is_receiver: bool, sh: &str) -> String {
         if !is_receiver {
             return command.replacen(' ', " --timeout 50 ", 1);

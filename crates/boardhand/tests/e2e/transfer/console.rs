@@ -56,12 +56,14 @@ fn damage_and_kernel_lines_cost_retries_and_no_line_is_lost() {
 }
 
 /// Leaves the shell only these of BusyBox's programs.
-fn keep_only(rig: &mut Rig, folder: &Path, busybox: &str, tools: &str) {
+pub(super) fn keep_only(rig: &mut Rig, folder: &Path, busybox: &str, tools: &str) {
     fs::create_dir(folder).unwrap();
     for tool in tools.split(' ').chain(["ls", "mv", "rm", "chmod", "cat", "dd"]) {
         match tool {
             // Debian's BusyBox has none.
             "cksum" => symlink("/usr/bin/cksum", folder.join(tool)).unwrap(),
+            // BusyBox's own would find all of its programs.
+            "sh" => symlink("/bin/sh", folder.join(tool)).unwrap(),
             _ => symlink(busybox, folder.join(tool)).unwrap(),
         }
     }

@@ -14,13 +14,17 @@ use std::{
 use boardhand_sim::Wire;
 use boardhand_testbed::{
     adb::Adb,
-    require,
+    program, require,
     sshd::{Options, Sshd, USER},
     write_program,
 };
 use serde_json::{Value, json};
 
-use super::{binary, console::with_lrzsz, leftovers, retries};
+use super::{
+    binary,
+    console::{keep_only, with_lrzsz},
+    leftovers, retries,
+};
 use crate::{
     host::{mode, write},
     rig::{Rig, behind, booted, on_every_shell, shell},
@@ -114,6 +118,15 @@ fn a_folder_is_mirrored_over_the_console(argv: Vec<String>) {
     mirror(&mut rig, &json!({"method": "console"}), "console", "~/it's new/tree");
     assert_eq!(contents(&sim.home().join("it's new/tree")), contents(&rig.home.path().join("tree")));
     assert_eq!(leftovers(sim.home()), [""; 0]);
+}
+
+#[test]
+fn a_board_with_no_stat_and_only_cksum_will_do() {
+    let (Some(argv), Some(busybox)) = (shell("dash"), require(program("busybox"))) else { return };
+    let (sim, mut rig) = behind(Wire::default(), argv);
+    let tools = "sh cksum base64 stty tar find xargs readlink ln mkdir rmdir";
+    keep_only(&mut rig, &sim.home().join("tools"), busybox.last().unwrap(), tools);
+    mirror(&mut rig, &json!({}), "console", "tree");
 }
 
 #[test]
