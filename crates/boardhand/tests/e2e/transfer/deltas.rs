@@ -77,23 +77,30 @@ fn a_wrong_copy_an_old_dd_and_a_faulty_wire_give_the_right_file() {
 fn a_relinked_program_runs_and_a_full_disk_or_a_cancel_keeps_the_old() {
     let (Some(board), Some([old, new])) = (booted(), require(relinked_programs())) else { return };
     let (mut rig, serial) = (Rig::new(&board.config()), json!({"session": "board/serial"}));
-    let ([old, new], local) = ([old, new].map(|path| fs::read(path).unwrap()), rig.home.path().join("app/f"));
-    rig.run(&format!("mount -t tmpfs -o size={} none /mnt", old.len() + 40_000)).gives("", 0);
-    write(&local, "");
-    rig.has_file("app/f", &old);
-    // The first only finds it there, and so caches it.
-    for (way, remote) in [(&json!({}), "/mnt"), (&json!({}), "/tmp/app"), (&serial, "/mnt")] {
-        rig.transfer(way, "push", "app", remote).has(json!({"status": "done"}));
+    rig.run("mount -t tmpfs -o size=48k none /mnt").gives("", 0);
+    write(&rig.home.path().join("app/f"), "");
+    // The push over the serial line only finds it there, and so caches it.
+    let deploy = |rig: &mut Rig, bytes: &[u8], remote: &str| {
+        rig.has_file("app/f", bytes);
+        for way in [&json!({}), &serial] {
+            rig.transfer(way, "push", "app/f", remote).has(json!({"status": "done"}));
+        }
+    };
+    let small = binary(30_000);
+    deploy(&mut rig, &small, "/mnt/f");
+    rig.run("mkdir /tmp/app; cp /mnt/f /tmp/app; cp /mnt/f /run").gives("", 0);
+    for (local, full, roomy) in [("app/f", "/mnt/f", "/tmp/app/f"), ("app", "/mnt", "/tmp/app")] {
+        rig.has_file("app/f", &[&small[..], b"more"].concat());
+        rig.transfer(&serial, "push", local, full).fails("transfer_failed");
+        rig.has_file("app/f", &[small.clone(), binary(150_000)].concat());
+        rig.cancel_transfer(&serial, "push", local, roomy);
+        rig.run("cmp /run/f /mnt/f; cmp /run/f /tmp/app/f; find /mnt /tmp/app | wc -l").gives("4", 0);
     }
-    for (local, remote) in [("app/f", "/mnt/f"), ("app", "/mnt")] {
-        rig.has_file("app/f", &[&old[..], b"more"].concat());
-        rig.transfer(&serial, "push", local, remote).fails("transfer_failed");
-        rig.has_file("app/f", &[&old[..], &binary(400_000)].concat());
-        rig.cancel_transfer(&serial, "push", local, &remote.replace("mnt", "tmp/app"));
-        rig.run("/mnt/f; cmp /mnt/f /tmp/app/f; find /mnt /tmp/app | wc -l").gives("version 1\n4", 0);
-    }
+
+    let [old, new] = [old, new].map(|path| fs::read(path).unwrap());
+    deploy(&mut rig, &old, "/tmp/program");
     rig.has_file("app/f", &new);
-    let reply = rig.transfer(&serial, "push", "app/f", "/tmp/app/f").has(json!({"status": "done"}));
+    let reply = rig.transfer(&serial, "push", "app/f", "/tmp/program").has(json!({"status": "done"}));
     assert!(reply["transfer"]["delta_bytes"].as_u64().unwrap() < new.len() as u64 / 2, "{reply}");
-    rig.run("/tmp/app/f").gives("version 2", 0);
+    rig.run("/tmp/program").gives("version 2", 0);
 }
