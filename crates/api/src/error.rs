@@ -123,7 +123,7 @@ impl Code {
             Self::BootargsFailed => "`commands` that load and start the kernel can take the place of a boot script.",
             Self::NoRoute => return Hint::GoOnByHand,
             Self::TransferFailed => {
-                "The old file is as it was, though a bootloader's memory is not. Check the free space and the wire, or try another `method`."
+                "A file that has not arrived is as it was, though a bootloader's memory is not. Check the free space and the wire, or try another `method`."
             }
             Self::NotRecovered => {
                 "The user can reset the board by hand, and set or correct `power.reset` or `power.cycle` in its config."

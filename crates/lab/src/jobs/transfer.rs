@@ -7,7 +7,10 @@ use boardhand_session::{Cause, Direction, Failure, Method, Outcome, TransferProg
 use boardhand_transfer::{LocalEnd, LocalFile, TransferRequest};
 use tokio::time::Instant;
 
-use super::{best_link::best_session, console::start};
+use super::{
+    best_link::best_session,
+    console::{last_told, start},
+};
 use crate::{context::Context, limits, sessions::ResolvedSettings};
 
 const PATH_BYTES: u64 = 1024;
@@ -38,7 +41,7 @@ pub(crate) async fn pull(
         folder: Err(Failure::new(Cause::InvalidCommand, format!("{remote} is a folder, not a file"))),
     };
     let (progress, told) =
-        (TransferProgress::new(Direction::Pull, String::new(), remote.into()), super::last_told(cx, &entry));
+        (TransferProgress::new(Direction::Pull, String::new(), remote.into()), last_told(cx, &entry));
     let begin = |job| boardhand_transfer::start(&entry.console, request, local, progress, told, job);
     let (job, _cancel) = start(cx, &entry, None, deadline, begin).await?;
     job.ended().await;

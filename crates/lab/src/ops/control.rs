@@ -41,9 +41,9 @@ pub struct Control {
     pub action: Action,
     /// break: milliseconds. sysrq: its key. lines: "dtr=0 rts=1, 100ms, rts=0" (1 asserts). baud: a rate, or auto to find it while the board prints. resize: 120x40. signal: TERM, KILL, ...
     pub value: Option<String>,
-    /// Only lines that match this regex.
+    /// As for {run}.
     pub grep: Option<String>,
-    /// Only the last so many lines.
+    /// As for {run}.
     pub tail: Option<u32>,
     /// Default 3000; 30000 for baud auto.
     pub timeout_ms: Option<u64>,

@@ -27,17 +27,17 @@ pub struct Enter {
     pub session: Option<String>,
     /// Default shell.
     pub state: Option<Destination>,
-    /// Reboot even if the board is already there.
+    /// Even if it is already there.
     pub reboot: Option<bool>,
     /// Reset the board if it has crashed or hangs, which destroys the evidence.
     pub recover: Option<bool>,
-    /// Run these at the bootloader on the way, up to the first failure.
+    /// To run at the bootloader on the way, until one fails.
     pub commands: Option<Vec<String>>,
     /// Kernel arguments to add, for one boot. Reboots.
     pub bootargs: Option<String>,
     /// The user's answer to a locked shell's challenge. Never guess: attempts are limited.
     pub key: Option<String>,
-    /// Default 45000. Follow a longer boot with {wait}.
+    /// Default 45000; {wait} follows on.
     pub timeout_ms: Option<u64>,
 }
 

@@ -32,7 +32,7 @@ pub struct Flash {
     pub recipe: Option<String>,
     /// A local file, if the recipe takes one.
     pub image: Option<String>,
-    /// Regex to wait for, from the board's new start on.
+    /// Regex to wait for after the restart.
     pub wait_for: Option<String>,
     /// Ends the wait for the boot this long after the command's end, for a caller who waits out the command.
     #[schemars(skip)]

@@ -28,7 +28,7 @@ pub struct Power {
     pub board: Option<String>,
     /// cycle is off, a pause, and on.
     pub action: PowerAction,
-    /// Regex to wait for, from the board's new start on.
+    /// Regex to wait for after the restart.
     pub wait_for: Option<String>,
     /// Ends the wait for the boot this long after the command's end, for a caller who waits out the command.
     #[schemars(skip)]

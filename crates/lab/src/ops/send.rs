@@ -36,9 +36,9 @@ pub struct Send {
     pub keys: Option<Vec<String>>,
     /// Bytes as hex digits. Without wait_for, the answer is in hex too.
     pub hex: Option<String>,
-    /// Text to keep out of the log; or loginPassword or ssh.password, to send that configured secret at a password prompt.
+    /// Text to keep out of the log; or loginPassword or ssh.password, for that configured secret.
     pub secret: Option<String>,
-    /// Press Enter afterwards. Default false, but true for a secret.
+    /// Press Enter afterwards. Default: only for a secret.
     pub enter: Option<bool>,
     /// Regex to wait for in the answer.
     pub wait_for: Option<String>,

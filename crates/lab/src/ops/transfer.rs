@@ -43,7 +43,7 @@ pub struct Transfer {
     pub exclude: Vec<String>,
     /// Delete what the source folder lacks.
     pub delete: Option<bool>,
-    /// Default auto. console needs only BusyBox or MicroPython.
+    /// Default auto.
     pub method: Option<Method>,
     /// Ends the wait, not the copy. Default 45000.
     pub timeout_ms: Option<u64>,

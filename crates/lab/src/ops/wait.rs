@@ -28,7 +28,7 @@ pub struct Wait {
     pub pattern: Option<String>,
     /// Return after this much silence.
     pub quiet_ms: Option<u64>,
-    /// Show only lines that match this regex.
+    /// Show only matching lines.
     pub grep: Option<String>,
     /// Only the last so many lines.
     pub tail: Option<u32>,

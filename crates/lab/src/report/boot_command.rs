@@ -4,7 +4,7 @@ use boardhand_api::{BootCommandResult, Masked};
 use boardhand_console::{Excerpt, Line, LineKind, Secrets};
 use boardhand_session::{BootCommand, abridge};
 
-use super::LogReader;
+use super::log_reader::LogReader;
 
 /// The caller knows its own commands.
 const COMMAND_CHARS: usize = 60;

@@ -67,8 +67,8 @@ pub fn declarations() -> Vec<Declaration> {
             "board_enter",
             "Enter a shell or bootloader",
             Acts,
-            "Bring a board to its shell or its bootloader, doing what that takes: log in, unlock, reboot, stop \
-             autoboot, resume booting. A locked shell replies needs_key with a challenge for the user.",
+            "Bring a board to its shell or bootloader: log in, unlock, reboot, stop autoboot or boot on. A locked \
+             shell replies needs_key with a challenge for the user.",
         ),
         Declaration::of::<ops::power::Power>(
             "board_power",
@@ -80,8 +80,8 @@ pub fn declarations() -> Vec<Declaration> {
             "board_flash",
             "Flash a board",
             Acts,
-            "Lend the board's port to a configured flash command; get its output and exit code, the boot and any test \
-             results. Else only wait_for checks the firmware.",
+            "Run a configured flash command; get its output and exit code, the boot and any test results. Else only \
+             wait_for checks the firmware.",
         ),
         Declaration::of::<ops::transfer::Transfer>(
             "board_transfer",
@@ -101,8 +101,7 @@ pub fn declarations() -> Vec<Declaration> {
             "board_events",
             "Take alerts and events",
             Looks,
-            "Take the unread alerts (panics, OOM kills, driver errors) and events (lost links, resets, USB plugs) of all \
-             sessions.",
+            "Take all unread alerts (panics, OOM kills, driver errors) and events (lost links, resets, USB plugs).",
         ),
         Declaration::with_front(
             |request, front| StartTest {

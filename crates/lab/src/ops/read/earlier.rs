@@ -5,7 +5,12 @@ use boardhand_config::{Board, LinkKind};
 use boardhand_console::{Cursor, Excerpt, Fitted, Line, LineKind};
 use jiff::Timestamp;
 
-use super::{ReadResult, Wanted, boot::Period, recorded, set_rest};
+use super::{
+    boot::Period,
+    recorded,
+    result::{ReadResult, set_rest},
+    wanted::Wanted,
+};
 use crate::{context::Context, report::Sieve};
 
 /// Cursors count the bytes of the period's text, since that may come from several sessions.

@@ -6,7 +6,10 @@ use boardhand_api::{Error, Reply, Status};
 use boardhand_console::{Cursor, Fitted, Line, LineKind};
 use jiff::Timestamp;
 
-use super::{ReadResult, View, Wanted, set_rest};
+use super::{
+    result::{ReadResult, set_rest},
+    wanted::{View, Wanted},
+};
 use crate::{context::Context, registry::Entry, report::LogReader};
 
 pub(super) fn read_log(

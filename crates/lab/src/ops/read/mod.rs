@@ -4,19 +4,20 @@ mod boot;
 mod earlier;
 mod log;
 mod recorded;
+mod result;
+mod wanted;
 
 use std::{io::Write, ops::Range, path::Path};
 
 use async_trait::async_trait;
-use boardhand_api::{Code, Error, Masked, Note, OperationResult, Output, Reply, text::Parts};
+use boardhand_api::{Code, Error, Masked, Note, Reply};
 use boardhand_config::Target;
-use boardhand_console::{Cursor, Excerpt, Line};
-use jiff::Timestamp;
+use boardhand_console::Cursor;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_with::skip_serializing_none;
 
-use self::{boot::Period, log::read_log};
+use self::{boot::Period, log::read_log, wanted::Wanted};
+pub use self::{result::ReadResult, wanted::View};
 use crate::{
     context::Context,
     limits,
@@ -48,34 +49,6 @@ pub struct Read {
     pub max_chars: Option<u32>,
     /// Write all of it to this new file instead.
     pub save_to: Option<String>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum View {
-    #[default]
-    Text,
-    Screen,
-    Hex,
-}
-
-#[skip_serializing_none]
-#[derive(Default, Serialize, JsonSchema)]
-pub struct ReadResult {
-    #[serde(flatten)]
-    pub output: Output,
-    /// The file that was written for `save_to`.
-    pub saved_to: Option<Masked>,
-}
-
-/// Which lines are wanted, and how.
-struct Wanted {
-    selection: Selection,
-    cursor: Option<Cursor>,
-    /// The lines from `cursor` on, as far as they fit. Otherwise the head and the tail of all are wanted.
-    is_page: bool,
-    timestamps: bool,
-    budget: usize,
 }
 
 #[async_trait]
@@ -142,19 +115,6 @@ impl Read {
     }
 }
 
-impl Wanted {
-    fn excerpt(&self) -> Excerpt {
-        if self.selection.tail.is_some() { Excerpt::tail(self.budget) } else { Excerpt::new(self.budget) }
-    }
-
-    fn dated(&self, line: Line, time: Option<Timestamp>) -> Line {
-        match time.filter(|_| self.timestamps) {
-            Some(time) => Line { text: format!("{time:.3} {}", line.text), ..line },
-            None => line,
-        }
-    }
-}
-
 /// Opens nothing, since what a board did before it went missing is worth the most.
 async fn read_boot(
     cx: &mut Context<'_>,
@@ -193,18 +153,6 @@ fn has_earlier_sessions(cx: &Context<'_>, entry: &Entry) -> bool {
     recordings.is_some_and(|all| all.iter().any(|recording| recording.last_written < entry.opened_at))
 }
 
-impl OperationResult for ReadResult {
-    fn describe(&self, parts: &mut Parts) {
-        self.output.describe(parts);
-    }
-}
-
-impl AsMut<Output> for ReadResult {
-    fn as_mut(&mut self) -> &mut Output {
-        &mut self.output
-    }
-}
-
 /// Moves the reply's output into a new file.
 fn save(cx: &Context<'_>, path: &Path, reply: &mut Reply<ReadResult>) -> Result<(), Error> {
     let (mut file, path) = cx.authority().files(&cx.caller.cwd, &cx.config).create(path)?;
@@ -217,13 +165,4 @@ fn save(cx: &Context<'_>, path: &Path, reply: &mut Reply<ReadResult>) -> Result<
     reply.notes.push(Note::Saved { bytes: text.len() as u64, path: path.display().to_string(), goes_on: false });
     reply.result.saved_to = Some(Masked::new(path.display().to_string(), &cx.secrets()));
     Ok(())
-}
-
-/// Says that `rest` is still to be read after this page.
-fn set_rest(reply: &mut Reply<ReadResult>, rest: Range<Cursor>) {
-    if !rest.is_empty() {
-        let (count, cursor, output) = (rest.end - rest.start, rest.start, &mut reply.result.output);
-        (output.omitted, output.omitted_cursor) = (Some(count), Some(cursor));
-        reply.notes.push(Note::MoreBytes { count, cursor });
-    }
 }
