@@ -29,7 +29,7 @@ pub struct Boots {
     pub session: Option<String>,
     /// A boot's number, latest (default) or previous.
     pub boot: Option<String>,
-    /// Compare it with a number, previous, pinned, or good (pinned, else the last that came up).
+    /// Compare with a number, previous, pinned, or good (pinned, else the last that came up).
     pub against: Option<String>,
     /// Pin it as the good boot; false unpins.
     pub pin: Option<bool>,

@@ -26,7 +26,7 @@ const PORT: &str = "{port}";
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Flash {
-    /// If not the default board.
+    /// If not the default.
     pub board: Option<String>,
     /// As {list} shows. Default: the only one.
     pub recipe: Option<String>,
@@ -37,7 +37,7 @@ pub struct Flash {
     /// Ends the wait for the boot this long after the command's end, for a caller who waits out the command.
     #[schemars(skip)]
     pub boot_timeout_ms: Option<u64>,
-    /// Ends the wait, not the flasher. Default 45000.
+    /// Ends the wait only. Default 45000.
     pub timeout_ms: Option<u64>,
 }
 

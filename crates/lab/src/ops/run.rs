@@ -22,7 +22,7 @@ use crate::{
 pub struct Run {
     /// Or a board.
     pub session: Option<String>,
-    /// Any shell or Python text; one line for a bootloader or another REPL.
+    /// Any shell or Python text; elsewhere one line.
     pub command: String,
     /// Ends the wait, not the command. Default 30000.
     pub timeout_ms: Option<u64>,

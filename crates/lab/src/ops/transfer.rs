@@ -45,7 +45,7 @@ pub struct Transfer {
     pub delete: Option<bool>,
     /// Default auto.
     pub method: Option<Method>,
-    /// Ends the wait, not the copy. Default 45000.
+    /// Ends the wait only. Default 45000.
     pub timeout_ms: Option<u64>,
     /// Copies only one whole file, into a folder that exists.
     #[schemars(skip)]

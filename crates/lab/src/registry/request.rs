@@ -29,7 +29,7 @@ pub struct Open {
     pub dialect: Option<DialectName>,
     /// Such as zephyr or at, if it is not recognised.
     pub profile: Option<String>,
-    /// Regex of an unrecognised REPL's or MCU shell's prompt.
+    /// Regex of an unrecognised prompt.
     pub prompt: Option<String>,
     /// What Enter sends. Default cr, or lf with no terminal.
     pub line_ending: Option<LineEndingName>,

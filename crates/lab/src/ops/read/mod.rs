@@ -35,7 +35,7 @@ pub struct Read {
     pub cursor: Option<u64>,
     /// Default text.
     pub view: Option<View>,
-    /// Only this boot, even from before a restart: a number, latest, previous or all.
+    /// A number, latest, previous or all; also from before a restart.
     pub boot: Option<String>,
     /// Only lines that match this regex.
     pub grep: Option<String>,
@@ -43,7 +43,7 @@ pub struct Read {
     pub context: Option<u16>,
     /// Only the last so many lines, or bytes of hex.
     pub tail: Option<u32>,
-    /// Show each line's time of arrival.
+    /// Each line's time of arrival.
     pub timestamps: Option<bool>,
     /// Default 8000.
     pub max_chars: Option<u32>,
