@@ -88,6 +88,7 @@ pub enum Hint {
     ReadHexFrom(Cursor),
     ReadMeanwhile,
     ReadRecorded,
+    ReadInBoot,
     /// Part of an output that could not be understood was quoted.
     ReadWholeOutput,
     AwaitRest,

@@ -104,6 +104,8 @@ pub enum Note {
     },
     /// The board has recordings from before this session.
     EarlierSessions,
+    /// Some boots that are listed are from before this session.
+    EarlierCursors,
     OutputWithheld,
     MayEndInSecret,
     Folded,
@@ -140,6 +142,7 @@ impl Note {
             | Self::ReportLines { cursor, .. }
             | Self::Booted { cursor, .. } => Hint::ReadFrom(*cursor),
             Self::EarlierSessions => Hint::ReadRecorded,
+            Self::EarlierCursors => Hint::ReadInBoot,
             Self::RebootFailed { has_power } => Hint::ResetFromOutside { has_power: *has_power },
             Self::EarlierBytes { cursor, .. } | Self::LaterBytes { cursor, .. } => Hint::ReadHexFrom(*cursor),
             Self::OutputWithheld => Hint::ReadMeanwhile,
@@ -209,6 +212,7 @@ impl fmt::Display for Note {
                 &format!("Saved {bytes} bytes to {path} so far; the rest goes there as it comes.")
             }
             Self::EarlierSessions => "This log starts with this session, and earlier ones are recorded.",
+            Self::EarlierCursors => "The cursors of a boot from an earlier session are not in this session's log.",
             Self::RebootFailed { .. } => "The board has not rebooted.",
             Self::OutputWithheld => "The output comes whole when the command ends and it has been checked.",
             Self::MayEndInSecret => "The output ends in what may be the start of a secret.",

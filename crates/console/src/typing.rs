@@ -3,7 +3,7 @@
 use crate::{MARKER, is_marker};
 
 /// Each line that is typed at a POSIX shell has one of these.
-const OWN_WORDS: [&str; 5] = ["_bh ", "&&_bx", "_bc=", "${_bv", "$_bx"];
+const OWN_WORDS: [&str; 7] = ["_bh ", "&&_bx", "_bc=", "${#_bc}", "@id=", "${_bv", "$_bx"];
 
 /// Whether `line` is a marker, or has the echo of a command's frame or of the handshake.
 pub fn is_own_text(line: &str) -> bool {

@@ -126,8 +126,11 @@ pub fn comparison(comparison: &Comparison) -> Vec<String> {
             format!("  slower: {} {}, was {}", word(it.stage), seconds(it.duration_ms), seconds(it.against_ms))
         }),
     );
-    lines.extend(new_lines.iter().map(|line| format!("  new: {line}")));
-    lines.extend(missing_lines.iter().map(|line| format!("  missing: {line}")));
+    for (kind, listed, count) in [("new", new_lines, new_count), ("missing", missing_lines, missing_count)] {
+        lines.extend(listed.iter().map(|line| format!("  {kind}: {line}")));
+        let unlisted = count.saturating_sub(listed.len() as u64);
+        lines.extend((unlisted > 0).then(|| format!("  and {unlisted} more {kind} lines")));
+    }
     lines
 }
 

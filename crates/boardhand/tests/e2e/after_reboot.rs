@@ -3,16 +3,16 @@
 use std::fs;
 
 use boardhand_sim::{Start, Wire};
+use boardhand_testbed::{Board, require};
 use serde_json::json;
 
-use crate::{
-    qemu::at_shell,
-    rig::{LOGIN, Rig, board_at, config, sim},
-};
+use crate::rig::{LOGIN, Rig, board_at, config, sim};
 
 #[test]
 fn ssh_follows_the_callers_own_reboot_and_refuses_after_any_other() {
-    let Some((board, mut rig)) = at_shell() else { return };
+    let Some(board) = require(Board::start()) else { return };
+    let mut rig = Rig::new(&format!("{}    power: {{reset: {:?}}}\n", board.config(), board.reset_command()));
+    rig.call("board_power", json!({"action": "reset", "timeout_ms": 200_000})).has(json!({"state": "login"}));
     let ssh = |command: &str| json!({"session": "board/ssh", "command": command, "timeout_ms": 200_000});
     let boot_id = |rig: &mut Rig| {
         rig.call("console_run", ssh("cat /proc/sys/kernel/random/boot_id"))
@@ -34,8 +34,13 @@ fn ssh_follows_the_callers_own_reboot_and_refuses_after_any_other() {
     let push = json!({"direction": "push", "local": "small", "remote": "/tmp/", "timeout_ms": 200_000});
     rig.call("board_transfer", push).has(json!({"status": "done", "session": "ssh_1"}));
     ids.push(boot_id(&mut rig));
+    // The reply comes before the reset, and while the console is busy.
+    rig.call("console_run", json!({"command": "sleep 100", "timeout_ms": 0})).has(json!({"status": "running"}));
+    rig.call("board_power", json!({"action": "reset", "timeout_ms": 0})).has(json!({"status": "running"}));
+    ids.push(boot_id(&mut rig));
+    rig.run("echo serial").gives("serial", 0);
     ids.dedup();
-    assert_eq!(ids.len(), 5, "{ids:?}");
+    assert_eq!(ids.len(), 6, "{ids:?}");
 
     board.reset();
     board.wait_for("login: ");

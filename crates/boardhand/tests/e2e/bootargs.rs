@@ -22,7 +22,9 @@ fn arguments_outlast_a_script_on_disk_for_one_boot() {
     rig.call("board_enter", json!({"bootargs": TEXT, "timeout_ms": 1})).has(json!({"status": "running"}));
     let line = format!("{USUAL} {TEXT}");
     let done = json!({"status": "done", "state": "shell", "cmdline": line, "alerts": []});
-    rig.call("console_wait", json!({"timeout_ms": BOOT_MS})).has(done);
+    rig.call("console_wait", json!({"timeout_ms": BOOT_MS, "grep": "Linux version"}))
+        .has(done)
+        .mentions("output", "Linux");
     rig.run("cat /proc/cmdline").gives(&line, 0);
     assert_eq!(board.console_log().matches("Starting kernel").count(), 2);
 

@@ -62,7 +62,7 @@ fn schemas_are_portable_and_tools_annotated() {
     }
     for tool in Rig::new("").request("tools/list", json!({}))["result"]["tools"].as_array().unwrap() {
         check(&tool["inputSchema"]);
-        let only_looks = ["board_list", "board_events", "console_wait"].contains(&tool["name"].as_str().unwrap());
+        let only_looks = ["board_list", "board_events"].contains(&tool["name"].as_str().unwrap());
         assert_eq!((&tool["annotations"]["readOnlyHint"], tool.get("outputSchema")), (&json!(only_looks), None));
     }
 }

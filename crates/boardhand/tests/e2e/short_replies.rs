@@ -30,6 +30,11 @@ fn grep_and_tail_choose_lines_and_say_where_the_others_are() {
         .fails("invalid_argument")
         .has(json!({"executed": "no"}));
 
+    let long = "printf START; head -c 20000 /dev/zero | tr '\\0' x; echo END; echo other";
+    let found = rig.call("console_run", json!({"command": long, "grep": "^START.*END$"}));
+    let found = found.mentions("notes", "Lines not asked for: 1.");
+    assert!(found.output().starts_with("STARTx") && found.output().ends_with("xEND"), "{found}");
+
     // The line is cut in two by the end of the first wait.
     let halves =
         json!({"command": "printf ERR; read x; echo OR 7; seq 3000; sleep 60", "grep": "ERROR", "timeout_ms": 0});
@@ -80,6 +85,10 @@ fn saving_goes_on_after_the_wait_and_a_wait_can_begin_it() {
     rig.call("console_send", json!({"enter": true}));
     eventually("the end is saved", || saved("a.txt") == "first\nlast\n");
 
+    rig.call("console_run", json!({"command": "echo a; sleep 50", "save_to": "cut.txt", "timeout_ms": 600}));
+    rig.call("console_control", json!({"action": "interrupt"})).has(json!({"exit_code": 130}));
+    assert_eq!(saved("cut.txt"), "a\n^C\n");
+
     rig.call("console_run", json!({"command": "seq 3; sleep 2; echo 4", "timeout_ms": 0}))
         .has(json!({"status": "running"}));
     rig.call("console_wait", json!({"save_to": "b.txt"})).gives("", 0).mentions("notes", "Saved 8 bytes");
@@ -118,6 +127,15 @@ fn what_was_printed_before_a_restart_can_be_read_without_markers() {
         .has(json!({"output": "before ************\nafter", "session": null}));
     rig.call("console_read", json!({"boot": "7"})).fails("not_found");
     rig.call("console_read", json!({"boot": "all", "view": "hex"})).fails("invalid_argument");
+}
+
+#[test]
+fn at_python_a_failure_is_shown_and_what_has_not_run_leaves_no_file() {
+    let mut rig = Rig::local();
+    rig.call("console_open", json!({"target": "pty", "command": ["python3"]})).has(json!({"session": "pty_1"}));
+    let mut run = |command| rig.call("console_run", json!({"session": "pty_1", "command": command, "save_to": "out"}));
+    run("(1,").has(json!({"executed": "no", "saved_to": null}));
+    run("1/0").has(json!({"failed": true})).mentions("output", "ZeroDivisionError").mentions("saved_to", "out");
 }
 
 /// As a model gets it.
@@ -165,6 +183,8 @@ fn a_real_crash_is_its_record_and_a_boot_is_a_line_and_both_outlast_the_server()
             client.kill();
             client = Client::start(&mut home.command());
         }
+        let from_fault = text(&mut client, "console_read", json!({"boot": 1, "cursor": cursor, "max_chars": 200}));
+        holds(&from_fault, &["Mem abort info"], &["Unable to handle"]);
         let mut read = |boot| text(&mut client, "console_read", json!({"boot": boot, "max_chars": 200_000}));
         let (first, second) = (read(json!(1)), read(json!("latest")));
         holds(&first, &["U-Boot 20", "\nin the first boot", "x29:", "Restarting system"], &["Kernel panic", "_bc="]);

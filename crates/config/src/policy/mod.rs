@@ -175,8 +175,8 @@ impl Refusal {
     fn needs_local(message: String) -> Self {
         Self::new(
             message,
-            "The user can allow this by restarting boardhand with `--allow local`, or with \
-             `allow.local: true` in the config. A config in the working directory counts only after `boardhand trust`.",
+            "The user can list the program under `allow.local` in the config, or allow all with `allow.local: true` or \
+             `--allow local`, and restart boardhand. A config in the working directory counts only after `boardhand trust`.",
         )
     }
 }

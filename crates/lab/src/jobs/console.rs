@@ -13,7 +13,15 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{plan::power_actions, test_summary::Reports};
-use crate::{boards, context::Context, keys::key_from, registry::Entry, report::is_asking, sessions::ResolvedSettings};
+use crate::{
+    boards,
+    context::Context,
+    keys::key_from,
+    power::{Effect, PowerJob},
+    registry::Entry,
+    report::is_asking,
+    sessions::ResolvedSettings,
+};
 
 /// A command gets up to this much of its wait after its Enter, however long logging in took.
 const AFTER_ENTER: Duration = Duration::from_secs(5);
@@ -67,14 +75,21 @@ fn way_round(cx: &Context<'_>, entry: &Entry) -> Option<Hint> {
     }
 }
 
-/// What the caller believes of this session. It expects nothing of a shell once another of the board's links has
-/// told it of a reboot.
+/// What the caller believes of this session. It expects nothing of a shell once it has reset the board, or
+/// another of the board's links has told it of a reboot.
 pub(crate) fn last_told(cx: &Context<'_>, entry: &Entry) -> Option<LastTold> {
     let (told, reset_at) = (entry.last_reported(cx.caller)?, entry.session().board().reset_at());
     let tells_of_reboot = |other: LastTold| {
         other.at > told.at
             && (other.state == State::Booting || reset_at.is_some_and(|at| (told.at..other.at).contains(&at)))
     };
+    let is_own_reset = |job: Arc<PowerJob>| {
+        let is_since = job.ending().is_some_and(|ending| ending.failure().is_none() && ending.at > told.at);
+        is_since && job.plan.effect != Effect::SwitchesOn && job.plan.caller == cx.caller.name
+    };
+    if entry.origin.board().and_then(|board| cx.lab.power_jobs.last(board)).is_some_and(is_own_reset) {
+        return None;
+    }
     let others = entry.origin.board().map(|board| cx.registry().of_board(board)).unwrap_or_default();
     (!others.iter().filter_map(|other| other.last_reported(cx.caller)).any(tells_of_reboot)).then_some(told)
 }

@@ -6,11 +6,13 @@ use boardhand_api::{Code, Error, Hint};
 use boardhand_config::{LinkKind, Target};
 use boardhand_session::LinkState;
 use boardhand_triage::Phase;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::boot_end::is_booting;
 use crate::{
+    boards,
     context::Context,
+    power::Effect,
     registry::Entry,
     sessions::{self, Need},
 };
@@ -27,14 +29,23 @@ pub(crate) async fn find_after_boot(
     name: Option<&str>,
     deadline: Instant,
 ) -> Result<Arc<Entry>, Error> {
-    let Some(console) = console_beside(cx, name) else { return sessions::find(cx, name, Need::Link).await };
-    while is_going_down(&console) {
+    // A reset that is under way would cut a command off.
+    let reset = boards::find(cx, name).ok().and_then(|board| cx.lab.power_jobs.last(&board.name));
+    if let Some(reset) = reset.filter(|job| job.plan.effect == Effect::Restarts) {
+        _ = timeout_at(deadline, reset.ended()).await;
+    }
+    let console = console_beside(cx, name);
+    // A reboot by way of this link may not have reached the console yet.
+    let own = sessions::already_open(cx, name).filter(|entry| is_network(&entry.origin.target));
+    let is_up = |entry: &&Arc<Entry>| entry.session().snapshot().link.why_down().is_none();
+    while console.iter().chain(own.iter().filter(is_up)).any(|entry| is_going_down(entry)) {
         if Instant::now() >= deadline {
             let message = "the board is restarting, and its network is not up yet";
             return Err(Error::new(Code::Disconnected, message).with_hint(Hint::AwaitShell));
         }
         sleep(RETRY).await;
     }
+    let Some(console) = console else { return sessions::find(cx, name, Need::Link).await };
     // An attempt to connect that began during the boot pauses ever longer, so one is begun anew after it.
     let (mut is_early, mut has_begun_anew) = (is_booting(&console.session().snapshot()), false);
     loop {
@@ -74,12 +85,14 @@ pub(super) fn network_due(console: &Entry) -> Option<Instant> {
 /// The open console of the board, if `name` stands for one of its other links.
 fn console_beside(cx: &Context<'_>, name: Option<&str>) -> Option<Arc<Entry>> {
     let named = name.and_then(|name| cx.registry().named(name)).map(|entry| entry.origin.target.clone());
-    match named.or_else(|| sessions::target(cx, name).ok())? {
-        Target::Board { name, link: LinkKind::Ssh | LinkKind::Telnet | LinkKind::Adb } => {
-            sessions::open_console(cx, cx.config.board(&name)?)
-        }
+    match named.or_else(|| sessions::target(cx, name).ok()).filter(is_network)? {
+        Target::Board { name, .. } => sessions::open_console(cx, cx.config.board(&name)?),
         _ => None,
     }
+}
+
+fn is_network(target: &Target) -> bool {
+    matches!(target, Target::Board { link: LinkKind::Ssh | LinkKind::Telnet | LinkKind::Adb, .. })
 }
 
 /// Its shells may still answer, and would take a command with them.

@@ -86,6 +86,7 @@ pub(crate) fn plan(
     let others = cx.registry().entries().into_iter().filter(is_other).collect();
     Ok(Plan {
         board: board.name.clone(),
+        caller: cx.caller.name.clone(),
         label,
         probe: probe(cx, board, &steps).filter(|_| effect != Effect::SwitchesOn),
         steps,

@@ -63,6 +63,7 @@ pub(crate) async fn recovery(
         let (board, label) = (entry.session().board().name().to_owned(), "SysRq b".to_owned());
         let (steps, console) = (vec![Step::SysRqReboot], Some(entry.clone()));
         plans.push(Plan {
+            caller: cx.caller.name.clone(),
             board,
             label,
             steps,

@@ -26,6 +26,7 @@ use crate::{
 /// Output is gathered for this long, unless so much has piled up that the link would have to wait.
 const GATHER: Duration = Duration::from_millis(100);
 const GATHER_BYTES: Cursor = 256 * 1024;
+const PROMPT_BYTES: Cursor = 4096;
 
 /// A file that has just been made. It is removed unless something is saved in it.
 pub(crate) struct NewFile {
@@ -103,23 +104,38 @@ impl NewFile {
     ) {
         let all = Selection::default();
         job.until(|progress| progress.output.is_some()).await;
-        let has_run = job.is_running() || job.progress().executed != Executed::No;
-        let Some(mut file) = self.file.take_if(|_| has_run) else { return };
-        while tally.borrow().error.is_none() {
+        let mut seen = 0;
+        while let Some(file) = self.file.as_mut().filter(|_| tally.borrow().error.is_none()) {
             let saved = entry.unread(reader);
-            job.until(|progress| progress.span.end > saved).await;
+            job.until(|progress| progress.span.end > seen).await;
             wait_at_most(GATHER, job.until(|progress| progress.span.end > saved + GATHER_BYTES)).await;
-            let (is_last, upto) = (!job.is_running(), certain_end(entry, job).await);
+            let is_last = !job.is_running();
+            seen = certain_end(entry, job).await.min(job.progress().span.end);
+            let upto = if is_last { Cursor::MAX } else { before_any_prompt(entry, saved..seen) };
             let reporter = Reporter::new(entry, reader, lock(secrets).clone(), &all);
             let (output, has_ended) = reporter.command_output(job, saved, upto);
             let mut new = tally.borrow().clone();
-            block_in_place(|| new.write(&mut file, &output.printed()));
+            block_in_place(|| new.write(file, &output.printed()));
             new.lost_bytes += output.lost_bytes.unwrap_or(0);
             tally.send_replace(new);
             if is_last || has_ended {
-                return;
+                break;
             }
         }
+        if job.is_running() || job.progress().executed != Executed::No {
+            self.file = None;
+        }
+    }
+}
+
+/// The end of `range` without a short unfinished line, which may turn out to be a prompt and no output.
+fn before_any_prompt(entry: &Entry, range: Range<Cursor>) -> Cursor {
+    let start = range.end.saturating_sub(PROMPT_BYTES).max(range.start);
+    let (start, last) = entry.session().with_log(|log| log.read(start..range.end));
+    match last.iter().rposition(|byte| *byte == b'\n') {
+        Some(newline) => start + newline as Cursor + 1,
+        None if start > range.start => range.end,
+        None => range.start,
     }
 }
 
@@ -149,7 +165,7 @@ impl Saving {
     pub(crate) async fn tell(mut self, cx: &Context<'_>, reply: &mut Reply<JobReport>) {
         if !self.job.is_running() {
             _ = self.tally.wait_for(|tally| tally.has_ended).await;
-            if self.job.progress().executed == Executed::No && self.job.progress().output.is_none() {
+            if self.job.progress().executed == Executed::No {
                 return;
             }
         }

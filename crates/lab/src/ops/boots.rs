@@ -106,6 +106,10 @@ impl Operation for Boots {
             boots.drain(..unlisted);
         }
         abridge(&mut boots, &mut notes);
+        let opened_at = cx.selected().map(|entry| entry.opened_at);
+        if boots.iter().any(|boot| boot.timestamp < opened_at && !boot.faults.is_empty()) {
+            notes.push(Note::EarlierCursors);
+        }
         let secrets = cx.secrets();
         let (boots, comparison) = (Masked::each(boots, &secrets), comparison.map(|it| Masked::new(it, &secrets)));
         Ok(Reply::done(BootsResult { boots: Some(boots), pinned: list.pinned, comparison }).with_notes(notes))

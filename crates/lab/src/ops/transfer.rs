@@ -162,6 +162,17 @@ fn local_end(cx: &Context<'_>, request: &Transfer) -> Result<(LocalEnd, PathBuf)
 }
 
 fn excludes(request: &Transfer) -> Result<Excludes, Error> {
+    let is_whole_path = |pattern: &&String| {
+        let folders = [&request.remote, &request.local].map(|folder| folder.trim_end_matches('/'));
+        let is_inside =
+            |folder: &&str| pattern.strip_prefix(*folder).is_some_and(|rest| rest.len() > 1 && rest.starts_with('/'));
+        folders.iter().filter(|folder| folder.starts_with(['/', '~']) || Path::new(folder).is_absolute()).any(is_inside)
+    };
+    if let Some(pattern) = request.exclude.iter().find(is_whole_path) {
+        return Err(Error::invalid(format!(
+            "`exclude`: {pattern:?} must be a path from the folder's top, without the folder's own"
+        )));
+    }
     Excludes::new(&request.exclude).map_err(|why| Error::invalid(format!("`exclude`: {why}")))
 }
 
@@ -185,6 +196,15 @@ fn local_file(cx: &Context<'_>, request: &Transfer) -> Result<(LocalFile, PathBu
         return Ok((LocalFile { file, name, completion: None }, path));
     }
     let name = own_name(&request.remote).ok_or_else(|| Error::invalid("`remote` names a folder, not a file"))?;
+    // A folder's pull may have put it there, and then the board would choose where the file lands.
+    let (folder, inside) = (cwd.join(path), cwd.join(path).join(name));
+    let target = inside.is_symlink().then(|| inside.canonicalize().ok().zip(folder.canonicalize().ok())).flatten();
+    if target.is_some_and(|(target, folder)| !target.starts_with(folder)) {
+        return Err(Error::invalid(format!(
+            "{} is a link that leads out of its folder; name the file itself",
+            inside.display()
+        )));
+    }
     let temporary = format!(".boardhand-{:08x}.part", fastrand::u32(..));
     let (file, path, pending) =
         authority.files(cwd, &cx.config).start_receiving(path, name, &temporary)?.map_err(unusable("write"))?;

@@ -39,6 +39,8 @@ pub(crate) enum Effect {
 
 pub(crate) struct Plan {
     pub(crate) board: String,
+    /// The name of the caller that has asked for it.
+    pub(crate) caller: String,
     /// Such as `power cycle`.
     pub(crate) label: String,
     pub(crate) steps: Vec<Step>,

@@ -61,7 +61,8 @@ impl<'a> Reporter<'a> {
         // A command that has ended may have printed a report, which is then its output.
         let has_crashed =
             matches!(outcome, Some(Outcome::Failed(it)) if matches!(it.cause, Cause::Crashed | Cause::Reset));
-        let has_failed = !matches!(outcome, None | Some(Outcome::Done { exit_code: None | Some(0) }));
+        let has_failed =
+            progress.has_failed || !matches!(outcome, None | Some(Outcome::Done { exit_code: None | Some(0) }));
         let in_output = if has_crashed { reports.clone() } else { Vec::new() };
         let output = self.output_lines(in_output, if has_failed { LINES_OF_FAILURE } else { 0 }, output);
         Excerpts { kernel: Shown::new(reports, self.selection.sieve(), kernel), output: output.without(trailer) }

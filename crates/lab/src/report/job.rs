@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use boardhand_api::{Error, Hint, JobReport, Masked, Note, Output, Reason, Reply, Status, text::word};
+use boardhand_api::{Code, Error, Hint, JobReport, Masked, Note, Output, Reason, Reply, Status, text::word};
 use boardhand_console::{Cursor, Excerpt};
 use boardhand_session::{Cause, Executed, Failure, Job, JobKind, Outcome, Progress};
 use boardhand_triage::State;
@@ -27,16 +27,18 @@ impl Reporter<'_> {
         } else if let Some(transfer) = &progress.transfer {
             self.show_transfer(&progress, transfer, &mut reply);
         } else {
-            let is_smooth = reply.error.is_none() && reply.status != Some(Status::NeedsKey);
-            let chars = if is_smooth { STATE_CHANGE_CHARS } else { 6 * STATE_CHANGE_CHARS };
-            let excerpt = if self.caller.is_test { Excerpt::new(usize::MAX) } else { Excerpt::tail(chars) };
-            self.show_tests(self.entry.reports_from(self.caller)..Cursor::MAX, &mut reply);
-            self.show_history(self.entry.unread(self.caller)..Cursor::MAX, excerpt, &mut reply);
+            let is_smooth = reply.error.as_ref().is_none_or(|error| error.code == Code::CommandFailed)
+                && reply.status != Some(Status::NeedsKey);
             // The log's end would only repeat what the reply has of the bootloader.
             let has_told = !progress.boot.commands.is_empty() || progress.boot.command_line.is_some();
-            if has_told && is_smooth && progress.outcome.is_some() && !self.caller.is_test {
-                reply.result.output = Output::default();
-            }
+            let excerpt = match is_smooth {
+                _ if self.caller.is_test || !self.selection.takes_all() => Excerpt::new(self.caller.output_chars()),
+                true if has_told && progress.outcome.is_some() => Excerpt::tail(0),
+                true => Excerpt::tail(STATE_CHANGE_CHARS),
+                false => Excerpt::tail(6 * STATE_CHANGE_CHARS),
+            };
+            self.show_tests(self.entry.reports_from(self.caller)..Cursor::MAX, &mut reply);
+            self.show_history(self.entry.unread(self.caller)..Cursor::MAX, excerpt, &mut reply);
         }
         reply
     }

@@ -16,7 +16,7 @@ mod window;
 pub(crate) use self::{
     lines::Lines,
     reason::{diagnose, is_asking, last_words},
-    selection::{Selection, Sieve},
+    selection::{Pieces, Selection, Sieve},
     test_results::{FoundTests, SUMMARY_PAUSE, read_end},
 };
 pub use self::{log_reader::LogReader, reporter::Reporter};

@@ -193,7 +193,11 @@ impl<'a> Reporter<'a> {
     pub(super) fn last_shown(&self, end: Cursor) -> Option<Masked> {
         let (mut reader, mut lines) = (self.reader(), Vec::new());
         let start = end.saturating_sub(16 * LAST_SHOWN_CHARS as Cursor);
-        reader.history_without_log(start..end, |line| lines.extend((!is_own_text(&line.text)).then_some(line.text)));
+        reader.history_without_log(start..end, |line| {
+            // The reading may start in the middle of a line, and its rest would pass for a line of its own.
+            let is_cut = start > 0 && line.start == start && line.end < end;
+            lines.extend((!is_cut && !is_own_text(&line.text)).then_some(line.text));
+        });
         let text = lines[lines.len().saturating_sub(LAST_SHOWN_LINES)..].join("\n");
         let text = String::from_iter(text.chars().skip(text.chars().count().saturating_sub(LAST_SHOWN_CHARS)));
         Some(Masked::excerpt(text.trim_start().to_owned(), &self.secrets)).filter(|text| !text.is_empty())

@@ -33,8 +33,8 @@ impl Selection {
     }
 
     pub(crate) fn sieve(&self) -> Sieve<'_> {
-        let (before, last, passed_over) = Default::default();
-        Sieve { selection: self, tail: self.tail, before, after: 0, last, has_overflowed: false, passed_over }
+        let (before, last, pieces, passed_over) = Default::default();
+        Sieve { selection: self, tail: self.tail, before, after: 0, last, pieces, has_overflowed: false, passed_over }
     }
 }
 
@@ -59,6 +59,29 @@ impl LeftOut {
     }
 }
 
+/// A long line comes in pieces, and is searched and counted as one.
+#[derive(Default)]
+pub(crate) struct Pieces(Option<Line>);
+
+impl Pieces {
+    /// The line, once it has ended. A kernel's line may come in the middle of another.
+    pub(crate) fn join(&mut self, line: Line) -> Option<Line> {
+        let line = match self.0.take_if(|_| !line.is_kernel()) {
+            Some(begun) => Line { start: begun.start, text: begun.text + &line.text, ..line },
+            None => line,
+        };
+        if line.kind == LineKind::Piece {
+            self.0 = Some(line);
+            return None;
+        }
+        Some(line)
+    }
+
+    pub(crate) fn rest(&mut self) -> Option<Line> {
+        self.0.take()
+    }
+}
+
 /// Applies a [`Selection`] to lines as they come.
 pub(crate) struct Sieve<'a> {
     selection: &'a Selection,
@@ -67,18 +90,24 @@ pub(crate) struct Sieve<'a> {
     before: VecDeque<Line>,
     after: usize,
     last: VecDeque<Line>,
+    pieces: Pieces,
     has_overflowed: bool,
     passed_over: LeftOut,
 }
 
 impl Sieve<'_> {
     /// Gives `take` the lines that are now known to be wanted.
-    pub(crate) fn push(&mut self, line: Line, take: impl FnMut(Line)) {
-        let is_match = self.selection.finds(&line.text);
-        self.take(line, is_match, take);
+    pub(crate) fn push(&mut self, line: Line, mut take: impl FnMut(Line)) {
+        if self.selection.grep.is_none() && self.tail.is_none() {
+            return take(line);
+        }
+        if let Some(line) = self.pieces.join(line) {
+            let is_match = self.selection.finds(&line.text);
+            self.take(line, is_match, take);
+        }
     }
 
-    /// The same for a line that has been searched already.
+    /// The same for a whole line that has been searched already.
     pub(crate) fn take(&mut self, line: Line, is_match: bool, mut take: impl FnMut(Line)) {
         let Selection { grep: Some(_), context, .. } = self.selection else { return self.keep(line, &mut take) };
         self.before.push_back(Line { kind: LineKind::Whole, ..line });
@@ -101,7 +130,11 @@ impl Sieve<'_> {
         self.has_overflowed.then(|| self.last.front().map_or(Cursor::MAX, |line| line.start))
     }
 
-    pub(crate) fn finish(mut self, take: impl FnMut(Line)) -> LeftOut {
+    pub(crate) fn finish(mut self, mut take: impl FnMut(Line)) -> LeftOut {
+        if let Some(line) = self.pieces.rest() {
+            let is_match = self.selection.finds(&line.text);
+            self.take(line, is_match, &mut take);
+        }
         self.before.iter().for_each(|line| self.passed_over.add(line));
         self.last.into_iter().for_each(take);
         self.passed_over

@@ -50,6 +50,10 @@ impl Reporter<'_> {
         if is_lost || (matches!(progress.outcome, Some(Outcome::Failed(_))) && progress.committed_at.is_none()) {
             reply.result.job.last_shown = self.last_shown(end);
         }
+        let has_failed_names = reply.result.transfer.iter().flat_map(|it| &it.folder).any(|it| it.failed.count > 0);
+        if let Some(error) = reply.error.as_mut().filter(|_| has_failed_names) {
+            error.hint = "Mend or exclude those names. A repeated call sends only what still differs.".into();
+        }
         let Some(start) = transfer.console_cursor else { return };
         let mut kernel = self.show_earlier(unread..start, Excerpt::new(self.caller.output_chars() / 2), reply);
         let end = reader.lines(unread.max(start)..end, &reader.every_log_line(), |line| {

@@ -25,6 +25,8 @@ use crate::{
 pub(super) const NOT_PATCHED: &str = "a delta did not fit";
 const BLOCK_BYTES: u64 = 512;
 const SET_ID_BITS: u32 = 0o6000;
+/// A file has this until it has been checked.
+const OWNER_READS: u32 = 0o400;
 
 pub(super) struct Bundle {
     archive: Builder<Counted>,
@@ -117,14 +119,14 @@ impl Bundle {
         if let Some(owner) = old_file.and_then(|old| old.owner) {
             self.owners.entry(owner).or_default().push(staged.clone());
         }
-        if mode & SET_ID_BITS != 0 || delta.is_some() {
+        if mode & SET_ID_BITS != 0 || mode & OWNER_READS == 0 || delta.is_some() {
             self.modes.entry(mode).or_default().push(staged.clone());
         }
         if let Some(delta) = delta {
             return self.add_delta(item, &staged, file, delta);
         }
         let length = file.metadata()?.len();
-        self.append(&staged, EntryType::Regular, mode, length, file)?;
+        self.append(&staged, EntryType::Regular, mode | OWNER_READS, length, file)?;
         let start = self.length() - length.next_multiple_of(BLOCK_BYTES);
         self.files.push((staged, start..start + length));
         Ok(())

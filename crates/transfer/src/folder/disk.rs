@@ -88,6 +88,11 @@ impl Disk {
     fn entry(&self, name: &Name, found: &DirEntry) -> io::Result<Entry> {
         let metadata = found.metadata()?;
         let mut entry = describe(&metadata);
+        #[cfg(unix)]
+        {
+            use cap_std::fs::MetadataExt;
+            entry.is_mount = entry.is_folder() && metadata.dev() != self.root.dir_metadata()?.dev();
+        }
         if metadata.is_symlink() {
             let target = self.root.read_link_contents(name.path())?.into_os_string().into_encoded_bytes();
             let slashed = |byte| if cfg!(windows) && byte == b'\\' { b'/' } else { byte };

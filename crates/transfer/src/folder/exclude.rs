@@ -36,6 +36,14 @@ impl Excludes {
             if bare.is_empty() || bare.contains(char::is_control) {
                 return Err(format!("{text:?} is empty, or holds a control character"));
             }
+            // Other tools give these a meaning. Taken literally they would protect nothing from `delete`.
+            let has_choices =
+                bare.split_once('{').is_some_and(|(before, rest)| !before.ends_with('[') && rest.contains(','));
+            if has_choices || bare.starts_with('!') || bare.contains('\\') {
+                return Err(format!(
+                    "{text:?} has `{{a,b}}`, a leading `!` or `\\`; give each pattern by itself, with `/`"
+                ));
+            }
             let pattern = Pattern::new(bare).map_err(|error| format!("in {text:?}, {}", error.msg))?;
             Ok(Exclude { pattern, is_path: path.contains('/'), is_for_folders: text.ends_with('/') })
         };
@@ -54,7 +62,7 @@ impl Excludes {
     /// Arguments that keep `find` out of excluded folders, by the patterns that it is sure to read as we do.
     pub(super) fn pruning(&self) -> Vec<u8> {
         let test = |Exclude { pattern, is_path, .. }: &Exclude| match pattern.as_str() {
-            text if text.contains(['\\', '[', '?']) || (*is_path && text.contains('*')) => None,
+            text if text.contains(['[', '?']) || (*is_path && text.contains('*')) => None,
             text if *is_path => Some([&b"-path "[..], &word(format!("./{text}").as_bytes())].concat()),
             text => Some([&b"! -name . -name "[..], &word(text.as_bytes())].concat()),
         };
@@ -77,7 +85,7 @@ mod tests {
             assert!(!has(path, false), "{path}");
         }
         assert!(has("x/cache", true));
-        for wrong in ["", "/", "[a", "a**b"] {
+        for wrong in ["", "/", "[a", "a**b", "*.{db,conf}", "!keep", r"build\obj"] {
             assert!(Excludes::new(&[wrong.into()]).is_err(), "{wrong}");
         }
     }

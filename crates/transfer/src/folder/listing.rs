@@ -5,6 +5,7 @@
 //! | `:RIGHTS USER GROUP LENGTH PATH//` and a newline | what is there; no path holds `//` |
 //! | `>PATH`, NUL, `TARGET`, a newline, NUL | where a link leads |
 //! | `!PATH` or `=PATH`, and NUL | a folder cannot be read, or written to |
+//! | `^PATH` and NUL | a file system is mounted there |
 //! | a line of the hash program; or `#`, such a line, and NUL | a file's hash |
 //! | `+PATH` and NUL | the group that starts with this file is as it is here |
 //! | `?` and NUL | something may be missing |
@@ -40,6 +41,10 @@ for f;do if [ -h "$f" ];then printf '>%s\0' "$f";readlink "$f";printf '\0'
 elif [ -d "$f" ];then [ -r "$f" ]&&[ -x "$f" ]||printf '!%s\0' "$f";[ -w "$f" ]||printf '=%s\0' "$f";fi;done
 [ $r = 0 ]"#;
 
+/// Names the mounts below this folder. The kernel writes a blank in a path as `\040`.
+const MOUNTS: &str = r#"p=$(pwd -P);p=${p%/};[ ! -r /proc/mounts ]||while read -r m m r;do
+case $m in *\\*)m=$(printf "$m");esac;case $m in "$p"/?*)printf '^.%s\0' "${m#"$p"}";esac;done </proc/mounts"#;
+
 #[derive(Default)]
 pub(super) struct Listing {
     pub(super) tree: Tree,
@@ -57,7 +62,7 @@ impl Listing {
             let tag = from.fill_buf()?.first().copied().ok_or_else(garbled)?;
             match tag {
                 b':' => listing.describe(&record(from, b"//\n")?[1..])?,
-                b'>' | b'!' | b'=' => {
+                b'>' | b'!' | b'=' | b'^' => {
                     let name = Name::parse(&record(from, b"\0")?[1..]).ok_or_else(garbled)?;
                     let mut target = if tag == b'>' { record(from, b"\0")? } else { Vec::new() };
                     let Some(entry) = listing.tree.get_mut(&name) else { continue };
@@ -65,6 +70,7 @@ impl Listing {
                         (b'>', Kind::Link(_)) if target.pop() == Some(b'\n') => {
                             (entry.kind, entry.problem) = (Kind::Link(target), None);
                         }
+                        (b'^', _) => entry.is_mount = true,
                         (b'=', _) => entry.is_read_only = true,
                         _ => entry.problem = Some("the board cannot read it".into()),
                     }
@@ -140,6 +146,7 @@ pub(super) fn list_all(script: &mut Script, info: &RemoteInfo, excludes: &Exclud
     // A name that is no path makes the description fail, and so passes on that `find` has.
     let each = b"-print0||printf '\\0';} 2>/dev/null|xargs -0 ";
     script.line(&[b"{ find . ", &excludes.pruning(), each, &sh, b" -c ", &describe, br" sh 2>/dev/null||printf '?\0'"]);
+    script.text(MOUNTS);
     Ok(())
 }
 

@@ -31,6 +31,8 @@ pub(super) struct Entry {
     pub(super) sum: Option<String>,
     /// A folder in which nothing can be made or removed.
     pub(super) is_read_only: bool,
+    /// Another file system is mounted here, such as a data partition.
+    pub(super) is_mount: bool,
     /// Why it must be left alone, with all that is in it.
     pub(super) problem: Option<String>,
 }
@@ -142,6 +144,16 @@ impl Plan {
                 kept.extend(name.ancestors());
             } else if let Some(problem) = &old.problem {
                 self.failures.insert(name.clone(), format!("not deleted: {problem}"));
+                kept.extend(name.ancestors());
+            } else if old.is_mount {
+                let is_inside = |other: &&Name| other.ancestors().any(|above| above == *name);
+                let mut inside = destination.range(name..).map(|(other, _)| other).filter(is_inside);
+                if inside.any(|other| !source.contains_key(other) && !other.ancestors().any(|it| is_excluded(&it))) {
+                    self.failures.insert(
+                        name.clone(),
+                        "another file system is mounted there, so nothing in it is deleted".into(),
+                    );
+                }
                 kept.extend(name.ancestors());
             } else {
                 open.extend(old.is_folder().then(|| name.clone()));

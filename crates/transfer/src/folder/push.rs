@@ -215,7 +215,8 @@ async fn stage(
     deltas: &Arc<HashMap<Name, Delta>>,
 ) -> Result<(), Failure> {
     let (tar, sh) = (place.info.program("tar")?, place.info.program("sh")?);
-    let command = format!("{tar} -xopf -&&{sh} {}", push.script_name("sh"));
+    // For a user, BusyBox's tar applies the umask in spite of `-p`.
+    let command = format!("(umask 0;{tar} -xopf -)&&{sh} {}", push.script_name("sh"));
     let mut next = 0;
     shell.share = 0..0;
     while next < plan.items.len() {

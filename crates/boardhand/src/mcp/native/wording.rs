@@ -39,6 +39,7 @@ impl Reader for Model {
             Hint::ResetFromOutside { has_power: false } => {
                 "In the board's config, `become` gives root, `rebootCommand` names another command, and `power` lets board_power reset it."
             }
+            Hint::ReadInBoot => "console_read takes them with that `boot`.",
             Hint::ReadRecorded => "console_read has them with `boot`: latest, previous, a number or all.",
             Hint::FollowEarlierCommand => {
                 "Try again later, answer it with console_send, or stop it with console_control interrupt (on the command line: boardhand interrupt)."

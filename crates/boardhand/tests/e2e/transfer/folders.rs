@@ -170,6 +170,15 @@ fn the_real_board_mirrors_a_folder_and_keeps_it_on_a_full_disk_or_a_cancel() {
         assert_eq!(contents(&home.join("kept")), kept, "{method}");
     }
 
+    // What is mounted below the destination is not its to delete.
+    rig.run("mkdir -p '/run/top/a b' /run/data; echo kept | tee /run/data/f /run/top/old; mount -o bind /run/data '/run/top/a b'");
+    fs::create_dir_all(home.join("top/a b")).unwrap();
+    let spared = rig.transfer(&json!({"delete": true}), "push", "top", "/run/top").fails("transfer_failed");
+    spared
+        .mentions("transfer", "a b: another file system")
+        .has(json!({"transfer": {"folder": {"deleted": {"names": ["old"]}}}}));
+    rig.run("cat /run/data/f").gives("kept", 0);
+
     // A file on another file system is still replaced by a rename, and keeps its owner. Hard links become files.
     write(&home.join("overlay/mnt/a"), "new");
     set_mode(&home.join("overlay/mnt"), 0o1777);
@@ -179,6 +188,22 @@ fn the_real_board_mirrors_a_folder_and_keeps_it_on_a_full_disk_or_a_cancel() {
     rig.run("stat -c '%a %u:%g %s' /mnt/a").gives("4755 12:34 3", 0);
     rig.transfer(&json!({}), "pull", ".", "/mnt").has(changed(4, 0, 0));
     assert_eq!((mode(home.join("mnt/a")), fs::read(home.join("mnt/d/g")).unwrap()), (0o755, b"old\n".into()));
+}
+
+#[test]
+fn a_users_busybox_keeps_the_modes() {
+    let Some(board) = require(boardhand_testbed::Board::start_with_users()) else { return };
+    board.resume();
+    board.wait_for("login: ");
+    let mut rig = Rig::new(&board.user_config("pi", ""));
+    let modes = [("www/page", 0o664), ("run", 0o755), ("www", 0o775)];
+    write(&rig.home.path().join("site/www/page"), "page");
+    write(&rig.home.path().join("site/run"), "run");
+    modes.iter().for_each(|(name, mode)| set_mode(&rig.home.path().join("site").join(name), *mode));
+    for method in ["ssh", "console"] {
+        rig.transfer(&json!({"method": method}), "push", "site", &format!("/tmp/{method}")).has(changed(3, 0, 0));
+        rig.run(&format!("(cd /tmp/{method}; stat -c %a www/page run www)")).gives("664\n755\n775", 0);
+    }
 }
 
 #[test]
@@ -227,7 +252,9 @@ fn where_a_folder_lands_depends_only_on_the_paths() {
         assert!(home.join(lands).join("f").is_file(), "{local} {remote}");
     }
     rig.transfer(&way, "push", "app", "a/f").fails("invalid_argument");
-    rig.transfer(&json!({"exclude": ["["]}), "push", "app", "a").fails("invalid_argument");
+    for pattern in ["[", "*.{db,conf}", "~/a/data"] {
+        rig.transfer(&json!({"exclude": [pattern]}), "push", "app", "~/a").fails("invalid_argument");
+    }
     rig.leave();
     assert_eq!((rig.home.run(&["pull", "sim", "c/"]).0, home.join("c/f").is_file()), (0, true));
     assert_ne!(rig.home.run(&["pull", "sim", "c/", "--delete"]).0, 0);
@@ -266,6 +293,7 @@ fn no_name_or_link_leads_outside_and_the_policy_holds_for_each_file() {
     // Links are planted, and then stand where the board has a folder and a file.
     rig.run(&format!("mkdir tree; ln -s {} tree/d; ln -s ../outside/f tree/f", outside.display())).gives("", 0);
     rig.transfer(&way, "pull", "in", "tree").has(changed(2, 0, 0));
+    rig.transfer(&way, "pull", "in/", "tree/f").fails("invalid_argument");
     rig.run("rm tree/*; mkdir tree/d; echo theirs | tee tree/f >tree/d/f").gives("", 0);
     rig.transfer(&way, "pull", "in", "tree").fails("transfer_failed").mentions("transfer", "d: a link is in");
     rig.transfer(&way, "pull", "in/", "tree/d").fails("invalid_argument");

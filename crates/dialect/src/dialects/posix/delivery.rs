@@ -27,6 +27,10 @@ const NARROWEST_LINE: usize = 46;
 /// How often our functions are sent before giving up on a shell that does not take them.
 const DEFINITIONS: usize = 4;
 
+/// Whether the last command has failed. After a syntax error, bash expands no alias at the start of its next line.
+#[derive(Clone, Default)]
+pub(super) struct LastFailed(pub(super) bool);
+
 /// Types and enters the command. Returns whether the shell keeps its output.
 pub(super) async fn deliver(
     c: &mut Conversation,
@@ -62,6 +66,7 @@ pub(super) async fn deliver(
         let Some(setup) = c.state::<Option<ShellSetup>>().clone() else {
             return Err(Failure::new(Cause::Changed, "the shell has lost boardhand's functions"));
         };
+        let setup = ShellSetup { has_aliases: setup.has_aliases && !c.state::<LastFailed>().0, ..setup };
         let options = CallOptions { setup: &setup, id: &framed.id, is_counted: c.may_lose_bytes(), is_kept };
         let mut call = payload.call(&options);
         if is_stored || call.len() > line_room(c) {

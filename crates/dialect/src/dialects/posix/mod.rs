@@ -25,7 +25,7 @@ pub(crate) use self::{
     functions::{QUESTION, is_answer, resembles_answer},
 };
 use self::{
-    delivery::{confirm_shell, define_base, deliver},
+    delivery::{LastFailed, confirm_shell, define_base, deliver},
     echo::restore_echo,
     frame::{ID_CHARS, Payload, new_id},
     functions::{Checksums, ShellSetup},
@@ -215,6 +215,7 @@ async fn run_framed(c: &mut Conversation, text: &str, framed: FramedCommand<'_>)
         };
         let attempt = follow_framed(c, &framed, is_kept).await?;
         if let Attempt::Ended(exit_code) = attempt {
+            *c.state_mut() = LastFailed(exit_code != Some(0));
             return Ok(exit_code);
         }
         debug!(

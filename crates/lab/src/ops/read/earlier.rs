@@ -13,7 +13,6 @@ use super::{
 };
 use crate::{context::Context, report::Sieve};
 
-/// Cursors count the bytes of the period's text, since that may come from several sessions.
 pub(super) fn read(
     cx: &Context<'_>,
     (board, link): (&Board, LinkKind),
@@ -23,11 +22,14 @@ pub(super) fn read(
     let unreadable = |error| Error::new(Code::Io, format!("cannot read the recordings: {error}"));
     let recordings = recorded::of_link(cx, board, link).map_err(unreadable)?;
     let (mut reply, mut text) = (Reply::<ReadResult>::of(Status::Done), Text::new(wanted));
-    let remarks = recorded::read(&recordings, period, &cx.secrets(), |line, at| text.push(line.text, Some(at)));
+    let remarks = recorded::read(&recordings, period, &cx.secrets(), |line, at| text.push(line, Some(at)));
     reply.notes.extend(remarks.first().map(|remark| format!("{remark}.").into()));
     if text.end == 0 && !period.kept_lines.is_empty() {
         reply.notes.push("This boot is no longer recorded, so these are only the lines kept for comparing it.".into());
-        period.kept_lines.iter().for_each(|line| text.push(line.clone(), None));
+        for line in period.kept_lines.clone() {
+            let (start, end) = (text.end, text.end + line.len() as Cursor + 1);
+            text.push(Line { start, end, text: line, kind: LineKind::Whole }, None);
+        }
     } else if text.end == 0 {
         reply.notes.push(format!("Nothing of that is recorded for {}/{link}.", board.name).into());
     }
@@ -38,12 +40,12 @@ pub(super) fn read(
     reply.result.output.set(fitted, "", &cx.secrets());
     set_rest(&mut reply, rest.unwrap_or(end)..end);
     if reply.result.output.omitted.is_some() {
-        reply.notes.push(Note::from("These cursors are not the log's: they go with the same `boot`."));
+        reply.notes.push(Note::from("These cursors are not this session's: give them with the same `boot`."));
     }
     Ok(Reply { cursor: Some(rest.unwrap_or(end)), ..reply })
 }
 
-/// Numbers lines as they come, and keeps those that are wanted.
+/// Keeps the lines that are wanted.
 struct Text<'a> {
     wanted: &'a Wanted,
     sieve: Sieve<'a>,
@@ -60,16 +62,20 @@ impl<'a> Text<'a> {
         Self { wanted, sieve: wanted.selection.sieve(), excerpt, page_bytes: 0, rest: None, end: 0 }
     }
 
-    fn push(&mut self, text: String, at: Option<Timestamp>) {
-        let start = self.end;
-        self.end += text.len() as Cursor + 1;
+    fn push(&mut self, line: Line, at: Option<Timestamp>) {
+        // A remark shares its cursors with a line, and a page cannot end between them.
+        let (start, is_new) = (line.start, line.start >= self.end);
+        self.end = self.end.max(line.end);
         if self.end <= self.wanted.cursor.unwrap_or(0) || self.rest.is_some() {
             return;
         }
-        let line = Line { start, end: self.end, text, kind: LineKind::Whole };
         let is_match = self.wanted.selection.finds(&line.text);
         let line = self.wanted.dated(line, at);
-        if self.wanted.is_page && self.page_bytes > 0 && self.page_bytes + line.text.len() > self.wanted.budget {
+        if self.wanted.is_page
+            && is_new
+            && self.page_bytes > 0
+            && self.page_bytes + line.text.len() > self.wanted.budget
+        {
             self.rest = Some(start);
             return;
         }

@@ -9,7 +9,11 @@ use boardhand_triage::Boot;
 use jiff::{SignedDuration, Timestamp};
 
 use super::boot::Period;
-use crate::{context::Context, report::Lines, sessions};
+use crate::{
+    context::Context,
+    report::{Lines, Pieces},
+    sessions,
+};
 
 /// A recording's times are those of reads that were joined, and a file's own time is coarser than the clock.
 const READ_STEP: SignedDuration = SignedDuration::from_millis(20);
@@ -29,7 +33,8 @@ pub(super) fn of_link(cx: &Context<'_>, board: &Board, link: LinkKind) -> io::Re
     Ok(recordings)
 }
 
-/// Gives `take` the lines of `period`, each with its time. Returns remarks about what could not be read.
+/// Gives `take` the lines of `period`, each with its time. Their cursors are those of the first session's log, and
+/// count on through the later ones. Returns remarks about what could not be read.
 pub(super) fn read(
     recordings: &[Recorded],
     period: &Period,
@@ -41,10 +46,11 @@ pub(super) fn read(
     let mut opened = Vec::from_iter(recordings.iter().filter(is_recent).map(|it| (it.open(secrets), it)));
     opened.sort_by_key(|(opened, _)| opened.as_ref().ok().map(|it| it.started));
     let (mut remarks, mut heard_until) = (Vec::new(), Timestamp::MIN);
+    let mut end = 0;
     for (opened, recording) in opened {
         let result = opened.and_then(|opened| {
             // Processes that share a port each record all of it.
-            let (covered, mut title) = (heard_until, Some(opened.session.clone()));
+            let (covered, base, mut title) = (heard_until, end, Some(opened.session.clone()));
             let has_begun = |boot: &Boot, line: &Line, at: Timestamp| match boot.timestamp {
                 Some(time) if is_own(boot, time, &opened, recording) => line.end > boot.cursor,
                 time => time.is_some_and(|time| at + READ_STEP >= time),
@@ -54,11 +60,13 @@ pub(super) fn read(
                 let is_within = period.start.as_ref().is_none_or(|boot| has_begun(boot, &line, at))
                     && !period.end.as_ref().is_some_and(|boot| has_begun(boot, &line, at));
                 if is_within && (opened.started > covered || at > covered + READ_STEP) {
+                    let (start, kind) = (line.start.saturating_add(base), LineKind::Whole);
+                    end = end.max(line.end.saturating_add(base));
                     if let Some(session) = title.take() {
                         let text = format!("[boardhand: as {session} recorded it, from {at:.0}]");
-                        take(Line { text, kind: LineKind::Whole, ..line }, at);
+                        take(Line { start, end, text, kind }, at);
                     }
-                    take(Line { kind: LineKind::Whole, ..line }, at);
+                    take(Line { start, end, kind, ..line }, at);
                 }
             })
         });
@@ -114,11 +122,11 @@ fn history(
         };
         texts.into_iter().flatten().for_each(|text| take(Line { text, ..line }, at));
     };
-    let mut end = 0;
+    let (mut end, mut pieces) = (0, Pieces::default());
     let skipped = opened.read(|at, piece| match piece {
         Piece::Received(bytes) => {
             times.push_back((end + bytes.len() as Cursor, at));
-            lines.push(end, &bytes, &mut |line| show(line, &mut times, &mut remarks));
+            lines.push(end, &bytes, &mut |line| _ = pieces.join(line).map(|line| show(line, &mut times, &mut remarks)));
             end += bytes.len() as Cursor;
         }
         Piece::Lost(bytes) => {
@@ -128,8 +136,11 @@ fn history(
         Piece::Note(text) => remarks.push_back((end, text)),
         _ => {}
     })?;
-    lines.finish(&mut |line| show(line, &mut times, &mut remarks));
+    lines.finish(&mut |line| _ = pieces.join(line).map(|line| show(line, &mut times, &mut remarks)));
+    pieces.rest().into_iter().for_each(|line| show(line, &mut times, &mut remarks));
     let at = times.back().map_or(opened.started, |(_, at)| *at);
-    remarks.into_iter().for_each(|(_, text)| take(Line { start: end, end, text, kind: LineKind::Whole }, at));
+    remarks
+        .into_iter()
+        .for_each(|(_, text)| take(Line { start: end, end: end.saturating_add(1), text, kind: LineKind::Whole }, at));
     Ok(skipped)
 }
