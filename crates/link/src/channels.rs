@@ -1,11 +1,13 @@
 //! What a connection can open beside its console.
 
-use std::fs::File;
+use std::{fs::File, io};
 
 use async_trait::async_trait;
-use tokio::io::DuplexStream;
+use tokio::io::{AsyncRead, AsyncReadExt, DuplexStream};
 
 use crate::LinkError;
+
+const OUTPUT_BYTES: u64 = 16 * 1024;
 
 /// The ways to copy a file beside the console.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,4 +57,11 @@ pub trait Channels: Send + Sync {
 /// `text` as one word of a POSIX shell.
 pub fn shell_word(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// The start of what a script has printed.
+pub(crate) async fn text(from: impl AsyncRead + Unpin) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    from.take(OUTPUT_BYTES).read_to_end(&mut bytes).await?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

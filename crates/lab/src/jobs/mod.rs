@@ -13,6 +13,7 @@ mod plan;
 mod power;
 mod recovery;
 mod saving;
+mod start;
 mod test_run;
 mod test_summary;
 mod transfer;
@@ -23,15 +24,14 @@ pub(crate) use self::{
     boot_end::is_booting,
     byte_search::{AnswerEnd, ByteSearch},
     condition::{Condition, Summary, await_condition, crashed, report_since},
-    console::{
-        approach, awaited_key, command, follow, last_told, leave_to_person, rests_at, session_of_transfer, start,
-    },
+    console::{follow, rests_at, session_of_transfer},
     exchange::{QUIET_MS, await_answer, rest_of_answer},
     network_return::find_after_boot,
     plan::{awaited, check_idle, plan, power_actions, power_plan, power_steps},
     power::{follow_power_job, unreported_power_job},
     recovery::recovery,
     saving::{NewFile, Saving, unreported_command},
+    start::{approach, awaited_key, command, last_told, leave_to_person, start},
     test_run::unreported_test,
     test_summary::Reports,
     transfer::{check_path, pull},

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::{
     best_link::best_session,
-    console::{last_told, start},
+    start::{last_told, start},
 };
 use crate::{context::Context, limits, sessions::ResolvedSettings};
 

@@ -13,7 +13,8 @@ use tokio::{
 
 use super::{ASK_IDENTITY, Elevation, ElevationMethod, Identity, SharedElevation};
 use crate::{
-    Carrier, Channels, Controls, Ending, FileCopy, Link, LinkError, OrLog, RemoteScript, Terminal, shell_word,
+    Carrier, Channels, Controls, Ending, FileCopy, Link, LinkError, OrLog, RemoteScript, Terminal, channels::text,
+    shell_word,
 };
 
 /// sudo may wait for a name server, hashes slowly on a small CPU, and pauses after a wrong password.
@@ -25,7 +26,6 @@ const TAG: &str = "boardhand";
 /// More than this before the script starts is no greeting of sudo's.
 const GREETING_BYTES: usize = 16 * 1024;
 const PROGRESS_BYTES: u64 = 64 * 1024;
-const OUTPUT_BYTES: u64 = 16 * 1024;
 
 struct Elevated {
     inner: Arc<dyn Controls>,
@@ -98,7 +98,7 @@ impl Channels for Elevated {
 
     async fn run(&self, script: &str) -> Result<String, LinkError> {
         let RemoteScript { stream, .. } = self.start(&format!("exec </dev/null;{script}")).await?;
-        text(stream).await
+        text(stream).await.map_err(io_error)
     }
 
     /// Any failure to become the user is `Unsupported`, since it may still work on the link's terminal.
@@ -132,7 +132,7 @@ impl Channels for Elevated {
             std::future::pending().await
         };
         let complaint = tokio::select! {
-            complaint = text(from) => complaint?,
+            complaint = text(from) => complaint.map_err(io_error)?,
             never = sending => never,
         };
         match complaint.trim() {
@@ -186,12 +186,6 @@ async fn prove(script: &mut RemoteScript, elevation: &Elevation, password: Resul
         return Err("it has refused the password".into());
     }
     Err(format!("it said {:?}", format!("{:.200}", said.trim().lines().last().unwrap_or_default())))
-}
-
-async fn text(from: impl AsyncRead + Unpin) -> Result<String, LinkError> {
-    let mut bytes = Vec::new();
-    from.take(OUTPUT_BYTES).read_to_end(&mut bytes).await.map_err(io_error)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 async fn copy(

@@ -9,9 +9,8 @@ use tokio::{
 };
 
 use super::{opener::Opener, sftp::Sftp};
-use crate::{Carrier, Channels, FileCopy, LinkError, OrLog, RemoteScript, shell_word};
+use crate::{Carrier, Channels, FileCopy, LinkError, OrLog, RemoteScript, channels::text, shell_word};
 
-const OUTPUT_BYTES: u64 = 16 * 1024;
 const COPY_BYTES: usize = 256 * 1024;
 
 impl Opener {
@@ -69,12 +68,6 @@ impl Channels for Opener {
         };
         copied.map_err(failed)
     }
-}
-
-async fn text(from: impl AsyncRead + Unpin) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    from.take(OUTPUT_BYTES).read_to_end(&mut bytes).await?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 async fn copy(
