@@ -23,6 +23,9 @@ pub struct PermittedFolder {
 impl PermittedFolder {
     pub fn new(policy: &FilePolicy, path: &Path, access: FileAccess) -> Result<Self, Refusal> {
         let asked = policy.cwd.join(path);
+        paths::check_name(asked.file_name().unwrap_or_default()).map_err(|error| {
+            Refusal::new(format!("cannot use {}: {error}", asked.display()), "Give it another name on this machine.")
+        })?;
         let Some(allow) = policy.allow else {
             return Ok(Self {
                 root: paths::resolve(&asked).unwrap_or(asked),
