@@ -110,6 +110,13 @@ pub enum LinkKind {
     Rtt,
 }
 
+impl LinkKind {
+    /// Served by the board's system, so it offers more than one shell and is down during a boot.
+    pub fn is_network(self) -> bool {
+        matches!(self, Self::Ssh | Self::Telnet | Self::Adb)
+    }
+}
+
 impl fmt::Display for LinkKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

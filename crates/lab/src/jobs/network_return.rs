@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use boardhand_api::{Code, Error, Hint};
-use boardhand_config::{LinkKind, Target};
+use boardhand_config::Target;
 use boardhand_session::LinkState;
 use boardhand_triage::Phase;
 use tokio::time::{Instant, sleep, timeout_at};
@@ -92,7 +92,7 @@ fn console_beside(cx: &Context<'_>, name: Option<&str>) -> Option<Arc<Entry>> {
 }
 
 fn is_network(target: &Target) -> bool {
-    matches!(target, Target::Board { link: LinkKind::Ssh | LinkKind::Telnet | LinkKind::Adb, .. })
+    matches!(target, Target::Board { link, .. } if link.is_network())
 }
 
 /// Its shells may still answer, and would take a command with them.

@@ -26,6 +26,7 @@ use crate::{
 /// Output is gathered for this long, unless so much has piled up that the link would have to wait.
 const GATHER: Duration = Duration::from_millis(100);
 const GATHER_BYTES: Cursor = 256 * 1024;
+/// An unfinished line that is longer than this is no prompt.
 const PROMPT_BYTES: Cursor = 4096;
 
 /// A file that has just been made. It is removed unless something is saved in it.

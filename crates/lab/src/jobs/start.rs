@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use boardhand_api::{Error, Hint, JobReport, Masked, Reply};
-use boardhand_config::{LinkKind, Target};
+use boardhand_config::Target;
 use boardhand_dialect::{Command, JobContext, Key, LastTold};
 use boardhand_link::wait_at_most;
 use boardhand_session::{Cause, EventKind, Executed, Failure, Job, JobKind, Outcome};
@@ -42,11 +42,11 @@ pub(crate) async fn start<F: Future<Output = Result<Arc<Job>, Failure>>>(
 
 /// How to get another shell while this session is busy.
 fn way_round(cx: &Context<'_>, entry: &Entry) -> Option<Hint> {
-    let is_network = |link: &LinkKind| matches!(link, LinkKind::Ssh | LinkKind::Telnet | LinkKind::Adb);
     match &entry.origin.target {
-        Target::Board { name, link } if is_network(link) => Some(Hint::OpenSecondShell(format!("{name}/{link}"))),
+        Target::Board { name, link } if link.is_network() => Some(Hint::OpenSecondShell(format!("{name}/{link}"))),
         Target::Board { name, .. } if entry.running_job()?.kind == JobKind::Command => {
-            Some(Hint::UseOtherLink(format!("{name}/{}", cx.config.board(name)?.links().find(is_network)?)))
+            let link = cx.config.board(name)?.links().find(|link| link.is_network())?;
+            Some(Hint::UseOtherLink(format!("{name}/{link}")))
         }
         _ if ["ssh", "adb"].contains(&entry.session().endpoint().kind()) => {
             Some(Hint::OpenSecondShell("with the same target".into()))

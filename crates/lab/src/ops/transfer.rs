@@ -19,7 +19,7 @@ use tokio::time::Instant;
 
 use crate::{
     context::Context,
-    jobs::{self, best_session, check_path},
+    jobs::{self, NewFile, best_session, check_path},
     limits,
     operation::Operation,
     sessions::{self, ResolvedSettings},
@@ -83,7 +83,7 @@ impl Operation for Transfer {
             return local_end(cx, self).map(drop);
         }
         excludes(self)?;
-        Ok(cx.authority().files(&cx.caller.cwd, &cx.config).check_writable(Path::new(&self.local))?)
+        NewFile::check(cx, &self.local)
     }
 
     async fn execute(self, cx: &mut Context<'_>) -> Result<Reply<TransferResult>, Error> {

@@ -35,8 +35,9 @@ struct Attempt {
 /// If `target` is a board's other link, has its console captured or says why it is not. Merely
 /// reading a log opens nothing.
 pub async fn watch_console(cx: &mut Context<'_>, target: &Target, need: Need) {
-    let Target::Board { name, link: LinkKind::Ssh | LinkKind::Telnet | LinkKind::Adb } = target else { return };
-    if !cx.config.board(name).is_some_and(|board| board.serial.is_some() && board.auto_open != Some(false)) {
+    let Target::Board { name, link } = target else { return };
+    let is_watched = |board: &Board| board.serial.is_some() && board.auto_open != Some(false);
+    if !(link.is_network() && cx.config.board(name).is_some_and(is_watched)) {
         return;
     }
     if let Err(why) = capture(cx, implied(cx, name, LinkKind::Serial), need).await {

@@ -20,6 +20,7 @@ use self::{boot::Period, log::read_log, wanted::Wanted};
 pub use self::{result::ReadResult, wanted::View};
 use crate::{
     context::Context,
+    jobs::NewFile,
     limits,
     operation::Operation,
     registry::Entry,
@@ -58,9 +59,7 @@ impl Operation for Read {
 
     fn check(&self, cx: &Context<'_>) -> Result<(), Error> {
         self.wanted()?;
-        if let Some(path) = &self.save_to {
-            cx.authority().files(&cx.caller.cwd, &cx.config).check_writable(Path::new(path))?;
-        }
+        self.save_to.iter().try_for_each(|path| NewFile::check(cx, path))?;
         sessions::check_name(cx, self.session.as_deref())
     }
 

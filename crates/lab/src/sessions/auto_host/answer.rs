@@ -4,6 +4,7 @@ use std::net::IpAddr;
 
 use boardhand_config::{NetworkPolicy, Refusal};
 use boardhand_link::{LinkError, ShownKeys, Sighting};
+use ipnet::IpNet;
 
 use crate::links::forbidden;
 
@@ -29,30 +30,8 @@ pub(super) fn script(port: u16) -> String {
     )
 }
 
-/// A network that this machine has an address on.
-#[derive(Clone, Copy)]
-pub(super) struct OwnNetwork {
-    address: IpAddr,
-    prefix: u32,
-}
-
-impl OwnNetwork {
-    /// From `192.168.1.5/24`.
-    pub(super) fn parse(text: &str) -> Option<Self> {
-        let (address, prefix) = text.split_once('/')?;
-        Some(Self { address: address.parse().ok()?, prefix: prefix.parse().ok()? })
-    }
-
-    fn contains(self, other: IpAddr) -> bool {
-        match (self.address, other) {
-            (IpAddr::V4(own), IpAddr::V4(it)) => (own.to_bits() ^ it.to_bits()).leading_zeros() >= self.prefix,
-            (IpAddr::V6(own), IpAddr::V6(it)) => (own.to_bits() ^ it.to_bits()).leading_zeros() >= self.prefix,
-            _ => false,
-        }
-    }
-}
-
-pub(super) fn sighting(lines: &[String], policy: NetworkPolicy, own: &[OwnNetwork]) -> Sighting {
+/// `own` are this machine's addresses, each with its network's prefix.
+pub(super) fn sighting(lines: &[String], policy: NetworkPolicy, own: &[IpNet]) -> Sighting {
     let is_repeated = |line: &&String| lines.iter().filter(|other| other == line).count() > 1;
     let sure = || lines.iter().filter(is_repeated);
     let uptime = lines.iter().find_map(|line| line.strip_prefix("up ")?.split(' ').next()?.parse::<f64>().ok());
@@ -72,15 +51,11 @@ fn address_in(line: &str) -> Option<IpAddr> {
 }
 
 /// Those of the `shown` addresses that may be dialed, the likeliest first.
-fn choose(
-    shown: impl Iterator<Item = IpAddr>,
-    policy: NetworkPolicy,
-    own: &[OwnNetwork],
-) -> Result<Vec<IpAddr>, LinkError> {
+fn choose(shown: impl Iterator<Item = IpAddr>, policy: NetworkPolicy, own: &[IpNet]) -> Result<Vec<IpAddr>, LinkError> {
     // Every board has these, whether or not it is on a network.
     let is_usual =
         |address: &IpAddr| address.is_loopback() || matches!(address, IpAddr::V6(it) if it.is_unicast_link_local());
-    let is_own = |address| own.iter().any(|own| own.address == address);
+    let is_own = |address| own.iter().any(|own| own.addr() == address);
     let (mut allowed, mut refusal) = (Vec::new(), None);
     for address in shown.filter(|address| !is_usual(address)) {
         match policy.printed(address, is_own(address)) {
@@ -89,7 +64,7 @@ fn choose(
             Err(why) => refusal = refusal.or(Some(why)),
         }
     }
-    allowed.sort_by_key(|&it| (is_own(it), !own.iter().any(|own| own.contains(it)), it.is_ipv6()));
+    allowed.sort_by_key(|&it| (is_own(it), !own.iter().any(|own| own.contains(&it)), it.is_ipv6()));
     allowed.truncate(MAX_ADDRESSES);
     match refusal {
         _ if !allowed.is_empty() => Ok(allowed),
@@ -116,7 +91,7 @@ mod tests {
     /// What is dialed if the board prints `text` and this machine is 192.168.7.1 and 172.17.0.1.
     fn dialed(text: &str, authority: &Authority) -> Result<String, String> {
         let lines = Vec::from_iter(text.lines().chain(text.lines()).map(String::from));
-        let own = ["192.168.7.1/24", "172.17.0.1/16"].map(|text| OwnNetwork::parse(text).unwrap());
+        let own = ["192.168.7.1/24", "172.17.0.1/16"].map(|text| text.parse().unwrap());
         let addresses = sighting(&lines, authority.network(), &own).addresses.map_err(|error| error.to_string())?;
         Ok(Vec::from_iter(addresses.iter().map(IpAddr::to_string)).join(" "))
     }

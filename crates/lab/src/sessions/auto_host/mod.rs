@@ -21,7 +21,7 @@ use boardhand_triage::{Phase, State};
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use self::answer::{OwnNetwork, script, sighting};
+use self::answer::{script, sighting};
 use super::settings::ResolvedSettings;
 use crate::{
     context::Context,
@@ -122,7 +122,7 @@ impl ConsoleFinder {
     /// Each link judges an answer by its own caller's policy.
     fn judge(&self, answer: &Answer) -> Sighting {
         let own = list_network().into_iter().flat_map(|adapter| adapter.addresses);
-        sighting(&answer.lines, self.authority.network(), &Vec::from_iter(own.filter_map(|it| OwnNetwork::parse(&it))))
+        sighting(&answer.lines, self.authority.network(), &Vec::from_iter(own.filter_map(|it| it.parse().ok())))
     }
 
     /// When the next question may be put. Fails if there have been too many.
