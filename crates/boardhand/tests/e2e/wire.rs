@@ -6,7 +6,7 @@ use boardhand_sim::{Fault, Fifo, Split, Start, Wire};
 use serde_json::json;
 
 use crate::{
-    rig::{AT_PROMPT, Rig, behind, board_at, on_every_shell, shell, sim},
+    rig::{AT_PROMPT, Rig, behind, board_at, on_every_shell, shell, side_by_side, sim},
     trial::{Trial, mishap},
 };
 
@@ -32,6 +32,29 @@ fn a_damaged_command_is_typed_again(shell: Vec<String>) {
     }
     assert_eq!(sim.record().damaged, faults.len());
     assert_eq!(fs::read_to_string(sim.home().join("erased")).unwrap(), "0x80000 0x1000\n".repeat(faults.len()));
+}
+
+/// A prompt is whole at its `#`, to look at. At 300 baud its blank comes later than anything would wait for.
+#[test]
+fn a_prompt_whose_blank_comes_late_is_no_damage() {
+    let Some(dash) = shell("dash") else { return };
+    side_by_side([38_400, 300], |first_baud| {
+        let paced = |baud| Wire { pace_baud: Some(baud), split: Split::Bytes, ..Wire::default() };
+        let (sim, mut first) =
+            behind(Wire::default(), [vec!["env".into(), "PS1=root@board:~# ".into()], dash.clone()].concat());
+        first.wait_for("# ");
+        drop(first);
+        sim.set_wire(paced(first_baud));
+        let mut rig = Rig::on(&sim, AT_PROMPT);
+        // On a line that is distrusted, the output would go through a pipe.
+        let call = rig.begin("console_run", json!({"command": "[ -t 1 ]", "timeout_ms": 120_000}));
+        sim.wait_until(|record| record.received.ends_with(b"@${"));
+        sim.set_wire(paced(38_400));
+        rig.finish(call).gives("", 0);
+        let typed = sim.record().received.len();
+        (0..5).for_each(|_| drop(rig.run("echo once").gives("once", 0)));
+        assert_eq!(String::from_utf8_lossy(&sim.record().received[typed..]).matches("_b ").count(), 5);
+    });
 }
 
 fn deaf(shell: Vec<String>) -> Vec<String> {

@@ -40,6 +40,14 @@ impl Conversation {
         self.memory.prompt = prompt;
     }
 
+    /// A prompt that was taken before its last blank had come would be taken too early ever after.
+    pub(crate) fn complete_known_prompt(&mut self) {
+        let line = &self.watch.snapshot.line;
+        if line.strip_suffix(' ').is_some_and(|start| !start.is_empty() && self.known_prompt() == Some(start)) {
+            self.memory.prompt = Some(line.clone());
+        }
+    }
+
     pub(crate) fn is_at_known_prompt(&self) -> bool {
         self.known_prompt() == Some(&self.snapshot().line)
     }
@@ -103,7 +111,9 @@ impl Conversation {
             (line, _) if known.as_ref().is_some_and(|known| has_same_shape(line, known)) => {
                 c.after(SHELL_PROMPT_QUIET, ())
             }
-            (_, Some(Prompt::Shell)) => c.after(SHELL_PROMPT_QUIET, ()),
+            (line, Some(Prompt::Shell)) if !known.as_ref().is_some_and(|known| known.starts_with(line)) => {
+                c.after(SHELL_PROMPT_QUIET, ())
+            }
             _ => c.after(ODD_PROMPT_QUIET, ()),
         };
         self.until(NEXT_PROMPT, has_come).await?;

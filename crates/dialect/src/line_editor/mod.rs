@@ -114,6 +114,7 @@ pub(crate) async fn try_line(c: &mut Conversation, line: &mut TypedLine<'_>) -> 
     if line.is_at_prompt() {
         leave_log_row(c).await?;
     }
+    c.complete_known_prompt();
     let prompt = c.row();
     check_listener(c, line, &prompt, "").await?;
     (line.sent, line.proven) = (0, 0);

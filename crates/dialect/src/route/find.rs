@@ -1,5 +1,7 @@
 //! Waiting for a prompt: listening first, and probing only when that can do no harm.
 
+use std::time::Duration;
+
 use boardhand_profile::ProfileDialect;
 use boardhand_session::{AccessStep, Cause, Failure, JobKind};
 use boardhand_triage::{Phase, Prompt, State};
@@ -28,8 +30,8 @@ use crate::{
     prompt_shape::has_clock,
     timing::{
         BEFORE_PROBE, BETWEEN_PROBES, BUSY_CONSOLE_LIMIT, CLOCK_PROMPT_QUIET, COUNTDOWN_SILENCE, CRASH_QUIET,
-        ERASE_LIMIT, FIRMWARE_SILENCE, FULL_SCREEN_GRACE, KERNEL_SILENCE, ODD_PROMPT_QUIET, PANIC_TRACE, PROMPT_QUIET,
-        QUESTION_QUIET, SHUTDOWN_SILENCE, UNKNOWN_PROMPT_QUIET, UNSURE_PROMPT_QUIET,
+        ERASE_LIMIT, FIRMWARE_SILENCE, FULL_SCREEN_GRACE, KERNEL_SILENCE, ODD_PROMPT_QUIET, PANIC_TRACE, PROMPT_BLANK,
+        PROMPT_QUIET, QUESTION_QUIET, SHUTDOWN_SILENCE, UNKNOWN_PROMPT_QUIET, UNSURE_PROMPT_QUIET,
     },
 };
 
@@ -264,9 +266,11 @@ fn next_finding(c: &Conversation, search: &Search) -> Decision<Finding> {
             c.after(QUESTION_QUIET, Finding::Prompt(prompt))
         }
         // Our probe has drawn it, and on a console that keeps printing no silence may follow.
-        (Some(Prompt::Shell), _) if search.has_drawn(c) => c.now(Finding::Prompt(Prompt::Shell)),
-        (Some(Prompt::Application), _) if search.has_drawn(c) && snapshot.profile.is_some() => {
-            c.now(Finding::Prompt(Prompt::Application))
+        (Some(prompt @ (Prompt::Shell | Prompt::Application)), _)
+            if search.has_drawn(c) && (prompt == Prompt::Shell || snapshot.profile.is_some()) =>
+        {
+            let quiet = if snapshot.line.ends_with(' ') { Duration::ZERO } else { PROMPT_BLANK };
+            c.after(quiet, Finding::Prompt(prompt))
         }
         (Some(prompt), Phase::Kernel) => c.after(ODD_PROMPT_QUIET, Finding::Prompt(prompt)),
         (Some(prompt), _) => c.after(PROMPT_QUIET, Finding::Prompt(prompt)),
