@@ -34,9 +34,10 @@ pub(crate) async fn find_after_boot(
     if let Some(reset) = reset.filter(|job| job.plan.effect == Effect::Restarts) {
         _ = timeout_at(deadline, reset.ended()).await;
     }
-    let console = console_beside(cx, name);
+    let Some(board) = network_board(cx, name) else { return sessions::find(cx, name, Need::Link).await };
+    let console = cx.config.board(&board).and_then(|board| sessions::open_console(cx, board));
     // A reboot by way of this link may not have reached the console yet.
-    let own = sessions::already_open(cx, name).filter(|entry| is_network(&entry.origin.target));
+    let own = sessions::already_open(cx, name);
     let is_up = |entry: &&Arc<Entry>| entry.session().snapshot().link.why_down().is_none();
     while console.iter().chain(own.iter().filter(is_up)).any(|entry| is_going_down(entry)) {
         if Instant::now() >= deadline {
@@ -82,17 +83,13 @@ pub(super) fn network_due(console: &Entry) -> Option<Instant> {
     from.map(|from| from + NETWORK_START)
 }
 
-/// The open console of the board, if `name` stands for one of its other links.
-fn console_beside(cx: &Context<'_>, name: Option<&str>) -> Option<Arc<Entry>> {
+/// The board, if `name` stands for its SSH, telnet or ADB.
+fn network_board(cx: &Context<'_>, name: Option<&str>) -> Option<String> {
     let named = name.and_then(|name| cx.registry().named(name)).map(|entry| entry.origin.target.clone());
-    match named.or_else(|| sessions::target(cx, name).ok()).filter(is_network)? {
-        Target::Board { name, .. } => sessions::open_console(cx, cx.config.board(&name)?),
+    match named.or_else(|| sessions::target(cx, name).ok())? {
+        Target::Board { name, link } if link.is_network() => Some(name),
         _ => None,
     }
-}
-
-fn is_network(target: &Target) -> bool {
-    matches!(target, Target::Board { link, .. } if link.is_network())
 }
 
 /// Its shells may still answer, and would take a command with them.
