@@ -23,6 +23,8 @@ pub enum Note {
         label: String,
     },
     StillBooting,
+    /// The wait after a power job has ended with no sign of a boot, but too soon to say that none will come.
+    BootUnseen,
     NoJob,
     DidNotEnd {
         why: String,
@@ -132,7 +134,7 @@ impl Note {
             Self::TestRunning => Hint::FollowTest,
             Self::PowerJobRunning { .. } => Hint::FollowPowerJob,
             Self::FirmwareUnknown { .. } => Hint::AwaitFirmware,
-            Self::StillBooting => Hint::AwaitShell,
+            Self::StillBooting | Self::BootUnseen => Hint::AwaitShell,
             Self::HasDebugger => Hint::Inspect,
             Self::TargetRunning => Hint::FollowTarget,
             Self::Locked { .. } => Hint::GiveKey,
@@ -165,6 +167,7 @@ impl fmt::Display for Note {
                 &format!("`{label}` has succeeded, which says nothing of the firmware's result.")
             }
             Self::StillBooting => "The board is still booting.",
+            Self::BootUnseen => "The wait was too short to tell whether the board boots.",
             Self::ConsoleSilent => "The console has printed nothing since, so the board may not have been reset.",
             Self::BootSilent => "The boot has gone silent before any prompt.",
             Self::TestRunning => "The test goes on.",

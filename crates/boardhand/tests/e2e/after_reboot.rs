@@ -6,7 +6,7 @@ use boardhand_sim::{Start, Wire};
 use boardhand_testbed::{Board, require};
 use serde_json::json;
 
-use crate::rig::{LOGIN, Rig, board_at, config, sim};
+use crate::rig::{LOGIN, Rig, Wicket, board_at, config, sim};
 
 #[test]
 fn ssh_follows_the_callers_own_reboot_and_refuses_after_any_other() {
@@ -29,9 +29,15 @@ fn ssh_follows_the_callers_own_reboot_and_refuses_after_any_other() {
     rig.call("console_run", ssh("reboot")).has(json!({"executed": "yes"}));
     ids.push(boot_id(&mut rig));
 
+    // A file that had landed before the reboot would be gone.
     fs::write(rig.home.path().join("small"), "text").unwrap();
-    rig.call("board_enter", json!({"reboot": true, "timeout_ms": 200_000})).has(json!({"state": "shell"}));
     let push = json!({"direction": "push", "local": "small", "remote": "/tmp/", "timeout_ms": 200_000});
+    rig.call("console_run", ssh("reboot")).has(json!({"executed": "yes"}));
+    rig.call("board_transfer", push.clone()).has(json!({"status": "done", "session": "ssh_1"}));
+    ids.push(boot_id(&mut rig));
+    rig.call("console_run", ssh("cat /tmp/small")).gives("text", 0);
+
+    rig.call("board_enter", json!({"reboot": true, "timeout_ms": 200_000})).has(json!({"state": "shell"}));
     rig.call("board_transfer", push).has(json!({"status": "done", "session": "ssh_1"}));
     ids.push(boot_id(&mut rig));
     // The reply comes before the reset, and while the console is busy.
@@ -40,7 +46,7 @@ fn ssh_follows_the_callers_own_reboot_and_refuses_after_any_other() {
     ids.push(boot_id(&mut rig));
     rig.run("echo serial").gives("serial", 0);
     ids.dedup();
-    assert_eq!(ids.len(), 6, "{ids:?}");
+    assert_eq!(ids.len(), 7, "{ids:?}");
 
     board.reset();
     board.wait_for("login: ");
@@ -55,16 +61,33 @@ fn ssh_follows_the_callers_own_reboot_and_refuses_after_any_other() {
 
 #[test]
 fn a_command_runs_after_a_power_command_that_has_reset_nothing() {
-    for timeout_ms in [0, 45_000] {
+    for (timeout_ms, note) in [(0, None), (4000, Some("too short to tell")), (45_000, Some("may not have been reset"))]
+    {
         let sim = sim(board_at(Start::Login));
         let mut rig = Rig::new(&config(&sim, LOGIN, "power: {reset: ['true']}"));
         rig.run("echo before").gives("before", 0);
         let reply = rig.call("board_power", json!({"action": "reset", "timeout_ms": timeout_ms}));
-        if timeout_ms > 0 {
-            reply.mentions("notes", "may not have been reset");
+        assert!(!reply.to_string().contains("still booting"), "{reply}");
+        if let Some(note) = note {
+            reply.mentions("notes", note);
         }
         rig.call("console_run", json!({"command": "echo after", "timeout_ms": 25_000})).gives("after", 0);
     }
+}
+
+#[test]
+fn a_serial_command_waits_for_a_reset_that_is_under_way() {
+    let sim = sim(board_at(Start::Login));
+    let mut rig = Rig::new(&config(&sim, LOGIN, "power: {reset: [sh, -c, 'echo begun >wicket; cat wicket']}"));
+    let wicket = Wicket::new(&rig.home, "wicket");
+    rig.run("mark=old").gives("", 0);
+    rig.call("board_power", json!({"action": "reset", "timeout_ms": 0})).has(json!({"status": "running"}));
+    assert_eq!(wicket.hear(), "begun");
+    let call = rig.begin("console_run", json!({"command": "echo ${mark-new}", "timeout_ms": 60_000}));
+    rig.call("board_list", json!({}));
+    sim.reset();
+    wicket.say("done");
+    rig.finish(call).gives("new", 0);
 }
 
 #[test]
@@ -74,5 +97,10 @@ fn a_reboot_that_fails_offers_the_boards_power() {
     for (power, offer) in [("power: {reset: ['true']}", "board_power resets it"), ("", "`power` lets board_power")] {
         let mut rig = Rig::new(&config(&sim, "", &format!("rebootCommand: 'false', {power}")));
         rig.run("/nowhere/reboot").has(json!({"exit_code": 127})).mentions("notes", offer);
+        let entered = rig.call("board_enter", json!({"reboot": true}));
+        assert!(
+            entered["error"].to_string().contains("exit code 1") && entered.to_string().contains(offer),
+            "{entered}"
+        );
     }
 }

@@ -103,7 +103,7 @@ async fn follow_boot(
         None => await_boot_or_tests(cx, console, job, ended_at, deadline, reply).await,
     }
     // Nothing that is known has come, so whatever is there now is not on its way down any more.
-    if !reply.notes.contains(&Note::StillBooting)
+    if !reply.notes.iter().any(|note| matches!(note, Note::StillBooting | Note::BootUnseen))
         && (session.snapshot().end > job.since || ended_at.elapsed() >= LISTEN)
     {
         stop_expecting_reset(session);
@@ -188,7 +188,12 @@ async fn await_boot(console: &Entry, job: &PowerJob, from: Instant, deadline: In
         watch.skip();
         let (due, remark) = outlook(&watch.snapshot, job.since, from);
         if due.min(deadline) <= Instant::now() {
-            return if due <= deadline { remark } else { Some(Note::StillBooting) };
+            let Snapshot { phase, end, .. } = watch.snapshot;
+            return match phase {
+                _ if due <= deadline => remark,
+                Phase::Firmware | Phase::Kernel if end > job.since => Some(Note::StillBooting),
+                _ => Some(Note::BootUnseen),
+            };
         }
         _ = timeout_at(due.min(deadline), watch.changed()).await;
     }

@@ -190,7 +190,8 @@ impl Judge<'_> {
         // A board that was on already prints nothing for `on`.
         let may_be_silent = self.step.is_given_as("action", "on");
         let is_stuck = |note: &&Note| {
-            matches!(note, Note::StillBooting | Note::BootSilent) || (**note == Note::ConsoleSilent && !may_be_silent)
+            matches!(note, Note::StillBooting | Note::BootUnseen | Note::BootSilent)
+                || (**note == Note::ConsoleSilent && !may_be_silent)
         };
         match notes.iter().find(is_stuck).filter(|_| !has_ended_boot) {
             Some(note) => {
