@@ -57,7 +57,7 @@ pub use meter::{meter_elf, meter_stripped_elf, meter_svd, meter_variant_elf};
 pub use missing::{Missing, require, take_skips};
 pub use node::node;
 pub use pc::{Adapter, Pc, Wiring};
-pub use program::{program, write_program};
+pub use program::{program, with_own_mounts, write_program};
 pub use relink::relinked_programs;
 pub use ring::{RingHistory, RingVariant, ring_elf, ring_repository};
 pub use sabre::Sabre;

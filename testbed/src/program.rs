@@ -23,6 +23,15 @@ pub fn program(name: &str) -> Result<Vec<String>, Missing> {
     }
 }
 
+/// The words before a command that is to be root in namespaces of its own, where it may mount.
+pub fn with_own_mounts() -> Result<[&'static str; 4], Missing> {
+    let words = ["unshare", "--user", "--map-root-user", "--mount"];
+    match Command::new(words[0]).args(&words[1..]).arg("true").output() {
+        Ok(output) if output.status.success() => Ok(words),
+        _ => Err(Missing::new("private mounts", "they need `unshare` and user namespaces")),
+    }
+}
+
 /// Through a child, since a file that this process has open for writing while another thread forks is too busy to run.
 pub fn write_program(path: &Path, script: &str) {
     let source = path.with_extension("source");

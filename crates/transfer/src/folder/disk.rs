@@ -89,9 +89,16 @@ impl Disk {
         let metadata = found.metadata()?;
         let mut entry = describe(&metadata);
         #[cfg(unix)]
-        {
+        if entry.is_folder() {
             use cap_std::fs::MetadataExt;
-            entry.is_mount = entry.is_folder() && metadata.dev() != self.root.dir_metadata()?.dev();
+            entry.is_mount = metadata.dev() != self.root.dir_metadata()?.dev();
+            // A bind mount may be of the same device.
+            #[cfg(target_os = "linux")]
+            {
+                use rustix::fs::{AtFlags, StatxAttributes, StatxFlags, statx};
+                let status = statx(&self.root, name.path(), AtFlags::SYMLINK_NOFOLLOW, StatxFlags::empty());
+                entry.is_mount |= status.is_ok_and(|it| it.stx_attributes.contains(StatxAttributes::MOUNT_ROOT));
+            }
         }
         if metadata.is_symlink() {
             let target = self.root.read_link_contents(name.path())?.into_os_string().into_encoded_bytes();

@@ -1,7 +1,12 @@
 //! A folder from the board.
 
-use std::io::{Seek, SeekFrom, Write};
+use std::{
+    fs,
+    io::{Seek, SeekFrom, Write},
+    path::Path,
+};
 
+use boardhand_link::OrLog;
 use boardhand_session::{Cause, Direction, Failure};
 
 use super::{
@@ -33,8 +38,12 @@ pub(crate) async fn pull(shell: &mut Shell<'_>, folder: &LocalFolder, info: Remo
     let mut remote = shell.remote(&folder.remote);
     remote.go_inside("");
     let mut place = Workplace::new(remote, info, Direction::Pull);
+    let is_new = !Path::new(&folder.path).exists();
     let result = copy(shell, &mut place, folder).await;
     shell.leave(&mut place, result.as_ref().err()).await;
+    if is_new && result.is_err() {
+        fs::remove_dir(&folder.path).or_log("remove a new folder, if nothing has arrived in it");
+    }
     result
 }
 

@@ -80,6 +80,10 @@ pub(crate) async fn push(shell: &mut Shell<'_>, folder: &LocalFolder) -> Result<
     let mut place = Workplace::new(remote, info, Direction::Push);
     let result = copy(shell, &mut place, &push, source, is_new).await;
     shell.leave(&mut place, result.as_ref().err()).await;
+    // Left there empty, it would not get its mode at the next try.
+    if is_new && result.as_ref().is_err_and(may_tidy_up) {
+        shell.tidy_up(&place.folder.script(r#"rmdir "$PWD" 2>/dev/null"#)).await;
+    }
     result
 }
 

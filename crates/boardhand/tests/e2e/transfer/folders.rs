@@ -16,7 +16,7 @@ use boardhand_testbed::{
     adb::Adb,
     program, require,
     sshd::{Options, Sshd, USER},
-    write_program,
+    with_own_mounts, write_program,
 };
 use serde_json::{Value, json};
 
@@ -27,7 +27,7 @@ use super::{
 };
 use crate::{
     host::{mode, write},
-    rig::{Rig, behind, booted, on_every_shell, shell},
+    rig::{BINARY, Rig, behind, booted, on_every_shell, shell},
 };
 
 const ODD_NAMES: [&[u8]; 7] =
@@ -163,9 +163,12 @@ fn the_real_board_mirrors_a_folder_and_keeps_it_on_a_full_disk_or_a_cancel() {
         write(&home.join("big/d/f"), vec![7; 100_000]);
         let deleting = json!({"method": method, "delete": true});
         rig.transfer(&deleting, "push", "big", "/mnt").fails("transfer_failed");
+        rig.transfer(&way, "push", "big", "/mnt/fresh").fails("transfer_failed");
         write(&home.join("big/d/f"), binary(if method == "zmodem" { 400_000 } else { 20_000_000 }));
         rig.cancel_transfer(&deleting, "push", "big", "/run/old");
         rig.cancel_transfer(&deleting, "pull", "kept", "/run/new");
+        rig.cancel_transfer(&way, "pull", "fresh", "/run/new");
+        assert!(!home.join("fresh").exists(), "{method}");
         rig.run("cat /mnt/a /mnt/d/f /run/old/a; find /mnt /run/old /tmp | wc -l").gives("old\nold\nold\n7", 0);
         assert_eq!(contents(&home.join("kept")), kept, "{method}");
     }
@@ -188,6 +191,23 @@ fn the_real_board_mirrors_a_folder_and_keeps_it_on_a_full_disk_or_a_cancel() {
     rig.run("stat -c '%a %u:%g %s' /mnt/a").gives("4755 12:34 3", 0);
     rig.transfer(&json!({}), "pull", ".", "/mnt").has(changed(4, 0, 0));
     assert_eq!((mode(home.join("mnt/a")), fs::read(home.join("mnt/d/g")).unwrap()), (0o755, b"old\n".into()));
+}
+
+#[test]
+fn a_pull_deletes_nothing_in_what_is_mounted_here() {
+    let (Some(argv), Some([unshare, options @ ..])) = (shell("dash"), require(with_own_mounts())) else { return };
+    let (sim, mut rig) = behind(Wire::default(), argv);
+    let home = rig.home.path().to_owned();
+    for name in ["data/f", "top/old", "top/bound/hidden"] {
+        write(&home.join(name), "mine");
+    }
+    rig.run("mkdir top").gives("", 0);
+    rig.leave();
+    let script = format!("mount --bind data top/bound && exec {BINARY} pull sim top top --delete");
+    let pull = rig.home.command_of(unshare).args(options).args(["sh", "-c", &script]).output().unwrap();
+    let told = String::from_utf8_lossy(&pull.stderr);
+    assert!(told.contains("bound: another file system") && told.contains("deleted 1: old"), "{told}");
+    assert!(home.join("data/f").exists() && sim.home().join("top").exists());
 }
 
 #[test]
