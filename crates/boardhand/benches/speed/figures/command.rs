@@ -4,10 +4,7 @@ use std::{
     fs::File,
     io::{Read, Write},
     process::{Child, Command},
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
+    sync::{Arc, Mutex},
     thread,
     time::{Duration, Instant},
 };
@@ -27,10 +24,14 @@ const COMMAND: &str = "cat /proc/sys/kernel/ostype";
 const OUTPUT: &str = "Linux";
 const WARM_UP: usize = 20;
 
+/// What has crossed the wire in one direction.
+type Carried = Arc<Mutex<Vec<u8>>>;
+
 struct Board {
     line: Pty,
     dash: Child,
-    printed: Arc<AtomicUsize>,
+    typed: Carried,
+    printed: Carried,
 }
 
 impl Board {
@@ -40,9 +41,9 @@ impl Board {
         let mut dash = Command::new(&argv[0]);
         dash.args(&argv[1..]).arg("+m").env_clear().env("PATH", "/usr/bin:/bin").env("PS1", PROMPT);
         dash.stdin(copy(&terminal.port)).stdout(copy(&terminal.port)).stderr(copy(&terminal.port));
-        carry(copy(&line.far), copy(&terminal.far), baud);
+        let typed = carry(copy(&line.far), copy(&terminal.far), baud);
         let printed = carry(copy(&terminal.far), copy(&line.far), baud);
-        let board = Self { line, dash: dash.spawn().unwrap(), printed };
+        let board = Self { line, dash: dash.spawn().unwrap(), typed, printed };
         read_until(&board.line.port, PROMPT);
         board
     }
@@ -50,8 +51,8 @@ impl Board {
     /// The median in milliseconds, and how many bytes the board prints each time.
     fn measure(&self, count: usize, mut command: impl FnMut()) -> (f64, usize) {
         (0..WARM_UP).for_each(|_| command());
-        self.printed.store(0, Relaxed);
-        (median_ms((0..count).map(|_| timed(&mut command))), self.printed.load(Relaxed) / count)
+        self.printed.lock().unwrap().clear();
+        (median_ms((0..count).map(|_| timed(&mut command))), self.printed.lock().unwrap().len() / count)
     }
 }
 
@@ -62,12 +63,12 @@ impl Drop for Board {
 }
 
 /// One direction of the wire, which gives each byte on when its last bit would have arrived.
-fn carry(mut from: File, mut to: File, baud: Option<u32>) -> Arc<AtomicUsize> {
-    let carried = Arc::new(AtomicUsize::new(0));
-    let (count, mut buffer, mut due) = (carried.clone(), [0; 1024], Instant::now());
+fn carry(mut from: File, mut to: File, baud: Option<u32>) -> Carried {
+    let carried = Carried::default();
+    let (kept, mut buffer, mut due) = (carried.clone(), [0; 1024], Instant::now());
     thread::spawn(move || {
         while let Ok(length @ 1..) = from.read(&mut buffer) {
-            count.fetch_add(length, Relaxed);
+            kept.lock().unwrap().extend(&buffer[..length]);
             due = due.max(Instant::now());
             for piece in buffer[..length].chunks(baud.map_or(length, |_| 1)) {
                 due += baud.map_or(Duration::ZERO, |baud| Duration::from_secs(10) / baud);
@@ -87,10 +88,25 @@ fn bare(baud: Option<u32>, count: usize) -> (f64, usize) {
     })
 }
 
-fn ours(baud: Option<u32>, count: usize) -> (f64, usize) {
-    let board = Board::start(baud);
+fn ours(board: &Board, count: usize) -> (f64, usize) {
     let mut rig = Rig::new(&format!("devices: {{b0: {{serial: {{port: {}, {AT_PROMPT}}}}}}}", board.line.path));
     board.measure(count, || drop(rig.run(COMMAND).gives(OUTPUT, 0).has(json!({"notes": []}))))
+}
+
+/// What the framing and the wait for its echo cost by themselves: boardhand's last two lines, typed in turn, since
+/// the shell runs no id twice in a row.
+fn framed(board: &Board, count: usize) -> f64 {
+    let typed = String::from_utf8(board.typed.lock().unwrap().clone()).unwrap();
+    let (mut lines, mut port) = (typed.rsplit_terminator('\r').take(2).cycle().skip(1), &board.line.port);
+    board.line.make_raw();
+    let command = || {
+        let line = lines.next().unwrap();
+        port.write_all(line.as_bytes()).unwrap();
+        read_until(port, line);
+        port.write_all(b"\r").unwrap();
+        assert!(read_until(port, PROMPT).contains(OUTPUT));
+    };
+    board.measure(count, command).0
 }
 
 fn peer(baud: Option<u32>, count: usize) -> f64 {
@@ -103,11 +119,17 @@ fn peer(baud: Option<u32>, count: usize) -> f64 {
 
 pub fn rows() {
     for (wire, baud, count, target) in [("unpaced", None, 500, 1.4), ("115200 baud", Some(115_200), 150, 1.8)] {
-        let ((floor, floor_bytes), (ours, bytes), peer) = (bare(baud, count), ours(baud, count), peer(baud, count));
+        let ((floor, floor_bytes), board) = (bare(baud, count), Board::start(baud));
+        let ((ours, bytes), framed, peer) = (ours(&board, count), framed(&board, count), peer(baud, count));
+        let times = |name: &str, ms: f64| format!("{name} {ms:.2} ms, {:.2}×", ms / floor);
         row(
             &format!("`{COMMAND}` on dash, {wire}, median"),
             format!("{ours:.2} ms, {:.2}× the floor; {bytes} bytes", ours / floor),
-            format!("floor {floor:.2} ms; {floor_bytes} bytes. labgrid {peer:.2} ms, {:.1}×", peer / floor),
+            format!(
+                "floor {floor:.2} ms; {floor_bytes} bytes. {}; {}",
+                times("The framing alone", framed),
+                times("labgrid", peer)
+            ),
             &format!("{target}×"),
             ours / floor <= target,
         );

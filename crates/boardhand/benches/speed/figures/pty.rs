@@ -25,10 +25,14 @@ impl Pty {
 
     pub fn raw() -> Self {
         let pty = Self::cooked();
-        let mut settings = termios::tcgetattr(&pty.port).unwrap();
-        settings.make_raw();
-        termios::tcsetattr(&pty.port, termios::OptionalActions::Now, &settings).unwrap();
+        pty.make_raw();
         pty
+    }
+
+    pub fn make_raw(&self) {
+        let mut settings = termios::tcgetattr(&self.port).unwrap();
+        settings.make_raw();
+        termios::tcsetattr(&self.port, termios::OptionalActions::Now, &settings).unwrap();
     }
 }
 
