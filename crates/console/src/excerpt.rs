@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::{Cursor, Line, LineKind};
+use crate::{Cursor, Line};
 
 /// Collects lines in memory bounded by its budget.
 pub struct Excerpt {
@@ -49,10 +49,8 @@ impl Excerpt {
     }
 
     pub fn push(&mut self, line: Line) {
-        let mut text = line.text;
-        if line.kind != LineKind::Piece {
-            text.push('\n');
-        }
+        let newline = line.newline();
+        let mut text = line.text + newline;
         let mut chars = text.chars().count();
         if chars <= self.head_room {
             self.head_room -= chars;
@@ -118,6 +116,7 @@ fn byte_offset(text: &str, chars: usize) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::LineKind;
 
     fn fit(budget: usize, lines: impl IntoIterator<Item = String>) -> Fitted {
         let mut excerpt = Excerpt::new(budget);

@@ -42,6 +42,11 @@ impl Line {
     pub fn is_kernel(&self) -> bool {
         matches!(self.kind, LineKind::Kernel(_) | LineKind::Log)
     }
+
+    /// What follows its text: nothing, if the line goes on.
+    pub fn newline(&self) -> &'static str {
+        if self.kind == LineKind::Piece { "" } else { "\n" }
+    }
 }
 
 /// What follows the last complete line.

@@ -10,7 +10,7 @@ use std::{
 };
 
 use boardhand_api::{Code, Error, JobReport, Masked, Note, Reply};
-use boardhand_console::{Cursor, LineKind, Secrets};
+use boardhand_console::{Cursor, Secrets};
 use boardhand_link::{OrLog, wait_at_most};
 use boardhand_session::{Executed, Job, JobKind, lock};
 use tokio::{sync::watch, task::block_in_place};
@@ -71,7 +71,7 @@ impl NewFile {
         let (mut reader, mut tally) = (cx.reporter(entry).reader(), Tally { has_ended: true, ..Tally::default() });
         block_in_place(|| {
             reader.history(range, |line| {
-                tally.write(&mut file, &(line.text + if line.kind == LineKind::Piece { "" } else { "\n" }));
+                tally.write(&mut file, &[&line.text, line.newline()].concat());
             });
             tally.error = tally.error.take().or(file.flush().err().map(|error| error.to_string()));
         });

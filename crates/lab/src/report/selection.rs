@@ -49,7 +49,7 @@ pub(crate) struct LeftOut {
 
 impl LeftOut {
     pub(super) fn add(&mut self, line: &Line) {
-        let chars = line.text.chars().count() as u64 + u64::from(line.kind != LineKind::Piece);
+        let chars = (line.text.chars().count() + line.newline().len()) as u64;
         *self = self.and(Self { lines: 1, chars, cursor: Some(line.start) });
     }
 

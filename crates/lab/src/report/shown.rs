@@ -65,7 +65,7 @@ impl<'a> Shown<'a> {
     }
 
     pub(super) fn finish(mut self) -> (Excerpt, Hidden) {
-        let printed = |line: &Line| line.text.clone() + if line.kind == LineKind::Piece { "" } else { "\n" };
+        let printed = |line: &Line| line.text.clone() + line.newline();
         let last = std::mem::take(&mut self.last);
         let text = String::from_iter(last.iter().map(printed));
         let mut room = text.strip_suffix(&self.trailer).unwrap_or(&text).len();

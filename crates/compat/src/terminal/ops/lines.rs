@@ -82,7 +82,7 @@ fn select_lines(cx: &Context<'_>, entry: &Entry, wanted: &ReadLines, reply: &mut
     let budget = wanted.max_chars.min(limits::MAX_REPLY_CHARS);
     let (mut excerpt, mut tail, mut first_omitted) = (Excerpt::new(budget), VecDeque::new(), None);
     let end = each_line(cx, entry, from..newest, wanted, |line| {
-        let newline = usize::from(line.kind != LineKind::Piece);
+        let newline = line.newline().len();
         counts.lines += 1;
         counts.bytes += line.text.len() + newline;
         counts.chars += line.text.chars().count() + newline;

@@ -84,7 +84,7 @@ fn read_page(
         }
         if left_out.is_none() {
             text += &line.text;
-            text.extend((line.kind != LineKind::Piece).then_some('\n'));
+            text.push_str(line.newline());
         }
     });
     reply.result.output.set(Fitted { text, omitted: None }, "", &cx.secrets());
