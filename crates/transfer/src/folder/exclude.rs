@@ -44,6 +44,9 @@ impl Excludes {
                     "{text:?} has `{{a,b}}`, a leading `!` or `\\`; give each pattern by itself, with `/`"
                 ));
             }
+            if bare.split('/').any(|name| matches!(name, "" | "." | "..")) {
+                return Err(format!("{text:?} has `//`, `.` or `..` in it, and so would match nothing"));
+            }
             let pattern = Pattern::new(bare).map_err(|error| format!("in {text:?}, {}", error.msg))?;
             Ok(Exclude { pattern, is_path: path.contains('/'), is_for_folders: text.ends_with('/') })
         };
@@ -85,7 +88,7 @@ mod tests {
             assert!(!has(path, false), "{path}");
         }
         assert!(has("x/cache", true));
-        for wrong in ["", "/", "[a", "a**b", "*.{db,conf}", "!keep", r"build\obj"] {
+        for wrong in ["", "/", "[a", "a**b", "*.{db,conf}", "!keep", r"build\obj", "a//b", "a/./b", "../a"] {
             assert!(Excludes::new(&[wrong.into()]).is_err(), "{wrong}");
         }
     }

@@ -41,9 +41,11 @@ for f;do if [ -h "$f" ];then printf '>%s\0' "$f";readlink "$f";printf '\0'
 elif [ -d "$f" ];then [ -r "$f" ]&&[ -x "$f" ]||printf '!%s\0' "$f";[ -w "$f" ]||printf '=%s\0' "$f";fi;done
 [ $r = 0 ]"#;
 
-/// Names the mounts below this folder. The kernel writes a blank in a path as `\040`.
-const MOUNTS: &str = r#"p=$(pwd -P);p=${p%/};[ ! -r /proc/mounts ]||while read -r m m r;do
-case $m in *\\*)m=$(printf "$m");esac;case $m in "$p"/?*)printf '^.%s\0' "${m#"$p"}";esac;done </proc/mounts"#;
+/// Names the mounts below this folder. The kernel writes a blank in a path as `\040`. With no /proc, they are the
+/// folders of another device.
+const MOUNTS: &str = r#"p=$(pwd -P);p=${p%/};if [ -r /proc/mounts ];then while read -r m m r;do
+case $m in *\\*)m=$(printf "$m");esac;case $m in "$p"/?*)printf '^.%s\0' "${m#"$p"}";esac;done </proc/mounts
+else p=$(stat -c %d .);find . -xdev -type d|while IFS= read -r m;do r=$(stat -c %d "$m")&&[ $r != $p ]&&printf '^%s\0' "$m";done;fi 2>/dev/null"#;
 
 #[derive(Default)]
 pub(super) struct Listing {
@@ -57,12 +59,13 @@ pub(super) struct Listing {
 impl Listing {
     /// Reads up to the end's record.
     pub(super) fn read(from: &mut impl BufRead) -> io::Result<Self> {
-        let mut listing = Self::default();
+        // A name may be described again after it has been named as a mount.
+        let (mut listing, mut mounts) = (Self::default(), HashSet::new());
         loop {
             let tag = from.fill_buf()?.first().copied().ok_or_else(garbled)?;
             match tag {
                 b':' => listing.describe(&record(from, b"//\n")?[1..])?,
-                b'>' | b'!' | b'=' | b'^' => {
+                b'>' | b'!' | b'=' => {
                     let name = Name::parse(&record(from, b"\0")?[1..]).ok_or_else(garbled)?;
                     let mut target = if tag == b'>' { record(from, b"\0")? } else { Vec::new() };
                     let Some(entry) = listing.tree.get_mut(&name) else { continue };
@@ -70,15 +73,21 @@ impl Listing {
                         (b'>', Kind::Link(_)) if target.pop() == Some(b'\n') => {
                             (entry.kind, entry.problem) = (Kind::Link(target), None);
                         }
-                        (b'^', _) => entry.is_mount = true,
                         (b'=', _) => entry.is_read_only = true,
                         _ => entry.problem = Some("the board cannot read it".into()),
                     }
                 }
+                b'^' => {
+                    let name = Name::parse(&record(from, b"\0")?[1..]).ok_or_else(garbled)?;
+                    mounts.extend(listing.tree.contains_key(&name).then_some(name));
+                }
                 b'#' => listing.add_sum(&record(from, b"\0")?[1..]),
                 b'+' => listing.same_groups.extend(Name::parse(&record(from, b"\0")?[1..])),
                 b'?' => listing.may_lack_some = record(from, b"\0").map(|_| true)?,
-                b'$' => return record(from, b"\0").map(|_| listing),
+                b'$' => {
+                    listing.tree.iter_mut().for_each(|(name, entry)| entry.is_mount = mounts.contains(name));
+                    return record(from, b"\0").map(|_| listing);
+                }
                 _ => listing.add_sum(&record(from, b"\n")?),
             }
             if listing.tree.len().max(listing.sums.len()).max(listing.same_groups.len()) > MAX_ENTRIES {

@@ -39,7 +39,11 @@ fn conclude(shell: &Shell, plan: &Plan, without_mode: usize) -> Result<(), Failu
     }
     let arrived = plan.items.iter().filter(|item| !plan.has_failed(item)).map(|item| item.new.length);
     let bytes = arrived.fold(0, u64::saturating_add);
-    report(shell.conversation, |progress| (progress.bytes, progress.changes) = (bytes, Some(plan.changes())));
+    report(shell.conversation, |progress| {
+        // The kernel's files tell their length only once they are read.
+        (progress.bytes, progress.total_bytes) = (bytes, Some(plan.total_bytes()));
+        progress.changes = Some(plan.changes());
+    });
     match plan.failures.len() {
         0 => Ok(()),
         count => Err(failed(format!("{count} of the folder's names failed; all else was done"))),

@@ -102,7 +102,8 @@ impl Plan {
         let mut anchors = HashMap::from([(Name::default(), Name::default())]);
         for (name, new) in source.iter().filter(|(name, _)| !name.is_root()) {
             let parent = name.parent();
-            let Some(anchor) = anchors.get(&parent).filter(|_| !is_excluded(name)).cloned() else { continue };
+            let is_wanted = !excludes.has(name, new.is_folder());
+            let Some(anchor) = anchors.get(&parent).filter(|_| is_wanted).cloned() else { continue };
             let old = destination.get(name).filter(|_| anchor == parent && !removed.contains(name));
             let is_same = old.is_some_and(|old| {
                 old.kind == new.kind && (new.kind != Kind::File || (new.sum.is_some() && old.sum == new.sum))
@@ -216,7 +217,8 @@ impl Plan {
 fn obstacle<'a>(new: &'a Entry, old: Option<&'a Entry>) -> Option<&'a str> {
     let special = (new.kind == Kind::Special).then_some("a device, socket or FIFO is not copied");
     let conflict = old.filter(|old| !old.can_become(new)).map(|old| match old.kind {
-        Kind::Folder => "a folder is in its place; only `delete` removes that, if nothing in it is excluded",
+        Kind::Folder if old.is_mount => "another file system is mounted in its place",
+        Kind::Folder => "a folder is in its place; only `delete` removes that, if it and all in it are not excluded",
         Kind::Link(_) => "a link is in the folder's place; only `delete` removes that",
         Kind::File => "a file is in the folder's place; only `delete` removes that",
         Kind::Special => "a device is in its place; only `delete` removes that",

@@ -170,6 +170,8 @@ pub(crate) async fn fetch(
     match output.exit_code {
         Some(0) => {}
         Some(NO_RIGHT | NO_PROGRAM) => return fetch_as_it_is(shell, remote, info, file).await,
+        // A signal gives a higher code.
+        Some(..=127) => return Err(output.explain(Cause::TransferFailed, &format!("cannot read {remote}"))),
         _ => return Err(output.explain(Cause::TransferFailed, &endless)),
     }
     let fetched = async {

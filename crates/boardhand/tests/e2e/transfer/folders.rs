@@ -180,6 +180,9 @@ fn the_real_board_mirrors_a_folder_and_keeps_it_on_a_full_disk_or_a_cancel() {
     spared
         .mentions("transfer", "a b: another file system")
         .has(json!({"transfer": {"folder": {"deleted": {"names": ["old"]}}}}));
+    write(&home.join("flat/a b"), "a file");
+    let by_serial = json!({"session": "board/serial", "delete": true});
+    rig.transfer(&by_serial, "push", "flat", "/run/top").fails("transfer_failed").mentions("transfer", "is mounted in");
     rig.run("cat /run/data/f").gives("kept", 0);
 
     // A file on another file system is still replaced by a rename, and keeps its owner. Hard links become files.
@@ -299,6 +302,10 @@ fn what_is_excluded_is_neither_sent_nor_deleted() {
         rig.transfer(&way, direction, "tree", "tree").has(changed(0, 0, 4));
         let names: Vec<_> = contents(to).into_keys().map(|name| name.display().to_string()).collect();
         assert_eq!(names.join(" "), "data data/old new stays stays/old.log sub sub/cache sub/cache/old sub/data");
+        write(&from.join("sub/cache"), "a file, which the pattern is not for");
+        let blocked = rig.transfer(&way, direction, "tree", "tree").fails("transfer_failed");
+        blocked.mentions("transfer", "sub/cache: a folder is in its place");
+        assert!(to.join("sub/cache/old").exists());
     }
 }
 
