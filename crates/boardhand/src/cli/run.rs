@@ -12,12 +12,14 @@ use boardhand_lab::{
     limits::WAIT_MS,
     ops::{
         self,
+        await_reboot::AwaitReboot,
         control::{Action, Control},
         find_prompt::FindPrompt,
         list::{List, ListKind},
         wait::Wait,
     },
 };
+use boardhand_triage::State;
 use futures_util::FutureExt;
 use tokio::time::Instant;
 
@@ -65,6 +67,12 @@ pub(super) async fn run(cli: &Cli, Run { target, command, timeout, exact, fail_o
         let goes_on = is_running && time_left_ms() > 0;
         if fail_on.is_some() && !is_running {
             add_late_alerts(cli, &mut reply).await;
+        }
+        if let Some(session) = reply.session.clone().filter(|_| !is_running && reply.state == Some(State::Booting)) {
+            tokio::select! {
+                _ = cli.call(AwaitReboot { session, timeout_ms: time_left_ms() }) => {}
+                signal = signals.next() => return signal,
+            }
         }
         is_alerted |= has_alert(&reply, fail_on);
         let or_alerted = |exit_code| if exit_code == 0 { is_alerted.into() } else { exit_code };

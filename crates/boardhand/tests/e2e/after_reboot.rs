@@ -6,7 +6,7 @@ use boardhand_sim::{Start, Wire};
 use boardhand_testbed::{Board, require};
 use serde_json::json;
 
-use crate::rig::{LOGIN, Rig, Wicket, board_at, config, sim};
+use crate::rig::{Home, LOGIN, Rig, Wicket, board_at, booted, config, sim};
 
 #[test]
 fn ssh_follows_the_callers_own_reboot_and_refuses_after_any_other() {
@@ -73,6 +73,36 @@ fn a_command_runs_after_a_power_command_that_has_reset_nothing() {
         }
         rig.call("console_run", json!({"command": "echo after", "timeout_ms": 25_000})).gives("after", 0);
     }
+}
+
+#[test]
+fn what_the_old_system_goes_on_printing_or_running_is_told_as_such() {
+    let sim = sim(board_at(Start::Login));
+    let mut rig = Rig::new(&config(&sim, LOGIN, "power: {reset: ['true']}"));
+    rig.run("echo before").gives("before", 0);
+    rig.call("board_power", json!({"action": "reset", "wait_for": "ready", "timeout_ms": 0}));
+    while rig.call("console_wait", json!({"timeout_ms": 100}))["status"] == "running" {}
+    sim.print("\r\nready\r\n");
+    rig.call("console_wait", json!({})).has(json!({"status": "matched"})).mentions("notes", "No boot was seen");
+
+    let Some(ash) = crate::rig::shell("ash") else { return };
+    let (sim, _) = crate::rig::behind(Wire::default(), ash);
+    let mut rig = Rig::new(&config(&sim, "", "power: {reset: ['true']}"));
+    let call = rig.begin("console_run", json!({"command": "echo begun; sleep 100", "timeout_ms": 60_000}));
+    rig.wait_for("begun\\n");
+    rig.call("board_power", json!({"action": "reset", "timeout_ms": 0}));
+    rig.finish(call).fails("cancelled").mentions("error", "had been entered");
+}
+
+#[test]
+fn the_command_line_after_a_reboot_by_ssh_cannot_reach_the_old_system() {
+    let Some(board) = booted() else { return };
+    let home = Home::new(&board.config());
+    let boot_id = || home.run(&["run", "board/ssh", "cat /proc/sys/kernel/random/boot_id"]);
+    let (code, old, told) = boot_id();
+    assert_eq!(code, 0, "{told}");
+    assert_eq!(home.run(&["run", "board/ssh", "reboot"]).0, 0);
+    assert_ne!(boot_id().1, old);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use boardhand_api::{JobReport, Note, Reply, Status};
 use boardhand_console::Cursor;
+use boardhand_session::Snapshot;
 use regex::Regex;
 use tokio::time::Instant;
 
@@ -16,6 +17,7 @@ use crate::{
 
 const MAY_BE_OLD: &str = "The match came while the command was running. Only the silence before it shows that it is \
                           from the new start.";
+const NO_BOOT: &str = "No boot was seen before the match, so the board may not have been reset.";
 const NOT_COUNTED: &str = "The pattern came while the command was running, where it may be the old firmware's, so it \
                            does not count. A recipe's `reset: true`, or a cycle made of `power.off` and `power.on`, \
                            leaves no doubt.";
@@ -46,7 +48,10 @@ pub(super) async fn await_pattern(
     reply.status = Some(status);
     reply.notes.extend((status == Status::Done).then_some(Note::TestsEnded));
     explain_timeout(console, began.elapsed(), reply);
+    let Snapshot { reset_signs, reset_at, .. } = console.session().snapshot();
+    let has_booted = reset_signs > 0 && reset_at >= job.since;
     let doubt = match status {
+        Status::Matched if job.was_system_up && !has_booted => Some(NO_BOOT),
         Status::Matched => (upto <= start.unsure.end).then_some(MAY_BE_OLD),
         Status::Timeout if start.unsure.start < start.at => {
             (search(start.unsure.start, Duration::ZERO).await.1 <= start.unsure.end).then_some(NOT_COUNTED)

@@ -26,7 +26,7 @@ pub(crate) use self::{
     condition::{Condition, Summary, await_condition, crashed, report_since},
     console::{follow, rests_at, session_of_transfer},
     exchange::{QUIET_MS, await_answer, rest_of_answer},
-    network_return::find_after_boot,
+    network_return::{await_link_loss, find_after_boot},
     plan::{awaited, check_idle, plan, power_actions, power_plan, power_steps},
     power::{follow_power_job, unreported_power_job},
     recovery::recovery,

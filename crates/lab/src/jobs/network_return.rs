@@ -41,7 +41,7 @@ pub(crate) async fn find_after_boot(
     let is_up = |entry: &&Arc<Entry>| entry.session().snapshot().link.why_down().is_none();
     while console.iter().chain(own.iter().filter(is_up)).any(|entry| is_going_down(entry)) {
         if Instant::now() >= deadline {
-            let message = "the board is restarting, and its network is not up yet";
+            let message = "the board was told to restart, and has not been seen to come back yet";
             return Err(Error::new(Code::Disconnected, message).with_hint(Hint::AwaitShell));
         }
         sleep(RETRY).await;
@@ -73,6 +73,16 @@ pub(crate) async fn find_after_boot(
             return found;
         }
         sleep(RETRY).await;
+    }
+}
+
+/// Waits until a network link over which the board was told to reboot has gone.
+pub(crate) async fn await_link_loss(entry: &Entry, deadline: Instant) {
+    let is_network = matches!(entry.origin.target, Target::Board { link, .. } if link.is_network())
+        || entry.session().endpoint().kind() == "ssh";
+    let is_up = || entry.session().snapshot().link.why_down().is_none() && !is_stale(entry);
+    while is_network && is_up() && is_going_down(entry) && Instant::now() < deadline {
+        sleep(RETRY / 5).await;
     }
 }
 

@@ -3,6 +3,7 @@
 //! The comments on a request's fields are what a model reads about them. In them, `{wait}` stands
 //! for whatever the front calls the operation of that name.
 
+pub mod await_reboot;
 pub mod boots;
 pub mod bus;
 pub mod close;

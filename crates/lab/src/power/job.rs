@@ -91,6 +91,8 @@ pub(crate) struct PowerJob {
     pub(crate) plan: Plan,
     /// Where the console's log ended at the start.
     pub(crate) since: Cursor,
+    /// It showed a system's shell or login then, so that a new boot would be recognised.
+    pub(crate) was_system_up: bool,
     pub(super) start: Mutex<Start>,
     pub(crate) cancelled: CancellationToken,
     pub(super) leaving: CancellationToken,

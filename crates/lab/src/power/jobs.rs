@@ -11,6 +11,7 @@ use std::{
 use boardhand_api::{Code, Error};
 use boardhand_link::wait_at_most;
 use boardhand_session::{Feed, FileLock, Lease, lock};
+use boardhand_triage::State;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -78,6 +79,7 @@ impl PowerJobs {
         })?;
         let job = Arc::new(PowerJob {
             since: plan.console.as_ref().map_or(0, |console| console.session().snapshot().end),
+            was_system_up: plan.console.as_ref().is_some_and(|it| matches!(it.state(), State::Shell | State::Login)),
             start: Mutex::default(),
             cancelled: CancellationToken::new(),
             leaving: self.leaving.clone(),

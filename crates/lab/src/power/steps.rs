@@ -142,7 +142,7 @@ impl PowerJob {
             });
         }
         for other in &self.plan.others {
-            other.session().drop_link(format!("the board was taken down by `{}`", self.plan.label)).await;
+            other.session().drop_link(format!("the link was dropped after `{}`", self.plan.label)).await;
         }
     }
 

@@ -162,6 +162,10 @@ fn failed(mut reply: Reply<JobReport>, failure: Failure) -> Reply<JobReport> {
         Cause::Crashed | Cause::Reset if command.executed.is_some_and(|executed| executed != Executed::No) => {
             reply.note(Note::DidNotEnd { why: failure.message })
         }
+        Cause::Cancelled if command.executed.is_some_and(|executed| executed != Executed::No) => {
+            let hint = "The command had been entered, so check what it has done before you repeat it.";
+            Reply { error: Some(Error::from(failure).with_hint(hint)), ..reply }
+        }
         _ if job.reason == Some(Reason::WrongBaud) => {
             Reply { error: Some(Error::from(failure).with_hint(Hint::SuspectBaud)), ..reply }
         }
