@@ -77,13 +77,18 @@ fn a_command_runs_after_a_power_command_that_has_reset_nothing() {
 
 #[test]
 fn what_the_old_system_goes_on_printing_or_running_is_told_as_such() {
-    let sim = sim(board_at(Start::Login));
-    let mut rig = Rig::new(&config(&sim, LOGIN, "power: {reset: ['true']}"));
-    rig.run("echo before").gives("before", 0);
-    rig.call("board_power", json!({"action": "reset", "wait_for": "ready", "timeout_ms": 0}));
-    while rig.call("console_wait", json!({"timeout_ms": 100}))["status"] == "running" {}
-    sim.print("\r\nready\r\n");
-    rig.call("console_wait", json!({})).has(json!({"status": "matched"})).mentions("notes", "No boot was seen");
+    for is_restarted in [false, true] {
+        let sim = sim(board_at(Start::Login));
+        let mut rig = Rig::new(&config(&sim, LOGIN, "power: {reset: ['true']}"));
+        rig.run("echo before").gives("before", 0);
+        if is_restarted {
+            rig.restart();
+        }
+        rig.call("board_power", json!({"action": "reset", "wait_for": "ready", "timeout_ms": 0}));
+        while rig.call("console_wait", json!({"timeout_ms": 100}))["status"] == "running" {}
+        sim.print("\r\nready\r\n");
+        rig.call("console_wait", json!({})).has(json!({"status": "matched"})).mentions("notes", "No boot was seen");
+    }
 
     let Some(ash) = crate::rig::shell("ash") else { return };
     let (sim, _) = crate::rig::behind(Wire::default(), ash);

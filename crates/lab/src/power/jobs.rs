@@ -10,7 +10,7 @@ use std::{
 
 use boardhand_api::{Code, Error};
 use boardhand_link::wait_at_most;
-use boardhand_session::{Feed, FileLock, Lease, lock};
+use boardhand_session::{Feed, FileLock, Lease, Owner, lock};
 use boardhand_triage::State;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -19,6 +19,7 @@ use super::{
     files::{Files, lock_file},
     job::{Plan, PowerJob, Step},
 };
+use crate::registry::Entry;
 
 /// Of the second that our exit may take, modem lines get this much to reach their last state.
 const LAST_LINES: Duration = Duration::from_millis(400);
@@ -79,7 +80,7 @@ impl PowerJobs {
         })?;
         let job = Arc::new(PowerJob {
             since: plan.console.as_ref().map_or(0, |console| console.session().snapshot().end),
-            was_system_up: plan.console.as_ref().is_some_and(|it| matches!(it.state(), State::Shell | State::Login)),
+            was_system_up: plan.console.as_deref().is_some_and(is_system_up),
             start: Mutex::default(),
             cancelled: CancellationToken::new(),
             leaving: self.leaving.clone(),
@@ -98,5 +99,13 @@ impl PowerJobs {
             running.ending.send_replace(Some(ending));
         });
         Ok(job)
+    }
+}
+
+/// A process that has only just opened the console goes by what the last one found there.
+fn is_system_up(console: &Entry) -> bool {
+    match console.state() {
+        State::Unknown => matches!(console.session().port_memory().owner, Owner::Shell { .. }),
+        state => matches!(state, State::Shell | State::Login),
     }
 }
