@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use boardhand_sim::Wire;
+use boardhand_sim::{Split, Wire};
 use boardhand_testbed::{Board, OOPS_COMMAND, mcp::Client, oops_module, require};
 use serde_json::json;
 
@@ -136,6 +136,23 @@ fn at_python_a_failure_is_shown_and_what_has_not_run_leaves_no_file() {
     let mut run = |command| rig.call("console_run", json!({"session": "pty_1", "command": command, "save_to": "out"}));
     run("(1,").has(json!({"executed": "no", "saved_to": null}));
     run("1/0").has(json!({"failed": true})).mentions("output", "ZeroDivisionError").mentions("saved_to", "out");
+}
+
+/// A stalled machine can part a line by more than any pause, so most lines must be whole, where none used to be.
+#[test]
+fn a_match_at_the_start_of_a_line_brings_all_of_it() {
+    let sim = crate::rig::sim(crate::rig::board_at(boardhand_sim::Start::Login));
+    let mut rig = Rig::watching(&sim, "");
+    rig.wait_for("login: ");
+    sim.set_wire(Wire { pace_baud: Some(9600), split: Split::Bytes, ..Wire::default() });
+    let is_whole = |round: &u32| {
+        let line = format!("temp{round}=2345 and rising");
+        let call = rig.begin("console_wait", json!({"pattern": format!(r"temp{round}=\d"), "grep": "temp", "tail": 1}));
+        rig.call("board_list", json!({}));
+        sim.print(format!("\r\n{line}\r\n"));
+        rig.finish(call).has(json!({"status": "matched"})).output() == line
+    };
+    assert!((0..10).filter(is_whole).count() > 5);
 }
 
 /// As a model gets it.

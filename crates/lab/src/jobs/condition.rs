@@ -8,7 +8,7 @@ use boardhand_link::wait_at_most;
 use boardhand_session::{JobKind, LinkState, Watch};
 use boardhand_triage::State;
 use regex::Regex;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
 use super::{
     boot_end::BootEnd,
@@ -29,6 +29,10 @@ const WINDOW_BYTES: usize = 4096;
 const TRACE_PAUSE: Duration = Duration::from_millis(200);
 /// And the rest of a screen, once a pattern has matched its beginning.
 const FRAME_PAUSE: Duration = Duration::from_millis(50);
+/// And the rest of a line, which a USB adapter may hold back for 16 ms.
+const LINE_PAUSE: Duration = Duration::from_millis(25);
+/// A line that goes on for longer is a progress bar, or the like.
+const REST_OF_LINE: Duration = Duration::from_millis(500);
 
 pub(crate) struct Condition {
     pub(crate) pattern: Option<Regex>,
@@ -132,8 +136,10 @@ pub(super) async fn watch_until(
     let mut has_summary = false;
     let (status, upto) = loop {
         watch.look();
-        let line_end = condition.find(&mut watch, &mut window, session.size().cols.into());
-        if let Some(end) = line_end.or_else(|| condition.bytes.as_mut()?.find(session, watch.transcript.end())) {
+        if let Some(end) = condition.find(&mut watch, &mut window, session.size().cols.into()) {
+            break (Status::Matched, if end == watch.transcript.end() { end_of_line(&mut watch).await } else { end });
+        }
+        if let Some(end) = condition.bytes.as_mut().and_then(|bytes| bytes.find(session, watch.transcript.end())) {
             break (Status::Matched, end);
         }
         let (snapshot, job) = (&watch.snapshot, entry.running_job());
@@ -175,6 +181,22 @@ pub(super) async fn watch_until(
         }
     };
     (status, upto, watch)
+}
+
+/// Where the line that is arriving ends or pauses. On a serial line `temp=\d+` matches as soon as the first digit comes.
+async fn end_of_line(watch: &mut Watch) -> Cursor {
+    let (limit, rest) = (Instant::now() + REST_OF_LINE, watch.transcript.rest());
+    let is_kernel = rest.kernel.is_some();
+    while (is_kernel || !rest.line.text.is_empty())
+        && Instant::now() < limit
+        && timeout_at(watch.snapshot.heard_at + LINE_PAUSE, watch.changed()).await.is_ok()
+    {
+        watch.look();
+        if let Some(line) = watch.transcript.find(|line| is_kernel || !line.is_kernel()) {
+            return line.end;
+        }
+    }
+    watch.transcript.end()
 }
 
 /// Returns only if the console shows a crash before `deadline`.
