@@ -48,7 +48,7 @@ fn a_prompt_whose_blank_comes_late_is_no_damage() {
         let mut rig = Rig::on(&sim, AT_PROMPT);
         // On a line that is distrusted, the output would go through a pipe.
         let call = rig.begin("console_run", json!({"command": "[ -t 1 ]", "timeout_ms": 120_000}));
-        sim.wait_until(|record| record.received.ends_with(b"@${"));
+        sim.wait_until(|record| record.received.windows(3).any(|bytes| bytes == b"@${"));
         sim.set_wire(paced(38_400));
         rig.finish(call).gives("", 0);
         let typed = sim.record().received.len();
