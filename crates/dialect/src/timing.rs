@@ -85,10 +85,8 @@ pub(crate) const ADAPTER_DRAIN: Duration = ms(20);
 
 /// The very prompt that was expected.
 pub(crate) const KNOWN_PROMPT_QUIET: Duration = ms(2);
-/// A shell's prompt, where one is due.
+/// A shell's prompt, where one is due. A USB adapter may hold its end back for 16 ms.
 pub(crate) const SHELL_PROMPT_QUIET: Duration = ms(20);
-/// For the blank that ends most prompts, which a USB adapter may hold back for 16 ms.
-pub(crate) const PROMPT_BLANK: Duration = ms(20);
 /// A prompt of a known form.
 pub(crate) const PROMPT_QUIET: Duration = ms(30);
 /// A prompt that differs slightly from the last, or that output could imitate.

@@ -30,8 +30,8 @@ use crate::{
     prompt_shape::has_clock,
     timing::{
         BEFORE_PROBE, BETWEEN_PROBES, BUSY_CONSOLE_LIMIT, CLOCK_PROMPT_QUIET, COUNTDOWN_SILENCE, CRASH_QUIET,
-        ERASE_LIMIT, FIRMWARE_SILENCE, FULL_SCREEN_GRACE, KERNEL_SILENCE, ODD_PROMPT_QUIET, PANIC_TRACE, PROMPT_BLANK,
-        PROMPT_QUIET, QUESTION_QUIET, SHUTDOWN_SILENCE, UNKNOWN_PROMPT_QUIET, UNSURE_PROMPT_QUIET,
+        ERASE_LIMIT, FIRMWARE_SILENCE, FULL_SCREEN_GRACE, KERNEL_SILENCE, ODD_PROMPT_QUIET, PANIC_TRACE, PROMPT_QUIET,
+        QUESTION_QUIET, SHELL_PROMPT_QUIET, SHUTDOWN_SILENCE, UNKNOWN_PROMPT_QUIET, UNSURE_PROMPT_QUIET,
     },
 };
 
@@ -269,7 +269,7 @@ fn next_finding(c: &Conversation, search: &Search) -> Decision<Finding> {
         (Some(prompt @ (Prompt::Shell | Prompt::Application)), _)
             if search.has_drawn(c) && (prompt == Prompt::Shell || snapshot.profile.is_some()) =>
         {
-            let quiet = if snapshot.line.ends_with(' ') { Duration::ZERO } else { PROMPT_BLANK };
+            let quiet = if snapshot.line.ends_with(' ') { Duration::ZERO } else { SHELL_PROMPT_QUIET };
             c.after(quiet, Finding::Prompt(prompt))
         }
         (Some(prompt), Phase::Kernel) => c.after(ODD_PROMPT_QUIET, Finding::Prompt(prompt)),

@@ -157,12 +157,11 @@ fn failed(mut reply: Reply<JobReport>, failure: Failure) -> Reply<JobReport> {
         Cause::LinkLost => Some(Status::Closed),
         _ => None,
     };
+    let was_entered = command.executed.is_some_and(|executed| executed != Executed::No);
     match failure.cause {
         Cause::NeedsKey => reply.note(Note::Locked { why: failure.message }),
-        Cause::Crashed | Cause::Reset if command.executed.is_some_and(|executed| executed != Executed::No) => {
-            reply.note(Note::DidNotEnd { why: failure.message })
-        }
-        Cause::Cancelled if command.executed.is_some_and(|executed| executed != Executed::No) => {
+        Cause::Crashed | Cause::Reset if was_entered => reply.note(Note::DidNotEnd { why: failure.message }),
+        Cause::Cancelled if was_entered => {
             let hint = "The command had been entered, so check what it has done before you repeat it.";
             Reply { error: Some(Error::from(failure).with_hint(hint)), ..reply }
         }

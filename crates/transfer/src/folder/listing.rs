@@ -59,13 +59,12 @@ pub(super) struct Listing {
 impl Listing {
     /// Reads up to the end's record.
     pub(super) fn read(from: &mut impl BufRead) -> io::Result<Self> {
-        // A name may be described again after it has been named as a mount.
-        let (mut listing, mut mounts) = (Self::default(), HashSet::new());
+        let mut listing = Self::default();
         loop {
             let tag = from.fill_buf()?.first().copied().ok_or_else(garbled)?;
             match tag {
                 b':' => listing.describe(&record(from, b"//\n")?[1..])?,
-                b'>' | b'!' | b'=' => {
+                b'>' | b'!' | b'=' | b'^' => {
                     let name = Name::parse(&record(from, b"\0")?[1..]).ok_or_else(garbled)?;
                     let mut target = if tag == b'>' { record(from, b"\0")? } else { Vec::new() };
                     let Some(entry) = listing.tree.get_mut(&name) else { continue };
@@ -73,21 +72,15 @@ impl Listing {
                         (b'>', Kind::Link(_)) if target.pop() == Some(b'\n') => {
                             (entry.kind, entry.problem) = (Kind::Link(target), None);
                         }
+                        (b'^', _) => entry.is_mount = true,
                         (b'=', _) => entry.is_read_only = true,
                         _ => entry.problem = Some("the board cannot read it".into()),
                     }
                 }
-                b'^' => {
-                    let name = Name::parse(&record(from, b"\0")?[1..]).ok_or_else(garbled)?;
-                    mounts.extend(listing.tree.contains_key(&name).then_some(name));
-                }
                 b'#' => listing.add_sum(&record(from, b"\0")?[1..]),
                 b'+' => listing.same_groups.extend(Name::parse(&record(from, b"\0")?[1..])),
                 b'?' => listing.may_lack_some = record(from, b"\0").map(|_| true)?,
-                b'$' => {
-                    listing.tree.iter_mut().for_each(|(name, entry)| entry.is_mount = mounts.contains(name));
-                    return record(from, b"\0").map(|_| listing);
-                }
+                b'$' => return record(from, b"\0").map(|_| listing),
                 _ => listing.add_sum(&record(from, b"\n")?),
             }
             if listing.tree.len().max(listing.sums.len()).max(listing.same_groups.len()) > MAX_ENTRIES {
@@ -106,7 +99,10 @@ impl Listing {
             Some('l') => Kind::Link(Vec::new()),
             _ => Kind::Special,
         };
+        let name = Name::parse(path).ok_or_else(garbled)?;
         let entry = Entry {
+            // A name may be described again after it has been named as a mount.
+            is_mount: self.tree.get(&name).is_some_and(|earlier| earlier.is_mount),
             mode: Some(mode(&rights)),
             owner: user.parse().ok().zip(group.parse().ok()),
             length: if kind == Kind::File { length.parse().map_err(|_| garbled())? } else { 0 },
@@ -114,7 +110,7 @@ impl Listing {
             kind,
             ..Entry::default()
         };
-        self.tree.insert(Name::parse(path).ok_or_else(garbled)?, entry);
+        self.tree.insert(name, entry);
         Ok(())
     }
 

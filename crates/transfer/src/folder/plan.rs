@@ -91,11 +91,8 @@ pub(super) struct Plan {
 impl Plan {
     pub(super) fn new(source: &Tree, destination: &Tree, excludes: &Excludes, deletes: bool) -> Self {
         let mut plan = Self::default();
-        let is_excluded = |name: &Name| {
-            [source, destination].iter().any(|tree| tree.get(name).is_some_and(|it| excludes.has(name, it.is_folder())))
-        };
         if deletes {
-            plan.find_removals(source, destination, is_excluded);
+            plan.find_removals(source, destination, excludes);
         }
         let removed: HashSet<_> = plan.removals.iter().map(|(name, _)| name.clone()).collect();
         // The folders that are copied, each with the anchor of what is in it.
@@ -134,7 +131,10 @@ impl Plan {
     }
 
     /// What is excluded or cannot be read, on either side, stays. So do the folders above it.
-    fn find_removals(&mut self, source: &Tree, destination: &Tree, is_excluded: impl Fn(&Name) -> bool) {
+    fn find_removals(&mut self, source: &Tree, destination: &Tree, excludes: &Excludes) {
+        let is_excluded = |name: &Name| {
+            [source, destination].iter().any(|tree| tree.get(name).is_some_and(|it| excludes.has(name, it.is_folder())))
+        };
         let (mut open, mut kept) = (HashSet::from([Name::default()]), HashSet::new());
         for (name, old) in destination.iter().filter(|(name, _)| !name.is_root()) {
             let new = source.get(name);
